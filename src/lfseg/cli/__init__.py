@@ -1,0 +1,1 @@
+"""The ``lfseg`` command: a thin front on the library."""

@@ -1,0 +1,65 @@
+"""Parse the command line, run one command, and turn errors into one message.
+
+Each command is a module of `lfseg.cli.commands` with ``configure(parser)`` and ``run(args)``. Only the one
+that is named is imported, and it imports the library inside ``run``, so that help comes at once.
+"""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from lfseg.core.errors import LightFieldError
+
+COMMANDS = {
+    "view": "open a light field, a project or the sample in napari",
+    "info": "show a light field's grid, size and disparity range, and all that was inferred",
+    "depth": "estimate disparity, for one view or all",
+    "segment": "compute depth and the whole hierarchy of regions, and save them as a project",
+    "export": "write a project's labels, objects, disparity, views or overview picture",
+    "scribble": "turn scribbles on one view into objects in all views",
+    "propagate": "carry the labels of one view to all views",
+    "flatten": "remove texture and keep object edges, in all views",
+    "sketch": "draw all views in pencil, or as an abstraction",
+    "refocus": "make one picture with a chosen focus and blur",
+    "evaluate": "score any tool's labels or disparity against the truth",
+    "sample": "write the built-in sample light field, with its truth",
+}
+
+
+def make_parser(named: Sequence[str] = tuple(COMMANDS)) -> argparse.ArgumentParser:
+    """The parser, with the options of the commands in `named`."""
+    parser = argparse.ArgumentParser(
+        prog="lfseg", description="Depth, regions and objects for every view of a 4D light field."
+    )
+    parser.add_argument("--version", action="store_true", help="show the version")
+    commands = parser.add_subparsers(title="commands", dest="command", metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+        if name in named:
+            module = import_module(f"lfseg.cli.commands.{name}")
+            module.configure(command)
+            command.set_defaults(run=module.run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command line, and give its exit status."""
+    words = list(sys.argv[1:] if argv is None else argv)
+    parser = make_parser(words[:1])
+    args = parser.parse_args(words)
+    if args.version:
+        from importlib.metadata import version
+
+        print(f"lfseg {version('napari-lfseg')}")
+        return 0
+    if args.command is None:
+        parser.error("name a command; lfseg --help lists them")
+    try:
+        return args.run(args) or 0
+    except (LightFieldError, OSError, MemoryError) as error:
+        print(f"lfseg: {str(error) or 'out of memory'}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("lfseg: interrupted", file=sys.stderr)
+        return 130

@@ -1,0 +1,40 @@
+"""How kernels are compiled: serial, free of the GIL, and cached on disk."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import numba
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Sums may be reordered so that loops vectorise, but infinities and NaNs keep their meaning.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz"}}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. Each new mix of argument types costs another compile."""
+    return numba.njit(cache=True, **_OPTIONS)(function)
+
+
+def inline(function: Function) -> Function:
+    """Compile a function that only kernels call, into the body of each caller."""
+    return numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+
+
+@contextmanager
+def on_compile(notify: Callable[[], object]) -> Iterator[None]:
+    """Call `notify` once if a kernel has to be compiled, and not just loaded, inside the block."""
+    pending = [notify]
+
+    class Listener(event.Listener):
+        def on_start(self, started: event.Event) -> None:
+            if pending and started.data["dispatcher"].py_func.__module__.startswith("lfseg."):
+                pending.pop()()
+
+        def on_end(self, ended: event.Event) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Listener()):
+        yield

@@ -1,0 +1,21 @@
+import os
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real light fields."""
+    folder = os.environ.get("LFSEG_DATA")
+    if not folder:
+        pytest.skip("LFSEG_DATA is not set")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def scene():
+    """A small rendered scene of 5x5x96x128 with four objects. It is shared, so do not write to it."""
+    from lfseg.samples import render_scene
+
+    return render_scene(1, grid=(5, 5), size=(96, 128), objects=4, kind="flat")
