@@ -1,0 +1,57 @@
+"""What the commands share at the terminal: the progress bar, and the output option with its guard."""
+
+import argparse
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from lfseg.core.errors import OutputError
+from lfseg.core.progress import Progress
+
+COMPILE_NOTICE = "Compiling for this machine, which can take a minute. Later runs start at once."
+
+
+def add_output(parser: argparse.ArgumentParser, what: str = "where to write the result") -> None:
+    """Add ``-o`` and ``--overwrite``."""
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="OUT", help=what)
+    parser.add_argument("--overwrite", action="store_true", help="replace the output if it exists")
+
+
+def check_output(args: argparse.Namespace, *inputs: str | Path | None) -> Path:
+    """The output path, once it is plain that it may be written. Call this before any long work.
+
+    Not even ``--overwrite`` lets the output replace one of `inputs`, or a folder that holds one.
+    """
+    output: Path = args.output
+    place = output.resolve()
+    for source in filter(None, inputs):
+        if Path(source).resolve().is_relative_to(place):
+            raise OutputError(f"Writing {output} would replace the input {source}. Choose another output.")
+    if place.exists() and not args.overwrite and not (place.is_dir() and not any(place.iterdir())):
+        raise OutputError(f"{output} exists. Give --overwrite to replace it.")
+    folder = next(parent for parent in (*place.parents, place) if parent.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise OutputError(f"Cannot write {output}: {folder} is not a folder that you can write to.")
+    return output
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """A progress callback that draws a bar if standard error is a terminal. A first run says that it compiles."""
+    from tqdm import tqdm
+
+    from lfseg.core.kernels import on_compile
+
+    layout = "{desc:<24.24}{percentage:4.0f}% |{bar}| {elapsed}"
+    with (
+        tqdm(total=1.0, bar_format=layout, leave=False, disable=None, miniters=0) as bar,
+        on_compile(lambda: bar.write(COMPILE_NOTICE, file=sys.stderr)),
+    ):
+
+        def show(stage: str, fraction: float) -> None:
+            bar.set_description_str(stage, refresh=False)
+            bar.update(min(fraction, 1.0) - bar.n)
+
+        yield show
