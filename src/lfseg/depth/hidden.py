@@ -1,0 +1,270 @@
+"""The scene points that an outer view shows and the centre cannot see.
+
+Few views see such a point, so a blind search for its disparity is unreliable. It nearly always continues a
+surface at the rim of its gap: each of those is tried, against the neighbouring views and against the centre,
+where something nearer has to hide it.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lfseg.core.kernels import inline, kernel
+from lfseg.depth.bundles import Points
+from lfseg.depth.projection import NOTHING, WAYS, Sight, mismatch, nearest_known, splat
+from lfseg.lightfield import LightField, View
+
+_ARM = 2  # views in each line of witnesses
+_INSIDE, _BASE = 2, 8  # a surface is read this many pixels past the rim, and its slope over this many more
+_LEAST_SLOPE = 0.03  # in steps for each pixel; less is noise
+_PATCH = np.array([(0, 0), (0, 1), (1, 0), (0, -1), (-1, 0)])
+_SMOOTHING = 3  # radius of the final vote
+
+# Costs, in grey levels summed over the channels.
+_MISMATCH = 40.0
+_CUT_OFF = 30.0
+_FOR_NOT_BEING_HIDDEN = 25.0
+_FOR_BEING_NEARER = 2.0
+_PER_LEVEL_FROM_RIM = 0.06
+_PER_PIXEL_FROM_RIM = 0.03
+_FOR_REPLACING = 8.0
+
+
+class Witnesses(NamedTuple):
+    """Views in lines that lead away from an outer view, `_ARM` to a line."""
+
+    pictures: np.ndarray
+    gains: np.ndarray
+    #: Relative to the outer view.
+    positions: np.ndarray
+    offsets: np.ndarray
+
+
+def hidden_points(
+    field: LightField, view: View, points: Points, step: float, given: np.ndarray | None
+) -> tuple[np.ndarray, Points]:
+    """The flat pixels of `view` that show none of `points`, and their new points.
+
+    `given` is a user's disparity for the view, which is then taken as it is.
+    """
+    sight = Sight.of(field, view)
+    index, depth, _ = splat(points, sight, step)
+    centre = points.disparity[: index.size].reshape(index.shape)
+    unknown = np.flatnonzero(_unexplained(points, sight, index))
+    found, confidence = depth.copy(), np.ones(len(unknown), np.float32)
+    if given is None:
+        steps = nearest_known(unknown, index.shape)
+        witnesses = _witnesses(field, view)
+        _continue_surfaces(
+            sight, witnesses, centre, depth, np.float32(step), unknown, steps, found, confidence
+        )
+        disparity = np.empty(len(unknown), np.float32)
+        _vote(sight.picture, found, np.float32(step), unknown, disparity)
+    else:
+        disparity = given.ravel()[unknown]
+
+    row, col = np.divmod(unknown, index.shape[1])
+    y = (row + disparity * sight.position_y - sight.offset_y).astype(np.float32)
+    x = (col + disparity * sight.position_x - sight.offset_x).astype(np.float32)
+    colour = np.clip(sight.picture[row, col] * sight.gain + 0.5, 0, 255).astype(np.uint8)
+    new = np.empty(len(unknown), bool)
+    _find_new(centre, y, x, disparity, depth.ravel()[unknown], np.float32(step), new)
+    return unknown[new], Points(y[new], x[new], disparity[new], confidence[new], colour[new])
+
+
+def _unexplained(points: Points, sight: Sight, index: np.ndarray) -> np.ndarray:
+    """Pixels on which no point lands, or in a patch unlike the points that do: something unseen is in front."""
+    errors = np.empty(index.shape, np.float32)
+    _compare(points, sight, index, errors)
+    unlike = errors > max(_MISMATCH, 4 * float(np.median(errors[::8, ::8])))
+    # Opening removes the lines that rounding leaves along every sharp edge.
+    core = unlike[:-1, :-1] & unlike[1:, :-1] & unlike[:-1, 1:] & unlike[1:, 1:]
+    unknown = index < 0
+    for rows in (slice(None, -1), slice(1, None)):
+        for cols in (slice(None, -1), slice(1, None)):
+            unknown[rows, cols] |= core
+    return unknown
+
+
+def _witnesses(field: LightField, view: View) -> Witnesses:
+    cameras, views = field.cameras, []
+    for way in WAYS:
+        line = [(view[0] + n * way[0], view[1] + n * way[1]) for n in range(1, _ARM + 1)]
+        line = [
+            at
+            for at in line
+            if 0 <= at[0] < field.grid[0] and 0 <= at[1] < field.grid[1] and cameras.usable[at]
+        ]
+        views += (line * _ARM)[:_ARM]
+    at = tuple(np.array(views, int).reshape(-1, 2).T)
+    pictures = np.array([field.picture(*each) for each in views], np.uint8).reshape(-1, *field.size, 3)
+    positions, offsets = cameras.positions, cameras.offsets
+    return Witnesses(
+        pictures, cameras.gains[at], positions[at] - positions[view], offsets[at] - offsets[view]
+    )
+
+
+@kernel
+def _compare(points: Points, sight: Sight, index: np.ndarray, errors: np.ndarray) -> None:
+    for y in range(index.shape[0]):
+        for x in range(index.shape[1]):
+            errors[y, x] = mismatch(points, index[y, x], sight, y, x) if index[y, x] >= 0 else 0
+
+
+@inline
+def _cover(centre: np.ndarray, y: float, x: float) -> float:
+    """The disparity of what the centre view shows at a place. Its frame hides all that lies outside."""
+    if -0.5 < y < centre.shape[0] - 0.5 and -0.5 < x < centre.shape[1] - 0.5:
+        return centre[int(y + 0.5), int(x + 0.5)]
+    return np.inf
+
+
+@kernel
+def _find_new(
+    centre: np.ndarray,
+    y: np.ndarray,
+    x: np.ndarray,
+    disparity: np.ndarray,
+    before: np.ndarray,
+    step: float,
+    new: np.ndarray,
+) -> None:
+    """A point is new if it is in front of all that was known along its ray, and the centre cannot see it."""
+    for i in range(len(new)):
+        new[i] = disparity[i] > before[i] + step and _cover(centre, y[i], x[i]) > disparity[i] + step
+
+
+@inline
+def _distance(picture: np.ndarray, y: int, x: int, row: int, col: int) -> float:
+    total = 0
+    for channel in range(3):
+        total += abs(int(picture[y, x, channel]) - int(picture[row, col, channel]))
+    return total
+
+
+@inline
+def _disagreement(sight: Sight, witnesses: Witnesses, y: int, x: int, d: float) -> float:
+    """The matching cost of a small patch in the line of views that agrees best, since others may not see it."""
+    height, width = sight.picture.shape[:2]
+    least = _CUT_OFF
+    for first in range(0, len(witnesses.pictures), _ARM):
+        total = 0.0
+        for k in range(first, first + _ARM):
+            v = y - d * witnesses.positions[k, 0] + witnesses.offsets[k, 0]
+            u = x - d * witnesses.positions[k, 1] + witnesses.offsets[k, 1]
+            if not (0 <= v <= height - 1 and 0 <= u <= width - 1):
+                total += _CUT_OFF
+                continue
+            top, left = int(v), int(u)
+            low, right, error = min(top + 1, height - 1), min(left + 1, width - 1), 0.0
+            for c in range(3):
+                p = witnesses.pictures
+                upper = p[k, top, left, c] * (left + 1 - u) + p[k, top, right, c] * (u - left)
+                lower = p[k, low, left, c] * (left + 1 - u) + p[k, low, right, c] * (u - left)
+                seen = (upper + (v - top) * (lower - upper)) * witnesses.gains[k, c]
+                error += abs(seen - sight.picture[y, x, c] * sight.gain[c])
+            total += min(error, _CUT_OFF)
+        least = min(least, total / _ARM)
+    return least
+
+
+@inline
+def _along(depth: np.ndarray, y: int, x: int, way: int, steps: int) -> float:
+    row, col = y + steps * WAYS[way, 0], x + steps * WAYS[way, 1]
+    return depth[row, col] if 0 <= row < depth.shape[0] and 0 <= col < depth.shape[1] else NOTHING
+
+
+@inline
+def _extrapolate(depth: np.ndarray, y: int, x: int, way: int, steps: int, step: float) -> float:
+    """The disparity at a pixel of the surface that begins `steps` away. Its very edge is the least reliable."""
+    edge, inside = _along(depth, y, x, way, steps), _along(depth, y, x, way, steps + _INSIDE)
+    middle = _along(depth, y, x, way, steps + _INSIDE + _BASE // 2)
+    if inside == NOTHING or (
+        abs(inside - edge) > 2 * step and abs(_along(depth, y, x, way, steps + 1) - edge) < step
+    ):
+        return edge
+    slope = (inside - _along(depth, y, x, way, steps + _INSIDE + _BASE)) / _BASE
+    if _LEAST_SLOPE * step < abs(slope) < step and abs(middle + slope * _BASE / 2 - inside) < abs(slope):
+        return inside + slope * min(steps + _INSIDE, 3 * _BASE)
+    return inside
+
+
+@kernel
+def _continue_surfaces(
+    sight: Sight,
+    witnesses: Witnesses,
+    centre: np.ndarray,
+    depth: np.ndarray,
+    step: float,
+    unknown: np.ndarray,
+    steps: np.ndarray,
+    found: np.ndarray,
+    confidence: np.ndarray,
+) -> None:
+    width = depth.shape[1]
+    tried, matched = np.empty(len(WAYS) + 1), np.empty(len(WAYS) + 1)
+    for i in range(len(unknown)):
+        y, x = unknown[i] // width, unknown[i] % width
+        count, least = 0, np.inf
+        for way in range(len(WAYS) + 1):
+            if way == len(WAYS):  # what was already there
+                d, cost = np.float64(depth[y, x]), -_FOR_REPLACING
+            elif steps[i, way]:
+                n = steps[i, way]
+                d = _extrapolate(depth, y, x, way, n, step)
+                cost = _PER_PIXEL_FROM_RIM * n
+                cost += _PER_LEVEL_FROM_RIM * _distance(
+                    sight.picture, y, x, y + n * WAYS[way, 0], x + n * WAYS[way, 1]
+                )
+                cover = _cover(
+                    centre,
+                    y + d * sight.position_y - sight.offset_y,
+                    x + d * sight.position_x - sight.offset_x,
+                )
+                cost += (
+                    _FOR_NOT_BEING_HIDDEN
+                    if cover < d - step
+                    else _FOR_BEING_NEARER
+                    if cover < d + step
+                    else 0
+                )
+            else:
+                continue
+            if d == NOTHING or cost >= least:
+                continue
+            k = 0
+            while k < count and abs(tried[k] - d) > step / 4:
+                k += 1
+            if k == count:
+                tried[k], matched[k] = d, _disagreement(sight, witnesses, y, x, d)
+                count += 1
+            if cost + matched[k] < least:
+                least, found[y, x], confidence[i] = cost + matched[k], d, 0.5 * (1 - matched[k] / _CUT_OFF)
+
+
+@kernel
+def _vote(
+    picture: np.ndarray, found: np.ndarray, step: float, unknown: np.ndarray, disparity: np.ndarray
+) -> None:
+    """Give each unknown pixel the mean of the surface that most of its like-coloured neighbours lie on."""
+    height, width = found.shape
+    most = (2 * _SMOOTHING + 1) ** 2
+    surfaces, weights, sums = np.empty(most), np.empty(most), np.empty(most)
+    for i in range(len(unknown)):
+        y, x = unknown[i] // width, unknown[i] % width
+        count = 0
+        for row in range(max(y - _SMOOTHING, 0), min(y + _SMOOTHING + 1, height)):
+            for col in range(max(x - _SMOOTHING, 0), min(x + _SMOOTHING + 1, width)):
+                d, k = found[row, col], 0
+                while k < count and abs(surfaces[k] - d) > 1.5 * step:
+                    k += 1
+                if k == count:
+                    surfaces[k], weights[k], sums[k] = d, 0, 0
+                    count += 1
+                weight = 1 / (1 + (_distance(picture, y, x, row, col) / _CUT_OFF) ** 2)
+                weights[k] += weight
+                sums[k] += weight * d
+        best = 0
+        for k in range(count):
+            best = k if weights[k] > weights[best] else best
+        disparity[i] = sums[best] / weights[best]
