@@ -1,0 +1,55 @@
+"""The four terms of equation 6, and what each gains when an edge joins two regions.
+
+The entropy rate is a sum over nodes. The other three are means over rays of a `score` of the ray's region.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lfseg.core.kernels import inline
+from lfseg.graph.regions import Record, pooled_variance
+
+_TINY = np.float32(1e-30)
+
+
+class Terms(NamedTuple):
+    """The weight of each term, where that of the entropy rate is 1."""
+
+    view_consistency: float
+    compactness: float
+    balance: float
+
+
+@inline
+def x_log_x(x: float) -> float:
+    return x * np.log(max(x, _TINY))
+
+
+@inline
+def entropy_gain(loop: float, weight: float) -> float:
+    """What one end of an edge adds to the entropy rate when `weight` leaves its self-loop (equations 4, 5)."""
+    return x_log_x(loop) - x_log_x(weight) - x_log_x(loop - weight)
+
+
+@inline
+def score(mass: float, variance: float, spread: float, terms: Terms) -> float:
+    """A region's part of the three other terms, up to a constant for each ray."""
+    # The entropy of a square of cameras that has this spread (equation 15).
+    view_consistency = np.log(np.float32(1) + np.float32(6) * spread)
+    balance = -np.log(mass)
+    # Area over variance is greatest for a disc, and the same for a shape at any angle and size.
+    compactness = -balance - np.log(variance)
+    return mass * (
+        terms.view_consistency * view_consistency + terms.compactness * compactness + terms.balance * balance
+    )
+
+
+@inline
+def union_score(a: Record, b: Record, terms: Terms) -> float:
+    """The `score` of two regions as one."""
+    mass = a.mass + b.mass
+    share = b.mass / mass
+    variance = pooled_variance(a.yy + a.xx, b.yy + b.xx, share, (a.y - b.y) ** 2 + (a.x - b.x) ** 2)
+    spread = pooled_variance(a.spread, b.spread, share, (a.v - b.v) ** 2 + (a.u - b.u) ** 2)
+    return score(mass, variance, spread, terms)
