@@ -19,3 +19,11 @@ def scene():
     from lfseg.samples import render_scene
 
     return render_scene(1, grid=(5, 5), size=(96, 128), objects=4, kind="flat")
+
+
+@pytest.fixture(autouse=True)
+def state_folder(tmp_path_factory, monkeypatch):
+    """Keep autosaves out of the user's own folder."""
+    folder = tmp_path_factory.mktemp("state")
+    monkeypatch.setenv("LFSEG_STATE", str(folder))
+    return folder

@@ -16,6 +16,7 @@ from .effects import sketch as sketch
 from .hierarchy import Hierarchy as Hierarchy
 from .hierarchy import segment as segment
 from .io import read as read
+from .lightfield import DepthScale as DepthScale
 from .lightfield import LightField as LightField
 from .objects import propagate_labels as propagate_labels
 from .objects import segment_scribbles as segment_scribbles

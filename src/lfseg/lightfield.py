@@ -137,9 +137,12 @@ class LightField:
             return 1.0
         return float(next((white for white in _WHITES if peak <= white), peak))
 
-    def picture(self, row: int, col: int) -> np.ndarray:
-        """One view as kernels take it: contiguous ``(H, W, 3)`` uint8 sRGB. Do not write to it."""
-        view = self._finite_view(row, col)
+    def picture(self, row: int, col: int, step: int = 1) -> np.ndarray:
+        """Every `step`-th pixel of one view as kernels take it: contiguous ``(H, W, 3)`` uint8 sRGB.
+
+        It may share memory with the views, so do not write to it.
+        """
+        view = self._finite_view(row, col, step)
         if view.dtype in (np.uint8, np.uint16) and (self.linear or view.dtype == np.uint16):
             view = self._byte_table.take(view)
         elif view.dtype != np.uint8:
@@ -168,8 +171,8 @@ class LightField:
             )
         return array
 
-    def _finite_view(self, row: int, col: int) -> np.ndarray:
-        view = view_of(self.views, row, col)
+    def _finite_view(self, row: int, col: int, step: int = 1) -> np.ndarray:
+        view = view_of(self.views, row, col)[::step, ::step]
         if view.dtype.kind == "f":
             _check_finite(view, (row, col))
         return view

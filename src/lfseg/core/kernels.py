@@ -18,6 +18,14 @@ def kernel(function: Function) -> Function:
     return numba.njit(cache=True, **_OPTIONS)(function)
 
 
+def bare_kernel(function: Function) -> Function:
+    """A `kernel` that allocates and returns no array, and so counts no references to arrays.
+
+    That counting is atomic, and doubles the time of a loop that hands arrays to `inline` functions.
+    """
+    return numba.njit(cache=True, _nrt=False, **_OPTIONS)(function)
+
+
 def inline(function: Function) -> Function:
     """Compile a function that only kernels call, into the body of each caller."""
     return numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)

@@ -1,7 +1,7 @@
 """The scene points that an outer view shows and the centre cannot see.
 
 Few views see such a point, so a blind search for its disparity is unreliable. It nearly always continues a
-surface at the rim of its gap: each of those is tried, against the neighbouring views and against the centre,
+surface at or just past the rim of its gap: each of those is tried, against the neighbouring views and against the centre,
 where something nearer has to hide it.
 """
 
@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lfseg.core.kernels import inline, kernel
+from lfseg.core.kernels import bare_kernel, inline
 from lfseg.depth.bundles import Points
 from lfseg.depth.projection import NOTHING, WAYS, Sight, mismatch, nearest_known, splat
 from lfseg.lightfield import LightField, View
@@ -17,14 +17,15 @@ from lfseg.lightfield import LightField, View
 _ARM = 2  # views in each line of witnesses
 _INSIDE, _BASE = 2, 8  # a surface is read this many pixels past the rim, and its slope over this many more
 _LEAST_SLOPE = 0.03  # in steps for each pixel; less is noise
-_PATCH = np.array([(0, 0), (0, 1), (1, 0), (0, -1), (-1, 0)])
+_HOPS, _HOP_LENGTH = 2, 32  # surfaces tried along each way, and how far apart they may begin
 _SMOOTHING = 3  # radius of the final vote
 
 # Costs, in grey levels summed over the channels.
 _MISMATCH = 40.0
 _CUT_OFF = 30.0
+_CONVINCING = 10.0
 _FOR_NOT_BEING_HIDDEN = 25.0
-_FOR_BEING_NEARER = 2.0
+_FOR_BEING_IN_SIGHT = 2.0
 _PER_LEVEL_FROM_RIM = 0.06
 _PER_PIXEL_FROM_RIM = 0.03
 _FOR_REPLACING = 8.0
@@ -55,11 +56,12 @@ def hidden_points(
     if given is None:
         steps = nearest_known(unknown, index.shape)
         witnesses = _witnesses(field, view)
+        scratch = np.empty((3, max(1 + _HOPS * len(WAYS), (2 * _SMOOTHING + 1) ** 2)))
         _continue_surfaces(
-            sight, witnesses, centre, depth, np.float32(step), unknown, steps, found, confidence
+            sight, witnesses, centre, depth, np.float32(step), unknown, steps, scratch, found, confidence
         )
         disparity = np.empty(len(unknown), np.float32)
-        _vote(sight.picture, found, np.float32(step), unknown, disparity)
+        _vote(sight.picture, found, np.float32(step), unknown, scratch, disparity)
     else:
         disparity = given.ravel()[unknown]
 
@@ -104,7 +106,7 @@ def _witnesses(field: LightField, view: View) -> Witnesses:
     )
 
 
-@kernel
+@bare_kernel
 def _compare(points: Points, sight: Sight, index: np.ndarray, errors: np.ndarray) -> None:
     for y in range(index.shape[0]):
         for x in range(index.shape[1]):
@@ -119,7 +121,7 @@ def _cover(centre: np.ndarray, y: float, x: float) -> float:
     return np.inf
 
 
-@kernel
+@bare_kernel
 def _find_new(
     centre: np.ndarray,
     y: np.ndarray,
@@ -144,7 +146,7 @@ def _distance(picture: np.ndarray, y: int, x: int, row: int, col: int) -> float:
 
 @inline
 def _disagreement(sight: Sight, witnesses: Witnesses, y: int, x: int, d: float) -> float:
-    """The matching cost of a small patch in the line of views that agrees best, since others may not see it."""
+    """The matching cost in the line of views that agrees best, since others may not see it."""
     height, width = sight.picture.shape[:2]
     least = _CUT_OFF
     for first in range(0, len(witnesses.pictures), _ARM):
@@ -189,7 +191,20 @@ def _extrapolate(depth: np.ndarray, y: int, x: int, way: int, steps: int, step: 
     return inside
 
 
-@kernel
+@inline
+def _next_surface(depth: np.ndarray, y: int, x: int, way: int, steps: int, step: float) -> int:
+    """The steps to the surface past the one that is `steps` away, or 0 if there is none nearby."""
+    last = _along(depth, y, x, way, steps)
+    for n in range(steps + 1, steps + _HOP_LENGTH if steps else 0):
+        here = _along(depth, y, x, way, n)
+        if here != NOTHING:
+            if abs(here - last) > 2 * step:
+                return n
+            last = here
+    return 0
+
+
+@bare_kernel
 def _continue_surfaces(
     sight: Sight,
     witnesses: Witnesses,
@@ -198,38 +213,37 @@ def _continue_surfaces(
     step: float,
     unknown: np.ndarray,
     steps: np.ndarray,
+    scratch: np.ndarray,
     found: np.ndarray,
     confidence: np.ndarray,
 ) -> None:
     width = depth.shape[1]
-    tried, matched = np.empty(len(WAYS) + 1), np.empty(len(WAYS) + 1)
+    tried, matched = scratch[0], scratch[1]
     for i in range(len(unknown)):
         y, x = unknown[i] // width, unknown[i] % width
         count, least = 0, np.inf
-        for way in range(len(WAYS) + 1):
-            if way == len(WAYS):  # what was already there
+        for turn in range(-1, _HOPS * len(WAYS)):
+            way = turn % len(WAYS)
+            if turn < 0:  # what was already there
                 d, cost = np.float64(depth[y, x]), -_FOR_REPLACING
-            elif steps[i, way]:
+            else:
+                if turn >= len(WAYS):
+                    if least < _CONVINCING:
+                        break
+                    steps[i, way] = _next_surface(depth, y, x, way, steps[i, way], step)
                 n = steps[i, way]
+                if not n:
+                    continue
                 d = _extrapolate(depth, y, x, way, n, step)
-                cost = _PER_PIXEL_FROM_RIM * n
-                cost += _PER_LEVEL_FROM_RIM * _distance(
-                    sight.picture, y, x, y + n * WAYS[way, 0], x + n * WAYS[way, 1]
-                )
+                unlike = _distance(sight.picture, y, x, y + n * WAYS[way, 0], x + n * WAYS[way, 1])
+                cost = _PER_PIXEL_FROM_RIM * n + _PER_LEVEL_FROM_RIM * unlike
                 cover = _cover(
                     centre,
                     y + d * sight.position_y - sight.offset_y,
                     x + d * sight.position_x - sight.offset_x,
                 )
-                cost += (
-                    _FOR_NOT_BEING_HIDDEN
-                    if cover < d - step
-                    else _FOR_BEING_NEARER
-                    if cover < d + step
-                    else 0
-                )
-            else:
-                continue
+                if cover < d + step:
+                    cost += _FOR_NOT_BEING_HIDDEN if cover < d - step else _FOR_BEING_IN_SIGHT
             if d == NOTHING or cost >= least:
                 continue
             k = 0
@@ -242,14 +256,18 @@ def _continue_surfaces(
                 least, found[y, x], confidence[i] = cost + matched[k], d, 0.5 * (1 - matched[k] / _CUT_OFF)
 
 
-@kernel
+@bare_kernel
 def _vote(
-    picture: np.ndarray, found: np.ndarray, step: float, unknown: np.ndarray, disparity: np.ndarray
+    picture: np.ndarray,
+    found: np.ndarray,
+    step: float,
+    unknown: np.ndarray,
+    scratch: np.ndarray,
+    disparity: np.ndarray,
 ) -> None:
     """Give each unknown pixel the mean of the surface that most of its like-coloured neighbours lie on."""
     height, width = found.shape
-    most = (2 * _SMOOTHING + 1) ** 2
-    surfaces, weights, sums = np.empty(most), np.empty(most), np.empty(most)
+    surfaces, weights, sums = scratch[0], scratch[1], scratch[2]
     for i in range(len(unknown)):
         y, x = unknown[i] // width, unknown[i] % width
         count = 0

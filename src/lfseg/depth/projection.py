@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lfseg.core.kernels import inline, kernel
+from lfseg.core.kernels import bare_kernel, inline
 from lfseg.depth.bundles import Points
 from lfseg.lightfield import LightField, View
 
@@ -19,9 +19,11 @@ WAYS = np.array([(0, -1), (-1, -1), (-1, 0), (-1, 1), (0, 1), (1, 1), (1, 0), (1
 # What speaks against a point for a free ray, in grey levels summed over the channels.
 _PER_SQUARED_PIXEL = 24.0
 _FOR_HIDING = 6.0
+_SETTLED = 14.0  # no other point is tried after one this good
 _AGAINST_GIVEN = 120.0
 _PER_PIXEL_OF_GAP = 2.0
 _FOR_NOT_BEING_FARTHEST = 60.0
+_AROUND = np.vstack([(0, 0), WAYS[::2], WAYS[1::2]])
 _NO_MAP = np.zeros((0, 0), np.float32)
 
 
@@ -53,7 +55,7 @@ def splat(points: Points, sight: Sight, step: float) -> tuple[np.ndarray, np.nda
     index, depth = np.full(size, -1, np.int32), np.full(size, NOTHING)
     doubtful = np.zeros(size, bool)
     _splat(points, sight, index, depth)
-    _mark_edges(depth, np.float32(step), doubtful)
+    _mark_edges(depth, np.float32(step), np.empty((2, size[1] + 2), np.float32), doubtful)
     free = np.flatnonzero(doubtful)
     _close_cracks(points, sight, np.float32(step), free, index, depth)
     return index, depth, free
@@ -99,7 +101,7 @@ def mismatch(points: Points, point: int, sight: Sight, y: int, x: int) -> float:
     return total * sight.trust
 
 
-@kernel
+@bare_kernel
 def _splat(points: Points, sight: Sight, index: np.ndarray, depth: np.ndarray) -> None:
     height, width = np.float32(index.shape[0]), np.float32(index.shape[1])
     for point in range(len(points.y)):
@@ -111,10 +113,10 @@ def _splat(points: Points, sight: Sight, index: np.ndarray, depth: np.ndarray) -
                 depth[row, col], index[row, col] = points.disparity[point], point
 
 
-@kernel
-def _mark_edges(depth: np.ndarray, step: float, doubtful: np.ndarray) -> None:
+@bare_kernel
+def _mark_edges(depth: np.ndarray, step: float, scratch: np.ndarray, doubtful: np.ndarray) -> None:
     height, width = depth.shape
-    low, high = np.empty(width + 2, np.float32), np.empty(width + 2, np.float32)
+    low, high = scratch[0], scratch[1]
     for y in range(height):
         above, here, below, out = depth[max(y - 1, 0)], depth[y], depth[min(y + 1, height - 1)], doubtful[y]
         for x in range(width):
@@ -125,7 +127,7 @@ def _mark_edges(depth: np.ndarray, step: float, doubtful: np.ndarray) -> None:
             out[x] = (spread > step) | (here[x] == NOTHING)
 
 
-@kernel
+@bare_kernel
 def _close_cracks(
     points: Points, sight: Sight, step: float, free: np.ndarray, index: np.ndarray, depth: np.ndarray
 ) -> None:
@@ -144,7 +146,7 @@ def _close_cracks(
                     index[y, x], depth[y, x] = index[y0, x0], depth[y0, x0]
 
 
-@kernel
+@bare_kernel
 def _decide(
     points: Points,
     sight: Sight,
@@ -158,24 +160,32 @@ def _decide(
     height, width = index.shape
     for pixel in free:
         y, x = pixel // width, pixel % width
-        own, least = splatted[y, x], np.inf
-        for row in range(max(y - 1, 0), min(y + 2, height)):
-            for col in range(max(x - 1, 0), min(x + 2, width)):
-                point = splatted[row, col]
-                if point < 0:
-                    continue
-                at_y, at_x = land(points, point, sight)
-                cost = mismatch(points, point, sight, y, x)
-                cost += _PER_SQUARED_PIXEL * ((at_y - y) ** 2 + (at_x - x) ** 2)
-                if own >= 0 and points.disparity[point] < points.disparity[own] - step:
-                    cost += _FOR_HIDING
-                if len(given):
-                    cost += _AGAINST_GIVEN * min(abs(points.disparity[point] - given[y, x]) / (2 * step), 1.0)
-                if cost < least:
-                    least, index[y, x] = cost, point
+        own, least = splatted[y, x], np.float32(np.inf)
+        for turn in range(len(_AROUND)):
+            row, col = y + _AROUND[turn, 0], x + _AROUND[turn, 1]
+            if not (0 <= row < height and 0 <= col < width) or splatted[row, col] < 0:
+                continue
+            point = np.uint32(splatted[row, col])
+            at_y, at_x = land(points, point, sight)
+            cost = np.float32(_PER_SQUARED_PIXEL) * (
+                (at_y - np.float32(y)) ** 2 + (at_x - np.float32(x)) ** 2
+            )
+            if cost >= least:
+                continue
+            cost += mismatch(points, point, sight, y, x)
+            if own >= 0 and points.disparity[point] < points.disparity[own] - step:
+                cost += np.float32(_FOR_HIDING)
+            if len(given):
+                cost += np.float32(
+                    _AGAINST_GIVEN * min(abs(points.disparity[point] - given[y, x]) / (2 * step), 1)
+                )
+            if cost < least:
+                least, index[y, x] = cost, point
+                if cost < _SETTLED:
+                    break
 
 
-@kernel
+@bare_kernel
 def _count_steps(unknown: np.ndarray, place: np.ndarray, steps: np.ndarray) -> None:
     height, width = place.shape
     for way in range(len(WAYS)):
@@ -189,25 +199,25 @@ def _count_steps(unknown: np.ndarray, place: np.ndarray, steps: np.ndarray) -> N
                     steps[i, way] = steps[place[y, x], way] + 1
 
 
-@kernel
+@bare_kernel
 def _fill_gaps(
     points: Points, sight: Sight, step: float, gaps: np.ndarray, steps: np.ndarray, index: np.ndarray
 ) -> None:
     """Give each ray that no reference view saw a point from the rim of its gap, the background for choice."""
     width = index.shape[1]
-    rim = np.empty(len(WAYS), np.int32)
     for i in range(len(gaps)):
         y, x = gaps[i] // width, gaps[i] % width
         farthest = least = np.inf
         for way in range(len(WAYS)):
             if steps[i, way]:
-                rim[way] = index[y + steps[i, way] * WAYS[way, 0], x + steps[i, way] * WAYS[way, 1]]
-                farthest = min(farthest, points.disparity[rim[way]])
+                rim = index[y + steps[i, way] * WAYS[way, 0], x + steps[i, way] * WAYS[way, 1]]
+                farthest = min(farthest, points.disparity[rim])
         index[y, x] = y * width + x  # stands only if nothing at all lands in line with this ray
         for way in range(len(WAYS)):
             if steps[i, way]:
-                cost = mismatch(points, rim[way], sight, y, x) + _PER_PIXEL_OF_GAP * steps[i, way]
-                if points.disparity[rim[way]] > farthest + step:
+                rim = index[y + steps[i, way] * WAYS[way, 0], x + steps[i, way] * WAYS[way, 1]]
+                cost = mismatch(points, rim, sight, y, x) + _PER_PIXEL_OF_GAP * steps[i, way]
+                if points.disparity[rim] > farthest + step:
                     cost += _FOR_NOT_BEING_FARTHEST
                 if cost < least:
-                    least, index[y, x] = cost, rim[way]
+                    least, index[y, x] = cost, rim
