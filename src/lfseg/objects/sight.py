@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lfseg.core.kernels import kernel
+from lfseg.core.kernels import bare_kernel
 from lfseg.core.lazy import view_of
 from lfseg.depth.bundles import Bundles, Points
+from lfseg.graph.affinity import scene_scales
 from lfseg.lightfield import LightField, View
 
 UNSEEN = -1
@@ -36,6 +37,11 @@ class Window(NamedTuple):
 def reach(field: LightField) -> float:
     """The pixels that a point moves between the centre and the outermost view, for each unit of disparity."""
     return max(float(np.abs(field.positions).max()), 1e-6)
+
+
+def edge_step(field: LightField, bundles: Bundles) -> float:
+    """The least change of disparity between neighbours that is a depth edge."""
+    return float(scene_scales(field, bundles).disparity)
 
 
 def index_of(bundles: Bundles, view: View) -> np.ndarray:
@@ -74,7 +80,7 @@ def sightings(bundles: Bundles, field: LightField, view: View, window: Window | 
     return pixels
 
 
-@kernel
+@bare_kernel
 def _sight(
     points: Points,
     index: np.ndarray,

@@ -1,0 +1,151 @@
+"""Labels for all views, from those of the bundles and the outline in one view.
+
+A ray takes its bundle's label. Near a boundary, rounding may have put it in the wrong bundle, so there it is
+free: each surface about it is followed back to the outline, and the nearest that really covers it wins.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lfseg.core.kernels import bare_kernel, inline
+from lfseg.core.lazy import PerView
+from lfseg.depth.bundles import Bundles
+from lfseg.lightfield import LightField, View
+from lfseg.objects.outline import Outline, near_boundaries
+from lfseg.objects.sight import index_of, split_by_view
+
+_RADIUS = 2  # pixels from a boundary within which rays are free
+_NEARNESS = np.array([0.06, 0.5, 1.0, 0.5, 0.06])  # the weight of a neighbour, along each axis
+_WINDOW = (2 * _RADIUS + 1) ** 2
+
+
+class Labelling(NamedTuple):
+    """What is known once one view and all the scene points have labels."""
+
+    outline: Outline
+    #: ``(n,)``: the int32 label and the float32 disparity of each point.
+    labels: np.ndarray
+    disparity: np.ndarray
+    #: The least change of disparity that is a depth edge.
+    step: float
+
+
+class _Surfaces(NamedTuple):
+    """Scratch for the surfaces about one ray: each one's label, mean disparity, and weight of rays."""
+
+    label: np.ndarray
+    disparity: np.ndarray
+    weight: np.ndarray
+
+
+def label_rays(
+    field: LightField,
+    bundles: Bundles,
+    source: View,
+    labelling: Labelling,
+    values: np.ndarray,
+    kept: tuple[np.ndarray, np.ndarray] | None = None,
+) -> PerView:
+    """The lazy 4D labels, as `values` of them. `kept` is sorted flat rays and the values that they must have."""
+    fixed = (
+        {view: (pixels, kept[1][part]) for view, part, pixels in split_by_view(kept[0], field)}
+        if kept
+        else {}
+    )
+
+    def make(row: int, col: int) -> np.ndarray:
+        labels = labelling.outline.labels
+        if (row, col) != source:
+            index = index_of(bundles, (row, col))
+            labels = labelling.labels.take(index)
+            baseline, shift = (each[row, col] - each[source] for each in (field.positions, field.offsets))
+            surfaces = _Surfaces(np.empty(_WINDOW, np.int32), np.empty(_WINDOW), np.empty(_WINDOW))
+            _decide(labelling, index, baseline, shift, near_boundaries(labels, _RADIUS), surfaces, labels)
+        result = values.take(labels)
+        if (row, col) in fixed:
+            result.put(*fixed[row, col])
+        return result
+
+    return PerView(field.shape, values.dtype, make)
+
+
+@bare_kernel
+def _decide(
+    labelling: Labelling,
+    index: np.ndarray,
+    baseline: np.ndarray,
+    shift: np.ndarray,
+    free: np.ndarray,
+    surfaces: _Surfaces,
+    labels: np.ndarray,
+) -> None:
+    for pixel in free:
+        y, x = pixel // index.shape[1], pixel % index.shape[1]
+        count = _gather(labelling, index, y, x, surfaces)
+        nearest, best = -np.inf, -np.inf
+        for k in range(count):
+            label, disparity = surfaces.label[k], surfaces.disparity[k]
+            at_y, at_x = y + disparity * baseline[0] - shift[0], x + disparity * baseline[1] - shift[1]
+            inside, hidden = _cover(labelling, label, disparity, at_y, at_x)
+            inside += hidden * _lead(surfaces, count, k, labelling.step)
+            # Of those that cover the ray the nearest wins, and if none does, the one that comes closest.
+            if (inside > 0 and disparity > nearest) or (nearest == -np.inf and inside > best):
+                labels[y, x], best = label, inside
+                nearest = disparity if inside > 0 else nearest
+
+
+@inline
+def _gather(labelling: Labelling, index: np.ndarray, y: int, x: int, surfaces: _Surfaces) -> int:
+    """Group the rays about one by label and depth, and give the number of groups."""
+    count = 0
+    for row in range(max(y - _RADIUS, 0), min(y + _RADIUS + 1, index.shape[0])):
+        for col in range(max(x - _RADIUS, 0), min(x + _RADIUS + 1, index.shape[1])):
+            point = np.uint32(index[row, col])
+            label, disparity, k = labelling.labels[point], labelling.disparity[point], 0
+            while k < count and (
+                surfaces.label[k] != label or abs(surfaces.disparity[k] - disparity) > labelling.step
+            ):
+                k += 1
+            if k == count:
+                surfaces.label[k], surfaces.disparity[k], surfaces.weight[k] = label, disparity, 0
+                count += 1
+            weight = _NEARNESS[row - y + _RADIUS] * _NEARNESS[col - x + _RADIUS]
+            surfaces.weight[k] += weight
+            surfaces.disparity[k] += (disparity - surfaces.disparity[k]) * weight / surfaces.weight[k]
+    return count
+
+
+@inline
+def _cover(labelling: Labelling, label: int, disparity: float, y: float, x: float) -> tuple[float, float]:
+    """How far a place in the source view is inside a label, and the part of that which the source cannot see."""
+    outline = labelling.outline
+    height, width = outline.labels.shape
+    top, left = int(np.floor(y)), int(np.floor(x))
+    inside = hidden = 0.0
+    for row in range(top, top + 2):
+        for col in range(left, left + 2):
+            weight = (1 - abs(y - row)) * (1 - abs(x - col))
+            if not (0 <= row < height and 0 <= col < width):
+                hidden += weight
+                continue
+            weight *= outline.inset[row, col]
+            if outline.disparity[row, col] > disparity + labelling.step:
+                hidden += weight
+            else:
+                inside += weight if outline.labels[row, col] == label else -weight
+    return inside, hidden
+
+
+@inline
+def _lead(surfaces: _Surfaces, count: int, k: int, step: float) -> float:
+    """By how much a surface's label outweighs the others that are not in front of it, from -1 to 1."""
+    lead = total = 0.0
+    for other in range(count):
+        if surfaces.label[other] == surfaces.label[k]:
+            lead += surfaces.weight[other]
+            total += surfaces.weight[other]
+        elif surfaces.disparity[other] <= surfaces.disparity[k] + step:
+            lead -= surfaces.weight[other]
+            total += surfaces.weight[other]
+    return lead / total
