@@ -1,0 +1,124 @@
+"""Refocus: plain, guided by a mask, and past an object."""
+
+import math
+
+import numpy as np
+
+from lfseg.core.errors import InputError
+from lfseg.core.lazy import Array, PerView, view_of
+from lfseg.core.progress import Progress, span
+from lfseg.depth import Disparity, estimate_view_disparity, find_bundles
+from lfseg.depth.given import checked_map
+from lfseg.effects.aperture import blur_radius, shift_and_sum
+from lfseg.effects.defocus import Stage, defocus, set_stage
+from lfseg.effects.inputs import centre_mask, checked_number, ray_mask
+from lfseg.effects.pictures import filled, grown, stored
+from lfseg.lightfield import LightField, View, as_field
+
+_MARGIN = 2  # pixels round a removed object whose samples may hold some of its colour
+
+
+def refocus(
+    field: LightField | Array,
+    focus: float,
+    mask: Array | None = None,
+    blur: float = 1.0,
+    *,
+    aperture: float = 1.0,
+    without: Array | None = None,
+    disparity: Array | None = None,
+    progress: Progress = None,
+) -> np.ndarray:
+    """One picture from the centre view's place, focused at a disparity.
+
+    Parameters
+    ----------
+    field
+        A `LightField`, or an array ``(rows, cols, H, W)`` or ``(rows, cols, H, W, C)``.
+    focus
+        The disparity that is sharp.
+    mask
+        ``(H, W)`` or 4D: where it is not 0, objects stay sharp at any depth.
+    blur
+        Multiplies the defocus off the mask. Above 1, that is more than the cameras' aperture gives.
+    aperture
+        From 0, the centre view alone, to 1, all views.
+    without
+        ``(H, W)`` or 4D: where it is not 0, rays are left out, so the picture sees past those objects.
+    disparity
+        ``(H, W)`` or 4D. It is estimated if it is needed: for a mask, a blur above 1, or a 2D `without`.
+    progress
+        Called as ``progress(stage, fraction)``. What it raises ends the call.
+
+    Returns
+    -------
+    numpy.ndarray
+        ``(H, W, 3)``, or ``(H, W)`` if grey, with the dtype and scale of the views.
+    """
+    return Refocuser(field, mask, without=without, disparity=disparity).render(focus, blur, aperture, progress)
+
+
+class Refocuser:
+    """`refocus` for many settings: it keeps the depth and the masks from one picture to the next."""
+
+    def __init__(
+        self,
+        field: LightField | Array,
+        mask: Array | None = None,
+        *,
+        without: Array | None = None,
+        disparity: Array | None = None,
+    ) -> None:
+        self.field = field = as_field(field)
+        self._sharp = np.zeros(field.size, bool) if mask is None else centre_mask(field, mask)
+        self._without = None if without is None else field.check_rays(without, "mask")
+        self._disparity = None if disparity is None else field.check_rays(disparity, "disparity")
+        self._kept: PerView | None = None
+        self._stage: Stage | None = None
+
+    def render(
+        self, focus: float, blur: float = 1.0, aperture: float = 1.0, progress: Progress = None
+    ) -> np.ndarray:
+        """The picture that `refocus` gives."""
+        field = self.field
+        focus = checked_number(focus, "focus", -math.inf)
+        blur, aperture = checked_number(blur, "blur"), checked_number(aperture, "aperture", 0, 1)
+        if self._without is not None and self._kept is None:
+            self._kept = self._rays_to_keep(self._without, span(progress, 0, 0.5))
+            progress = span(progress, 0.5, 1)
+        if blur <= 1 and not self._sharp.any():
+            picture = self._sum(focus, aperture * blur, progress)
+        else:
+            stage = self._stage or self._set_stage(focus, aperture, span(progress, 0, 0.7))
+            picture = defocus(stage, focus, blur * blur_radius(field, aperture), span(progress, 0.7, 1))
+        return stored(picture if field.views.shape[4] == 3 else picture[..., 0], field.views.dtype)
+
+    def _sum(self, focus: float, aperture: float, progress: Progress) -> np.ndarray:
+        field, weighted = self.field, self._kept is not None or self.field.weights is not None
+        picture, weight = shift_and_sum(field, focus, aperture, self._weights if weighted else None, progress)
+        if self._kept is not None and not weight.any():
+            raise InputError("The objects to see past cover every ray, so nothing is left to show.")
+        return filled(picture, weight > 0)
+
+    def _weights(self, view: View) -> np.ndarray:
+        arrays = [view_of(array, *view) for array in (self._kept, self.field.weights) if array is not None]
+        return arrays[0] if len(arrays) == 1 else arrays[0] * arrays[1]
+
+    def _rays_to_keep(self, without: Array, progress: Progress) -> PerView:
+        if len(without.shape) == 2 and not isinstance(self._disparity, Disparity):
+            self._disparity = find_bundles(self.field, self._disparity, progress).disparity
+        hidden = ray_mask(self.field, without, self._disparity)
+        return PerView(self.field.shape, bool, lambda row, col: ~grown(view_of(hidden, row, col), _MARGIN))
+
+    def _set_stage(self, focus: float, aperture: float, progress: Progress) -> Stage:
+        """The centre view with its depth. It is kept, unless it depends on the focus through `without`."""
+        field = self.field
+        if self._disparity is None:
+            self._disparity = estimate_view_disparity(field, progress=progress)
+        picture, disparity = view_of(field.views, *field.centre), checked_map(field, self._disparity)
+        if self._kept is None:
+            self._stage = set_stage(picture, disparity, self._sharp, np.zeros(field.size, bool))
+            return self._stage
+        unseen = ~view_of(self._kept, *field.centre)
+        picture = np.where(unseen[..., None], self._sum(focus, aperture, None), picture)
+        return set_stage(picture, disparity, self._sharp & ~unseen, unseen)
