@@ -1,8 +1,10 @@
 """The geometry of a grid of cameras."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+
+from lfseg.core.errors import InputError
 
 
 class Cameras(NamedTuple):
@@ -27,3 +29,27 @@ class Cameras(NamedTuple):
         steps = np.moveaxis(np.indices(grid), 0, -1) - (grid[0] // 2, grid[1] // 2)
         positions = np.ascontiguousarray(steps, np.float32)
         return cls(positions, np.zeros_like(positions), np.ones((*grid, 3), np.float32), np.ones(grid, bool))
+
+    @classmethod
+    def given(cls, grid: tuple[int, int], positions: Any = None, offsets: Any = None) -> "Cameras":
+        """Ideal cameras but for a user's positions and offsets, which may be measured from any origin."""
+        cameras = cls.ideal(grid)
+        if positions is not None:
+            cameras.positions[:] = _from_centre(positions, grid, "positions")
+            if grid != (1, 1) and not cameras.positions.any():
+                raise InputError("The camera positions are all the same, which leaves no parallax.")
+        if offsets is not None:
+            cameras.offsets[:] = _from_centre(offsets, grid, "offsets")
+        return cameras
+
+
+def _from_centre(values: Any, grid: tuple[int, int], what: str) -> np.ndarray:
+    try:
+        pairs = np.asarray(values, np.float64)
+    except (TypeError, ValueError):
+        raise InputError(f"The camera {what} must be an array of numbers, of shape {(*grid, 2)}.") from None
+    if pairs.shape != (*grid, 2):
+        raise InputError(f"The camera {what} must have shape {(*grid, 2)}, as (y, x), not {pairs.shape}.")
+    if not np.isfinite(pairs).all():
+        raise InputError(f"The camera {what} hold NaN or infinite values.")
+    return pairs - pairs[grid[0] // 2, grid[1] // 2]

@@ -1,0 +1,63 @@
+"""Choose the simplest arrangement of cameras that explains the tracks."""
+
+import numpy as np
+
+from lfseg.geometry.parallax import MISS, Parallax, fit_disparity, fit_positions
+from lfseg.geometry.tracking import FEWEST, Tracks
+
+_WORTHWHILE = 0.03  # pixels by which the error must fall before the ideal grid is given up
+_TIE = 0.01  # pixels; a simpler model wins within this
+_LUCK = 0.75 * MISS  # how far one free parameter can lower a view's summed error by chance
+_PRIOR = 0.5  # the leverage at which a view's own position counts as much as the even grid's
+
+
+def best_model(tracks: Tracks, steps: np.ndarray, independent: float) -> Parallax | None:
+    """The fit for views at ``(v, 2)`` steps from the centre, or None if the ideal grid will do.
+
+    In order of preference: unequal row and column steps, a turned or sheared grid, either or none with an
+    offset for each view, a position for each view, and both for each view.
+    """
+    counts = tracks.found.sum(1)
+    if (counts < FEWEST).all():
+        return None
+    ideal = fit_disparity(tracks, steps)
+    free = [fit_positions(tracks, shifted=shifted) for shifted in (False, True)]
+
+    def regrets(*models: tuple[Parallax, float]) -> np.ndarray:
+        luck = _LUCK / np.maximum(counts * independent, 1)
+        errors = np.array([fit.errors(tracks) + luck * freedom for fit, freedom in models])
+        # Squared, so that one view that is plainly astray among many is enough.
+        return np.sqrt(np.square(errors - errors.min(0))[:, counts >= FEWEST].mean(1))
+
+    if regrets((ideal, 0), (free[0], 0), (free[1], 0))[0] < _WORTHWHILE:
+        return None
+    plain, shifted = (_simplified(tracks, steps, free[shifted], shifted) for shifted in (False, True))
+    share = 1 / len(steps)
+    models = [
+        (ideal, 0),
+        (plain[0], share),
+        (plain[1], 3 * share),
+        (fit_disparity(tracks, steps, shifted=True), 2),
+        (shifted[0], 2 + share),
+        (shifted[1], 2 + 3 * share),
+        (plain[2], 2),
+        (shifted[2], 4),
+    ]
+    regret = regrets(*models)
+    if regret[0] < regret.min() + _WORTHWHILE:
+        return None
+    fit = models[np.argmax(regret <= regret.min() + _TIE)][0]
+    return fit._replace(offsets=fit.offsets * (counts >= FEWEST)[:, None])
+
+
+def _simplified(tracks: Tracks, steps: np.ndarray, free: Parallax, shifted: bool) -> list[Parallax]:
+    """Fits for the stretched grid and the affine grid nearest to free positions, and for those made safe."""
+    known = tracks.found.sum(1) >= FEWEST
+    extent = np.median(np.hypot(*free.positions[known].T)) / np.median(np.hypot(*steps[known].T))
+    free = free.scaled(1 / max(extent, 1e-9))
+    leverage = free.leverage(tracks, shifted) * known[:, None]
+    trust = leverage / (leverage + _PRIOR)
+    stretched = steps * (trust * steps * free.positions).sum(0) / ((trust * steps**2).sum(0) + 1e-9)
+    affine = steps @ np.linalg.lstsq(trust * steps, trust * free.positions)[0]
+    candidates = (stretched, affine, affine + trust * (free.positions - affine))
+    return [fit_disparity(tracks, positions, shifted=shifted) for positions in candidates]

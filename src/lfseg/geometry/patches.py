@@ -1,0 +1,202 @@
+"""Grey pyramids, and the kernels that cut patches from them and find those patches again."""
+
+import math
+
+import numpy as np
+
+from lfseg.core.kernels import bare_kernel, inline
+
+PATCH = 9  # pixels across
+#: The least distance from a patch's centre to the edge of its image.
+MARGIN = PATCH // 2 + 1
+_AREA = PATCH * PATCH
+_COARSEST = 48  # a pyramid ends with the first level whose sides are at most this, on average
+_SMALLEST = 2 * PATCH
+_ITERATIONS = 6
+_SETTLED = 0.02  # pixels
+_FLAT = 1e-3  # a patch's sum of squares, in grey levels, that counts as no texture
+
+
+def pyramid(picture: np.ndarray) -> list[np.ndarray]:
+    """An ``(H, W, 3)`` uint8 picture in float32 grey, then halved again and again."""
+    levels = [np.empty(picture.shape[:2], np.float32)]
+    _fill_grey(picture.reshape(-1), levels[0].reshape(-1))
+    while levels[-1].size > _COARSEST**2 and min(levels[-1].shape) >= 2 * _SMALLEST:
+        height, width = levels[-1].shape
+        levels.append(np.empty((height // 2, width // 2), np.float32))
+        _halve(levels[-2], np.empty(width + 2, np.float32), levels[-1])
+    return levels
+
+
+def cut(image: np.ndarray, centres: np.ndarray, side: int = PATCH) -> np.ndarray:
+    """Square patches about ``(n, 2)`` centres, slightly smoothed. One that sticks out is moved inside."""
+    patches = np.empty((len(centres), side, side), np.float32)
+    _cut_all(image, np.ascontiguousarray(centres, np.float64), np.empty(side + 2, np.float32), patches)
+    return patches
+
+
+def make_templates(image: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """``(n, 3, area)``: each patch with zero mean and unit length, and the two rows of its Gauss-Newton step.
+
+    The step's rows are orthogonal to the patch and to a constant, so brightness and contrast do not matter.
+    """
+    nudges = np.array([(0, 0), (0.25, 0), (-0.25, 0), (0, 0.25), (0, -0.25)])
+    patches = cut(image, (centres[:, None] + nudges).reshape(-1, 2)).reshape(-1, len(nudges), _AREA)
+    patches -= patches.mean(2, keepdims=True)
+    patches /= np.sqrt(np.square(patches).sum(2, keepdims=True) + _FLAT)
+    slopes = 2 * (patches[:, 1::2] - patches[:, 2::2])
+    normal = slopes @ slopes.swapaxes(1, 2)
+    damping = (0.01 * np.trace(normal, axis1=1, axis2=2) + 1e-6)[:, None, None] * np.eye(2, dtype=np.float32)
+    steps = np.linalg.inv(normal + damping) @ slopes
+    steps -= (steps @ patches[:, 0, :, None]) * patches[:, :1]
+    return np.concatenate([patches[:, :1], steps], axis=1, dtype=np.float32)
+
+
+def search(image: np.ndarray, templates: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """Each template's best whole-pixel shift anywhere in a small image, a short one if several match alike."""
+    windows = np.lib.stride_tricks.sliding_window_view(image - image.mean(), (PATCH, PATCH))
+    rows, cols = windows.shape[:2]
+    columns = np.ascontiguousarray(windows.reshape(rows * cols, _AREA).T)
+    columns -= columns.mean(0)
+    columns /= np.sqrt(np.square(columns).sum(0) + _FLAT)
+    shifts = np.empty_like(centres)
+    _search(columns, cols, templates, centres, np.empty(rows * cols, np.float32), shifts)
+    return shifts
+
+
+def align(
+    image: np.ndarray, templates: np.ndarray, centres: np.ndarray, starts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Refine the best of each template's ``(n, k, 2)`` starting shifts. Gives shifts and correlations."""
+    shifts, scores = np.empty_like(centres), np.empty(len(centres))
+    patch = np.empty((PATCH, PATCH), np.float32)
+    scratch = np.empty(PATCH + 2, np.float32), patch, patch.reshape(-1)
+    _align(image, templates, centres, np.ascontiguousarray(starts), *scratch, shifts, scores)
+    return shifts, scores
+
+
+@bare_kernel
+def _fill_grey(rgb: np.ndarray, grey: np.ndarray) -> None:
+    for i in range(len(grey)):
+        total = np.int32(rgb[3 * i]) + 2 * np.int32(rgb[3 * i + 1]) + np.int32(rgb[3 * i + 2])
+        grey[i] = np.float32(np.int32(total)) * np.float32(0.25)
+
+
+@bare_kernel
+def _halve(image: np.ndarray, line: np.ndarray, half: np.ndarray) -> None:
+    height, width = image.shape
+    three = np.float32(3)
+    for y in range(len(half)):
+        above, upper = image[max(2 * y - 1, 0)], image[2 * y]
+        lower, below = image[2 * y + 1], image[min(2 * y + 2, height - 1)]
+        for x in range(width):
+            line[x + 1] = above[x] + three * (upper[x] + lower[x]) + below[x]
+        line[0], line[width + 1] = line[1], line[width]
+        out = half[y]
+        for x in range(len(out)):
+            total = line[2 * x] + three * (line[2 * x + 1] + line[2 * x + 2]) + line[2 * x + 3]
+            out[x] = total * np.float32(1 / 64)
+
+
+@inline
+def _spline(centre: float, side: int, length: int) -> tuple[int, np.float32, np.float32, np.float32]:
+    """The first pixel and the weights of a quadratic B-spline, which blurs alike at every fraction."""
+    start = min(max(centre - (side - 1) / 2, 0.5), length - side - 0.501)
+    nearest = int(start + 0.5)
+    t = start - nearest
+    return (
+        nearest - 1,
+        np.float32((0.5 - t) ** 2 / 2),
+        np.float32(0.75 - t * t),
+        np.float32((0.5 + t) ** 2 / 2),
+    )
+
+
+@inline
+def _cut(image: np.ndarray, y: float, x: float, line: np.ndarray, patch: np.ndarray, side: int) -> None:
+    top, up, level, down = _spline(y, side, image.shape[0])
+    first, left, middle, right = _spline(x, side, image.shape[1])
+    for j in range(side):
+        row = np.uint64(top + j)
+        for i in range(side + 2):
+            col = np.uint64(first + i)
+            line[i] = (
+                up * image[row, col]
+                + level * image[row + np.uint64(1), col]
+                + down * image[row + np.uint64(2), col]
+            )
+        for i in range(side):
+            patch[j, i] = left * line[i] + middle * line[i + 1] + right * line[i + 2]
+
+
+@bare_kernel
+def _cut_all(image: np.ndarray, centres: np.ndarray, line: np.ndarray, patches: np.ndarray) -> None:
+    for n in range(len(centres)):
+        _cut(image, centres[n, 0], centres[n, 1], line, patches[n], patches.shape[1])
+
+
+@bare_kernel
+def _search(
+    columns: np.ndarray,
+    cols: int,
+    templates: np.ndarray,
+    centres: np.ndarray,
+    scores: np.ndarray,
+    shifts: np.ndarray,
+) -> None:
+    rows = len(scores) // cols
+    per_distance = 1 / (max(rows, cols) + PATCH)
+    for n in range(len(centres)):
+        for place in range(len(scores)):
+            scores[place] = 0
+        for k in range(_AREA):
+            weight, column = templates[n, 0, k], columns[k]
+            for place in range(len(scores)):
+                scores[place] += weight * column[place]
+        best = -math.inf
+        for y in range(rows):
+            for x in range(cols):
+                dy, dx = y + PATCH // 2 - centres[n, 0], x + PATCH // 2 - centres[n, 1]
+                score = scores[y * cols + x] - (abs(dy) + abs(dx)) * per_distance
+                if score > best:
+                    best, shifts[n, 0], shifts[n, 1] = score, dy, dx
+
+
+@bare_kernel
+def _align(
+    image: np.ndarray,
+    templates: np.ndarray,
+    centres: np.ndarray,
+    starts: np.ndarray,
+    line: np.ndarray,
+    patch: np.ndarray,
+    pixels: np.ndarray,
+    shifts: np.ndarray,
+    scores: np.ndarray,
+) -> None:
+    tries = starts.shape[1]
+    for n in range(len(centres)):
+        best, dy, dx, step_y, step_x = -math.inf, 0.0, 0.0, 0.0, 0.0
+        # One loop tries the starts and then steps from the best, so that the sampler is compiled once.
+        for turn in range(tries + _ITERATIONS):
+            y, x = (starts[n, turn, 0], starts[n, turn, 1]) if turn < tries else (dy - step_y, dx - step_x)
+            if 0 < turn < tries and abs(y - dy) + abs(x - dx) < 1:
+                continue
+            _cut(image, centres[n, 0] + y, centres[n, 1] + x, line, patch, PATCH)
+            total = square = match = along_y = along_x = np.float32(0)
+            middle = pixels[_AREA // 2]
+            for k in range(_AREA):
+                value = pixels[k] - middle
+                total += value
+                square += value * value
+                match += value * templates[n, 0, k]
+                along_y += value * templates[n, 1, k]
+                along_x += value * templates[n, 2, k]
+            length = math.sqrt(max(square - total * total / _AREA, 0) + _FLAT)
+            if match / length > best or turn >= tries:
+                best, dy, dx = match / length, y, x
+                contrast = max(match, length / 2)
+                step_y, step_x = min(max(along_y / contrast, -1), 1), min(max(along_x / contrast, -1), 1)
+            if turn >= tries - 1 and abs(step_y) + abs(step_x) < _SETTLED:
+                break
+        shifts[n, 0], shifts[n, 1], scores[n] = dy - step_y, dx - step_x, best
