@@ -23,6 +23,8 @@ _MAX_CELLS = 4.5  # a wider disc is drawn on cells of several pixels
 _TILE, _TILE_CELLS = 96, 40  # the least side of a tile, in pixels and in cells
 _MIXED, _FATTENED = 2, 3  # pixels round an object that may have its colour, and its disparity
 _DOUBT = 1e-3  # the weight of such a pixel: it counts only where nothing else reaches
+_CORNER = 0.35  # how much of a pixel in a step of a mask's stairs a smooth outline would cover
+_FILL_EVERY = 3  # of the foreground's layers, which also guess at what nearer ones hide
 _SUPPORT = np.float32(0.15)  # the share of a disc from which a hidden surface can be told
 
 
@@ -65,17 +67,31 @@ def defocus(stage: Stage, focus: float, radius: float, progress: Progress = None
     for done, number in enumerate(numbers, 1):
         layer = _layer(number)
         side = layer.cell * max(_TILE // layer.cell, _TILE_CELLS)
-        present = (np.abs(level - number) < 1) & ~stage.sharp
+        present = (level > number - 1) & ~stage.sharp
+        if number <= 0 or number % _FILL_EVERY:
+            present &= level < number + 1
         reach = layer.cell * (len(layer.disc) // 2 + 1)
         tiles = [_trimmed(present, reach, *tile) for tile in product(bands(height, side), bands(width, side))]
         thread_map(partial(_draw_tile, stage, level, layer, canvas), filter(None, tiles))
         report(progress, "Refocusing", done / len(numbers))
+    _round_corners(stage.sharp, canvas)
     return canvas[..., :3]
+
+
+def _round_corners(sharp: np.ndarray, canvas: np.ndarray) -> None:
+    """Antialias a mask's outline: a pixel in a step of its stairs takes some of the object's colour."""
+    padded = np.pad(sharp, 1)
+    above, left = padded[:-2, 1:-1], padded[1:-1, :-2]
+    y, x = np.nonzero(~sharp & (above | padded[2:, 1:-1]) & (left | padded[1:-1, 2:]))
+    beside = canvas[np.where(above[y, x], y - 1, y + 1), x] + canvas[y, np.where(left[y, x], x - 1, x + 1)]
+    canvas[y, x] += _CORNER * (beside / 2 - canvas[y, x])
 
 
 def _levels(stage: Stage, focus: float, radius: float) -> np.ndarray:
     """Each pixel's place among the layers. A fraction shares it between two, so that no steps show."""
-    signed = np.clip(radius * (stage.disparity.astype(float) - focus), -max(stage.sharp.shape), max(stage.sharp.shape))
+    signed = np.clip(
+        radius * (stage.disparity.astype(float) - focus), -max(stage.sharp.shape), max(stage.sharp.shape)
+    )
     level = np.copysign(np.interp(signed**2, _RADII**2, np.arange(len(_RADII))), signed).astype(np.float32)
     if stage.sharp.any():
         # Only what is clearly in front may veil an object, whatever errors its disparity has.
@@ -110,7 +126,9 @@ def _trimmed(
     )
 
 
-def _draw_tile(stage: Stage, level: np.ndarray, layer: _Layer, canvas: np.ndarray, tile: tuple[int, ...]) -> None:
+def _draw_tile(
+    stage: Stage, level: np.ndarray, layer: _Layer, canvas: np.ndarray, tile: tuple[int, ...]
+) -> None:
     """Blur a layer, and what is behind it, on cells that overlap the tile by one; then lay it on the canvas."""
     top, bottom, left, right = tile
     row, col = top // layer.cell - 1, left // layer.cell - 1
@@ -132,7 +150,9 @@ def _gather(stage: Stage, level: np.ndarray, layer: _Layer, row: int, col: int, 
         line, colours, levels, sharp = cells[y // layer.cell - row], stage.colour[y], level[y], stage.sharp[y]
         for j in range(max(-col, 0), len(line) // 8):
             sums = line[8 * j :]
-            for x in range(np.uint64((col + j) * layer.cell), np.uint64(min((col + j + 1) * layer.cell, width))):
+            for x in range(
+                np.uint64((col + j) * layer.cell), np.uint64(min((col + j + 1) * layer.cell, width))
+            ):
                 ahead = np.float32(layer.number) - levels[x]
                 if ahead <= -one:
                     continue
@@ -181,10 +201,10 @@ def _lay_over(
         for x in range(np.uint64(tile[2]), np.uint64(tile[3])):
             place = (x + 0.5) * scale - 0.5 - first_cell[1]
             sums, fx = line[8 * int(place) :], np.float32(place - int(place))
-            own, ahead = _between(sums, 3, fx), np.float32(layer.number) - level[y, x]
-            if own < 1e-12 or (stage.sharp[y, x] and ahead <= 0):
+            own, behind, known = _between(sums, 3, fx), _between(sums, 7, fx), canvas[y, x, 3]
+            ahead = np.float32(layer.number) - level[y, x]
+            if own + (one - known) * behind < 1e-12 or (stage.sharp[y, x] and ahead <= 0):
                 continue
-            behind, known = _between(sums, 7, fx), canvas[y, x, 3]
             trust = one if ahead > -one else min((own + behind) / _SUPPORT, one)
             canvas[y, x, 3] = trust + (one - trust) * known
             share, whole = trust / canvas[y, x, 3], one / (own + behind)

@@ -20,7 +20,6 @@ from lfseg.core.threads import thread_map
 
 _OVER_RELAXATION = np.float32(1.8)
 _SWEEPS, _ROUNDS = 8, 1000  # sweeps between tests of convergence, and the most tests
-TOLERANCE = 0.05  # 8-bit levels
 
 
 class Edges(NamedTuple):
@@ -37,7 +36,7 @@ def minimise(
     blocks: list[Edges],
     region: np.ndarray,
     pull: np.ndarray,
-    tolerance: float = TOLERANCE,
+    tolerance: float,
     progress: Progress = None,
 ) -> np.ndarray:
     """The ``(n, 3)`` colours of least energy, to where a sweep moves them by less than `tolerance`.

@@ -8,7 +8,6 @@ from itertools import product
 import numpy as np
 
 from lfseg.core.colour import decode_gamma, to_lab
-from lfseg.core.errors import InputError
 from lfseg.core.kernels import bare_kernel
 from lfseg.core.lazy import Array, PerView, view_of
 from lfseg.core.progress import Progress, span
@@ -18,15 +17,17 @@ from lfseg.effects.inputs import checked_number
 from lfseg.effects.pictures import stored
 from lfseg.graph import bundle_edges
 from lfseg.lightfield import LightField, as_field
+from lfseg.objects.marks import whole_labels
 from lfseg.objects.propagate import propagate_labels
 
-#: The paper's alpha, beta and gamma for weights of 1, in 8-bit levels.
-ALPHA, BETA, GAMMA = 80.0, 10.0, 40.0
+#: The paper's alpha, beta and gamma for weights of 1, in units of the picture's contrast.
+ALPHA, BETA, GAMMA = 0.8, 0.1, 0.2
 MAX_WEIGHT = 100
+_TOLERANCE = 0.0025  # of the contrast; the result is then within about one level of the exact minimum
 
 #: Rows: brightness, red against blue, and green against both. It is a rotation, so distances keep.
 _OPPONENT = (np.array([[1, 1, 1], [1, 0, -1], [-1, 2, -1]]) / np.sqrt([[3], [2], [6]])).astype(np.float32)
-_CONTRAST = np.float32(2.5)  # times a region's usual step between neighbours, at which affinity halves
+_UNUSUAL = np.float32(2.5)  # times a region's usual step between neighbours, at which affinity halves
 _LEAST_STEP = np.float32(1.0)  # in Lab
 _BLOCK = 1 << 14  # bundles
 _NEARBY = sorted(product(range(-3, 4), repeat=2), key=lambda step: np.hypot(*step))[1:]
@@ -81,27 +82,40 @@ class Flattener:
         self.field = field = as_field(field)
         labels = field.check_rays(labels, "labels")
         self.bundles = bundles = find_bundles(field, disparity, progress)
-        self._labels = labels if len(labels.shape) == 4 else propagate_labels(field, labels, bundles.disparity)
+        self._labels = (
+            labels if len(labels.shape) == 4 else propagate_labels(field, labels, bundles.disparity)
+        )
         self._ids, self._region = _regions(bundles, self._labels)
         self._colours = np.einsum("kc,nc->nk", _OPPONENT, bundles.points.colour.astype(np.float32))
+        some = self._colours[::7]
+        self._contrast = max(float(np.linalg.norm(some - np.median(some, axis=0), axis=1).mean()), 1)
         self._blocks = _graph(field, bundles, self._region)
 
     def solve(
         self, spatial: float = 1.0, angular: float = 1.0, segmentation: float = 1.0, progress: Progress = None
     ) -> LightField:
         """The light field that `flatten` gives."""
-        alpha = ALPHA * checked_number(spatial, "spatial weight", 0, MAX_WEIGHT)
-        beta = BETA * checked_number(angular, "angular weight", 0, MAX_WEIGHT)
-        gamma = GAMMA * checked_number(segmentation, "segmentation weight", 0, MAX_WEIGHT)
+        alpha = ALPHA * self._contrast * checked_number(spatial, "spatial weight", 0, MAX_WEIGHT)
+        beta = BETA * self._contrast * checked_number(angular, "angular weight", 0, MAX_WEIGHT)
+        gamma = GAMMA * self._contrast * checked_number(segmentation, "segmentation weight", 0, MAX_WEIGHT)
         blocks = [
             Edges(edges.pairs, edges.weights * np.where(across, np.float32(beta), np.float32(alpha)))
             for edges, across in self._blocks
         ]
-        values = minimise(self._colours, blocks, self._region, gamma * (self._ids != 0), progress=progress)
+        values = minimise(
+            self._colours,
+            blocks,
+            self._region,
+            gamma * (self._ids != 0),
+            _TOLERANCE * self._contrast,
+            progress,
+        )
         sums = np.stack([np.bincount(self._region, channel) for channel in values.T], axis=1)
         means = (sums / np.bincount(self._region)[:, None]).astype(np.float32)
         table, field = self._as_stored(np.concatenate([values, means])), self.field
-        views = PerView(field.views.shape, table.dtype, lambda *view: table.take(self._entries(*view), axis=0))
+        views = PerView(
+            field.views.shape, table.dtype, lambda *view: table.take(self._entries(*view), axis=0)
+        )
         return derived(field, views, "flattened", field.linear, field.white)
 
     def _as_stored(self, values: np.ndarray) -> np.ndarray:
@@ -142,8 +156,7 @@ def _regions(bundles: Bundles, labels: Array) -> tuple[np.ndarray, np.ndarray]:
     of_bundles = np.zeros(len(bundles), labels.dtype)
     for view in bundles.references[::-1].tolist():
         of_bundles[view_of(bundles.index, *view)] = view_of(labels, *view)
-    if labels.dtype.kind not in "buif" or (labels.dtype.kind == "f" and (of_bundles % 1 != 0).any()):
-        raise InputError("Labels are whole numbers, but these hold something else.")
+    of_bundles = whole_labels(of_bundles, "labels")
     ids = np.unique(of_bundles)
     return ids, np.searchsorted(ids, of_bundles).astype(np.int32)
 
@@ -192,7 +205,9 @@ def _weigh(
     """
     for edge in range(len(pairs)):
         i, j = pairs[edge, 0], pairs[edge, 1]
-        affinities[edge] = (lab[i, 0] - lab[j, 0]) ** 2 + (lab[i, 1] - lab[j, 1]) ** 2 + (lab[i, 2] - lab[j, 2]) ** 2
+        affinities[edge] = (
+            (lab[i, 0] - lab[j, 0]) ** 2 + (lab[i, 1] - lab[j, 1]) ** 2 + (lab[i, 2] - lab[j, 2]) ** 2
+        )
         # Edges in a row share nodes, and each would wait for the last: so even nodes' come first.
         keys[edge] = 2 * (block[region[i]] + 1) + (i & 1) if i != j and region[i] == region[j] else 0
         if keys[edge] and edge < spatial:
@@ -201,4 +216,4 @@ def _weigh(
     for edge in range(len(pairs)):
         own = region[pairs[edge, 0]]
         usual = _LEAST_STEP**2 + steps[own, 0] / max(steps[own, 1], 1)
-        affinities[edge] = 1 / (1 + affinities[edge] / (_CONTRAST**2 * usual))
+        affinities[edge] = 1 / (1 + affinities[edge] / (_UNUSUAL**2 * usual))

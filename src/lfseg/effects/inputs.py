@@ -19,7 +19,9 @@ def checked_number(value: Any, what: str, low: float = 0, high: float = math.inf
     except (TypeError, ValueError):
         number = math.nan
     if not (math.isfinite(number) and low <= number <= high):
-        limits = f" from {low} to {high}" if high < math.inf else f", {low} or more" if low > -math.inf else ""
+        limits = (
+            f" from {low} to {high}" if high < math.inf else f", {low} or more" if low > -math.inf else ""
+        )
         raise InputError(f"The {what} must be a finite number{limits}, not {value!r}.")
     return number
 

@@ -26,7 +26,9 @@ def filled(picture: np.ndarray, known: np.ndarray) -> np.ndarray:
     far_x = np.clip(near_x + x % 2 * 2 - 1, 0, coarse.shape[1] - 1)
     picture = picture.copy()
     picture[y, x] = (
-        9 * coarse[near_y, near_x] + 3 * (coarse[near_y, far_x] + coarse[far_y, near_x]) + coarse[far_y, far_x]
+        9 * coarse[near_y, near_x]
+        + 3 * (coarse[near_y, far_x] + coarse[far_y, near_x])
+        + coarse[far_y, far_x]
     ) / 16
     return picture
 

@@ -55,7 +55,9 @@ def refocus(
     numpy.ndarray
         ``(H, W, 3)``, or ``(H, W)`` if grey, with the dtype and scale of the views.
     """
-    return Refocuser(field, mask, without=without, disparity=disparity).render(focus, blur, aperture, progress)
+    return Refocuser(field, mask, without=without, disparity=disparity).render(
+        focus, blur, aperture, progress
+    )
 
 
 class Refocuser:

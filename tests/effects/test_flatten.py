@@ -1,0 +1,108 @@
+import itertools
+
+import dask.array as da
+import numpy as np
+import pytest
+from scipy.optimize import lsq_linear
+
+from lfseg import InputError, LightField, flatten
+from lfseg.effects.energy import Edges, minimise
+from lfseg.geometry import Cameras
+
+
+def tiny_problem(seed):
+    """Colours, edges inside two regions and their pulls; and every L1 term as a row of a matrix."""
+    rng = np.random.default_rng(seed)
+    region, pull = rng.permutation(14) % 2, rng.uniform(0, 120, 2)
+    inside = np.array([(i, j) for i, j in itertools.combinations(range(14), 2) if region[i] == region[j]])
+    weights = np.where(rng.random(len(inside)) < 0.4, rng.uniform(0, 40, len(inside)), 0).astype(np.float32)
+    blocks = [
+        Edges(inside[part].astype(np.uint32), weights[part]) for part in region[inside[:, 0]] == [[0], [1]]
+    ]
+    differences = np.eye(14)[inside[:, 0]] - np.eye(14)[inside[:, 1]]
+    terms = differences * (weights + pull[region[inside[:, 0]]] / 7)[:, None]
+    return rng.uniform(0, 255, (14, 3)), blocks, region, pull, terms
+
+
+def energy(values, colours, terms):
+    return np.sum((values - colours) ** 2) + np.abs(terms @ values).sum()
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_minimum_is_a_general_solvers(seed):
+    colours, blocks, region, pull, terms = tiny_problem(seed)
+    duals = [lsq_linear(terms.T / 2, channel, (-1, 1), "bvls").x for channel in colours.T]
+    expected = colours - terms.T / 2 @ np.transpose(duals)
+    values = minimise(colours, blocks, region, pull, 1e-4)
+    np.testing.assert_allclose(values, expected, atol=0.01)
+    assert energy(values, colours, terms) == pytest.approx(energy(expected, colours, terms), rel=1e-4)
+
+
+def test_the_energy_falls_as_the_solver_goes_on():
+    colours, blocks, region, pull, terms = tiny_problem(0)
+    rough, fine = (minimise(colours, blocks, region, pull, tolerance) for tolerance in (1e3, 1e-4))
+    assert energy(colours, colours, terms) > energy(rough, colours, terms) > energy(fine, colours, terms)
+
+
+def steps(views):
+    return np.abs(np.diff(np.asarray(views, float), axis=3)).sum(axis=-1)
+
+
+@pytest.mark.parametrize("centre_only", [False, True])
+def test_texture_goes_and_edges_stay(scene, centre_only):
+    before = scene.views.copy()
+    flat = flatten(scene.field, scene.labels[2, 2] if centre_only else scene.labels)
+    edge = np.diff(scene.labels, axis=3) != 0
+    assert steps(flat.views)[~edge].mean() < 0.5 * steps(scene.views)[~edge].mean()
+    assert steps(flat.views)[edge].mean() > 0.6 * steps(scene.views)[edge].mean()
+    np.testing.assert_array_equal(flat.positions, scene.field.positions)
+    np.testing.assert_array_equal(scene.views, before)
+
+
+@pytest.mark.parametrize("term", ["spatial", "angular", "segmentation"])
+def test_each_weight_flattens(scene, term):
+    def centre(weight):
+        weights = {"spatial": 0, "angular": 0, "segmentation": 0} | {term: weight}
+        return flatten(scene.field, scene.labels, disparity=scene.disparity, **weights).views[2:3, 2:3]
+
+    np.testing.assert_array_equal(centre(0), scene.views[2:3, 2:3])
+    assert steps(centre(0)).mean() > steps(centre(0.3)).mean() > steps(centre(3)).mean()
+
+
+def test_views_agree_along_each_bundle():
+    wall = np.random.default_rng(0).integers(0, 256, (20, 42, 3), np.uint8)
+    field = LightField(np.stack([[wall[:, c : c + 40] for c in range(3)]]), cameras=Cameras.ideal((1, 3)))
+    views = flatten(field, np.ones(field.shape, int), spatial=0.2, disparity=np.ones(field.shape)).views
+    np.testing.assert_array_equal(views[0, 0, :, 1:], views[0, 1, :, :-1])
+
+
+def test_a_ray_takes_the_colour_of_its_own_label_where_the_disparity_is_wrong():
+    labels = np.stack([[np.tile(np.arange(24) >= 12 - c, (8, 1)) for c in range(3)]])
+    field = LightField(labels * np.uint8(200), cameras=Cameras.ideal((1, 3)))
+    np.testing.assert_array_equal(flatten(field, labels, disparity=np.zeros((8, 24))).views, field.views)
+
+
+def test_the_result_does_not_depend_on_exposure(scene):
+    bright, dim = (
+        flatten(LightField(views, cameras=scene.field.cameras), scene.labels, disparity=scene.disparity).views
+        for views in (scene.views, scene.views // 2)
+    )
+    assert np.abs(bright[2, 2] / 2 - dim[2, 2]).mean() < 1
+
+
+@pytest.mark.parametrize("linear", [False, True])
+@pytest.mark.parametrize(("dtype", "value"), [("u1", 77), ("u2", 30_000), ("f8", 0.25)])
+def test_grey_lazy_blank_views_keep_their_type_and_value(dtype, value, linear):
+    field = LightField(da.from_array(np.full((2, 1, 3, 5), value, dtype)), linear=linear)
+    flat = flatten(field, np.zeros((3, 5)), disparity=np.zeros((3, 5)))
+    assert (flat.views.shape, flat.views.dtype, flat.linear) == ((2, 1, 3, 5, 1), dtype, linear)
+    np.testing.assert_allclose(np.asarray(flat.views), value, rtol=0.02)
+
+
+def test_bad_input_names_its_cause(scene):
+    with pytest.raises(InputError, match="labels must have shape"):
+        flatten(scene.field, scene.labels[0])
+    with pytest.raises(InputError, match="whole numbers"):
+        flatten(scene.field, scene.disparity, disparity=scene.disparity)
+    with pytest.raises(InputError, match="angular weight"):
+        flatten(scene.field, scene.labels, angular=-1, disparity=scene.disparity)
