@@ -1,10 +1,22 @@
 """The grid and the order of stored views, inferred from their parallax."""
 
+import itertools
 import math
 from typing import NamedTuple
 
+import numpy as np
+
+from lfseg.geometry.survey import Survey, heading
 from lfseg.io.view_order import ViewOrder
 from lfseg.lightfield import LightField
+
+#: The agreement at which an arrangement is borne out by the pixels.
+CONVINCING = 0.7
+_BETTER = 0.2  # by how much another order must beat the stored one
+_PER_STEP = 0.005  # of agreement; settles ties for the simpler order
+_OVERRULING = 3.0  # standard deviations of occlusion evidence that turn a grid with no other fault
+_DECISIVE = 1.5
+_MOST_TRACKED = 400  # views about the middle of a running index
 
 
 class Arrangement(NamedTuple):
@@ -16,13 +28,83 @@ class Arrangement(NamedTuple):
     doubt: str = ""
 
 
+class Reading(NamedTuple):
+    """One way to arrange surveyed views, and how well their moves agree with it, up to 1."""
+
+    agreement: float
+    grid: tuple[int, int]
+    order: ViewOrder
+
+
 def infer_order(stored: LightField) -> Arrangement:
-    """The order of views whose grid is known."""
-    return Arrangement(stored.grid, ViewOrder())
+    """The order of views whose grid is known. It stays as stored unless the evidence is clear."""
+    if stored.grid == (1, 1):
+        return Arrangement(stored.grid, ViewOrder())
+    return _decide(Survey(stored.picture, stored.grid), [stored.grid])
 
 
 def infer_grid(stored: LightField) -> Arrangement:
     """The grid and the order of views that have only a running index, given as one row."""
-    count = math.prod(stored.grid)
-    side = math.isqrt(count)
-    return Arrangement((side, side) if side * side == count else (1, count), ViewOrder())
+    count = stored.grid[1]
+    if count == 1:
+        return infer_order(stored)
+    first = max(count - _MOST_TRACKED, 0) // 2
+    views = np.array([(0, col) for col in range(first, min(first + _MOST_TRACKED, count))])
+    grids = [(rows, count // rows) for rows in range(1, count + 1) if count % rows == 0]
+    grids.sort(key=lambda grid: grid[0] != grid[1])
+    return _decide(Survey(stored.picture, stored.grid, views), grids)
+
+
+def readings(places: np.ndarray, grid: tuple[int, int]) -> list[Reading]:
+    """Every order of a grid, best first. Each counts also for its half turn, which only swaps near and far.
+
+    The agreement is the mean cosine between the moves along rows and columns and the axes that they should
+    follow, so unequal steps and a few misplaced views do not spoil it.
+    """
+    found = []
+    for snake in ((False, False), (True, False), (False, True)):
+        for transpose in (False, True):
+            order = ViewOrder(*snake, transpose)
+            ordered = order.apply(places.reshape(*grid, 2))
+            down, right = heading(ordered.swapaxes(0, 1))[0], heading(ordered)[1]
+            axes = sum(count > 1 for count in grid)
+            found.append(Reading(abs(right + down) / axes, grid, order))
+            if axes == 2:
+                found.append(Reading(abs(right - down) / axes, grid, order._replace(flip_rows=True)))
+    return sorted(found, key=_merit, reverse=True)
+
+
+def _merit(reading: Reading) -> float:
+    return reading.agreement - _PER_STEP * sum(reading.order)
+
+
+def _decide(survey: Survey, grids: list[tuple[int, int]]) -> Arrangement:
+    """The best arrangement on any of `grids`, of which the first is the default."""
+    options = list(itertools.chain.from_iterable(readings(survey.places, grid) for grid in grids))
+    best = max(options, key=_merit)
+    if best.agreement < CONVINCING:
+        return Arrangement(grids[0], ViewOrder(), _unknown(grids))
+    stored = next(option for option in options if option.grid == best.grid and not any(option.order))
+    _, grid, order = best if best.agreement > stored.agreement + _BETTER else stored
+    ordered = order.apply(survey.places.reshape(*grid, 2))
+    evidence = survey.nearness() * np.sign(heading(ordered.swapaxes(0, 1))[0] + heading(ordered)[1])
+    other = order._replace(
+        flip_rows=len(ordered) > 1 and not order.flip_rows,
+        flip_cols=ordered.shape[1] > 1 and not order.flip_cols,
+    )
+    # With one axis flipped, either might be. Any other order is the likelier of its pair.
+    if evidence < (0 if order.flip_rows else -_DECISIVE if any(order) else -_OVERRULING):
+        order, other, evidence = other, order, -evidence
+    doubt = f"Occlusions do not show clearly which way is near. If near and far look swapped, set the order to {other}."
+    return Arrangement(grid, order, doubt if evidence < _DECISIVE else "")
+
+
+def _unknown(grids: list[tuple[int, int]]) -> str:
+    doubt = "The views show too little regular parallax to check their order, so it was kept; set the order to change it."
+    if len(grids) == 1:
+        return doubt
+    first, *others = (f"{rows}x{cols}" for rows, cols in grids)
+    return (
+        f"The pixels do not show the grid of these {math.prod(grids[0])} views. It was taken as {first}; "
+        f"set the grid if it is {' or '.join(others)}."
+    )

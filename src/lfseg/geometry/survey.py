@@ -1,0 +1,76 @@
+"""Where stored views were taken, found without trusting their order."""
+
+import itertools
+
+import numpy as np
+
+from lfseg.geometry.occlusion import nearness
+from lfseg.geometry.parallax import fit_positions
+from lfseg.geometry.tracking import FEWEST, Picture, Tracker
+
+_OFFSETS_MATTER = 0.8  # of the error without them
+_PARALLAX = 0.75  # of the error of no motion at all
+_STILL = 0.03  # pixels; a smaller move has no direction to speak of
+
+
+class Survey:
+    """The positions of some views of a stored grid, by default a few about its middle.
+
+    `places` is ``(rows, cols, 2)``, scaled to pixels of typical parallax, and NaN where it is unknown. It
+    may be turned by half a circle, which `nearness` tells.
+    """
+
+    def __init__(self, picture: Picture, grid: tuple[int, int], views: np.ndarray | None = None) -> None:
+        centre = (grid[0] // 2, grid[1] // 2)
+        views = _middle_views(grid) if views is None else views
+        self.places = np.full((*grid, 2), np.nan)
+        self.tracker = Tracker(picture, centre)
+        self.tracks = tracks = self.tracker.follow(views[(views != centre).any(1)])
+        #: ``(v, n)``: the tracks that parallax accounts for.
+        self.explained = np.zeros_like(tracks.found)
+        counts = tracks.found.sum(1)
+        if (counts < FEWEST).all():
+            return
+        plain, shifted = fit_positions(tracks), fit_positions(tracks, shifted=True)
+        errors = [
+            fit.errors(tracks) @ counts
+            for fit in (plain, shifted, plain._replace(disparity=0 * plain.disparity))
+        ]
+        # With few points, offsets lower the error by chance.
+        luck = 1 - 2 / max(np.median(counts) * self.tracker.independent, 2)
+        fit = shifted if errors[1] < _OFFSETS_MATTER * luck * errors[0] else plain
+        if min(errors[:2]) >= _PARALLAX * errors[2] or not (reliable := fit.reliable(tracks)).any():
+            return
+        disparity = fit.disparity[reliable]
+        spread = np.abs(disparity - np.median(disparity) * (fit is shifted))
+        self._fit = fit.scaled(max(np.quantile(spread, 0.9), 1e-9))
+        self.explained = fit.explained(tracks)
+        known = self.explained.sum(1) >= FEWEST
+        self.places[*tracks.views[known].T] = self._fit.positions[known]
+        self.places[centre] = 0
+
+    def nearness(self) -> float:
+        """The evidence, in standard deviations, that `places` are not turned by half a circle."""
+        return nearness(self.tracker, self.tracks, self._fit)
+
+
+def heading(places: np.ndarray) -> np.ndarray:
+    """The mean unit ``(y, x)`` move along the second axis: of length 1 if all moves agree, 0 if none is known."""
+    lags = 2 ** np.arange((places.shape[1] - 1).bit_length())
+    moves = np.vstack(
+        [np.empty((0, 2))] + [(places[:, lag:] - places[:, :-lag]).reshape(-1, 2) for lag in lags]
+    )
+    moves = moves[np.isfinite(moves[:, 0])]
+    return (moves / np.hypot(np.hypot(*moves.T), _STILL)[:, None]).sum(0) / max(len(moves), 1)
+
+
+def _middle_views(grid: tuple[int, int]) -> np.ndarray:
+    """Near and far views on lines that mirror each other, so that a reversed row holds the same places."""
+    reaches = (0, 1, 4) if min(grid) > 1 else (0, 1, 2, 4, 8, 16)
+    lines = [
+        sorted(
+            {line for k in reaches for line in (max((count - 1) // 2 - k, 0), min(count // 2 + k, count - 1))}
+        )
+        for count in grid
+    ]
+    return np.array(list(itertools.product(*lines)))
