@@ -1,0 +1,55 @@
+"""Run a command on many light fields, and say what became of each."""
+
+import argparse
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from lfseg.cli.terminal import progress_bar
+from lfseg.core.errors import InputError, OutputError
+
+_NOTES = {"skipped": " (up to date)", "kept": " (changed since it was made; --overwrite makes it anew)"}
+
+
+def add_batch(parser: argparse.ArgumentParser) -> None:
+    """Add ``--scheduler``."""
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="run on the dask cluster with this scheduler")
+
+
+def is_batch(args: argparse.Namespace) -> bool:
+    """Whether the output is a folder with one result for each input."""
+    return len(args.paths) > 1 or args.scheduler is not None
+
+
+def run_batch(
+    args: argparse.Namespace,
+    job: Callable[..., object],
+    suffix: str,
+    settings: Mapping[str, Any],
+    beside: Callable[[Path], Iterable[Path]] | None = None,
+) -> int:
+    """Run ``job(source, output, progress, **settings)`` on each of ``args.paths``, and give the exit status."""
+    from tqdm import tqdm
+
+    from lfseg.project.dataset import run_dataset
+
+    folder: Path = args.output
+    if suffix and folder.suffix.lower() == suffix:
+        raise InputError(f"With many inputs or a scheduler, -o names a folder for the results, not {folder}.")
+    if folder.exists() and not folder.is_dir():
+        raise OutputError(f"{folder} is a file, but the results need a folder.")
+    counts: Counter[str] = Counter()
+    with progress_bar() as progress:
+        options = {"beside": beside, "overwrite": args.overwrite, "scheduler": args.scheduler}
+        for outcome in run_dataset(job, args.paths, folder, suffix, settings, progress=progress, **options):
+            counts[outcome.status] += 1
+            if outcome.status == "failed":
+                tqdm.write(f"lfseg: {outcome.source}: {outcome.cause}", file=sys.stderr)
+            else:
+                note = _NOTES.get(outcome.status, "")
+                tqdm.write(f"{outcome.status} {outcome.source} -> {folder / outcome.output.name}{note}")
+                sys.stdout.flush()
+    print(", ".join(f"{count} {status}" for status, count in sorted(counts.items())))
+    return 1 if counts["failed"] else 0

@@ -1,0 +1,131 @@
+"""``lfseg export``."""
+
+import argparse
+import sys
+from typing import TYPE_CHECKING
+
+from lfseg.cli.inputs import add_input, open_project, read_options
+from lfseg.cli.terminal import add_output, check_output, progress_bar
+from lfseg.core.errors import InputError
+from lfseg.core.progress import Progress, span
+
+if TYPE_CHECKING:
+    from lfseg.core.lazy import Array
+    from lfseg.project import Project
+
+_REGIONS = 200
+#: What can be exported, and the options that apply to it.
+_KINDS = {
+    "labels": {"regions", "view", "input_order"},
+    "objects": {"objects", "view", "input_order"},
+    "disparity": {"metres", "view", "input_order"},
+    "views": {"view", "input_order"},
+    "overview": {"regions"},
+    "cutouts": {"objects"},
+    "catalogue": set(),
+}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_input(parser)
+    parser.add_argument(
+        "what",
+        choices=list(_KINDS),
+        help="labels are the regions of one level, cutouts the objects' pixels with alpha, "
+        "and the catalogue their numbers, names and colours as JSON",
+    )
+    add_output(parser, "OUT.npy, .tif, .h5, .png or a folder; .pfm holds the disparity of one view")
+    parser.add_argument(
+        "--regions", type=int, metavar="N", help=f"the number of regions (default: {_REGIONS})"
+    )
+    parser.add_argument("--objects", type=int, nargs="+", metavar="N", help="only these objects")
+    parser.add_argument(
+        "--metres", action="store_true", default=None, help="write distance, where the camera is known"
+    )
+    views = parser.add_mutually_exclusive_group()
+    views.add_argument("--view", type=int, nargs=2, metavar=("ROW", "COL"), help="only this view")
+    views.add_argument(
+        "--input-order",
+        action="store_true",
+        default=None,
+        help="put the views in the order of the original files",
+    )
+
+
+def run(args: argparse.Namespace) -> None:
+    for option in sorted(set().union(*_KINDS.values()) - _KINDS[args.what]):
+        if getattr(args, option) is not None:
+            raise InputError(f"--{option.replace('_', '-')} does not apply to {args.what}.")
+    output = check_output(args, args.path)
+    from lfseg import io
+
+    with progress_bar() as progress:
+        project = open_project(args.path, **read_options(args))
+        field, computing = project.field, span(progress, 0, 0.4)
+        writing = {"overwrite": args.overwrite, "progress": span(progress, 0.4, 1)}
+        if missing := sorted(set(args.objects or ()) - project.catalogue.keys()):
+            raise InputError(f"{args.path} has no object {missing[0]}.")
+        if args.metres and field.depth_scale is None:
+            raise InputError(
+                f"The camera of {args.path} is not known, so its disparity has no scale in metres."
+            )
+        match args.what:
+            case "labels":
+                io.write_labels(
+                    output, _arranged(args, project, _labels(args, project, computing)), **writing
+                )
+            case "objects":
+                io.write_labels(output, _arranged(args, project, _objects(args, project)), **writing)
+            case "disparity":
+                disparity = (
+                    project.estimate_depth(progress=computing)
+                    if project.bundles is None
+                    else project.disparity
+                )
+                scale = field.depth_scale if args.metres else None
+                io.write_disparity(output, _arranged(args, project, disparity), depth_scale=scale, **writing)
+            case "views" if args.view is not None:
+                io.write_image(output, field.picture(*field.check_view(args.view)), overwrite=args.overwrite)
+            case "views":
+                io.write_views(
+                    output, io.in_input_order(field.views, field) if args.input_order else field, **writing
+                )
+            case "overview":
+                picture = io.overview(field, _labels(args, project, computing), project.disparity)
+                io.write_image(output, picture, overwrite=args.overwrite)
+            case "cutouts":
+                if project.objects.is_empty:
+                    raise InputError(f"{args.path} has no objects to cut out. Make some with: lfseg view")
+                io.write_cutouts(
+                    output, field, project.objects.mask(args.objects or project.catalogue), **writing
+                )
+            case "catalogue":
+                project.save_catalogue(output, args.overwrite)
+    if args.what == "objects" and project.objects.is_empty:
+        print(f"lfseg: {args.path} has no objects yet, so every label is 0.", file=sys.stderr)
+
+
+def _labels(args: argparse.Namespace, project: "Project", progress: Progress) -> "Array":
+    hierarchy = project.segment(progress=progress)
+    return hierarchy.labels(min(_REGIONS, hierarchy.n_leaves) if args.regions is None else args.regions)
+
+
+def _objects(args: argparse.Namespace, project: "Project") -> "Array":
+    """In the smallest dtype that holds their numbers."""
+    import numpy as np
+
+    from lfseg.core.lazy import PerView
+
+    numbers = set(args.objects or project.catalogue)
+    objects = project.objects.snapshot().renumbered(project.catalogue.keys() - numbers, 0)
+    dtype = np.min_scalar_type(max(numbers, default=0))
+    return PerView(objects.shape, dtype, lambda row, col: objects[row, col].astype(dtype))
+
+
+def _arranged(args: argparse.Namespace, project: "Project", array: "Array") -> "Array":
+    """One view, or all in the order that was asked for."""
+    from lfseg.io import in_input_order
+
+    if args.view is not None or args.output.suffix.lower() == ".pfm":
+        return array[project.field.check_view(args.view)]
+    return in_input_order(array, project.field) if args.input_order else array

@@ -1,0 +1,100 @@
+"""``lfseg segment``."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from lfseg.cli.batch import add_batch, is_batch, run_batch
+from lfseg.cli.inputs import add_input, open_project, read_options
+from lfseg.cli.terminal import add_output, check_output, progress_bar
+from lfseg.core.errors import InputError
+from lfseg.core.progress import Progress, span
+
+if TYPE_CHECKING:
+    from lfseg.project import Project
+
+_WEIGHTS = {
+    "view_consistency": "regions that are alike in all views",
+    "compactness": "round regions",
+    "balance": "regions of equal size",
+}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_input(parser, many=True)
+    add_output(parser, "the project, NAME.lfseg, or a folder for one project for each input")
+    add_batch(parser)
+    depth = parser.add_argument_group("depth").add_mutually_exclusive_group()
+    depth.add_argument(
+        "--disparity", type=Path, metavar="FILE", help="use this map, of the centre or all views"
+    )
+    depth.add_argument(
+        "--range",
+        type=float,
+        nargs=2,
+        metavar=("LOW", "HIGH"),
+        help="search these disparities (default: found)",
+    )
+    regions = parser.add_argument_group("regions")
+    regions.add_argument(
+        "--graph", choices=["bundles", "rays"], help="a node for each bundle (default) or ray"
+    )
+    regions.add_argument(
+        "--affinity", choices=["product", "sum"], help="how colour and depth combine (default: product)"
+    )
+    for name, favoured in _WEIGHTS.items():
+        regions.add_argument(
+            f"--{name.replace('_', '-')}", type=float, metavar="W", help=f"the weight for {favoured}"
+        )
+
+
+def run(args: argparse.Namespace) -> int:
+    from lfseg.project import is_project
+    from lfseg.project.container import SUFFIX
+    from lfseg.project.file import check_target
+
+    chosen = {name: getattr(args, name) for name in ("graph", "affinity", *_WEIGHTS)}
+    settings = {
+        "reading": read_options(args),
+        "disparity_range": args.range,
+        "regions": {name: value for name, value in chosen.items() if value is not None},
+    }
+    if args.disparity is not None and is_batch(args):
+        raise InputError("--disparity is the map of one light field, so it does not go with a run over many.")
+    suffix = args.output.suffix.lower()
+    names_folder = suffix != SUFFIX and (args.output.is_dir() or not suffix) and not is_project(args.output)
+    if is_batch(args) or (names_folder and args.disparity is None):
+        return run_batch(args, make_project, SUFFIX, settings)
+
+    output = check_output(args, args.paths[0], args.disparity)
+    check_target(output, args.overwrite)
+    with progress_bar() as progress:
+        project = make_project(
+            args.paths[0], output, progress, disparity=args.disparity, overwrite=args.overwrite, **settings
+        )
+    print(f"Saved {output}: depth and regions for {'x'.join(map(str, project.field.shape))} rays.")
+    return 0
+
+
+def make_project(
+    source: Path,
+    output: Path,
+    progress: Progress,
+    *,
+    reading: dict[str, Any],
+    disparity_range: list[float] | None,
+    regions: dict[str, Any],
+    disparity: Path | None = None,
+    overwrite: bool = False,
+) -> "Project":
+    """Read, segment and save one light field."""
+    from lfseg.io import read_disparity
+
+    project = open_project(source, progress=span(progress, 0, 0.2), **reading)
+    if disparity is not None:
+        project.use_disparity(read_disparity(disparity, field=project.field), span(progress, 0.2, 0.5))
+    elif disparity_range is not None:
+        project.estimate_depth(disparity_range=tuple(disparity_range), progress=span(progress, 0.2, 0.5))
+    project.segment(progress=span(progress, 0.2 if project.bundles is None else 0.5, 0.75), **regions)
+    project.save(output, overwrite, span(progress, 0.75, 1))
+    return project

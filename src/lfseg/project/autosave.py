@@ -1,0 +1,149 @@
+"""Keep unsaved objects and scribbles on disk, and offer them back after a crash."""
+
+import hashlib
+import os
+import secrets
+import shutil
+import threading
+from collections.abc import Generator
+from contextlib import closing, suppress
+from datetime import datetime
+from functools import cached_property, partial
+from pathlib import Path
+
+import numpy as np
+import platformdirs
+from filelock import FileLock, Timeout
+
+from lfseg.core.errors import FormatError, InputError, OutputError
+from lfseg.core.lazy import view_of
+from lfseg.objects.history import Edits
+from lfseg.project.container import Part, commit, damage_named, read_manifest
+from lfseg.project.parts import read_edits, write_edits
+from lfseg.project.project import Project
+from lfseg.project.shards import METADATA
+
+
+def autosave_folder() -> Path:
+    """Where the copies are: under ``LFSEG_STATE`` if that is set, or else in the user's folder for state."""
+    return Path(os.environ.get("LFSEG_STATE") or platformdirs.user_state_dir("lfseg")) / "autosave"
+
+
+class Autosave:
+    """One session's copy of a project's edits, and the copies that earlier sessions left.
+
+    A copy is filed under the light field's pixels, so it needs no project file, and follows a folder that is
+    moved. A session locks its own copy while it lives, so two windows never take each other's.
+    """
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._written: tuple[Edits, str | None] | None = None
+        self._copy: Path | None = None
+        self._held: dict[Path, FileLock] = {}
+        self._busy = threading.RLock()
+
+    def write(self) -> None:
+        """Bring the copy up to date, or drop it if nothing is unsaved. Call it now and then, from any thread."""
+        with self._busy:
+            edits, saved, base = self._project.history.edits, self._project.saved, self._base()
+            if edits.same_as(saved.contents.edits) if saved else edits.is_empty:
+                if self._copy is not None:
+                    self._drop(self._copy)
+                self._copy = self._written = None
+            elif self._written is None or not edits.same_as(self._written[0]) or base != self._written[1]:
+                self._copy = self._copy or self._new_copy()
+                commit(
+                    self._copy, {"edits": Part(partial(write_edits, edits, progress=None))}, {"base": base}
+                )
+                self._written = edits, base
+
+    def offered(self) -> datetime | None:
+        """When the newest copy was made that an ended session left for this project, if there is one."""
+        with self._busy, closing(self._orphans()) as orphans:
+            return next((datetime.fromtimestamp(_made(copy)).astimezone() for copy in orphans), None)
+
+    def restore(self) -> None:
+        """Take in the copy on offer, as one undo step."""
+        with self._busy, closing(self._orphans()) as orphans:
+            copy = next(orphans, None)
+            if copy is None:
+                raise InputError("There is no autosaved work to restore for this light field.")
+            with damage_named(copy):
+                edits = read_edits(copy / read_manifest(copy)["parts"]["edits"], self._project.field.shape)
+            self._project.history.apply(lambda _: edits)
+            self.write()
+            self._drop(copy)
+
+    def decline(self) -> None:
+        """Delete the copy on offer."""
+        with self._busy, closing(self._orphans()) as orphans:
+            if copy := next(orphans, None):
+                self._drop(copy)
+
+    def close(self) -> None:
+        """End the session. What is still unsaved is offered to the next one."""
+        with self._busy:
+            self.write()
+            if self._copy is not None:
+                self._held.pop(self._copy).release()
+            self._copy = self._written = None
+
+    @cached_property
+    def _folder(self) -> Path:
+        field = self._project.field
+        digest = hashlib.sha256(repr(tuple(map(int, field.views.shape))).encode())
+        for view in (
+            field.centre,
+            (0, 0),
+            (0, field.grid[1] - 1),
+        ):  # the corners tell one order of views from another
+            digest.update(np.ascontiguousarray(view_of(field.views, *view)).data)
+        return autosave_folder() / digest.hexdigest()[:32]
+
+    def _base(self) -> str | None:
+        """The saved edits that the present ones started from. A later save makes a copy out of date."""
+        saved = self._project.saved
+        return saved.folders.get("edits") if saved else None
+
+    def _new_copy(self) -> Path:
+        copy = self._folder / secrets.token_hex(8)
+        try:
+            self._folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+            self._hold(copy)
+        except OSError as error:
+            raise OutputError(f"Cannot autosave in {self._folder}: {error.strerror}.") from error
+        return copy
+
+    def _orphans(self) -> Generator[Path, None, None]:
+        """The copies of ended sessions that fit the project, newest first, each locked while it is in use."""
+        copies = [file.parent for file in self._folder.glob(f"[!.]*/{METADATA}")]
+        for copy in sorted(set(copies) - set(self._held), key=_made, reverse=True):
+            with suppress(Timeout, FormatError):
+                self._hold(copy)
+                try:
+                    if read_manifest(copy).get("base") == self._base():
+                        yield copy
+                finally:
+                    if copy in self._held:
+                        self._held.pop(copy).release()
+
+    def _hold(self, copy: Path) -> None:
+        lock = FileLock(copy.with_suffix(".lock"), thread_local=False)
+        lock.acquire(timeout=0)
+        self._held[copy] = lock
+
+    def _drop(self, copy: Path) -> None:
+        (copy / METADATA).unlink(
+            missing_ok=True
+        )  # first, so that a copy that is half deleted is never offered
+        shutil.rmtree(copy, ignore_errors=True)
+        self._held.pop(copy).release()
+        with suppress(OSError):
+            copy.with_suffix(".lock").unlink()
+
+
+def _made(copy: Path) -> float:
+    with suppress(FileNotFoundError):
+        return (copy / METADATA).stat().st_mtime
+    return 0

@@ -1,0 +1,109 @@
+"""Save a project and open it again, writing only the parts that changed."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from lfseg.core.errors import FormatError, OutputError
+from lfseg.core.progress import Progress, span
+from lfseg.lightfield import LightField
+from lfseg.objects.history import Edits
+from lfseg.project import parts
+from lfseg.project.container import Part, commit, damage_named, is_project, read_manifest
+from lfseg.project.results import Results
+
+
+class Contents(NamedTuple):
+    """All that a project's file holds."""
+
+    field: LightField
+    results: Results
+    edits: Edits
+    view_state: dict[str, Any]
+
+
+class Saved(NamedTuple):
+    """What was last saved or opened, where, and the folder of each part."""
+
+    path: Path
+    contents: Contents
+    folders: dict[str, str]
+
+
+def load(path: Path) -> Saved:
+    """Open a project. Arrays over rays stay on disk."""
+    while True:
+        manifest = read_manifest(path)
+        try:
+            with damage_named(path):
+                return Saved(path.resolve(), _read(path, manifest), manifest["parts"])
+        except FormatError:
+            # Unless a save by another process took parts away meanwhile, the damage is real.
+            if read_manifest(path)["parts"] == manifest["parts"]:
+                raise
+
+
+def save(path: Path, contents: Contents, last: Saved | None, progress: Progress) -> Saved:
+    """Write a project, keeping the parts at `path` that have not changed since `last`."""
+    field, (depth, hierarchy, settings), edits, view_state = contents
+    writers = {"field": partial(parts.write_field, field, progress=span(progress, 0, 0.45))}
+    if depth is not None:
+        writers["depth"] = partial(parts.write_depth, depth, progress=span(progress, 0.45, 0.9))
+        if hierarchy is not None:
+            writers["hierarchy"] = partial(
+                parts.write_hierarchy, hierarchy, depth, progress=span(progress, 0.9, 0.95)
+            )
+    if not edits.is_empty:
+        writers["edits"] = partial(parts.write_edits, edits, progress=span(progress, 0.95, 1))
+    kept = _unchanged(contents, last) if last else {}
+    folders = commit(
+        path,
+        {name: Part(write, kept.get(name)) for name, write in writers.items()},
+        {"settings": settings, "view_state": view_state},
+    )
+    return Saved(path, contents, folders)
+
+
+def check_target(path: Path, overwrite: bool) -> None:
+    """Refuse to save where that would lose something that cannot be computed again."""
+    if not path.exists() or (path.is_dir() and not any(path.iterdir())):
+        return
+    if not is_project(path):
+        if path.is_dir() and not (overwrite and any(path.glob("field-*"))):
+            raise OutputError(
+                f"{path} is a folder with other things in it, not a project. Choose another name."
+            )
+        if not overwrite:
+            raise OutputError(
+                f"{path} exists and is not a project. Ask to overwrite it, or choose another name."
+            )
+    elif not overwrite and "edits" in read_manifest(path)["parts"]:
+        raise OutputError(
+            f"{path} is another project, with objects in it. Ask to overwrite it, or choose another name."
+        )
+
+
+def _read(path: Path, manifest: dict[str, Any]) -> Contents:
+    folders = {name: path / folder for name, folder in manifest["parts"].items()}
+    field = parts.read_field(folders["field"])
+    depth = parts.read_depth(folders["depth"], field) if "depth" in folders else None
+    hierarchy = (
+        parts.read_hierarchy(folders["hierarchy"], field, depth) if depth and "hierarchy" in folders else None
+    )
+    edits = (
+        parts.read_edits(folders["edits"], field.shape) if "edits" in folders else Edits.blank(field.shape)
+    )
+    return Contents(
+        field, Results(depth, hierarchy, dict(manifest["settings"])), edits, dict(manifest["view_state"])
+    )
+
+
+def _unchanged(now: Contents, last: Saved) -> dict[str, str]:
+    then = last.contents
+    same = {
+        "field": now.field is then.field,
+        "depth": now.results.depth is then.results.depth,
+        "hierarchy": now.results.hierarchy is then.results.hierarchy,
+        "edits": now.edits.same_as(then.edits),
+    }
+    return {name: folder for name, folder in last.folders.items() if same.get(name)}

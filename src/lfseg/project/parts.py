@@ -1,0 +1,165 @@
+"""How each part of a project maps to arrays and attributes. docs/projects.md describes the same for readers."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lfseg.core.lazy import Array
+from lfseg.core.progress import Progress, span
+from lfseg.depth import Bundles, Points
+from lfseg.geometry import Cameras
+from lfseg.hierarchy import Hierarchy
+from lfseg.lightfield import DepthScale, LightField
+from lfseg.objects.catalogue import check_labels, from_json, to_json
+from lfseg.objects.history import Edits
+from lfseg.objects.runs import Runs
+from lfseg.objects.store import Labels
+from lfseg.project.container import write_group
+from lfseg.project.results import Depth
+from lfseg.project.shards import METADATA, RAY_AXES, open_array, write_array
+
+_EXTRAS = ("weights", "true_disparity", "true_labels")
+_CAMERA_AXES = {"positions": ["yx"], "offsets": ["yx"], "gains": ["channel"], "usable": []}
+_POINT_AXES: dict[str, list[str]] = {
+    "y": [],
+    "x": [],
+    "disparity": [],
+    "confidence": [],
+    "colour": ["channel"],
+}
+
+
+def write_field(field: LightField, folder: Path, progress: Progress) -> None:
+    arrays = {"views": (field.views, [*RAY_AXES, "channel"])}
+    arrays |= {name: _map(getattr(field, name)) for name in _EXTRAS}
+    arrays |= {
+        name: (getattr(field.cameras, name), ["row", "col", *axes]) for name, axes in _CAMERA_AXES.items()
+    }
+    scale = field.depth_scale and field.depth_scale._asdict()
+    facts = {"name": field.name, "linear": field.linear, "depth_scale": scale, "metadata": field.metadata}
+    _write(folder, arrays, facts, progress)
+
+
+def read_field(folder: Path) -> LightField:
+    facts = _attributes(folder)
+    field = LightField(
+        open_array(folder / "views"),
+        linear=facts["linear"],
+        depth_scale=facts["depth_scale"] and DepthScale(**facts["depth_scale"]),
+        name=facts["name"],
+        metadata=facts["metadata"],
+        **{name: open_array(folder / name) for name in _EXTRAS if name in facts["arrays"]},
+    )
+    ideal = Cameras.ideal(field.grid)
+    field.cameras = Cameras(**{name: _like(folder / name, getattr(ideal, name)) for name in _CAMERA_AXES})
+    return field
+
+
+def write_depth(depth: Depth, folder: Path, progress: Progress) -> None:
+    bundles = depth.bundles
+    arrays = {"index": _map(bundles.index), "given": _map(depth.given)}
+    arrays |= {name: (getattr(bundles.points, name), ["bundle", *axes]) for name, axes in _POINT_AXES.items()}
+    _write(folder, arrays, {"references": bundles.references, "settings": depth.settings}, progress)
+
+
+def read_depth(folder: Path, field: LightField) -> Depth:
+    facts = _attributes(folder)
+    points = Points(**{name: open_array(folder / name) for name in _POINT_AXES})
+    references = np.array([field.check_view(view) for view in facts["references"]])
+    if len({len(values) for values in points}) > 1:
+        raise ValueError("the arrays of its bundles differ in length")
+    bundles = Bundles(points, _index(folder, field, len(points.y)), references)
+    return Depth(
+        bundles, facts["settings"], open_array(folder / "given") if "given" in facts["arrays"] else None
+    )
+
+
+def write_hierarchy(hierarchy: Hierarchy, depth: Depth, folder: Path, progress: Progress) -> None:
+    arrays = {
+        "leaves": (hierarchy.leaves, ["node"]),
+        "parents": (hierarchy.parents, ["region"]),
+        "index": _map(None if hierarchy.index is depth.bundles.index else hierarchy.index),
+    }
+    _write(folder, arrays, {}, progress)
+
+
+def read_hierarchy(folder: Path, field: LightField, depth: Depth) -> Hierarchy:
+    leaves, parents = open_array(folder / "leaves"), open_array(folder / "parents")
+    ordered = (parents[1:] >= 0) & (parents[1:] < np.arange(1, len(parents)))
+    if not ordered.all() or not 1 <= leaves.min() <= leaves.max() < len(parents):
+        raise ValueError("its hierarchy is not a tree")
+    if "index" in _attributes(folder)["arrays"]:
+        return Hierarchy(_index(folder, field, len(leaves)), leaves, parents)
+    if len(leaves) != len(depth.bundles):
+        raise ValueError("its hierarchy is not over its bundles")
+    return Hierarchy(depth.bundles.index, leaves, parents)
+
+
+def write_edits(edits: Edits, folder: Path, progress: Progress) -> None:
+    arrays = {}
+    for name, labels in ("objects", edits.objects), ("scribbles", edits.scribbles):
+        runs = [np.column_stack([each.labels, each.lengths]) for each in labels.all_runs()]
+        arrays[name] = np.concatenate(runs, dtype=np.int32), ["run", "label_length"]
+    _write(folder, arrays, {"catalogue": to_json(edits.catalogue)}, progress)
+
+
+def read_edits(folder: Path, shape: tuple[int, ...]) -> Edits:
+    objects, scribbles = (_labels(open_array(folder / name), shape) for name in ("objects", "scribbles"))
+    return Edits(objects, scribbles, from_json(_attributes(folder)["catalogue"]))
+
+
+def _labels(runs: np.ndarray, shape: tuple[int, ...]) -> Labels:
+    labels, lengths = check_labels(runs).T
+    blank = Labels(shape)
+    ends = np.cumsum(lengths, dtype=np.int64)
+    view_ends = np.arange(1, blank.view_count + 1) * blank.view_size
+    last = ends.searchsorted(view_ends)
+    if last[-1] != len(ends) - 1 or not lengths.all() or (ends[last] != view_ends).any():
+        raise ValueError("its runs of labels do not fill the views")
+    views = enumerate(zip(np.split(ends, last[:-1] + 1), np.split(labels, last[:-1] + 1), strict=True))
+    return Labels.from_runs(
+        shape, {view: Runs.joined(e - view * blank.view_size, v) for view, (e, v) in views}
+    )
+
+
+def _map(array: Array | None) -> tuple[Array | None, Sequence[str]]:
+    """An ``(H, W)`` or 4D array with the names of its axes."""
+    return array, () if array is None else RAY_AXES[-array.ndim :]
+
+
+def _write(
+    folder: Path,
+    arrays: Mapping[str, tuple[Array | None, Sequence[str]]],
+    attributes: Mapping[str, Any],
+    progress: Progress,
+) -> None:
+    present = {name: (array, axes) for name, (array, axes) in arrays.items() if array is not None}
+    folder.mkdir()
+    write_group(folder / METADATA, {**attributes, "arrays": list(present)})
+    shares = np.cumsum([0, *(array.size for array, _ in present.values())])
+    for turn, (name, (array, axes)) in enumerate(present.items()):
+        write_array(
+            folder / name, array, axes, span(progress, *(shares[turn : turn + 2] / shares[-1]).tolist())
+        )
+
+
+def _attributes(folder: Path) -> dict[str, Any]:
+    return json.loads((folder / METADATA).read_bytes())["attributes"]
+
+
+def _like(folder: Path, model: np.ndarray) -> np.ndarray:
+    array = open_array(folder)
+    if array.shape != model.shape:
+        raise ValueError(f"{folder.name} has shape {array.shape}, not {model.shape}")
+    return array.astype(model.dtype)
+
+
+def _index(folder: Path, field: LightField, nodes: int) -> Array:
+    """The node of each ray. Kernels trust it, so each tile is checked as it is read."""
+    index = open_array(folder / "index", below=nodes)
+    if index.shape != field.shape or index.dtype.kind != "i":
+        raise ValueError(f"its index is {index.dtype} of shape {index.shape}")
+    return index

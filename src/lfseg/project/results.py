@@ -1,0 +1,66 @@
+"""What is computed for a light field, and the settings that it was computed with."""
+
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lfseg.core.lazy import Array
+from lfseg.core.progress import Progress, span
+from lfseg.depth import Bundles, Disparity, estimate_disparity, find_bundles
+from lfseg.hierarchy import Hierarchy, segment
+from lfseg.lightfield import LightField
+
+Settings = Mapping[str, Any]
+_DEFAULTS: Settings = MappingProxyType({})
+
+
+class Depth(NamedTuple):
+    """The bundles, and what they were found from."""
+
+    bundles: Bundles
+    #: The options of the estimate.
+    settings: Settings = _DEFAULTS
+    #: A user's own map, ``(H, W)`` or 4D, where there was no estimate.
+    given: Array | None = None
+
+    @classmethod
+    def estimated(cls, field: LightField, progress: Progress, settings: Settings = _DEFAULTS) -> "Depth":
+        return cls(estimate_disparity(field, progress=progress, **settings).bundles, settings)
+
+    @classmethod
+    def from_map(cls, field: LightField, disparity: Array, progress: Progress) -> "Depth":
+        disparity = field.check_rays(disparity, "disparity")
+        if isinstance(disparity, Disparity):
+            return cls(disparity.bundles)
+        if type(disparity) is np.ndarray:  # its owner may go on to change it, and views are made on demand
+            disparity = disparity.copy()
+        return cls(find_bundles(field, disparity, progress), given=disparity)
+
+    @property
+    def disparity(self) -> Array:
+        """Of every ray: the user's map if it covers all views, and otherwise that of the bundles."""
+        return self.given if self.given is not None and self.given.ndim == 4 else self.bundles.disparity
+
+
+class Results(NamedTuple):
+    """Replaced whole, so that the hierarchy always belongs to the depth beside it."""
+
+    depth: Depth | None = None
+    hierarchy: Hierarchy | None = None
+    #: The options of `lfseg.segment`. They outlast a change of depth.
+    settings: Settings = _DEFAULTS
+
+    def segmented(self, field: LightField, changes: Settings, progress: Progress) -> "Results":
+        """With a hierarchy for these settings, computing only what is missing."""
+        settings = {**self.settings, **changes}
+        if self.hierarchy is not None and _with_defaults(settings) == _with_defaults(self.settings):
+            return self
+        depth = self.depth or Depth.estimated(field, span(progress, 0, 0.5))
+        rest = progress if self.depth else span(progress, 0.5, 1)
+        return Results(depth, segment(field, depth.bundles.disparity, progress=rest, **settings), settings)
+
+
+def _with_defaults(settings: Settings) -> Settings:
+    return {**(segment.__kwdefaults__ or {}), **settings}

@@ -1,0 +1,170 @@
+"""The side of a project that selects rays in all views: picks, strokes, scribbles and a user's labels."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from lfseg.core.errors import InputError
+from lfseg.core.lazy import Array
+from lfseg.core.progress import Progress, span
+from lfseg.hierarchy import Hierarchy
+from lfseg.objects.catalogue import check_label, including
+from lfseg.objects.history import Edits
+from lfseg.objects.picking import Mode, Pick
+from lfseg.objects.propagate import propagate_labels
+from lfseg.project import strokes
+from lfseg.project.analysis import Analysis
+from lfseg.project.results import Depth
+
+
+class Selection(Analysis):
+    """Adds the edits that use depth or regions. Each computes those if they are missing, and is one undo step."""
+
+    def pick(self, ray: Any, regions: int = 200, label: int = 1, mode: Mode = "add") -> None:
+        """Make the region of a ray, in all views, part of an object.
+
+        Parameters
+        ----------
+        ray
+            ``(row, col, y, x)`` in any view, or an ``(n, 4)`` array of them.
+        regions
+            The level, as its number of regions.
+        label
+            The object. 0 clears the region of all objects.
+        mode
+            ``"remove"`` takes the region out of the object, and ``"replace"`` makes it the whole object.
+        """
+        hierarchy = self.hierarchy or self.segment()
+
+        def change(edits: Edits) -> Edits:
+            pick = Pick.start(edits.objects, hierarchy, regions, label, mode).extended(hierarchy, ray)
+            return _picked(edits, pick, hierarchy)
+
+        self.history.apply(change)
+
+    def extend_pick(self, rays: Any) -> bool:
+        """Add the regions of more rays to the last pick, in its own undo step. False if that adds none."""
+        return self._pick_again(lambda pick, hierarchy: pick.extended(hierarchy, rays), amend=True)
+
+    def grow(self) -> bool:
+        """Widen the last pick to its parent regions. False at the root, or if the objects were edited since."""
+        return self._pick_again(lambda pick, hierarchy: pick.stepped(hierarchy, grow=True))
+
+    def shrink(self) -> bool:
+        """The reverse of `grow`. Past the pick as it was made, it goes on toward the rays that were picked."""
+        return self._pick_again(lambda pick, hierarchy: pick.stepped(hierarchy, grow=False))
+
+    def paint(self, mask: Array, label: int = 1, view: Any = None, carry: bool = True) -> None:
+        """Give a label to the rays of a mask: ``(H, W)`` in `view` (the centre by default), or 4D. 0 erases.
+
+        With `carry`, the same scene points get it in all views in which they can be seen.
+        """
+        self.paint_rays(strokes.as_layer(self.field, mask, view, "mask").rays()[0], label, carry)
+
+    def paint_rays(self, rays: Any, label: int, carry: bool = True) -> None:
+        """`paint`, for a stroke given as flat indices into ``field.shape``."""
+        rays, label = strokes.checked_rays(self.field, rays), check_label(label)
+        if not len(rays):
+            return
+        bundles = self._present_depth().bundles if carry else None
+        self.history.apply(
+            lambda edits: edits._replace(
+                objects=strokes.stroked(edits.objects, rays, label, self.field, bundles),
+                catalogue=including(edits.catalogue, [label]),
+            )
+        )
+
+    def end_stroke(self, carry: bool = True) -> None:
+        """End the undo step that assignments to `objects` or `scribbles` opened, and carry those to `objects`."""
+        start = self.history.stroke_start
+        if carry and start is not None and start.objects is not self.objects.snapshot():
+            bundles = self._present_depth().bundles
+            self.history.dab(
+                lambda edits: edits._replace(
+                    objects=strokes.spread(edits.objects, start.objects, self.field, bundles)
+                )
+            )
+        self.history.stroke_start = None
+
+    def import_labels(
+        self, labels: Array, view: Any = None, carry: bool = True, progress: Progress = None
+    ) -> None:
+        """Take in labels as objects. Where they are 0, the objects stay as they are.
+
+        They are 4D, or ``(H, W)`` in `view` (the centre by default), from where `carry` propagates them.
+        """
+        labels = self.field.check_rays(labels, "labels")
+        share = 0.0
+        if labels.ndim == 2 and carry:
+            share = 0.7
+            depth = self.results.depth or Depth.estimated(self.field, span(progress, 0, 0.5))
+            rest = span(progress, 0.5, share)
+            labels = propagate_labels(self.field, labels, depth.bundles.disparity, view=view, progress=rest)
+        layer = strokes.as_layer(self.field, labels, view, "labels", span(progress, share, 1))
+        if share and self.results.depth is None:
+            self._take_depth(depth)
+        numbers = layer.counts()
+        self.history.apply(
+            lambda edits: edits._replace(
+                objects=edits.objects.under(layer), catalogue=including(edits.catalogue, numbers)
+            )
+        )
+
+    def scribble(
+        self, scribbles: Array, view: Any = None, use_depth: bool = True, progress: Progress = None
+    ) -> Array:
+        """Add scribbles, ``(H, W)`` in `view` (the centre by default) or 4D, and give the new `preview`.
+
+        Where they are 0, earlier scribbles stay. Objects change only on `commit`.
+        """
+        layer = strokes.as_layer(self.field, scribbles, view, "scribbles")
+        before = self.scribbles.snapshot()
+        preview = self._solve(before.under(layer), use_depth, progress)
+        self.history.apply(
+            lambda edits: edits._replace(
+                scribbles=preview.scribbles if edits.scribbles is before else edits.scribbles.under(layer)
+            )
+        )
+        return preview.labels
+
+    def scribble_rays(self, rays: Any, label: int) -> None:
+        """Record a scribble given as flat indices into ``field.shape``; 0 erases. See `update_preview`."""
+        rays, label = strokes.checked_rays(self.field, rays), check_label(label)
+        self.history.apply(lambda edits: edits._replace(scribbles=edits.scribbles.painted(rays, label)))
+
+    def commit(self, labels: Iterable[int] | None = None, progress: Progress = None) -> None:
+        """Make the preview objects, or only some of its `labels`, and clear the scribbles.
+
+        Rays that belong to an object stay in it.
+        """
+        scribbles, last = self.scribbles.snapshot(), self._preview
+        scribbled = scribbles.counts()
+        if not scribbled:
+            raise InputError("There are no scribbles to commit. Draw on an object and on the background.")
+        numbers = list(scribbled if labels is None else labels)
+        if missing := [number for number in numbers if number not in scribbled]:
+            raise InputError(f"There is no scribble with label {missing[0]}.")
+        if last is None or self.preview is None:
+            last = self._solve(scribbles, last.use_depth if last else True, progress)
+        preview = last.labels
+        self.history.apply(
+            lambda edits: Edits(
+                strokes.filled(edits.objects, preview, numbers),
+                edits.scribbles.less(scribbles),
+                including(edits.catalogue, numbers),
+            )
+        )
+
+    def _pick_again(self, vary: Callable[[Pick, Hierarchy], Pick], amend: bool = False) -> bool:
+        with self.history.lock:
+            last, hierarchy = self.history.edits.pick, self.hierarchy
+            if last is None or hierarchy is None or last.parents is not hierarchy.parents:
+                return False
+            pick = vary(last, hierarchy)
+            if pick is not last:
+                self.history.apply(lambda edits: _picked(edits, pick, hierarchy), amend)
+            return pick is not last
+
+
+def _picked(edits: Edits, pick: Pick, hierarchy: Hierarchy) -> Edits:
+    catalogue = including(edits.catalogue, [] if pick.mode == "remove" else [pick.label])
+    return Edits(pick.objects(hierarchy), edits.scribbles, catalogue, pick)
