@@ -1,0 +1,42 @@
+"""``lfseg view``: napari with the panel."""
+
+import argparse
+import os
+import subprocess
+import sys
+from importlib.util import find_spec
+
+from lfseg.cli.inputs import add_input, open_project, read_options
+from lfseg.core.errors import LightFieldError
+
+_INSTALL = 'Install it with: pip install "napari-lfseg[gui]"'
+_WITHOUT = "Without one, lfseg segment and lfseg export make a project and an overview picture."
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_input(parser, optional=True)
+
+
+def run(args: argparse.Namespace) -> None:
+    if find_spec("napari") is None:
+        raise LightFieldError(f"The viewer needs napari. {_INSTALL}")
+    if not any(map(find_spec, ("PySide6", "PyQt6", "PyQt5"))):
+        raise LightFieldError(f"The viewer needs Qt. {_INSTALL}")
+    if sys.platform == "linux":
+        _check_display()
+    project = None if args.path is None else open_project(args.path, **read_options(args))
+
+    from lfseg.plugin.widgets.launch import show
+
+    show(project)
+
+
+def _check_display() -> None:
+    """Qt aborts a process that cannot reach its display, so another process tries first."""
+    if not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
+        raise LightFieldError(f"There is no display to open the viewer on. {_WITHOUT}")
+    command = [sys.executable, "-P", "-m", "lfseg.plugin.widgets.probe"]
+    trial = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+    if trial.returncode:
+        reason = trial.stderr.strip().rpartition("\n")[2]
+        raise LightFieldError(f"The viewer cannot use the display: {reason.rstrip('.')}. {_WITHOUT}")

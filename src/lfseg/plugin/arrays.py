@@ -1,0 +1,107 @@
+"""The arrays behind the layers."""
+
+import uuid
+from collections.abc import Callable
+from typing import Any
+
+import dask.array as da
+import numpy as np
+from dask.task_spec import Task
+
+from lfseg.core.lazy import Array, Box, LazyArray
+
+
+class SharedArray(da.Array):
+    """A dask array with a chunk for each view, on top of another array that it does not copy.
+
+    A slice is read from that array in one piece. Through the graph, an EPI would cost a task and a whole
+    view for each of its lines.
+    """
+
+    _source: "_Part"
+
+    @classmethod
+    def of(cls, source: Array) -> "SharedArray":
+        part = _Part(source, ())
+        chunks = (1, 1, *source.shape[2:])
+        whole = da.from_array(part, chunks, name=False, meta=np.empty((0,) * source.ndim, source.dtype))
+        return cls._on(part, whole.dask, whole.name, whole.chunks)
+
+    @classmethod
+    def _on(cls, part: "_Part", graph: Any, name: str, chunks: Any) -> "SharedArray":
+        array = cls(graph, name, chunks, meta=np.empty((0,) * part.ndim, part.dtype))
+        array._source = part
+        return array
+
+    def __getitem__(self, key: Any) -> da.Array:
+        key = key if isinstance(key, tuple) else (key,)
+        if self._source.key or not all(isinstance(part, int | slice) for part in key):
+            return super().__getitem__(key)
+        part = _Part(self._source.array, key)
+        name = f"slice-{uuid.uuid4().hex}"
+        chunk = (name, *[0] * part.ndim)
+        return self._on(part, {chunk: Task(chunk, part.read)}, name, [(size,) for size in part.shape])
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None, **options: Any) -> np.ndarray:
+        return np.array(self._source.read(), dtype, copy=copy or None)
+
+
+class _Part:
+    """``array[key]``, unread. dask would copy and hash a numpy array, but takes this as it is."""
+
+    def __init__(self, array: Array, key: tuple[int | slice, ...]) -> None:
+        self.array = array
+        self.key = key
+        self.shape = np.broadcast_to(False, array.shape)[key].shape
+        self.ndim = len(self.shape)
+        self.dtype = array.dtype
+
+    def read(self) -> np.ndarray:
+        return np.asarray(self.array[self.key])
+
+    def __getitem__(self, key: Any) -> np.ndarray:
+        return np.asarray(self.array[key])
+
+
+class Channel(LazyArray):
+    """Grey views without their axis of one channel."""
+
+    def __init__(self, views: Array) -> None:
+        super().__init__(views.shape[:4], views.dtype)
+        self._views = views
+
+    def read(self, box: Box) -> np.ndarray:
+        return np.array(self._views[box])[..., 0]
+
+
+class Live(LazyArray):
+    """Whatever array ``source()`` gives at the time, so that a layer need not be given new data."""
+
+    def __init__(self, source: Callable[[], Array], shape: tuple[int, ...], dtype: Any) -> None:
+        super().__init__(shape, dtype)
+        self.source = source
+
+    def read(self, box: Box) -> np.ndarray:
+        return np.array(self.source()[box], self.dtype)
+
+    def __deepcopy__(self, memo: object) -> np.ndarray:
+        """napari's Duplicate Layer gives an ordinary layer."""
+        return np.asarray(self)
+
+
+class Paintable(Live):
+    """A project's objects or scribbles, for napari's tools to write to."""
+
+    def __init__(self, labels: Array, dtype: Any) -> None:
+        super().__init__(lambda: labels, labels.shape, dtype)
+        #: Whether napari has written since this was last set false.
+        self.wet = False
+        #: Called once, after the next write.
+        self.after_write: Callable[[], object] | None = None
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        self.source()[key] = value
+        self.wet = True
+        after_write, self.after_write = self.after_write, None
+        if after_write is not None:
+            after_write()

@@ -1,0 +1,72 @@
+"""The colours of regions and objects."""
+
+from collections.abc import Iterable
+from functools import cache
+
+import numpy as np
+from napari.utils.colormaps import CyclicLabelColormap, DirectLabelColormap, label_colormap
+
+from lfseg.core.lazy import view_of
+from lfseg.hierarchy import Hierarchy
+from lfseg.lightfield import LightField
+from lfseg.objects.catalogue import Catalogue, make_entry
+
+_CLEAR = (0.0, 0.0, 0.0, 0.0)
+_CONTOUR = (1.0, 1.0, 0.85, 1.0)
+_PALETTE_SIZE = 1021
+_COARSE = 4096  # regions; up to this level, means are added up from those of this level
+
+
+def contour_colours() -> CyclicLabelColormap:
+    """One pale colour for all regions, which leaves the strong ones to the objects."""
+    return CyclicLabelColormap(colors=np.array([_CLEAR, _CONTOUR]))
+
+
+def random_colours() -> CyclicLabelColormap:
+    """A colour that depends on the id alone, and so stays put as the level moves."""
+    return CyclicLabelColormap(colors=_palette())
+
+
+@cache
+def _palette() -> np.ndarray:
+    return np.array(label_colormap(_PALETTE_SIZE).colors)
+
+
+def object_colours(catalogue: Catalogue, unlisted: Iterable[int]) -> DirectLabelColormap:
+    """The list's colours, and for some `unlisted` numbers those that they will get."""
+    entries = {number: make_entry(number) for number in unlisted if number > 0} | dict(catalogue)
+    colours = {number: entry.colour for number, entry in entries.items()}
+    return DirectLabelColormap(color_dict={None: "white", 0: _CLEAR, **colours})
+
+
+class MeanColours:
+    """The mean colour of each region at any level, over the centre view and the corners."""
+
+    def __init__(self, field: LightField, hierarchy: Hierarchy) -> None:
+        self.hierarchy = hierarchy
+        rows, cols = field.grid
+        size = hierarchy.n_leaves + 1
+        sums = np.zeros((4, size))  # of red, green, blue and 1
+        for view in {field.centre, (0, 0), (0, cols - 1), (rows - 1, 0), (rows - 1, cols - 1)}:
+            if field.cameras.usable[view]:
+                leaves = hierarchy.leaves.take(view_of(hierarchy.index, *view)).ravel()
+                sums += _add_up(leaves, [*field.picture(*view).reshape(-1, 3).T, None], size)
+        self._fine = sums
+        self._coarse = self._at(min(_COARSE, hierarchy.n_leaves), sums)
+
+    def colormap(self, regions: int) -> CyclicLabelColormap:
+        sums = self._at(regions, self._coarse if regions <= _COARSE else self._fine)
+        colours = np.ones((regions + 1, 4), np.float32)
+        colours[:, :3] = (sums[:3] / (255 * np.maximum(sums[3], 1))).T
+        colours[0] = _CLEAR
+        return CyclicLabelColormap(colors=colours)
+
+    def _at(self, regions: int, sums: np.ndarray) -> np.ndarray:
+        """Sums for the ids of one level, added up into those of a coarser one."""
+        finer = sums.shape[1] - 1
+        top = Hierarchy(None, np.arange(finer + 1, dtype=np.int32), self.hierarchy.parents[: finer + 1])
+        return _add_up(top.table(regions), sums, regions + 1)
+
+
+def _add_up(ids: np.ndarray, values: Iterable[np.ndarray | None], size: int) -> np.ndarray:
+    return np.array([np.bincount(ids, each, size) for each in values])

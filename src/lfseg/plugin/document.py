@@ -1,0 +1,103 @@
+"""One light field that is open in the viewer."""
+
+from typing import Literal, NamedTuple, TypeAlias, get_args
+
+from napari.layers import Layer
+
+from lfseg.core.lazy import Array
+from lfseg.lightfield import LightField
+from lfseg.objects.catalogue import Entry
+from lfseg.plugin.colours import MeanColours
+from lfseg.project import Autosave, Project
+
+Style: TypeAlias = Literal["contours", "random colours", "mean colours"]
+
+#: The key of a layer's `Link` in its metadata.
+LINK = "lfseg"
+DEFAULT_REGIONS = 200
+BACKGROUND = Entry("Background", "#808080")
+
+
+class Document:
+    """A project, with its layers and the choices that only a viewer needs."""
+
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self.autosave = Autosave(project)
+        #: When the unsaved work was left that the user can have back, if there is any.
+        self.offer: str | None = None
+        #: The layers that are in the viewer, by role: "views", "regions", "objects" and so on.
+        self.layers: dict[str, Layer] = {}
+        #: What each role's layer last showed, so that it is redrawn only when that changes.
+        self.shown: dict[str, tuple[object, ...]] = {}
+        #: The roles that were hidden to make way for another light field.
+        self.put_away: list[str] = []
+        #: The object that picks and strokes go to.
+        self.label = next((number for number in project.catalogue if number != self.background), 1)
+        #: The objects that are selected in the list.
+        self.chosen = [self.label]
+        #: Whether the user has just chosen `label`, so that a plain click goes to it and not to a new object.
+        self.armed = not project.catalogue
+        self.carry = True
+        self.use_depth = True
+        self.metres = False
+        #: The last preview, which stays on the screen while the next is made.
+        self.preview: Array | None = None
+        self.mean_colours: MeanColours | None = None
+
+    @property
+    def field(self) -> LightField:
+        return self.project.field
+
+    @property
+    def regions(self) -> int:
+        """The level: how many regions are shown."""
+        count = self.project.view_state.get("regions")
+        count = count if isinstance(count, int) and count > 0 else DEFAULT_REGIONS
+        return min(count, self.project.hierarchy.n_leaves) if self.project.hierarchy else count
+
+    @regions.setter
+    def regions(self, count: int) -> None:
+        self.project.view_state["regions"] = count
+
+    @property
+    def style(self) -> Style:
+        """How the regions are drawn."""
+        style = self.project.view_state.get("style")
+        return style if style in get_args(Style) else "contours"
+
+    @style.setter
+    def style(self, style: Style) -> None:
+        self.project.view_state["style"] = style
+
+    @property
+    def background(self) -> int | None:
+        """The number whose scribbles say what belongs to no object, if the list has one."""
+        return next((number for number, entry in self.project.catalogue.items() if entry == BACKGROUND), None)
+
+    def unused_number(self) -> int:
+        """The number for a new object: above all others, the background's aside."""
+        catalogue = self.project.catalogue
+        number = max((number for number, entry in catalogue.items() if entry != BACKGROUND), default=0) + 1
+        return number + (number in catalogue)
+
+    @property
+    def listed(self) -> list[int]:
+        """Those of the chosen objects that exist."""
+        return [number for number in self.chosen if number in self.project.catalogue]
+
+    def mask(self) -> Array | None:
+        """Where the chosen objects are, as lazy 4D booleans; None if there are none."""
+        objects = self.project.objects
+        return objects.mask(self.listed) if self.listed and not objects.is_empty else None
+
+
+class Link(NamedTuple):
+    """Ties a layer to its light field. ``layer.metadata["lfseg"].project`` is there for the console."""
+
+    document: Document
+    role: str
+
+    @property
+    def project(self) -> Project:
+        return self.document.project

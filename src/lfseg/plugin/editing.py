@@ -1,0 +1,161 @@
+"""What a click, a key or a button asks of a project, and showing what came of it."""
+
+from collections.abc import Callable
+from typing import Any
+
+from lfseg.core.errors import InputError
+from lfseg.core.progress import Progress
+from lfseg.objects.picking import Mode
+from lfseg.plugin.document import Document
+from lfseg.plugin.messages import tell
+from lfseg.plugin.orientation import Ray
+from lfseg.plugin.workbench import Workbench
+
+
+def choose(bench: Workbench, document: Document, numbers: list[int], armed: bool = True) -> None:
+    """Select some objects. The first becomes the one that picks and strokes go to."""
+    document.chosen, document.label, document.armed = numbers, numbers[0], armed
+    bench.redraw(document)
+    for role in {"objects", "scribbles"} & document.layers.keys():
+        document.layers[role].selected_label = document.label
+    bench.changed.emit()
+
+
+def new_object(bench: Workbench, document: Document) -> None:
+    number = document.unused_number()
+    document.project.describe(number)
+    choose(bench, document, [number])
+
+
+def click(bench: Workbench, document: Document, ray: Ray) -> None:
+    """Select the object at a ray, or else make the region there an object of its own.
+
+    Just after the user has chosen an object, the region goes to that one. A click never takes rays away.
+    """
+    project = document.project
+    if not document.armed and (number := int(project.objects[ray])):
+        choose(bench, document, [number], armed=False)
+        return
+    if not document.armed and document.label in project.catalogue and project.hierarchy is not None:
+        document.label = document.unused_number()
+    pick(bench, document, [ray], "add")
+
+
+def pick(bench: Workbench, document: Document, rays: list[Ray], mode: Mode, extend: bool = False) -> None:
+    """Add the regions at some rays to the current object, or take them from it."""
+    project = document.project
+    if project.hierarchy is None:
+        if not extend:
+            tell("There are no regions to pick yet. Press Segment first.")
+        return
+    if extend:
+        project.extend_pick(rays)
+        bench.redraw(document)
+        return
+    if mode == "remove":  # from whichever object lies there
+        document.label = int(project.objects[rays[0]]) or document.label
+    project.pick(rays, regions=document.regions, label=document.label, mode=mode)
+    bench.layer(document, "objects")
+    choose(bench, document, [document.label], armed=False)
+
+
+def step(bench: Workbench, document: Document, grow: bool) -> None:
+    """Grow the last pick to its parent region, or shrink it."""
+    if not (document.project.grow() if grow else document.project.shrink()):
+        tell(f"There is no pick that can {'grow' if grow else 'shrink'}. Click a region first.")
+    bench.refresh(document)
+
+
+def undo(bench: Workbench, document: Document) -> None:
+    document.project.undo()
+    edited(bench, document)
+
+
+def redo(bench: Workbench, document: Document) -> None:
+    document.project.redo()
+    edited(bench, document)
+
+
+def merge(bench: Workbench, document: Document) -> None:
+    """Make one of the selected objects, under the lowest of their numbers."""
+    numbers = sorted(document.listed)
+    if len(numbers) < 2:
+        raise InputError("Select two or more objects in the list to merge them, with Ctrl or Shift.")
+    document.project.merge(numbers, into=numbers[0])
+    choose(bench, document, numbers[:1], armed=False)
+
+
+def delete(bench: Workbench, document: Document) -> None:
+    document.project.delete(*document.listed)
+    choose(bench, document, [document.label])
+
+
+def take_labels(bench: Workbench, document: Document, labels: Callable[[], Any], view: Any = None) -> None:
+    """Take in ``labels()``, for one view or for all, as objects."""
+
+    def work(progress: Progress) -> None:
+        document.project.import_labels(labels(), view=view, carry=document.carry, progress=progress)
+
+    def show(_: None) -> None:
+        bench.bring_forward(document, "objects")
+        document.armed = False
+        edited(bench, document)
+
+    bench.jobs.run("Taking in labels", work, show, owner=document, overtakes=False)
+
+
+def edited(bench: Workbench, document: Document) -> None:
+    """Show the project as it now is, and have the preview follow the scribbles."""
+    project = document.project
+    if project.catalogue:
+        bench.layer(document, "objects")
+    if project.scribbles.is_empty:
+        document.preview = None
+    elif project.preview is None or project.preview is not document.preview:
+        bench.layer(document, "scribbles")
+        update_preview(bench, document)
+    bench.refresh(document)
+
+
+def update_preview(bench: Workbench, document: Document) -> None:
+    """Segment from the scribbles, and show the result as a preview."""
+
+    def show(_: None) -> None:
+        if document.project.preview is not None:
+            document.preview = document.project.preview
+            bench.layer(document, "preview")
+            bench.refresh(document)
+
+    _solve(bench, document, "Following the scribbles", show)
+
+
+def commit(bench: Workbench, document: Document) -> None:
+    """Make objects of the preview, all but its background."""
+    project = document.project
+    if project.scribbles.is_empty:
+        raise InputError("There are no scribbles to keep. Choose Scribble, and draw on an object.")
+
+    def keep(_: None) -> None:
+        if not project.scribbles.is_empty:
+            project.commit([number for number in project.scribbles.counts() if number != document.background])
+            document.armed = False
+            edited(bench, document)
+
+    _solve(bench, document, "Keeping the preview", keep)
+
+
+def clear_scribbles(bench: Workbench, document: Document) -> None:
+    document.project.clear_scribbles()
+    edited(bench, document)
+
+
+def _solve(bench: Workbench, document: Document, title: str, done: Callable[[None], None]) -> None:
+    project, view = document.project, bench.view if document is bench.current else document.field.centre
+
+    def work(progress: Progress) -> None:
+        if not project.scribbles.is_empty:
+            project.update_preview(use_depth=document.use_depth, progress=progress)
+        if (preview := project.preview) is not None:
+            preview[view]  # made here, so that the main thread finds it ready
+
+    bench.jobs.run(title, work, done, owner=document)

@@ -1,0 +1,210 @@
+"""The layers of a light field: how each is made, and how it follows the project."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from napari.layers import Layer
+
+from lfseg.core.lazy import Array, Lookup
+from lfseg.lightfield import LightField
+from lfseg.plugin.arrays import Channel, Live, Paintable, SharedArray
+from lfseg.plugin.colours import MeanColours, contour_colours, object_colours, random_colours
+from lfseg.plugin.document import LINK, Document, Link
+from lfseg.plugin.orientation import AXES
+
+LayerData: TypeAlias = tuple[Any, dict[str, Any], str]
+
+#: From the bottom of the layer list to the top. Results of effects lie just above the views.
+ROLES = ("views", "disparity", "confidence", "regions", "objects", "preview", "scribbles")
+_DISPLAY_GAMMA = 1 / 2.2
+_OPACITY = {"contours": 0.55, "random colours": 0.6, "mean colours": 1.0}
+_OUTLIERS = 0.5  # percent of the points, at each end of the colour scale
+
+
+class Content(NamedTuple):
+    """What a layer should show now."""
+
+    #: The things that its pixels, and those that its looks, are made from. They are compared by identity.
+    pixels: tuple[object, ...]
+    looks: tuple[object, ...]
+    data: Callable[[], Array]
+    settings: Callable[[], dict[str, Any]]
+
+
+def picture_data(field: LightField) -> tuple[SharedArray, dict[str, Any]]:
+    """The data and settings of an image layer that shows all views."""
+    colour = field.views.shape[4] == 3
+    settings = {
+        "rgb": colour,
+        "contrast_limits": (0, field.white),
+        "gamma": _DISPLAY_GAMMA if field.linear else 1,
+        "projection_mode": "none",
+    }
+    return SharedArray.of(field.views if colour else Channel(field.views)), settings
+
+
+def layer_data(document: Document, role: str) -> LayerData:
+    """A new layer, in the form that readers give."""
+    if role == "views":
+        data, settings = picture_data(document.field)
+        return data, {**common_settings(document, role), **settings, "name": document.field.name}, "image"
+    content = _content(document, role)
+    assert content is not None
+    settings = {**common_settings(document, role), **content.settings(), **_FIRST_SETTINGS[role]}
+    # napari takes no contour at creation, so `update` is left to set the looks of regions.
+    document.shown[role] = (content.pixels, content.looks if settings.pop("contour", None) is None else ())
+    return content.data(), settings, "image" if role in ("disparity", "confidence") else "labels"
+
+
+def common_settings(document: Document, role: str) -> dict[str, Any]:
+    """What makes a layer part of a light field, and lines it up with the views."""
+    settings = {
+        "name": f"{role} ({document.field.name})",
+        "axis_labels": AXES,
+        "cache": False,
+        "metadata": {LINK: Link(document, role)},
+    }
+    if (views := document.layers.get("views")) is not None:
+        settings |= {name: getattr(views, name) for name in ("scale", "translate", "units")}
+    return settings
+
+
+def has_content(document: Document, role: str) -> bool:
+    """Whether there is anything for that layer to show."""
+    return _content(document, role) is not None
+
+
+def saved_roles(document: Document) -> list[str]:
+    """The layers that a light field or a project opens with."""
+    project = document.project
+    wanted = {
+        "views": True,
+        "disparity": project.bundles is not None,
+        "regions": project.hierarchy is not None,
+        "objects": project.hierarchy is not None or bool(project.catalogue),
+        "scribbles": not project.scribbles.is_empty,
+    }
+    return [role for role, there in wanted.items() if there]
+
+
+def update(document: Document, role: str, layer: Layer) -> None:
+    """Redraw a layer if what it shows has changed."""
+    if (content := _content(document, role)) is None:
+        return
+    pixels, looks = document.shown.get(role, ((), ()))
+    document.shown[role] = (content.pixels, content.looks)
+    new_pixels, new_looks = not _same(pixels, content.pixels), not _same(looks, content.looks)
+    if new_pixels or new_looks:
+        data = content.data()
+        if data.dtype != layer.data.dtype:
+            layer.data = data
+        else:
+            layer.data.source = data.source
+    redrawn = False
+    for name, value in content.settings().items() if new_looks else ():
+        if name == "colormap" or not np.array_equal(getattr(layer, name), value):
+            setattr(layer, name, value)
+            redrawn |= name in ("colormap", "contour")
+    if new_pixels and not redrawn:
+        layer.refresh(extent=False)
+
+
+def _same(old: Any, new: tuple[object, ...]) -> bool:
+    plain = (int, str, dict, type(None))
+    return len(old) == len(new) and all(
+        a == b if isinstance(a, plain) and isinstance(b, plain) else a is b
+        for a, b in zip(old, new, strict=True)
+    )
+
+
+def _content(document: Document, role: str) -> Content | None:
+    project = document.project
+    if role in ("disparity", "confidence") and project.bundles is not None:
+        return _depth(document) if role == "disparity" else _confidence(document)
+    if role == "regions" and project.hierarchy is not None:
+        return _regions(document)
+    if role in ("objects", "scribbles") or (role == "preview" and document.preview is not None):
+        return _objects(document, role)
+    return None
+
+
+def _depth(document: Document) -> Content:
+    bundles, scale = document.project.bundles, document.field.depth_scale if document.metres else None
+    assert bundles is not None
+
+    def values() -> np.ndarray:
+        return scale.metres(bundles.points.disparity) if scale else bundles.points.disparity
+
+    def settings() -> dict[str, Any]:
+        sample = values()[::7]
+        sample = sample[np.isfinite(sample)]
+        low, high = np.percentile(sample, (_OUTLIERS, 100 - _OUTLIERS)) if len(sample) else (0, 1)
+        return {
+            "name": f"{'metres' if scale else 'disparity'} ({document.field.name})",
+            "contrast_limits": (float(low), float(max(high, low + 1e-3))),
+            "colormap": "I Blue" if scale else "magma",
+        }
+
+    return Content(
+        (bundles, scale), (bundles, scale), lambda: _live(Lookup(bundles.index, values())), settings
+    )
+
+
+def _confidence(document: Document) -> Content:
+    bundles = document.project.bundles
+    assert bundles is not None
+    return Content((bundles,), (), lambda: _live(bundles.disparity.confidence), dict)
+
+
+def _regions(document: Document) -> Content:
+    hierarchy, count, style = document.project.hierarchy, document.regions, document.style
+    assert hierarchy is not None
+
+    def settings() -> dict[str, Any]:
+        if style == "mean colours":
+            if document.mean_colours is None or document.mean_colours.hierarchy is not hierarchy:
+                document.mean_colours = MeanColours(document.field, hierarchy)
+            colours = document.mean_colours.colormap(count)
+        else:
+            colours = contour_colours() if style == "contours" else random_colours()
+        return {"opacity": _OPACITY[style], "contour": int(style == "contours"), "colormap": colours}
+
+    pixels = (hierarchy, count)
+    looks = (style, *pixels) if style == "mean colours" else (style,)
+    return Content(pixels, looks, lambda: _live(hierarchy.labels(count), _label_dtype(count)), settings)
+
+
+def _objects(document: Document, role: str) -> Content:
+    project = document.project
+    numbers = [document.label, document.unused_number()]
+    dtype = _label_dtype(max([*project.catalogue, *numbers]))
+    colours = {number: entry.colour for number, entry in project.catalogue.items()}
+    looks = (colours, None if document.label in colours else document.label)
+
+    def settings() -> dict[str, Any]:
+        return {"colormap": object_colours(project.catalogue, numbers)}
+
+    if role == "preview":
+        return Content((document.preview,), looks, lambda: _live(document.preview, dtype), settings)
+    labels = getattr(project, role)
+    return Content((labels.snapshot(),), looks, lambda: Paintable(labels, dtype), settings)
+
+
+def _live(array: Array, dtype: Any = None) -> Live:
+    return Live(lambda: array, array.shape, dtype or array.dtype)
+
+
+def _label_dtype(largest: int) -> Any:
+    """napari draws 16 bits as they are, and must first compile a kernel of its own to draw more."""
+    return np.uint16 if largest <= np.iinfo(np.uint16).max else np.int32
+
+
+_FIRST_SETTINGS: dict[str, dict[str, Any]] = {
+    "disparity": {"rgb": False, "projection_mode": "none", "visible": False},
+    "confidence": {"rgb": False, "projection_mode": "none", "contrast_limits": (0, 1)},
+    "regions": {},
+    "objects": {"opacity": 0.6},
+    "preview": {"opacity": 0.45},
+    "scribbles": {"opacity": 1.0},
+}

@@ -1,0 +1,147 @@
+"""Turn the canvas between views, EPIs and angular patches."""
+
+from enum import Enum
+from typing import TypeAlias
+
+import numpy as np
+from napari.components import ViewerModel
+from napari.layers import Layer
+from napari.utils.events import Event
+
+Ray: TypeAlias = tuple[int, int, int, int]
+
+AXES = ("row", "col", "y", "x")
+_EPI_ASPECT = 3  # an EPI is stretched until it is at most about this many times as long as it is wide
+
+
+class Orientation(Enum):
+    """napari's order of ``(row, col, y, x)``: the two axes on sliders, and then the two on the canvas."""
+
+    VIEW = (0, 1, 2, 3)
+    HORIZONTAL = (0, 2, 1, 3)
+    VERTICAL = (1, 3, 2, 0)
+    PATCH = (2, 3, 0, 1)
+
+
+def ray_at(layer: Layer, position: tuple[float, ...]) -> Ray | None:
+    """The ray of a 4D layer at a world position, if that lies inside it."""
+    return next(iter(rays_along(layer, position, position)), None) if len(position) >= len(AXES) else None
+
+
+def rays_along(layer: Layer, start: tuple[float, ...], stop: tuple[float, ...]) -> list[Ray]:
+    """The rays of a 4D layer on the line between two world positions."""
+    first, last = np.rint(layer.world_to_data(start)), np.rint(layer.world_to_data(stop))
+    rays = np.rint(np.linspace(first, last, int(np.abs(last - first).max()) + 1))
+    inside = ((rays >= 0) & (rays < layer.data.shape[: len(AXES)])).all(axis=1)
+    return [(row, col, y, x) for row, col, y, x in rays[inside].astype(int).tolist()]
+
+
+class Turntable:
+    """Sets the viewer's orientation, and keeps all layers stretched alike while it shows an EPI.
+
+    An EPI has only as many lines as the grid has views. Stretching just then leaves the sliders counting
+    views and pixels, and lets layers of the user's own line up with no scale of ours.
+    """
+
+    def __init__(self, viewer: ViewerModel) -> None:
+        self._viewer = viewer
+        self._stretch = np.ones(len(AXES))
+        self._view_zoom: float | None = None
+        #: The ray last clicked, or turned through.
+        self.anchor: Ray = (0, 0, 0, 0)
+        viewer.dims.events.order.connect(self._restretch)
+        viewer.layers.events.inserted.connect(self._stretch_new)
+
+    @property
+    def orientation(self) -> Orientation | None:
+        """What the canvas shows; None for an order of axes that is none of ours."""
+        shown = self._shown()
+        return next((each for each in Orientation if set(each.value[2:]) == set(shown)), None)
+
+    def focus(self, layer: Layer) -> Ray:
+        """The ray that the user looks at: under the pointer, or else the `anchor`, or else mid-canvas."""
+        viewer, camera = self._viewer, self._viewer.scene.camera
+        if viewer.mouse_over_canvas and (ray := ray_at(layer, viewer.cursor.position)):
+            return ray
+        position = np.array(viewer.dims.point[-len(AXES) :], float)
+        if len(position) < len(AXES):  # the layer is on its way in
+            return self.anchor
+        anchor = layer.data_to_world(self.anchor)
+        reaches = np.array(viewer.canvas.size) / camera.zoom / 2
+        for axis, middle, reach in zip(self._shown()[-2:], camera.center[-2:], reaches, strict=True):
+            if axis >= 0:
+                position[axis] = anchor[axis] if abs(anchor[axis] - middle) <= reach else middle
+        last = np.array(layer.data.shape[: len(AXES)]) - 1
+        row, col, y, x = np.rint(layer.world_to_data(position)).clip(0, last).astype(int).tolist()
+        return row, col, y, x
+
+    def start_at(self, layer: Layer, ray: Ray) -> None:
+        """Show the whole of another light field."""
+        self._view_zoom = None
+        self.go_to(layer, ray)
+        self._viewer.fit_to_view(layers=[layer])
+
+    def turn(self, orientation: Orientation, layer: Layer) -> None:
+        """Show the slice of that orientation which holds the ray in `focus`."""
+        dims, camera = self._viewer.dims, self._viewer.scene.camera
+        ray = self.focus(layer)
+        extra = dims.ndim - len(AXES)
+        if self.orientation is Orientation.VIEW:
+            self._view_zoom = camera.zoom
+        dims.ndisplay = 2
+        dims.order = (*range(extra), *(extra + axis for axis in orientation.value))
+        self.go_to(layer, ray)
+        self._viewer.fit_to_view(layers=[layer])
+        # Come back to a close-up, if the view was one, and then about the point.
+        if orientation is not Orientation.PATCH and (self._view_zoom or 0) > 1.3 * camera.zoom:
+            centre = list(camera.center)
+            for place, axis in enumerate(orientation.value[2:], 1):
+                if axis >= 2:
+                    centre[place] = layer.data_to_world(ray)[axis]
+            camera.zoom, camera.center = self._view_zoom, tuple(centre)
+
+    def go_to(self, layer: Layer, ray: Ray) -> None:
+        """Move the sliders to one ray of a layer."""
+        dims, self.anchor = self._viewer.dims, ray
+        dims.point = (*dims.point[: -len(AXES)], *layer.data_to_world(ray))
+
+    def _shown(self) -> list[int]:
+        dims = self._viewer.dims
+        return [axis - dims.ndim + len(AXES) for axis in dims.displayed]
+
+    def _fields(self) -> list[Layer]:
+        return [layer for layer in self._viewer.layers if layer.ndim >= len(AXES)]
+
+    def _restretch(self) -> None:
+        stretch = np.ones(len(AXES))
+        sizes = [layer.data.shape for layer in self._fields() if tuple(layer.axis_labels) == AXES]
+        if sizes and self.orientation in (Orientation.HORIZONTAL, Orientation.VERTICAL):
+            angular, spatial = sorted(self._shown())
+            views, pixels = (max(size[axis] for size in sizes) for axis in (angular, spatial))
+            # A power of two can be undone exactly.
+            stretch[angular] = 2.0 ** max(0, np.floor(np.log2(pixels / views / _EPI_ASPECT)))
+        change, self._stretch = stretch / self._stretch, stretch
+        if (change != 1).any():
+            dims = self._viewer.dims
+            point = _times(dims.point, change)
+            for layer in self._fields():
+                _stretch_layer(layer, change)
+            dims.point = tuple(point)
+            self._viewer.fit_to_view()
+
+    def _stretch_new(self, event: Event) -> None:
+        layer = event.value
+        # A layer that was made from a stretched one has its scale already.
+        stretched = self._stretch != 1
+        if layer.ndim >= len(AXES) and (layer.scale[-len(AXES) :][stretched] == 1).any():
+            _stretch_layer(layer, self._stretch)
+
+
+def _times(values: tuple[float, ...], factors: np.ndarray) -> np.ndarray:
+    return np.concatenate([values[: -len(AXES)], values[-len(AXES) :] * factors])
+
+
+def _stretch_layer(layer: Layer, factors: np.ndarray) -> None:
+    layer.scale = _times(layer.scale, factors)
+    if np.any(layer.translate):
+        layer.translate = _times(layer.translate, factors)

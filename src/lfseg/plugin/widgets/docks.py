@@ -1,0 +1,123 @@
+"""The entries of the Plugins menu: the panel, and each of its parts alone."""
+
+from pathlib import Path
+from typing import ClassVar
+
+from magicgui.widgets import Container
+from napari.components import ViewerModel
+from qtpy.QtCore import QEvent, QObject
+from qtpy.QtWidgets import QFrame, QScrollArea, QSizePolicy, QTabWidget, QVBoxLayout, QWidget
+
+from lfseg.plugin import files
+from lfseg.plugin.widgets.depth import DepthWidget
+from lfseg.plugin.widgets.effects import EffectsWidget
+from lfseg.plugin.widgets.explore import ExploreWidget
+from lfseg.plugin.widgets.importing import ImportWidget
+from lfseg.plugin.widgets.objects import ObjectsWidget
+from lfseg.plugin.widgets.regions import LevelWidget, SegmentationWidget
+from lfseg.plugin.widgets.running import workbench_of
+from lfseg.plugin.widgets.section import SPACING, Section
+from lfseg.plugin.widgets.source import SourceWidget
+from lfseg.plugin.widgets.status import StatusWidget
+from lfseg.plugin.workbench import Workbench
+
+_WIDTH = 330
+
+
+class Dock(Container):
+    """Some sections, above the progress bar."""
+
+    sections: ClassVar[tuple[type[Section], ...]] = ()
+
+    def __init__(self, napari_viewer: ViewerModel) -> None:
+        super().__init__(labels=False)
+        self.bench = workbench_of(napari_viewer)
+        self.parts: dict[type[Section], Section] = {}
+        self.margins = (SPACING, SPACING, SPACING, 0)
+        self.native.layout().setSpacing(SPACING)
+        self.native.setMinimumWidth(_WIDTH)
+        self.extend(map(self._make, self.sections))
+        self._add_more()
+        self.native.layout().addWidget(self._make(StatusWidget).native)
+        self.native.setAcceptDrops(True)
+        self.native.installEventFilter(_Drops(self.bench, self.native))
+
+    def _add_more(self) -> None:
+        """Add what lies between the sections and the progress bar."""
+
+    def _make(self, kind: type[Section]) -> Section:
+        section = self.parts[kind] = kind(self.bench)
+        section.follow()
+        return section
+
+
+class Panel(Dock):
+    """Everything, in the height of a laptop's screen."""
+
+    sections = (SourceWidget, ExploreWidget)
+
+    def _add_more(self) -> None:
+        self.tabs = QTabWidget()
+        self.tabs.addTab(self._page(SegmentationWidget, LevelWidget, ObjectsWidget), "Objects")
+        self.tabs.addTab(self._page(DepthWidget), "Depth")
+        self.tabs.addTab(self._page(EffectsWidget), "Effects")
+        self.native.layout().addWidget(self.tabs, 1)
+        self.native.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
+
+    def _page(self, *kinds: type[Section]) -> QWidget:
+        page, scroller = QWidget(), QScrollArea()
+        layout = QVBoxLayout(page)
+        layout.setContentsMargins(*[SPACING] * 4)
+        layout.setSpacing(SPACING)
+        for kind in kinds:
+            layout.addWidget(self._make(kind).native, int(kind is ObjectsWidget))
+        layout.addStretch(0)
+        scroller.setWidget(page)
+        scroller.setWidgetResizable(True)
+        scroller.setFrameShape(QFrame.Shape.NoFrame)
+        return scroller
+
+
+class ImportDock(Dock):
+    sections = (ImportWidget,)
+
+
+class ExploreDock(Dock):
+    sections = (SourceWidget, ExploreWidget)
+
+
+class DepthDock(Dock):
+    sections = (SourceWidget, DepthWidget)
+
+
+class SegmentationDock(Dock):
+    sections = (SourceWidget, SegmentationWidget)
+
+
+class LevelDock(Dock):
+    sections = (SourceWidget, LevelWidget)
+
+
+class ObjectsDock(Dock):
+    sections = (SourceWidget, ObjectsWidget)
+
+
+class EffectsDock(Dock):
+    sections = (SourceWidget, EffectsWidget)
+
+
+class _Drops(QObject):
+    """Opens what is dropped on a dock as a light field, with no question of which reader to use."""
+
+    def __init__(self, bench: Workbench, parent: QWidget) -> None:
+        super().__init__(parent)
+        self._bench = bench
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() not in (QEvent.Type.DragEnter, QEvent.Type.Drop):
+            return False
+        paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
+        event.setAccepted(bool(paths))
+        for path in paths if event.type() == QEvent.Type.Drop else ():
+            files.open_path(self._bench, path)
+        return True

@@ -1,0 +1,70 @@
+"""Ask where a project or an export should go."""
+
+from functools import partial
+from pathlib import Path
+
+from qtpy.QtWidgets import QMenu
+
+from lfseg.plugin import files
+from lfseg.plugin.controls import perform
+from lfseg.plugin.document import Document
+from lfseg.plugin.widgets.section import add_entry, ask_save, confirm, menu_button
+from lfseg.plugin.workbench import Workbench
+from lfseg.project import is_project
+
+FOLDER = "Folder with a PNG for each view (*)"
+ARRAYS = "NumPy (*.npy);;TIFF (*.tif);;HDF5 (*.h5)"
+#: What can be exported: its entry in the menu, and its formats.
+_EXPORTS = {
+    "mask": ("Mask of the selected objects…", f"{FOLDER};;{ARRAYS}"),
+    "cut-outs": ("Cut-outs of the selected objects…", FOLDER),
+    "objects": ("All objects, by number…", f"{ARRAYS};;{FOLDER}"),
+    "regions": ("Regions of this level…", f"{ARRAYS};;{FOLDER}"),
+    "disparity": (
+        "Disparity…",
+        f"{ARRAYS};;PFM of the centre view (*.pfm);;Folder with a file for each view (*)",
+    ),
+    "views": ("Views…", f"{FOLDER};;{ARRAYS}"),
+}
+
+
+class ExportMenu:
+    """The button that exports the current light field's results, for all views."""
+
+    def __init__(self, bench: Workbench) -> None:
+        self._bench = bench
+        self._input_order = False
+        self.button = menu_button(
+            "Export for all views", "Masks, objects, regions, disparity or views", self._fill
+        )
+
+    def _fill(self, menu: QMenu) -> None:
+        for what, (text, _) in _EXPORTS.items():
+            add_entry(menu, text, partial(perform, self._bench, partial(self._export, what=what)))
+        menu.addSeparator()
+        order = add_entry(menu, "Keep the input's own order of views", self._switch_order)
+        order.setCheckable(True)
+        order.setChecked(self._input_order)
+
+    def _switch_order(self) -> None:
+        self._input_order = not self._input_order
+
+    def _export(self, bench: Workbench, document: Document, what: str) -> None:
+        files.exported(document, what)  # if there is nothing, say so before asking where it should go
+        if path := ask_save(f"Export {what}", f"{file_stem(document)}-{what}", _EXPORTS[what][1]):
+            files.export(bench, document, what, path, self._input_order)
+
+
+def save_project(bench: Workbench, document: Document, ask: bool = False) -> None:
+    """Save the project, asking where if it has not been saved before."""
+    if not ask and document.project.path is not None:
+        files.save(bench, document)
+    elif path := ask_save("Save the project", f"{file_stem(document)}.lfseg", "lfseg project (*.lfseg)"):
+        # A project is a folder, so the dialog walks into an old one when it should ask about replacing it.
+        old = next(filter(is_project, (path, *path.parents)), None)
+        if old is None or confirm(f"Replace the project {old}?"):
+            files.save(bench, document, old or path)
+
+
+def file_stem(document: Document) -> str:
+    return Path(document.field.name).name.replace(".", "_")

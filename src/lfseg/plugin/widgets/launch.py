@@ -1,0 +1,41 @@
+"""Ways in: a window with the panel, and the entries of the File menu."""
+
+import napari
+
+from lfseg.plugin import NAME, files
+from lfseg.plugin.controls import perform
+from lfseg.plugin.messages import tell
+from lfseg.plugin.widgets import exporting, source
+from lfseg.plugin.widgets.running import has_workbench, workbench_of
+from lfseg.plugin.workbench import Workbench
+from lfseg.project import Project
+
+PANEL = "Workbench"
+
+
+def ensure_panel(viewer: napari.Viewer) -> Workbench:
+    """Open the panel, unless the user has already opened it or a part of it."""
+    if not has_workbench(viewer):
+        viewer.window.add_plugin_dock_widget(NAME, PANEL)
+    return workbench_of(viewer)
+
+
+def show(project: Project | None) -> None:
+    """Run napari with the panel, on a project or else on the sample, until its window is closed."""
+    bench = ensure_panel(napari.Viewer(title="lfseg"))
+    if project is None:
+        files.open_sample(bench)
+    else:
+        bench.jobs.run("Opening", lambda _: project, bench.open)
+    napari.run()
+
+
+def open_folder(viewer: napari.Viewer) -> None:
+    source.open_folder(ensure_panel(viewer))
+
+
+def save_project(viewer: napari.Viewer) -> None:
+    bench = ensure_panel(viewer)
+    if bench.current is None:
+        tell("There is no light field to save.")
+    perform(bench, exporting.save_project)

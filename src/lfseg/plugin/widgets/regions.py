@@ -1,0 +1,110 @@
+"""Segmentation, which makes the hierarchy of regions, and Level, which slides through it."""
+
+import inspect
+import math
+from typing import get_args
+
+from magicgui.widgets import ComboBox, Container, FloatSpinBox, Slider, SpinBox
+from qtpy.QtWidgets import QSizePolicy
+
+from lfseg.hierarchy import segment
+from lfseg.plugin import results
+from lfseg.plugin.controls import perform
+from lfseg.plugin.document import DEFAULT_REGIONS, Document, Style
+from lfseg.plugin.widgets.section import Section, row, tighten, toggle
+from lfseg.plugin.workbench import Workbench
+
+_WEIGHTS = {
+    "view_consistency": "Prefer regions that have the same size in all views",
+    "compactness": "Prefer round regions to long ones",
+    "balance": "Prefer regions of equal size",
+}
+_TICKS = 1000
+
+
+class SegmentationWidget(Section):
+    def __init__(self, bench: Workbench) -> None:
+        super().__init__(bench)
+        self.run = self.command(
+            "Segment", "Find depth and regions in all views. Objects are kept.", self._segment
+        )
+        self.run.native.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+        self.unfold = toggle("▸ Weights", "The weights of the terms that shape the regions", self._fold)
+        self.unfold.min_width = 80
+        self._defaults = {name: inspect.signature(segment).parameters[name].default for name in _WEIGHTS}
+        self.weights = tighten(
+            Container(
+                widgets=[
+                    FloatSpinBox(name=name, value=self._defaults[name], max=100, step=0.05, tooltip=tip)
+                    for name, tip in _WEIGHTS.items()
+                ],
+                visible=False,
+            )
+        )
+        self._known: dict[str, float] = self._defaults
+        self.extend([row(self.run, self.unfold), self.weights])
+
+    def refresh(self) -> None:
+        project = self.bench.current.project if self.bench.current else None
+        due = project is not None and project.hierarchy is None
+        if (
+            style := "background: #2f7de1; color: white; font-weight: bold;" * due
+        ) != self.run.native.styleSheet():
+            self.run.native.setStyleSheet(style)
+        used = self._defaults | (project.settings.get("regions", {}) if project else {})
+        if used != self._known:
+            self._known = used
+            for box in self.weights:
+                box.value = used[box.name]
+
+    def _fold(self) -> None:
+        unfolded = self.unfold.native.isChecked()
+        self.weights.visible = unfolded
+        self.unfold.text = "▾ Weights" if unfolded else "▸ Weights"
+
+    def _segment(self, bench: Workbench, document: Document) -> None:
+        results.segment(bench, document, **{box.name: box.value for box in self.weights})
+
+
+class LevelWidget(Section):
+    def __init__(self, bench: Workbench) -> None:
+        super().__init__(bench)
+        tip = "How many regions to show (, and . step). Your objects stay as they are."
+        self.slider = Slider(min=0, max=_TICKS, readout=False, tooltip=tip)
+        self.count = SpinBox(value=DEFAULT_REGIONS, min=1, max=DEFAULT_REGIONS, tooltip=tip)
+        self.count.native.setKeyboardTracking(False)
+        self.count.native.setFixedWidth(92)
+        self.style = ComboBox(choices=get_args(Style), tooltip="How to draw the regions")
+        self.style.native.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+        self.extend([row(self.count, "regions as", self.style), self.slider])
+        self.slider.changed.connect(lambda tick: self._set(round(self.count.max ** (tick / _TICKS))))
+        self.count.changed.connect(self._set)
+        self.style.changed.connect(lambda _: perform(bench, self._restyle))
+        self.listen(bench.redrawn, self.refresh)
+
+    def follow(self) -> None:
+        self.enabled = self.bench.current is not None and self.bench.current.project.hierarchy is not None
+        self.refresh()
+
+    def refresh(self) -> None:
+        if (document := self.bench.current) is None or (hierarchy := document.project.hierarchy) is None:
+            return
+        with self.count.changed.blocked(), self.slider.changed.blocked(), self.style.changed.blocked():
+            self.count.max, self.style.value = hierarchy.n_leaves, document.style
+            self.count.value = document.regions
+            if round(hierarchy.n_leaves ** (self.slider.value / _TICKS)) != document.regions:
+                self.slider.value = round(_TICKS * math.log(document.regions, max(hierarchy.n_leaves, 2)))
+
+    def _set(self, count: int) -> None:
+        document = self.bench.current
+        if document is None or document.project.hierarchy is None or count == document.regions:
+            return
+        document.regions = count
+        self.bench.redraw(document)
+        if not ((layer := document.layers.get("regions")) and layer.visible):
+            self.bench.bring_forward(document, "regions")
+
+    def _restyle(self, bench: Workbench, document: Document) -> None:
+        document.style = self.style.value
+        bench.redraw(document)
+        bench.bring_forward(document, "regions")

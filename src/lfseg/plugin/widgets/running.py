@@ -1,0 +1,65 @@
+"""The one workbench of each viewer, and the timers that drive it."""
+
+import inspect
+from weakref import WeakValueDictionary
+
+from napari.components import ViewerModel
+from qtpy.QtCore import QTimer
+from qtpy.QtWidgets import QApplication
+
+from lfseg.plugin import controls, files
+from lfseg.plugin.document import Document
+from lfseg.plugin.results import prepare
+from lfseg.plugin.workbench import Workbench
+
+_POLL_MS = 10
+_AUTOSAVE_MS = 5000
+
+_benches: WeakValueDictionary[int, "_Running"] = WeakValueDictionary()
+
+
+def workbench_of(viewer: ViewerModel) -> Workbench:
+    """A viewer's workbench, which is made on first use."""
+    viewer = inspect.unwrap(viewer)  # plugins are handed a proxy, whose layers are not the real ones
+    return _benches.get(id(viewer)) or _benches.setdefault(id(viewer), _Running(viewer))
+
+
+def has_workbench(viewer: ViewerModel) -> bool:
+    return id(inspect.unwrap(viewer)) in _benches
+
+
+class _Running(Workbench):
+    def __init__(self, viewer: ViewerModel) -> None:
+        super().__init__(viewer)
+        self._polling, self._autosaving = QTimer(), QTimer()
+        self._polling.timeout.connect(self._poll)
+        self._autosaving.timeout.connect(self._autosave)
+        self.jobs.started.connect(self._wake)
+        self.linked.connect(self._welcome)
+        if (application := QApplication.instance()) is not None:
+            application.aboutToQuit.connect(self.close)
+        controls.bind(self)
+        self.start()
+
+    def _welcome(self, document: Document, role: str) -> None:
+        if role == "views":
+            files.look_for_unsaved_work(self, document)
+            self.jobs.run(
+                "Preparing", lambda progress: prepare(document, progress), owner=document, quiet=True
+            )
+            if not self._autosaving.isActive():
+                self._autosaving.start(_AUTOSAVE_MS)
+
+    def _wake(self) -> None:
+        if not self._polling.isActive():
+            self._polling.start(_POLL_MS)
+
+    def _poll(self) -> None:
+        self.jobs.poll()
+        if not self.jobs.busy:
+            self._polling.stop()
+
+    def _autosave(self) -> None:
+        files.autosave(self)
+        if not self.documents:
+            self._autosaving.stop()

@@ -1,0 +1,133 @@
+"""The head of every dock: which light field, opening and saving, and what the reader inferred."""
+
+from functools import partial
+from pathlib import Path
+
+from magicgui.widgets import SpinBox
+from napari.layers import Image
+from qtpy.QtWidgets import QComboBox, QMenu, QSizePolicy
+
+from lfseg.plugin import files, own_layers
+from lfseg.plugin.controls import perform
+from lfseg.plugin.document import Document
+from lfseg.plugin.messages import plain, reported
+from lfseg.plugin.widgets.exporting import save_project
+from lfseg.plugin.widgets.importing import describe, show_import
+from lfseg.plugin.widgets.section import (
+    Section,
+    add_entry,
+    ask_folder,
+    ask_open,
+    button,
+    menu_button,
+    note,
+    row,
+)
+from lfseg.plugin.workbench import Workbench
+
+_WELCOME = "Open a folder of views, a light field file or a project, or drop one here."
+_LONGEST_NOTE = 130  # characters; the tooltip has all of it
+
+
+class SourceWidget(Section):
+    needs_field = False
+
+    def __init__(self, bench: Workbench) -> None:
+        super().__init__(bench)
+        self.fields = QComboBox()
+        self.fields.setToolTip("The light field to work on: one that is open, or an image layer of your own")
+        self.fields.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.fields.activated.connect(lambda place: reported()(self._choose)(place))
+        self.open = menu_button("Open", "A light field, a project or the sample", self._fill_open)
+        self.save = self.command(
+            "Save", "Save views, depth, regions and objects as one project", save_project
+        )
+        top = row(self.open, self.save)
+        top.native.layout().insertWidget(0, self.fields, 1)
+        self.about = note()
+        self.rows, self.cols = (SpinBox(value=1, min=1, max=10_000) for _ in range(2))
+        self.fold = button("Use", "The views are taken row by row, from the top left", self._fold)
+        self.stack = row("Grid", self.rows, "by", self.cols, self.fold)
+        self.offer = note()
+        self.restore = self.command("Restore", "Bring it back", partial(files.answer_offer, restore=True))
+        self.decline = self.command(
+            "Discard", "Delete it for good", partial(files.answer_offer, restore=False)
+        )
+        self.answers = row(self.restore, self.decline)
+        self.extend([top, self.about, self.stack, self.offer, self.answers])
+        #: The name of the flat stack whose grid is being asked for.
+        self._asking: str | None = None
+        self.listen(bench.viewer.layers.events.renamed, self.refresh)
+
+    def refresh(self) -> None:
+        document, choices = self.bench.current, self._choices()
+        stacks = {
+            each.name: each for each in choices if isinstance(each, Image) and own_layers.is_stack(each)
+        }
+        if self._asking not in stacks:
+            self._asking = None
+            if document is None and stacks:
+                self._ask_grid(next(iter(stacks.values())))
+        names = [each.name if isinstance(each, Image) else each.layers["views"].name for each in choices]
+        if names != [self.fields.itemText(place) for place in range(self.fields.count())]:
+            self.fields.clear()
+            self.fields.addItems(names)
+        if self._asking is not None:
+            self.fields.setCurrentIndex(names.index(self._asking))
+            about = f"This is a flat stack of {stacks[self._asking].data.shape[0]} views. What is its grid?"
+        else:
+            self.fields.setCurrentIndex(choices.index(document) if document in choices else -1)
+            about = describe(document.field) if document else _WELCOME
+        self.about.value = (
+            about if len(about) <= _LONGEST_NOTE else f"{about[:_LONGEST_NOTE].rpartition(' ')[0]} …"
+        )
+        self.about.tooltip = plain(about.replace(". ", ".\n"))
+        self.stack.native.setVisible(self._asking is not None)
+        self.save.enabled = document is not None
+        offer = document.offer if document else None
+        self.offer.value = f"There is unsaved work on this light field from {offer}."
+        self.offer.native.setVisible(offer is not None)
+        self.answers.native.setVisible(offer is not None)
+
+    def _choices(self) -> list[Document | Image]:
+        return [*self.bench.documents, *filter(own_layers.may_be_views, self.bench.viewer.layers)]
+
+    def _choose(self, place: int) -> None:
+        choice, self._asking = self._choices()[place], None
+        try:
+            if isinstance(choice, Document):
+                self.bench.choose(choice)
+            elif own_layers.is_stack(choice):
+                self._ask_grid(choice)
+            else:
+                own_layers.use_as_views(self.bench, choice)
+        finally:
+            self.refresh()
+
+    def _ask_grid(self, layer: Image) -> None:
+        self._asking = layer.name
+        self.rows.value, self.cols.value = own_layers.likely_grid(layer.data.shape[0])
+
+    def _fold(self) -> None:
+        own_layers.use_as_views(
+            self.bench, self.bench.viewer.layers[self._asking], (self.rows.value, self.cols.value)
+        )
+
+    def _fill_open(self, menu: QMenu) -> None:
+        bench = self.bench
+        add_entry(menu, "Folder of views, or project…", partial(open_folder, bench))
+        add_entry(menu, "File…", lambda: _open(bench, ask_open("Open a light field")))
+        add_entry(menu, "With options and a preview…", partial(show_import, bench, self.native))
+        add_entry(menu, "The sample", partial(files.open_sample, bench))
+        menu.addSeparator()
+        save_as = partial(perform, bench, partial(save_project, ask=True))
+        add_entry(menu, "Save the project as…", save_as, bench.current is not None)
+
+
+def open_folder(bench: Workbench) -> None:
+    _open(bench, ask_folder("Open a folder of views, or a project"))
+
+
+def _open(bench: Workbench, path: Path | None) -> None:
+    if path is not None:
+        files.open_path(bench, path)

@@ -1,0 +1,82 @@
+"""napari's writers: File > Save Selected Layers, and Save All Layers."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lfseg import io
+from lfseg.core.errors import InputError
+from lfseg.lightfield import LightField
+from lfseg.plugin.document import LINK, Link
+from lfseg.plugin.orientation import AXES
+from lfseg.project import Project
+
+_TIFF = (".tif", ".tiff")
+
+
+def write_project(path: str, layers: list[tuple[Any, dict[str, Any], str]]) -> list[str]:
+    """Save the whole project that the layers belong to."""
+    projects = {link.project for _, meta, _ in layers if (link := _link(meta))}
+    if len(projects) > 1:
+        raise InputError("A project holds one light field. Select the layers of just one, and save again.")
+    project = projects.pop() if projects else _new_project(layers)
+    project.save(path, overwrite=True)
+    return [path]
+
+
+def write_labels(path: str, data: Any, meta: dict[str, Any]) -> list[str]:
+    """Write a labels layer."""
+    if _is_plain_tiff(path, meta):
+        return _write_plain_tiff(path, data, meta, "labels")
+    io.write_labels(path, data, overwrite=True)
+    return [path]
+
+
+def write_image(path: str, data: Any, meta: dict[str, Any]) -> list[str]:
+    """Write views, disparity or the result of an effect."""
+    link = _link(meta)
+    if _is_plain_tiff(path, meta) or (link and link.role == "confidence" and path.lower().endswith(_TIFF)):
+        return _write_plain_tiff(path, np.asarray(data), meta, "image")
+    if link and link.role == "disparity":
+        field, disparity = link.project.field, link.project.disparity
+        io.write_disparity(
+            path,
+            disparity[field.centre] if path.lower().endswith(".pfm") else disparity,
+            depth_scale=field.depth_scale if link.document.metres else None,
+            overwrite=True,
+        )
+    else:
+        io.write_views(path, link.project.field if link and link.role == "views" else data, overwrite=True)
+    return [path]
+
+
+def _link(meta: dict[str, Any]) -> Link | None:
+    link = meta.get("metadata", {}).get(LINK)
+    return link if isinstance(link, Link) else None
+
+
+def _is_plain_tiff(path: str, meta: dict[str, Any]) -> bool:
+    """napari may hand any layer's TIFF to this plugin. Those that are no light field's stay its own job."""
+    return (
+        Path(path).suffix.lower() in _TIFF and not _link(meta) and tuple(meta.get("axis_labels", ())) != AXES
+    )
+
+
+def _write_plain_tiff(path: str, data: Any, meta: dict[str, Any], kind: str) -> list[str]:
+    from napari_builtins.io import napari_write_image, napari_write_labels
+
+    written = (napari_write_labels if kind == "labels" else napari_write_image)(path, data, meta)
+    return [written] if written else []
+
+
+def _new_project(layers: list[tuple[Any, dict[str, Any], str]]) -> Project:
+    """A project from layers of the user's own: one light field, and labels as its objects."""
+    images = [(data, meta) for data, meta, kind in layers if kind == "image"]
+    if len(images) != 1:
+        raise InputError("Select the image layer of one light field, and save again.")
+    project = Project(LightField(images[0][0], name=images[0][1].get("name", "light field")))
+    for data, _, kind in layers:
+        if kind == "labels":
+            project.import_labels(data)
+    return project

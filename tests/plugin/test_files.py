@@ -1,0 +1,138 @@
+"""The reader, the writers, Import, Depth's files, and autosave."""
+
+import dask.array as da
+import napari
+import numpy as np
+import pytest
+import tifffile
+from npe2 import PluginManifest
+from qtpy.QtCore import QMimeData, QPoint, Qt, QUrl
+from qtpy.QtGui import QDragEnterEvent, QDropEvent
+from qtpy.QtWidgets import QApplication
+
+import lfseg
+from lfseg.lightfield import DepthScale
+from lfseg.plugin import NAME, files, reader
+from lfseg.plugin.widgets import depth as depth_module
+from lfseg.plugin.widgets.depth import DepthWidget
+from lfseg.plugin.widgets.importing import ImportWidget
+from lfseg.plugin.widgets.source import SourceWidget
+
+
+def test_every_command_of_the_manifest_exists_and_every_widget_opens_and_closes(window, scene):
+    manifest = PluginManifest.from_distribution(NAME)
+    manifest.validate_imports()
+    window.open(scene.field)
+    for entry in manifest.contributions.widgets[1:]:
+        dock, widget = window.viewer.window.add_plugin_dock_widget(NAME, entry.display_name)
+        assert widget.bench is window.bench
+        window.viewer.window.remove_dock_widget(dock)
+        widget.native.deleteLater()
+    window.settle()
+    window.click((2, 2, 48, 64))
+    window.key("H")
+    assert not window.messages
+    window.viewer.window.resize(*window.SIZE)
+
+
+@pytest.mark.parametrize("grey", [False, True])
+def test_the_reader_gives_a_dask_layer_with_named_axes(window, scene, tmp_path, grey):
+    views = scene.views[..., 0] * np.uint16(257) if grey else scene.views
+    np.save(tmp_path / "scene.npy", views)
+    ((data, settings, kind),) = reader.get_reader(str(tmp_path / "scene.npy"))(str(tmp_path / "scene.npy"))
+    assert (kind, settings["rgb"], settings["axis_labels"]) == ("image", not grey, ("row", "col", "y", "x"))
+    assert settings["contrast_limits"] == (0, 65535 if grey else 255)
+    assert isinstance(data, da.Array)
+    for key in (np.s_[...], np.s_[1, :, 5], np.s_[::-1, 2, 3:9:2], np.s_[[0, 2]]):
+        np.testing.assert_array_equal(data[key], views[key])
+        np.testing.assert_array_equal(data[key][1].compute(), views[key][1])
+    assert reader.get_reader(str(tmp_path / "notes.txt")) is None
+
+
+def test_a_folder_dropped_on_the_panel_opens_and_says_what_was_inferred(window, scene, tmp_path):
+    lfseg.io.write_views(tmp_path / "flipped", scene.views[::-1])
+    mime = QMimeData()
+    mime.setUrls([QUrl.fromLocalFile(str(tmp_path / "flipped"))])
+    for kind in (QDragEnterEvent, QDropEvent):
+        keys = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
+        QApplication.sendEvent(window.panel.native, kind(QPoint(5, 5), Qt.DropAction.CopyAction, mime, *keys))
+    window.settle()
+    notes = window.document.field.metadata["notes"]
+    assert notes
+    assert notes[0][:40] in window.part(SourceWidget).about.value
+
+
+def test_import_previews_and_takes_overrides(window, scene, tmp_path):
+    np.save(tmp_path / "scene.npy", scene.views)
+    widget = ImportWidget(window.bench)
+    widget.set_path(tmp_path / "missing")
+    window.settle()
+    assert "missing" in widget.about.value
+    assert not widget.add.enabled
+    widget.options.central.value = "3"
+    widget.options.flip_rows.value = widget.options.flip_cols.value = True
+    widget.set_path(tmp_path / "scene.npy")
+    window.settle()
+    assert not widget.preview.pixmap().isNull()
+    widget.add.native.click()
+    window.settle()
+    np.testing.assert_array_equal(window.document.layers["views"].data, scene.views[3:0:-1, 3:0:-1])
+
+
+@pytest.mark.parametrize("suffix", [".npy", ".h5", ".tif"])
+def test_layers_export_through_naparis_writers(window, scene, tmp_path, suffix):
+    window.open(scene.field)
+    window.click((2, 2, 48, 64))
+    readers = {"views": lambda path: lfseg.read(path).views, "disparity": lfseg.io.read_disparity}
+    for role, layer in window.document.layers.items():
+        (path,) = layer.save(str(tmp_path / f"{role}{suffix}"), plugin=NAME)
+        np.testing.assert_array_equal(readers.get(role, lfseg.io.read_labels)(path), layer.data)
+
+
+def test_save_all_layers_writes_the_project_and_other_tiffs_stay_plain(window, scene, tmp_path):
+    window.open(scene.field)
+    window.click((2, 2, 48, 64))
+    window.viewer.layers.save(str(tmp_path / "all.lfseg"))
+    np.testing.assert_array_equal(lfseg.Project.open(tmp_path / "all.lfseg").objects, window.project.objects)
+    stack = np.arange(2 * 5 * 6 * 7, dtype=np.uint16).reshape(2, 5, 6, 7)
+    napari.layers.Image(stack).save(str(tmp_path / "stack.tif"), plugin=NAME)
+    np.testing.assert_array_equal(tifffile.imread(tmp_path / "stack.tif"), stack)
+
+
+def test_depth_takes_a_range_or_a_map_and_shows_confidence_and_metres(window, scene, tmp_path, monkeypatch):
+    scale = DepthScale(10, 5)
+    window.open(lfseg.LightField(scene.views, depth_scale=scale), segment=False)
+    window.panel.tabs.setCurrentIndex(1)
+    widget, layers = window.part(DepthWidget), window.document.layers
+    widget.automatic.value, widget.low.value, widget.high.value = False, -2.5, 2.5
+    window.press(widget.estimate)
+    widget.automatic.value = True
+    assert tuple(window.project.settings["depth"]["disparity_range"]) == (-2.5, 2.5)
+    assert layers["disparity"].visible
+    window.press(widget.show_confidence)
+    assert layers["confidence"].visible and not layers["disparity"].visible
+
+    np.save(tmp_path / "true.npy", scene.disparity[2, 2])
+    monkeypatch.setattr(depth_module, "ask_open", lambda *_: tmp_path / "true.npy")
+    window.press(widget.load)
+    np.testing.assert_allclose(layers["disparity"].data[2, 2], scene.disparity[2, 2], atol=1e-5)
+    widget.metres.value = True
+    np.testing.assert_allclose(layers["disparity"].data[2, 2], scale.metres(scene.disparity[2, 2]), atol=1e-4)
+    bundles = window.project.bundles
+    window.press(widget.refine)
+    assert window.project.bundles is not bundles
+    assert not window.messages
+
+
+def test_unsaved_work_is_offered_back(window, scene):
+    window.open(scene.field)
+    window.click((2, 2, 48, 64))
+    work = np.asarray(window.project.objects)
+    files.autosave(window.bench)
+    window.viewer.layers.clear()
+    window.settle()
+    window.open(scene.field, segment=False)
+    source = window.part(SourceWidget)
+    window.press(source.restore)
+    np.testing.assert_array_equal(window.document.layers["objects"].data, work)
+    assert not source.restore.native.isVisible()

@@ -1,0 +1,68 @@
+import gc
+import threading
+import weakref
+
+import numpy as np
+
+import lfseg
+from lfseg.plugin.widgets.status import StatusWidget
+
+
+def test_a_job_runs_off_the_main_thread_with_progress_until_cancel(window, qtbot):
+    threads, results = [], []
+
+    def work(progress):
+        threads.append(threading.current_thread())
+        while True:
+            progress("Waiting", 0.4)
+            threading.Event().wait(0.005)
+
+    status = window.part(StatusWidget)
+    window.bench.jobs.run("Waiting", work, results.append)
+    qtbot.waitUntil(lambda: status.bar.isVisible() and status.bar.value() == 40)
+    window.press(status.cancel)
+    assert threads != [threading.main_thread()]
+    assert not status.bar.isVisible()
+    assert results == window.messages == []
+
+
+def test_a_newer_job_overtakes_an_older_of_its_kind(window):
+    results, jobs = [], window.bench.jobs
+    for title, value in (("a", 1), ("b", 2), ("a", 3)):
+        jobs.run(title, lambda _, value=value: value, results.append)
+    window.settle()
+    assert results == [2, 3]
+
+
+def test_an_error_is_one_notification_in_plain_text(window):
+    from qtpy.QtGui import Qt
+
+    def work(_):
+        raise lfseg.FormatError("<b>scene</b> holds no views.")
+
+    window.bench.jobs.run("Failing", work)
+    window.settle()
+    (message,) = window.messages
+    assert message.replace("\u2060", "") == "<b>scene</b> holds no views."
+    assert not Qt.mightBeRichText(message)
+
+
+def test_removing_a_light_field_frees_its_memory(window, scene):
+    views = np.array(scene.views)
+    window.open(views)
+    window.click((2, 2, 48, 64))
+    window.key("S")
+    window.drag([(2, 2, 10, 10), (2, 2, 10, 20)])
+    held = [
+        weakref.ref(each)
+        for each in (views, window.project, window.project.bundles, window.project.hierarchy)
+    ]
+    del views
+    gc.disable()
+    try:
+        window.viewer.layers.remove(window.document.layers["views"])
+        window.settle()
+        assert [each() for each in held] == [None] * 4
+    finally:
+        gc.enable()
+    assert not window.viewer.layers
