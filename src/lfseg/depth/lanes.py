@@ -72,13 +72,19 @@ for _function, _emit in {
 }.items():
     _define(_function, _emit)
 
-type_callable(abs)(lambda context: lambda a: _lanes if a == _lanes else None)
+for _function in (abs, operator.neg):
+    type_callable(_function)(lambda context: lambda a: _lanes if a == _lanes else None)
+
+
+@lower_builtin(operator.neg, _Lanes)
+def _negative(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return builder.sub(_VECTOR(None), args[0])
 
 
 @lower_builtin(abs, _Lanes)
 def _absolute(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    zero = _VECTOR(None)
-    return builder.select(builder.icmp_signed("<", args[0], zero), builder.sub(zero, args[0]), args[0])
+    negative = _negative(context, builder, signature, args)
+    return builder.select(builder.icmp_signed("<", args[0], _VECTOR(None)), negative, args[0])
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:

@@ -1,48 +1,129 @@
-"""Semi-global matching (Hirschmüller): each pixel's best disparity, given its neighbours' along straight paths."""
+"""Semi-global matching (Hirschmüller): each pixel's best level, given its neighbours' along straight paths."""
+
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from lfseg.core.kernels import kernel
+from lfseg.core.kernels import bare_kernel, inline
+from lfseg.core.progress import Progress
 from lfseg.core.threads import bands, thread_map
+from lfseg.depth.features import AROUND
 from lfseg.depth.lanes import LANES, beside, full, load, lowest, store
 
+_BAND, _RUN_UP = 128, 24  # rows; paths begin this far outside the band
+_STEP = 10  # the penalty for one level
+_CONTRAST = np.arange(256)
+#: The penalty for a jump, by the contrast that it crosses.
+_JUMP = np.rint(8 + 92 * np.exp(-_CONTRAST / 10)).astype(np.int16)
+#: The weight of a neighbour's costs, by its contrast.
+_SUPPORT = np.rint(14 * np.exp(-_CONTRAST / 15)).astype(np.int16)
+_ORDER = np.arange(LANES, dtype=np.int16)
+_RIVALS_FROM = 3  # levels
+_FAR = 8000  # above any sum of paths
+_COST_FLOOR = 8
 
-def choose_levels(volume: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The fractional level of each pixel, and its confidence."""
-    level, confidence = np.empty((2, *volume.shape[:2]), np.float32)
-    thread_map(lambda rows: _choose(volume, *rows, level, confidence), bands(len(volume), 64))
-    return level, confidence
+
+class Choice(NamedTuple):
+    """``(H, W)`` float32: each pixel's fractional level, and from 0 to 1 how clearly its own costs single it out."""
+
+    level: np.ndarray
+    confidence: np.ndarray
 
 
-@kernel
-def _choose(volume: np.ndarray, top: int, bottom: int, level: np.ndarray, confidence: np.ndarray) -> None:
+class _Work(NamedTuple):
+    #: The band's pooled costs, its sums of paths, and two rows of each path.
+    costs: np.ndarray
+    totals: np.ndarray
+    paths: np.ndarray
+
+
+def choose_levels(
+    volume: np.ndarray, contrast: np.ndarray, count: int, diagonals: bool = True, progress: Progress = None
+) -> Choice:
+    """Choose among the first `count` levels of a cost volume, along four paths or eight."""
     height, width = volume.shape[:2]
-    totals = np.zeros((bottom - top, width, LANES), np.int16)
-    order = np.arange(LANES).astype(np.int16)
-    for sign in (1, -1):
-        paths = np.zeros((width, LANES), np.int16)
-        first, last = (max(top - 32, 0), bottom) if sign > 0 else (min(bottom + 32, height) - 1, top - 1)
-        for y in range(first, last, sign):
-            along = full(0)
-            for i in range(width):
-                x = i if sign > 0 else width - 1 - i
-                cost = load(volume, (y * width + x) * LANES)
-                down = load(paths, x * LANES)
-                a, b = beside(down)
-                down = cost + min(min(down, min(a, b) + 10), 80)
-                store(paths, x * LANES, down - lowest(down))
-                a, b = beside(along)
-                along = cost + min(min(along, min(a, b) + 10), 80)
-                along = along - lowest(along)
-                if top <= y < bottom:
-                    at = ((y - top) * width + x) * LANES
-                    store(totals, at, load(totals, at) + along + down)
-    for y in range(top, bottom):
+    choice = Choice(*np.empty((2, height, width), np.float32))
+
+    def work(rows: tuple[int, int]) -> None:
+        first, last = max(rows[0] - _RUN_UP, 0), min(rows[1] + _RUN_UP, height)
+        space = _Work(
+            np.empty((last - first, width, LANES), np.uint8),
+            np.empty((rows[1] - rows[0], width, LANES), np.int16),
+            np.zeros((4 if diagonals else 2, 2, width + 2, LANES), np.int16),
+        )
+        _pool(volume, contrast, first, space.costs)
+        for sign in (1, -1):
+            space.paths.fill(0)
+            _follow_paths(space, contrast[first:last], rows[0] - first, sign)
+        own = slice(*rows)
+        _pick(space.costs[rows[0] - first :], space.totals, count, choice.level[own], choice.confidence[own])
+
+    thread_map(work, bands(height, _BAND), progress, "Choosing disparities")
+    return choice
+
+
+@bare_kernel
+def _pool(volume: np.ndarray, contrast: np.ndarray, top: int, costs: np.ndarray) -> None:
+    """Average each pixel's costs with those of its neighbours of like colour. Contrast is full at the frame."""
+    height, width = volume.shape[:2]
+    for y in range(len(costs)):
         for x in range(width):
-            total = load(totals, ((y - top) * width + x) * LANES)
+            at = (top + y) * width + x
+            total, weights = load(volume, at * LANES) * _SUPPORT[0], _SUPPORT[0]
+            for way in range(len(AROUND)):
+                weight = _SUPPORT[contrast[top + y, x, way]]
+                other = min(max(at + AROUND[way, 0] * width + AROUND[way, 1], 0), height * width - 1)
+                total += load(volume, other * LANES) * weight
+                weights += weight
+            store(costs, (y * width + x) * LANES, total // weights)
+
+
+@inline
+def _extend(path: Any, jump: int) -> Any:
+    """The least cost of reaching each level from a path whose own least is 0."""
+    below, above = beside(path)
+    one = min(below, above) + min(_STEP, jump)
+    below, above = beside(one)
+    return min(min(min(path, one), min(below, above) + _STEP), jump)
+
+
+@bare_kernel
+def _follow_paths(work: _Work, contrast: np.ndarray, top: int, sign: int) -> None:
+    """Sum the paths that run down and to the right, or with a negative `sign` add the opposite ones."""
+    costs, totals, paths = work
+    height, width = costs.shape[:2]
+    start, stop = (0, top + len(totals)) if sign > 0 else (height - 1, top - 1)
+    for y in range(start, stop, sign):
+        inside = top <= y < top + len(totals)
+        for i in range(width):
+            x = i if sign > 0 else width - 1 - i
+            cost, at = load(costs, (y * width + x) * LANES), ((y - top) * width + x) * LANES
+            total = load(totals, at) if inside and sign < 0 else full(0)
+            for k in range(0 if inside else 1, len(paths)):
+                way = k + len(AROUND) // 2 * (sign > 0)
+                before = (2 * k + (y + AROUND[way, 0]) % 2) * (width + 2) + x + 1 + AROUND[way, 1]
+                path = cost + _extend(load(paths, before * LANES), _JUMP[contrast[y, x, way]])
+                store(paths, ((2 * k + y % 2) * (width + 2) + x + 1) * LANES, path - lowest(path))
+                total += path
+            if inside:
+                store(totals, at, total)
+
+
+@bare_kernel
+def _pick(
+    costs: np.ndarray, totals: np.ndarray, count: int, level: np.ndarray, confidence: np.ndarray
+) -> None:
+    height, width = level.shape
+    order = load(_ORDER, 0)
+    for y in range(height):
+        for x in range(width):
+            at = (y * width + x) * LANES
+            total = load(totals, at) + ((full(count) <= order) & _FAR)
             least = lowest(total)
-            best = lowest(load(order, 0) + min(total - least, 1) * LANES)
-            rival = lowest(total + ((abs(load(order, 0) - best) <= 2) & 8000))
-            low, high = totals[y - top, x, max(best - 1, 0)], totals[y - top, x, min(best + 1, LANES - 1)]
-            level[y, x] = best + (low - high) / (2 * max(low + high - 2 * least, 1))
-            confidence[y, x] = (rival - least) / (rival + 1)
+            best = lowest(order + min(total - least, 1) * LANES)
+            level[y, x] = best
+            if 0 < best < count - 1:  # the tip of a V through three sums
+                low, high = totals[y, x, best - 1], totals[y, x, best + 1]
+                level[y, x] += np.float32(low - high) / np.float32(2 * max(max(low, high) - least, 1))
+            rival = lowest(load(costs, at) + ((abs(order - best) <= _RIVALS_FROM - 1) & _FAR))
+            confidence[y, x] = np.float32(max(rival - costs[y, x, best], 0)) / np.float32(rival + _COST_FLOOR)

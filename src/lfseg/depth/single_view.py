@@ -1,24 +1,40 @@
-"""The disparity of one view."""
+"""The disparity of one view, in two passes.
 
-from typing import Literal, NamedTuple, TypeAlias
+A draft from the nearer views finds the surfaces. The second pass uses the whole baseline, tries only the
+disparities that the draft found nearby, and counts only the views in which the draft leaves each point in sight.
+"""
+
+import math
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
+from lfseg.core.errors import InputError
 from lfseg.core.lazy import Array
-from lfseg.core.progress import Progress
+from lfseg.core.progress import Progress, report, span
+from lfseg.depth.finish import enlargement, settle_edges, smooth_surfaces
 from lfseg.depth.lanes import LANES
+from lfseg.depth.levels import draft_levels, final_levels
 from lfseg.depth.search_range import find_range
 from lfseg.depth.semiglobal import choose_levels
-from lfseg.depth.stack import build_stack, choose_views
-from lfseg.depth.sweep import sweep
+from lfseg.depth.stack import Stack, baseline, build_stack, find_arms, thin_arms
+from lfseg.depth.sweep import PARTS, Search, sweep
+from lfseg.depth.visibility import Ranks, draw_cover
 from lfseg.lightfield import LightField, View, as_field
 
-Cue: TypeAlias = Literal["both", "correspondence", "defocus"]
-DEFAULT_CUE: Cue = "both"
+Cue: TypeAlias = Literal["correspondence", "defocus", "both"]
+DEFAULT_CUE: Cue = "correspondence"
+_DEFOCUS_PARTS = {"correspondence": 0, "both": PARTS // 4, "defocus": PARTS}
+
+# Parallax in pixels.
+_COARSEST = 1.3  # from one level to the next, in any view that is used
+_SMOOTH_WITHIN = 1.0
+_EDGE_FROM = 0.8
+_WIDEN = 0.15
 
 
 class ViewDepth(NamedTuple):
-    """One view's disparity and how far to trust it, from 0 to 1. Both are ``(H, W)`` float32."""
+    """One view's disparity, and how far to trust it from 0 to 1. Both are ``(H, W)`` float32."""
 
     disparity: np.ndarray
     confidence: np.ndarray
@@ -32,7 +48,33 @@ def estimate_view_disparity(
     cue: Cue = DEFAULT_CUE,
     progress: Progress = None,
 ) -> np.ndarray:
-    """The disparity of one view, by default the centre, as ``(H, W)`` float32."""
+    """Estimate the disparity of one view.
+
+    Parameters
+    ----------
+    field
+        A `LightField`, or an array ``(rows, cols, H, W)`` or ``(rows, cols, H, W, C)``.
+    view
+        ``(row, col)``; by default the centre.
+    disparity_range
+        ``(low, high)``, within which the result then lies. By default it is found from the views.
+    cue
+        ``"correspondence"`` compares the view with each sheared view, ``"defocus"`` with their mean, which is
+        the refocused picture, and ``"both"`` mixes the two.
+    progress
+        Called as ``progress(stage, fraction)``. What it raises ends the call.
+
+    Returns
+    -------
+    numpy.ndarray
+        ``(H, W)`` float32 in pixels for each step between views, larger meaning nearer.
+
+    Examples
+    --------
+    >>> from lfseg.samples import render_scene
+    >>> estimate_view_disparity(render_scene(grid=(3, 3), size=(48, 64)).views).shape
+    (48, 64)
+    """
     field = as_field(field)
     return match_view(field, field.check_view(view), disparity_range, cue, progress).disparity
 
@@ -43,13 +85,76 @@ def match_view(
     disparity_range: tuple[float, float] | None = None,
     cue: Cue = DEFAULT_CUE,
     progress: Progress = None,
-    known: np.ndarray | None = None,
 ) -> ViewDepth:
-    """Match one view against the others."""
-    low, high = disparity_range or find_range(field)
-    stack = build_stack(field, view, choose_views(field, view, 4))
-    count = int(np.clip((high - low) * np.abs(stack.baselines).max() * 2.5, 8, LANES))
-    levels = np.linspace(low, high, count, dtype=np.float32)
-    level, confidence = choose_levels(sweep(stack, levels, progress))
-    disparity = levels[0] + level * (levels[1] - levels[0])
-    return ViewDepth(disparity if known is None else np.where(np.isnan(known), disparity, known), confidence)
+    """`estimate_view_disparity` with its confidence."""
+    if not isinstance(cue, str) or cue not in _DEFOCUS_PARTS:
+        raise InputError(f"The cue is one of {', '.join(_DEFOCUS_PARTS)}, not {cue!r}.")
+    bounds = (-math.inf, math.inf) if disparity_range is None else _checked_range(disparity_range, field.size)
+    report(progress, "Finding the range", 0)
+    arms = find_arms(field, view)
+    if not any(arms):  # a lone view has no parallax
+        return ViewDepth(
+            np.full(field.size, np.clip(0, *bounds), np.float32), np.zeros(field.size, np.float32)
+        )
+    if view != field.centre and not field.cameras.usable[view]:
+        raise InputError(f"View {view} is too dark to match. estimate_disparity fills it in from the others.")
+
+    low, high = find_range(field) if disparity_range is None else bounds
+    stack, shrink = _stack_for(field, view, arms, high - low, span(progress, 0.15, 0.25))
+    pixel = 1 / float(stack.lengths.max())
+    beyond = _WIDEN * (high - low) + pixel if disparity_range is None else 0
+    ranks = Ranks(low - beyond, high + beyond)
+    volume = np.empty((*stack.size, LANES), np.uint8)
+
+    search = draft_levels(stack, ranks)._replace(defocus=_DEFOCUS_PARTS[cue])
+    draft = _solve(stack, search, volume, span(progress, 0.25, 0.55))
+    draw_cover(stack, draft.disparity, ranks)
+    search = final_levels(stack, ranks, draft.disparity)._replace(defocus=_DEFOCUS_PARTS[cue])
+    disparity, confidence = _solve(stack, search, volume, span(progress, 0.55, 0.95))
+
+    disparity = settle_edges(disparity, stack.picture, _EDGE_FROM * pixel)
+    if shrink > 1:
+        source = enlargement(stack.picture, field.picture(*view), shrink)
+        disparity, confidence = disparity.take(source), confidence.take(source)
+    disparity = smooth_surfaces(disparity, _SMOOTH_WITHIN * pixel)
+    report(progress, "Smoothing", 1)
+    return ViewDepth(np.clip(disparity, *bounds, out=disparity), confidence)
+
+
+def _checked_range(given: Any, size: tuple[int, int]) -> tuple[float, float]:
+    try:
+        low, high = np.array(given, np.float64).tolist()
+        if -max(size) <= low < high <= max(size):
+            return low, high
+    except (TypeError, ValueError):
+        pass
+    raise InputError(
+        f"A disparity range is two numbers (low, high) with low < high, both within the {max(size)} pixels "
+        f"of a view, not {given!r}."
+    )
+
+
+def _stack_for(
+    field: LightField, view: View, arms: list[list[View]], extent: float, progress: Progress
+) -> tuple[Stack, int]:
+    """A stack in which 64 levels span an `extent` of disparity, and the factor by which its views were shrunk.
+
+    A wider range shortens the baseline, and past the nearest views lowers the resolution: the cost stays the same.
+    """
+    step = extent / (LANES - 1)
+    shrink = max(math.ceil(step * max(baseline(field, view, arm[0]) for arm in arms if arm) / _COARSEST), 1)
+    near = [[at for at in arm if step * baseline(field, view, at) <= _COARSEST * shrink] for arm in arms]
+    return build_stack(field, view, thin_arms(near), shrink, progress), shrink
+
+
+def _solve(stack: Stack, search: Search, volume: np.ndarray, progress: Progress) -> ViewDepth:
+    sweep(stack, search, volume, span(progress, 0, 0.6))
+    count = len(search.levels)
+    level, confidence = choose_levels(
+        volume, stack.contrast, count, len(search.groups) == 1, span(progress, 0.6, 1)
+    )
+    below = np.minimum(level.astype(np.intp), count - 2)
+    levels = search.levels.astype(np.float32)
+    return ViewDepth(
+        levels.take(below) + (level - below.astype(np.float32)) * np.diff(levels).take(below), confidence
+    )

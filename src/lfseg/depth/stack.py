@@ -1,79 +1,118 @@
-"""The views that one view is matched against, laid out for the sweep."""
+"""The views that one view is matched against: which they are, and their planes as the sweep reads them."""
 
 from typing import NamedTuple
 
 import numpy as np
+from PIL import Image
 
-from lfseg.core.kernels import kernel
+from lfseg.core.lazy import view_of
+from lfseg.core.progress import Progress
 from lfseg.core.threads import thread_map
+from lfseg.depth.features import AROUND, FLAT, Filter, contrasts, fill_features, noise_level
 from lfseg.depth.lanes import LANES
 from lfseg.lightfield import LightField, View
 
-SECTORS = 8
-PAD = LANES + 2
-LUMA, DETAIL, RED, BLUE, COVER = range(5)
+#: The planes of a view. `COVER` holds the rank of the nearest surface known at each pixel, 0 for none.
+TONE, DETAIL, COVER = range(3)
+#: In `COVER`: outside the frame, or a ray that the file marks as worthless.
 NO_RAY = 255
+#: Columns on each side of a plane, so that a run of lanes may hang over its edge. One row lies above and below.
+PAD = LANES + 2
+
+_VIEWS_ON_AXES, _LONGEST_ARM = 16, 8
+_LEAST_WEIGHT = 0.02  # of the heaviest ray in the centre view
 
 
 class Stack(NamedTuple):
-    """The reference view, then the others in order of their direction from it."""
+    """A reference view, which comes first in each array, and the views around it."""
 
+    #: ``(n, 3, H + 2, W + 2 * PAD)`` uint8.
     planes: np.ndarray
+    #: ``(n, 2)``: a point of disparity ``d`` moves by ``offsets - d * baselines`` pixels of the planes.
     baselines: np.ndarray
     offsets: np.ndarray
-    sectors: np.ndarray
+    #: ``(n,)``: the direction of each view on the grid. Views of one arm are adjacent, the nearest first.
+    arms: np.ndarray
+    #: The reference at the planes' size, its `contrasts` and its `noise_level`.
+    picture: np.ndarray
+    contrast: np.ndarray
+    noise: float
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """``(H, W)``."""
+        return self.picture.shape[0], self.picture.shape[1]
+
+    @property
+    def lengths(self) -> np.ndarray:
+        """``(n,)``: each view's baseline along its longer axis."""
+        return np.abs(self.baselines).max(axis=1)
 
 
-def choose_views(field: LightField, view: View, rings: int, radius: float = np.inf) -> list[View]:
-    """Up to `rings` views in each of eight directions, spread evenly out to `radius` steps."""
-    chosen = []
-    for dr, dc in ((0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1), (-1, 0), (-1, 1)):
-        arm = [(view[0] + k * dr, view[1] + k * dc) for k in range(1, int(min(max(field.grid), radius)) + 1)]
-        arm = [(r, c) for r, c in arm if 0 <= r < field.grid[0] and 0 <= c < field.grid[1]]
-        arm = [each for each in arm if field.cameras.usable[each]]
-        picks = np.unique(np.ceil(np.arange(1, rings + 1) * len(arm) / rings).astype(int)) - 1
-        chosen += [arm[i] for i in picks if arm]
-    return chosen
+def baseline(field: LightField, view: View, other: View) -> float:
+    """The distance between two cameras along its longer axis."""
+    return float(np.abs(field.positions[other] - field.positions[view]).max())
 
 
-def build_stack(field: LightField, view: View, others: list[View], shrink: int = 1) -> Stack:
+def find_arms(field: LightField, view: View) -> list[list[View]]:
+    """The usable views in each of the directions `AROUND` a view, the nearest first."""
+    arms = []
+    for down, right in AROUND.tolist():
+        line = [(view[0] + k * down, view[1] + k * right) for k in range(1, max(field.grid))]
+        line = [at for at in line if 0 <= at[0] < field.grid[0] and 0 <= at[1] < field.grid[1]]
+        arms.append([at for at in line if field.cameras.usable[at] and baseline(field, view, at) > 0])
+    return arms
+
+
+def thin_arms(arms: list[list[View]]) -> list[list[View]]:
+    """About two dozen of the views, evenly spread to the end of each arm, and half as dense on the diagonals."""
+    on_axis = [not (down and right) for down, right in AROUND]
+    axes = sum(bool(arm) and straight for arm, straight in zip(arms, on_axis, strict=True))
+    most = min(_VIEWS_ON_AXES // max(axes, 1), _LONGEST_ARM)
+    counts = [
+        min(most if straight else most // 2, len(arm)) for arm, straight in zip(arms, on_axis, strict=True)
+    ]
+    return [
+        [arm[-(-k * len(arm) // n) - 1] for k in range(1, n + 1)] for arm, n in zip(arms, counts, strict=True)
+    ]
+
+
+def build_stack(
+    field: LightField, view: View, arms: list[list[View]], shrink: int = 1, progress: Progress = None
+) -> Stack:
+    """Prepare a view and those in `arms`, made smaller by a whole factor."""
     cameras = field.cameras
-    at = tuple(np.array([view, *others]).T)
-    baselines = (cameras.positions[at] - cameras.positions[view]) / shrink
-    offsets = (cameras.offsets[at] - cameras.offsets[view]) / shrink
-    steps = np.array([view, *others]) - view
-    sector = np.round(np.arctan2(*steps[1:].T) / (2 * np.pi) * SECTORS).astype(int) % SECTORS
-    height, width = (-(-side // shrink) for side in field.size)
-    planes = np.zeros((len(baselines), 5, height + 2, width + 2 * PAD), np.uint8)
-    planes[:, COVER] = NO_RAY
-    planes[:, COVER, 1:-1, PAD:-PAD] = 0
+    views = [view, *(at for arm in arms for at in arm)]
+    picture = _shrunk(field.picture(*view), shrink)
+    noise = noise_level(picture)
+    height, width = picture.shape[:2]
+    planes = np.empty((len(views), 3, height + 2, width + 2 * PAD), np.uint8)
+    least = (
+        0.0 if field.weights is None else _LEAST_WEIGHT * float(view_of(field.weights, *field.centre).max())
+    )
 
     def fill(i: int) -> None:
-        each = [view, *others][i]
-        picture = field.picture(*each)
-        if shrink > 1:
-            from PIL import Image
+        own = _shrunk(field.picture(*views[i]), shrink) if i else picture
+        planes[i, TONE], planes[i, DETAIL], planes[i, COVER] = 0, FLAT, NO_RAY
+        fill_features(own, cameras.gains[views[i]], Filter.for_noise(noise), *planes[i, :COVER], PAD)
+        cover = planes[i, COVER, 1:-1, PAD:-PAD]
+        cover[:] = 0
+        if field.weights is not None:
+            missing = (view_of(field.weights, *views[i]) < least).astype(np.uint8) * NO_RAY
+            cover[_shrunk(missing, shrink) > 0] = NO_RAY
 
-            picture = np.array(Image.fromarray(picture).reduce(shrink))
-        _fill_planes(picture, cameras.gains[each], planes[i])
+    thread_map(fill, range(len(views)), progress, "Preparing views")
+    at = tuple(np.array(views).T)
+    return Stack(
+        planes,
+        (cameras.positions[at] - cameras.positions[view]) / shrink,
+        (cameras.offsets[at] - cameras.offsets[view]) / shrink,
+        np.repeat(np.arange(-1, len(arms)), [1, *map(len, arms)]),
+        picture,
+        contrasts(picture, noise),
+        noise,
+    )
 
-    thread_map(fill, range(len(planes)))
-    return Stack(planes, baselines, offsets, 1 + np.searchsorted(sector, np.arange(SECTORS + 1)))
 
-
-@kernel
-def _fill_planes(picture: np.ndarray, gain: np.ndarray, planes: np.ndarray) -> None:
-    height, width = picture.shape[:2]
-    luma = np.empty((height + 2, width + 2), np.float32)
-    for y in range(height + 2):
-        for x in range(width + 2):
-            pixel = picture[min(max(y - 1, 0), height - 1), min(max(x - 1, 0), width - 1)]
-            r, g, b = pixel[0] * gain[0], pixel[1] * gain[1], pixel[2] * gain[2]
-            luma[y, x] = (r + g + b) / 3
-            planes[LUMA, y, x + PAD - 1] = min(luma[y, x] + 0.5, 255)
-            planes[RED, y, x + PAD - 1] = min(max(128.5 + r - g, 0), 255)
-            planes[BLUE, y, x + PAD - 1] = min(max(128.5 + b - g, 0), 255)
-    for y in range(1, height + 1):
-        for x in range(1, width + 1):
-            around = luma[y - 1, x] + luma[y + 1, x] + luma[y, x - 1] + luma[y, x + 1]
-            planes[DETAIL, y, x + PAD - 1] = min(max(128.5 + 2 * luma[y, x] - around / 2, 0), 255)
+def _shrunk(picture: np.ndarray, factor: int) -> np.ndarray:
+    return picture if factor == 1 else np.array(Image.fromarray(picture).reduce(factor))

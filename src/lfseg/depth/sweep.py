@@ -1,70 +1,199 @@
-"""The shear sweep: how badly each pixel matches the other views at each disparity."""
+"""The shear sweep: how badly each pixel of a view matches the other views at each of up to 64 disparities.
 
-from typing import Any
+Both cues come from the same differences between the reference and the sheared views. Correspondence is the mean
+of their sizes. Defocus is the size of their mean, which is how far the refocused picture is from the reference.
+"""
+
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from lfseg.core.kernels import inline, kernel
+from lfseg.core.kernels import bare_kernel, inline
 from lfseg.core.progress import Progress
 from lfseg.core.threads import bands, thread_map
+from lfseg.depth.features import FLAT
 from lfseg.depth.lanes import LANES, full, load, store
-from lfseg.depth.stack import BLUE, COVER, DETAIL, LUMA, NO_RAY, PAD, RED, SECTORS, Stack
+from lfseg.depth.stack import COVER, DETAIL, NO_RAY, PAD, TONE, Stack
+from lfseg.depth.visibility import Ranks
+
+#: The rows and columns of the tiles for which levels are chosen.
+TILE = (8, LANES)
+#: The cost of a level that was not tried.
+UNTRIED = 255
+#: The defocus cue's share of the cost is counted in these parts.
+PARTS = 8
+
+_ONE = 64  # the sum of the four weights that interpolate a sample
+_DETAIL_COST = 5  # for each level of the detail plane; a grey level of tone costs 2
+_TONE_CAP = 6
+_CAP = 50
+_DOUBT = 10  # added to each sum, so that of two equal matches the one seen by more views wins
+_ARM_PENALTY = 4
+_DETAIL_CORRELATION = 0.4  # between adjacent pixels
+# Parallax in pixels.
+_HIDDEN_FROM = 1.0
+_SLACK = 0.4
+_SAME_SURFACE = 1.2
 
 
-def sweep(stack: Stack, levels: np.ndarray, progress: Progress = None) -> np.ndarray:
-    """The cost volume, ``(H, W, 64)`` uint8."""
-    height, width = stack.planes.shape[2] - 2, stack.planes.shape[3] - 2 * PAD
-    volume = np.empty((height, width, LANES), np.uint8)
-    thread_map(lambda rows: _sweep(stack, levels, *rows, volume), bands(height, 16), progress, "Matching")
-    return volume
+class Search(NamedTuple):
+    """What a sweep tries."""
+
+    #: Up to 64 rising disparities.
+    levels: np.ndarray
+    #: The views of the stack to compare, as groups. The group that matches best counts, since occluders hide
+    #: a point from some directions only.
+    groups: list[np.ndarray]
+    ranks: Ranks
+    #: From 0 for correspondence alone to `PARTS` for defocus alone.
+    defocus: int = 0
+    #: ``(tile rows, tile cols, levels)`` bool, or None for all.
+    wanted: np.ndarray | None = None
+
+
+# Where to read a view for one level: `_ROW` and `_COL` of the upper left sample, four weights for each plane,
+# what the detail's weights make of `FLAT`, the flat offset of the nearest sample, and the last rank that does not hide.
+_VIEW, _ROW, _COL, _TONE_WEIGHTS, _DETAIL_WEIGHTS, _BIAS, _NEAREST, _LIMIT = 0, 1, 2, 3, 7, 11, 12, 13
+
+
+class _Plan(NamedTuple):
+    #: ``(levels, views, 14)`` int32.
+    taps: np.ndarray
+    #: Where each group begins among the views, and where the last ends.
+    starts: np.ndarray
+    ranks: np.ndarray
+    wanted: np.ndarray
+    same_surface: int
+    tone_cap: int
+    defocus: int
+
+
+def tile_grid(size: tuple[int, ...]) -> tuple[int, int]:
+    """How many tiles cover a view."""
+    return -(-size[0] // TILE[0]), -(-size[1] // TILE[1])
+
+
+def sweep(stack: Stack, search: Search, volume: np.ndarray, progress: Progress = None) -> None:
+    """Fill the ``(H, W, 64)`` uint8 cost volume."""
+    wanted = (
+        np.ones((*tile_grid(stack.size), len(search.levels)), bool)
+        if search.wanted is None
+        else search.wanted
+    )
+    plan = _Plan(
+        _taps(stack, search),
+        np.cumsum([0, *map(len, search.groups)]),
+        search.ranks.of(search.levels),
+        np.ascontiguousarray(wanted),
+        int(min(_SAME_SURFACE / (stack.lengths.max() * search.ranks.unit), NO_RAY)),
+        int(_TONE_CAP * stack.noise**0.7),
+        search.defocus,
+    )
+
+    def work(rows: tuple[int, int]) -> None:
+        tallies = np.empty((len(search.groups), 3, LANES), np.int16)
+        _sweep(stack.planes, plan, *rows, tallies, np.empty((LANES, LANES), np.uint8), volume)
+
+    thread_map(work, bands(len(volume), 2 * TILE[0]), progress, "Matching views")
+
+
+def _taps(stack: Stack, search: Search) -> np.ndarray:
+    views, levels = np.concatenate(search.groups), search.levels[:, None]
+    shifts = stack.offsets[views] - levels[..., None] * stack.baselines[views]
+    whole, parts = np.divmod(shifts, 1)
+    fy, fx = np.moveaxis(parts, -1, 0)
+    weights = np.stack([(1 - fy) * (1 - fx), (1 - fy) * fx, fy * (1 - fx), fy * fx], -1)
+    tone = np.diff(np.rint(_ONE * weights.cumsum(-1)), prepend=0)
+    # Interpolation weakens detail and noise, most at half a pixel, and would draw matches to such shifts.
+    kept = np.sqrt((1 - 2 * (1 - _DETAIL_CORRELATION) * parts * (1 - parts)).prod(-1))
+    detail = np.rint(_ONE * weights / kept[..., None])
+    bias = (detail.sum(-1) - _ONE) * FLAT
+    nearest = np.rint(fy) * stack.planes.shape[3] + np.rint(fx)
+    limit = search.ranks.of(levels + _HIDDEN_FROM / stack.lengths[views] + _SLACK / stack.lengths.max())
+    return np.dstack([np.broadcast_to(views, fy.shape), whole, tone, detail, bias, nearest, limit]).astype(
+        np.int32, order="C"
+    )
 
 
 @inline
-def _sample(planes: np.ndarray, at: int, pitch: int, w: Any) -> Any:
-    upper = load(planes, at) * w[0] + load(planes, at + 1) * w[1]
-    return upper + load(planes, at + pitch) * w[2] + load(planes, at + pitch + 1) * w[3]
+def _sample(planes: np.ndarray, at: int, tap: np.ndarray, first: int) -> Any:
+    below = at + planes.shape[3]
+    upper = load(planes, at) * tap[first] + load(planes, at + 1) * tap[first + 1]
+    return upper + load(planes, below) * tap[first + 2] + load(planes, below + 1) * tap[first + 3]
 
 
-@kernel
-def _sweep(stack: Stack, levels: np.ndarray, top: int, bottom: int, volume: np.ndarray) -> None:
-    planes, baselines, offsets, sectors = stack
+@inline
+def _blend(sizes: Any, signed: Any, defocus: int) -> Any:
+    return sizes + ((abs(signed) - sizes) * defocus >> 3)
+
+
+@bare_kernel
+def _sweep(
+    planes: np.ndarray,
+    plan: _Plan,
+    top: int,
+    bottom: int,
+    tallies: np.ndarray,
+    costs: np.ndarray,
+    volume: np.ndarray,
+) -> None:
     height, width = volume.shape[:2]
-    pitch = planes.shape[3]
-    plane = planes.shape[2] * pitch
-    sums, counts = np.empty((SECTORS, LANES), np.int16), np.empty((SECTORS, LANES), np.int16)
-    costs = np.full((LANES, LANES), 255, np.uint8)
-    for y in range(top, bottom):
-        for x in range(0, width, LANES):
+    pitch, plane = planes.shape[3], planes.shape[2] * planes.shape[3]
+    groups = len(plan.starts) - 1
+    for x in range(0, width, LANES):
+        for y in range(top, bottom):
             here = (y + 1) * pitch + x + PAD
-            for level in range(len(levels)):
-                for sector in range(SECTORS):
-                    total, count = full(0), full(0)
-                    for view in range(sectors[sector], sectors[sector + 1]):
-                        sy = y + 1 - levels[level] * baselines[view, 0] + offsets[view, 0]
-                        sx = x + PAD - levels[level] * baselines[view, 1] + offsets[view, 1]
-                        if not (1 <= sy <= height and 0 <= sx < width + PAD):
-                            continue
-                        fy, fx = sy - int(sy), sx - int(sx)
-                        w1, w2, w3 = int(128 * fx * (1 - fy)), int(128 * fy * (1 - fx)), int(128 * fx * fy)
-                        w = (128 - w1 - w2 - w3, w1, w2, w3)
-                        at = view * 5 * plane + int(sy) * pitch + int(sx)
-                        cost = full(0)
-                        for k, shift in ((LUMA, 5), (DETAIL, 5), (RED, 6), (BLUE, 6)):
-                            sample = _sample(planes, at + k * plane, pitch, w)
-                            cost += abs(sample - load(planes, here + k * plane) * 128) >> shift
-                        seen = load(planes, at + COVER * plane + int(fx + 0.5)) <= NO_RAY - 1
-                        total += min(cost, 120) & seen
-                        count = count - seen
-                    store(sums, sector * LANES, total)
-                    store(counts, sector * LANES, count)
-                best = full(255)
-                for first in range(SECTORS):
-                    total, count = full(40), full(0)
-                    for k in range(4):
-                        total += load(sums, (first + k) % SECTORS * LANES)
-                        count += load(counts, (first + k) % SECTORS * LANES)
-                    best = min(best, (total + ((count <= 0) & 40)) * 2 // max(count, 1))
-                store(costs, level * LANES, best)
+            tone, detail = (
+                load(planes, here + TONE * plane) * _ONE,
+                load(planes, here + DETAIL * plane) * _ONE,
+            )
+            own = load(planes, here + COVER * plane)
+            cap = (own <= NO_RAY - 1) & _CAP
             for i in range(min(LANES, width - x)):
-                for level in range(LANES):
-                    volume[y, x + i, level] = costs[level, i]
+                store(volume, (y * width + x + i) * LANES, full(UNTRIED))
+            for level in range(len(plan.ranks)):
+                if not plan.wanted[y // TILE[0], x // LANES, level]:
+                    continue
+                # A surface does not hide the levels just behind itself, or they would be judged by fewer views.
+                behind = max(own - plan.ranks[level], 0)
+                behind = behind & (behind <= plan.same_surface)
+                all_sizes, all_signed, all_count = full(0), full(0), full(0)
+                for group in range(groups):
+                    sizes, signed, count = full(0), full(0), full(0)
+                    for k in range(plan.starts[group], plan.starts[group + 1]):
+                        tap = plan.taps[level, k]
+                        row, col = y + 1 + tap[_ROW], x + PAD + tap[_COL]
+                        if not (0 <= row <= height and 0 <= col < width + PAD):
+                            continue
+                        at = tap[_VIEW] * 3 * plane + row * pitch + col
+                        fine = (
+                            _sample(planes, at + DETAIL * plane, tap, _DETAIL_WEIGHTS) - detail - tap[_BIAS]
+                        )
+                        fine = (fine >> 3) * _DETAIL_COST >> 3
+                        broad = (_sample(planes, at + TONE * plane, tap, _TONE_WEIGHTS) - tone) >> 5
+                        size = min(abs(fine) + min(abs(broad), plan.tone_cap), cap)
+                        cover = load(planes, at + COVER * plane + tap[_NEAREST])
+                        inside = cover <= NO_RAY - 1
+                        seen = (cover - behind <= tap[_LIMIT]) & inside
+                        sizes, all_sizes = sizes + (size & seen), all_sizes + (size & inside)
+                        count, all_count = count - seen, all_count - inside
+                        if plan.defocus:
+                            error = fine + max(min(broad, plan.tone_cap), -plan.tone_cap)
+                            error = max(min(error, cap), -cap)
+                            signed, all_signed = signed + (error & seen), all_signed + (error & inside)
+                    store(tallies, 2 * group * LANES, _blend(sizes, signed, plan.defocus))
+                    store(tallies, (2 * group + 1) * LANES, count)
+
+                # The mean over all views stands in as one more witness in each group.
+                total = _blend(all_sizes, all_signed, plan.defocus) + ((all_count <= 0) & cap) + _DOUBT
+                overall = total * 2 // max(all_count, 1)
+                best = overall
+                for group in range(groups):
+                    total, count = load(tallies, 2 * group * LANES), load(tallies, (2 * group + 1) * LANES)
+                    best = min(
+                        best, ((total + _DOUBT) * 2 + overall) // (count + 1) + _ARM_PENALTY * (groups > 1)
+                    )
+                store(costs, 0, best & (-cap <= -1))
+                run = volume[y, x:]
+                for i in range(min(LANES, width - x)):
+                    run[i, level] = costs[0, i]

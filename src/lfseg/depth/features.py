@@ -1,0 +1,168 @@
+"""What is compared between views: each pixel's tone and its fine detail, scaled to the picture's noise."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lfseg.core.kernels import bare_kernel
+
+#: The eight neighbours of a pixel, each followed four places later by its opposite.
+AROUND = np.array([(0, 1), (1, 0), (1, 1), (1, -1), (0, -1), (-1, 0), (-1, -1), (-1, 1)])
+#: The value of the detail plane where there is none.
+FLAT = 128
+
+# Two different mixes of red, green and blue, so that hardly any pair of colours looks the same in both.
+_DETAIL_MIX = (0.3, 0.42, 0.28)
+_TONE_MIX = (0.48, 0.32, 0.2)
+_REACH = 2
+_BELL = np.exp(-0.5 * (np.arange(-_REACH, _REACH + 1) / 1.5) ** 2).astype(np.float32)
+_BELL /= _BELL.sum()
+_MARGIN = _REACH + 1
+
+# Grey levels, for a clean picture.
+_CLEAN_NOISE = 0.6
+_EDGE = 3.0
+_DETAIL_GAIN = 9.0
+_BLUR = 0.11
+_NOISE_BLOCK = 8
+_FULL_CONTRAST = 255
+
+
+class Filter(NamedTuple):
+    """How detail is drawn from a picture."""
+
+    #: A neighbour that differs by more than this is probably another surface, and counts less and less.
+    edge: np.float32
+    gain: np.float32
+    #: The weight of each side tap in the smoothing that follows.
+    blur: np.float32
+
+    @classmethod
+    def for_noise(cls, noise: float) -> "Filter":
+        """Noisier pictures need a higher bar for edges, and more smoothing."""
+        values = _EDGE * noise**0.8, _DETAIL_GAIN / noise**0.4, min(_BLUR * noise**0.5, 0.25)
+        return cls(*map(np.float32, values))
+
+
+def noise_level(picture: np.ndarray) -> float:
+    """How many times noisier than a clean picture this one is in its smoothest parts; at least 1."""
+    rows, cols = ((side - 2) // _NOISE_BLOCK for side in picture.shape[:2])
+    if min(rows, cols) < 1:
+        return 1.0
+    spread = np.zeros((rows, cols), np.float32)
+    _measure_blocks(picture, spread)
+    spread = spread[spread > 0]  # clipped or painted areas say nothing of the noise elsewhere
+    return max(float(np.quantile(spread, 0.1)) / _CLEAN_NOISE, 1.0) if 2 * spread.size > rows * cols else 1.0
+
+
+def fill_features(
+    picture: np.ndarray, gain: np.ndarray, how: Filter, tone: np.ndarray, detail: np.ndarray, left: int
+) -> None:
+    """Write a picture's two planes, from row 1 and column `left`."""
+    height, width = picture.shape[:2]
+    mixes = np.array([_DETAIL_MIX, _TONE_MIX], np.float32) * gain
+    lines = np.empty((2 * _REACH + 5, width + 2 * _MARGIN), np.float32)
+    _fill_features(picture.reshape(height, -1), mixes, how, lines, tone, detail, left)
+
+
+def contrasts(picture: np.ndarray, noise: float) -> np.ndarray:
+    """``(H, W, 8)`` uint8: how much each pixel differs in colour from those `AROUND` it, net of noise."""
+    out = np.full((*picture.shape[:2], len(AROUND)), _FULL_CONTRAST, np.uint8)
+    if noise > 1:
+        side = 0.25 * min(noise - 1, 1)
+        padded = np.pad(picture, ((1, 1), (1, 1), (0, 0)), "edge").astype(np.float32)
+        padded = padded[1:-1] * (1 - 2 * side) + (padded[:-2] + padded[2:]) * side
+        picture = (padded[:, 1:-1] * (1 - 2 * side) + (padded[:, :-2] + padded[:, 2:]) * side + 0.5).astype(
+            np.uint8
+        )
+    _fill_contrasts(picture, out)
+    return out
+
+
+@bare_kernel
+def _measure_blocks(picture: np.ndarray, spread: np.ndarray) -> None:
+    """Immerkær's estimate of the noise in the mean of the channels, from every other row of each block."""
+    for y in range(1, len(spread) * _NOISE_BLOCK + 1, 2):
+        for x in range(1, spread.shape[1] * _NOISE_BLOCK + 1):
+            response = 0
+            for i in range(-1, 2):
+                for j in range(-1, 2):
+                    for channel in range(3):
+                        response += (2 - 3 * i * i) * (2 - 3 * j * j) * picture[y + i, x + j, channel]
+            share = 2 * np.sqrt(np.pi / 2) / (18 * _NOISE_BLOCK**2)
+            spread[(y - 1) // _NOISE_BLOCK, (x - 1) // _NOISE_BLOCK] += abs(response) * share
+
+
+@bare_kernel
+def _fill_features(
+    picture: np.ndarray,
+    mixes: np.ndarray,
+    how: Filter,
+    lines: np.ndarray,
+    tone: np.ndarray,
+    detail: np.ndarray,
+    left: int,
+) -> None:
+    """One pass down the picture, which keeps the last rows of grey and of unsmoothed detail in `lines`."""
+    height, width = len(picture), picture.shape[1] // 3
+    greys, details, blurred = lines[: 2 * _REACH + 1], lines[2 * _REACH + 1 : -1], lines[-1]
+    edge_squared, middle = how.edge * how.edge, np.float32(1) - np.float32(2) * how.blur
+    for y in range(-_MARGIN, height + _MARGIN):
+        rgb, grey = picture[min(max(y, 0), height - 1)], greys[y % len(greys)]
+        for x in range(width):
+            grey[x + _MARGIN] = (
+                mixes[0, 0] * rgb[3 * x] + mixes[0, 1] * rgb[3 * x + 1] + mixes[0, 2] * rgb[3 * x + 2]
+            )
+        for x in range(_MARGIN):
+            grey[x], grey[width + _MARGIN + x] = grey[_MARGIN], grey[width + _MARGIN - 1]
+
+        centre, raw = greys[(y - _REACH) % len(greys)], details[(y - _REACH) % 3]
+        for x in range(width + 2):
+            raw[x] = 0
+        for i in range(2 * _REACH + 1 if y > 0 else 0):
+            other = greys[(y - i) % len(greys)]
+            for x in range(width + 2):
+                total = np.float32(0)
+                for j in range(2 * _REACH + 1):
+                    step = centre[x + _REACH] - other[x + j]
+                    total += _BELL[j] * step / (edge_squared + step * step)
+                raw[x] += total * (_BELL[i] * edge_squared)
+
+        row = y - _MARGIN
+        if row < 0:
+            continue
+        above, here, below, rgb = (
+            details[(row - 1) % 3],
+            details[row % 3],
+            details[(row + 1) % 3],
+            picture[row],
+        )
+        for x in range(width + 2):
+            blurred[x] = middle * here[x] + how.blur * (above[x] + below[x])
+        tones, fine = tone[row + 1, left:], detail[row + 1, left:]
+        for x in range(width):
+            value = (middle * blurred[x + 1] + how.blur * (blurred[x] + blurred[x + 2])) * how.gain
+            fine[x] = np.int32(min(max(value + np.float32(FLAT + 0.5), np.float32(0)), np.float32(255)))
+        for x in range(width):
+            value = mixes[1, 0] * rgb[3 * x] + mixes[1, 1] * rgb[3 * x + 1] + mixes[1, 2] * rgb[3 * x + 2]
+            tones[x] = np.int32(
+                min(max(value - here[x + 1] + np.float32(0.5), np.float32(0)), np.float32(255))
+            )
+
+
+@bare_kernel
+def _fill_contrasts(picture: np.ndarray, out: np.ndarray) -> None:
+    height, width = picture.shape[:2]
+    for y in range(height):
+        for way in range(len(AROUND) // 2):
+            down, right = AROUND[way, 0], AROUND[way, 1]
+            if y + down == height:
+                continue
+            first, count = max(-right, 0), width - abs(right)
+            own, other = picture[y, first:], picture[y + down, first + right :]
+            forth, back = out[y, first:], out[y + down, first + right :]
+            for x in range(count):
+                total = 0
+                for channel in range(3):
+                    total += abs(np.int32(own[x, channel]) - np.int32(other[x, channel]))
+                forth[x, way] = back[x, way + len(AROUND) // 2] = min(total, _FULL_CONTRAST)
