@@ -6,42 +6,39 @@ import pytest
 from scipy.optimize import lsq_linear
 
 from lfseg import InputError, LightField, flatten
-from lfseg.effects.energy import Edges, minimise
+from lfseg.effects.energy import Energy, minimise
 from lfseg.geometry import Cameras
 
 
 def tiny_problem(seed):
-    """Colours, edges inside two regions and their pulls; and every L1 term as a row of a matrix."""
+    """Colours, a random graph with two regions, and every L1 term as a row of a matrix."""
     rng = np.random.default_rng(seed)
     region, pull = rng.permutation(14) % 2, rng.uniform(0, 120, 2)
-    inside = np.array([(i, j) for i, j in itertools.combinations(range(14), 2) if region[i] == region[j]])
-    weights = np.where(rng.random(len(inside)) < 0.4, rng.uniform(0, 40, len(inside)), 0).astype(np.float32)
-    blocks = [
-        Edges(inside[part].astype(np.uint32), weights[part]) for part in region[inside[:, 0]] == [[0], [1]]
-    ]
-    differences = np.eye(14)[inside[:, 0]] - np.eye(14)[inside[:, 1]]
-    terms = differences * (weights + pull[region[inside[:, 0]]] / 7)[:, None]
-    return rng.uniform(0, 255, (14, 3)), blocks, region, pull, terms
+    pairs = np.array(list(itertools.combinations(range(14), 2)), np.uint32)
+    weights = np.where(rng.random(len(pairs)) < 0.3, rng.uniform(0, 40, len(pairs)), 0).astype(np.float32)
+    first, second = pairs.T
+    whole = weights + np.where(region[first] == region[second], pull[region[first]] / 7, 0)
+    terms = (np.eye(14)[first] - np.eye(14)[second]) * whole[:, None]
+    return rng.uniform(0, 255, (3, 14)), Energy(pairs, weights, region, pull), terms
 
 
-def energy(values, colours, terms):
-    return np.sum((values - colours) ** 2) + np.abs(terms @ values).sum()
+def total(values, colours, terms):
+    return np.sum((values - colours) ** 2) + np.abs(values @ terms.T).sum()
 
 
 @pytest.mark.parametrize("seed", range(6))
 def test_the_minimum_is_a_general_solvers(seed):
-    colours, blocks, region, pull, terms = tiny_problem(seed)
-    duals = [lsq_linear(terms.T / 2, channel, (-1, 1), "bvls").x for channel in colours.T]
-    expected = colours - terms.T / 2 @ np.transpose(duals)
-    values = minimise(colours, blocks, region, pull, 1e-4)
+    colours, energy, terms = tiny_problem(seed)
+    duals = [lsq_linear(terms.T / 2, channel, (-1, 1), "bvls").x for channel in colours]
+    expected, values = colours - duals @ terms / 2, minimise(energy, colours, 1e-4)
     np.testing.assert_allclose(values, expected, atol=0.01)
-    assert energy(values, colours, terms) == pytest.approx(energy(expected, colours, terms), rel=1e-4)
+    assert total(values, colours, terms) == pytest.approx(total(expected, colours, terms), rel=1e-4)
 
 
 def test_the_energy_falls_as_the_solver_goes_on():
-    colours, blocks, region, pull, terms = tiny_problem(0)
-    rough, fine = (minimise(colours, blocks, region, pull, tolerance) for tolerance in (1e3, 1e-4))
-    assert energy(colours, colours, terms) > energy(rough, colours, terms) > energy(fine, colours, terms)
+    colours, energy, terms = tiny_problem(0)
+    rough, fine = (minimise(energy, colours, tolerance) for tolerance in (1e3, 1e-4))
+    assert total(colours, colours, terms) > total(rough, colours, terms) > total(fine, colours, terms)
 
 
 def steps(views):
@@ -79,7 +76,7 @@ def test_views_agree_along_each_bundle():
 def test_a_ray_takes_the_colour_of_its_own_label_where_the_disparity_is_wrong():
     labels = np.stack([[np.tile(np.arange(24) >= 12 - c, (8, 1)) for c in range(3)]])
     field = LightField(labels * np.uint8(200), cameras=Cameras.ideal((1, 3)))
-    np.testing.assert_array_equal(flatten(field, labels, disparity=np.zeros((8, 24))).views, field.views)
+    np.testing.assert_allclose(flatten(field, labels, disparity=np.zeros((8, 24))).views, field.views, atol=2)
 
 
 def test_the_result_does_not_depend_on_exposure(scene):

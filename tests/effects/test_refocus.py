@@ -124,6 +124,12 @@ def test_what_no_ray_sees_is_filled_from_around(blur):
     assert (refocus(field, -1, blur=blur, without=mask, disparity=disparity) == 90).all()
 
 
+def test_the_natural_focus_is_on_the_mask_or_behind_what_is_removed():
+    field, mask, disparity = layered(texture(0), texture(1), fence())
+    assert Refocuser(field, mask, disparity=disparity).natural_focus() == 1
+    assert Refocuser(field, without=mask, disparity=disparity).natural_focus() == -1
+
+
 def test_a_prepared_refocus_gives_the_same_pictures_on_any_number_of_threads(scene, monkeypatch):
     mask = scene.labels == 2
     prepared = Refocuser(scene.field, mask)

@@ -47,7 +47,7 @@ def test_marks_move_with_the_scene(squares, style):
 def test_a_mask_strengthens_its_own_lines_and_weakens_the_rest(squares, style, centre_only):
     mask = squares[1] == 2
     plain, guided = (drawn(squares, m, style=style)[2] for m in (None, mask[0, 1] if centre_only else mask))
-    assert guided[12:28, 5:9].mean() < plain[12:28, 5:9].mean() - 10
+    assert guided[12:28, 5:9].mean() < 0.9 * plain[12:28, 5:9].mean()
     assert guided[12:28, 38:40].mean() > plain[12:28, 38:40].mean() + 50
 
 

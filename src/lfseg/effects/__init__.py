@@ -1,7 +1,7 @@
 """Pictures made from a segmentation: section 7 of Li and Heidrich."""
 
 from lfseg.effects.flattening import Flattener, flatten
-from lfseg.effects.refocusing import Refocuser, refocus
+from lfseg.effects.refocusing import Refocuser, focus_at, refocus
 from lfseg.effects.sketching import STYLES, draw, sketch
 
-__all__ = ["STYLES", "Flattener", "Refocuser", "draw", "flatten", "refocus", "sketch"]
+__all__ = ["STYLES", "Flattener", "Refocuser", "draw", "flatten", "focus_at", "refocus", "sketch"]

@@ -1,8 +1,8 @@
 """Defocus of any strength, from one sharp picture and its disparity.
 
-Equations 28 to 30 shift the views further off the mask. That spreads them into separate copies, and smears the
-object over its surroundings. So here the picture is cut into layers by depth. Each is blurred with the whole disc
-that a larger aperture would give it, and laid over those behind.
+Equations 28 to 30 shift the views further off the mask. That spreads them into separate copies, and smears
+the object over its surroundings. So here the picture is cut into layers by depth. Each is blurred with the
+whole disc that a larger aperture would give it, and laid over those behind.
 """
 
 import math
@@ -48,7 +48,7 @@ class _Layer(NamedTuple):
 
 
 def set_stage(picture: np.ndarray, disparity: np.ndarray, sharp: np.ndarray, unseen: np.ndarray) -> Stage:
-    """Keep the sharp objects out of their surroundings. Where `unseen`, the disparity is not the picture's."""
+    """Keep sharp objects out of their surroundings. Where `unseen`, the disparity is not the picture's."""
     colour = np.empty((*sharp.shape, 4), np.float32)
     colour[..., :3] = picture
     colour[..., 3] = np.where(grown(sharp, _MIXED) & ~sharp, _DOUBT, 1)
@@ -129,7 +129,7 @@ def _trimmed(
 def _draw_tile(
     stage: Stage, level: np.ndarray, layer: _Layer, canvas: np.ndarray, tile: tuple[int, ...]
 ) -> None:
-    """Blur a layer, and what is behind it, on cells that overlap the tile by one; then lay it on the canvas."""
+    """Blur a layer and what is behind it, on cells that overlap the tile by one, and lay it on the canvas."""
     top, bottom, left, right = tile
     row, col = top // layer.cell - 1, left // layer.cell - 1
     rows, cols = (bottom - 1) // layer.cell + 2 - row, (right - 1) // layer.cell + 2 - col
@@ -143,7 +143,7 @@ def _draw_tile(
 
 @bare_kernel
 def _gather(stage: Stage, level: np.ndarray, layer: _Layer, row: int, col: int, cells: np.ndarray) -> None:
-    """Eight sums for each cell: the weighted colour and the weight of the layer, then of what is behind it."""
+    """Eight sums for each cell: the weighted colour and weight of the layer, then of what is behind it."""
     height, width = level.shape
     zero, one = np.float32(0), np.float32(1)
     for y in range(max(row * layer.cell, 0), min((row + len(cells)) * layer.cell, height)):

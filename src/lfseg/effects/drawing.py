@@ -16,6 +16,7 @@ _STRONG_LIMITS = (6.0, 26.0)  # of that step, in Lab
 _FAINT = 0.2  # the share of that step which first leaves a line
 _OCCLUSION = 3.0  # how much more a step in colour counts at the outline of something nearer
 _ON_MASK, _OFF_MASK = 1.6, 0.3  # how a mask multiplies the steps on it, and all darkness off it
+_OUTLINE = 3.0  # a mask's own outline, in strong steps
 _SHADE = 0.3  # the darkness of hatching
 _STROKES = 256  # the side of the pattern of strokes, which repeats
 
@@ -53,8 +54,8 @@ def ink(
     emphasis: np.ndarray | float = 1.0
     if inside is not None:
         near = grown(inside, round(2 * eye.zoom))
-        outline = _steps(inside[..., None].astype(np.float32), 1.5 * nib)
-        step = np.maximum(np.where(near, _ON_MASK * step, step), 3 * lines * outline**2)
+        outline = _squared_steps(inside[..., None].astype(np.float32), 1.2 * nib)
+        step = np.maximum(np.where(near, _ON_MASK * step, step), _OUTLINE * lines * outline)
         emphasis = np.where(near, np.float32(1), np.float32(_OFF_MASK))
     return emphasis * np.tanh(np.maximum(step - _FAINT, 0)), emphasis
 

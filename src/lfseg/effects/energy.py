@@ -1,4 +1,4 @@
-"""Minimise the flattening energy, equation 27 of Li and Heidrich, on a graph whose edges stay inside regions.
+"""Minimise the flattening energy, equation 27 of Li and Heidrich, on a graph with regions.
 
 For each channel ``x`` of the colours ``c``, the energy is::
 
@@ -6,8 +6,8 @@ For each channel ``x`` of the colours ``c``, the energy is::
     + sum of weight * |x[i] - x[j]| over edges
     + sum of pull / size * |x[i] - x[j]| over all pairs of nodes in each region
 
-The last term never swaps the order of two values in a region. So minimising the first two, and then the last
-from that result, minimises all three (Yu 2013, "On decomposing the proximal map").
+Its dual moves colour between nodes, within limits. That is ascended in turn for each edge, and for all the
+pairs at once.
 """
 
 from typing import NamedTuple
@@ -15,77 +15,70 @@ from typing import NamedTuple
 import numpy as np
 
 from lfseg.core.kernels import bare_kernel
-from lfseg.core.progress import Progress, span
+from lfseg.core.progress import Progress, report
 from lfseg.core.threads import thread_map
 
 _OVER_RELAXATION = np.float32(1.8)
-_SWEEPS, _ROUNDS = 8, 1000  # sweeps between tests of convergence, and the most tests
+_SWEEPS = 16  # over the edges, in each round
+_MAX_ROUNDS = 500
 
 
-class Edges(NamedTuple):
-    """Weighted pairs of nodes."""
+class Energy(NamedTuple):
+    """The L1 terms."""
 
-    #: ``(m, 2)`` uint32.
+    #: ``(m, 2)`` uint32 and ``(m,)`` float32: the edges.
     pairs: np.ndarray
-    #: ``(m,)`` float32.
     weights: np.ndarray
+    #: ``(n,)``: each node's region, from 0.
+    region: np.ndarray
+    #: The weight of each region.
+    pull: np.ndarray
 
 
-def minimise(
-    colours: np.ndarray,
-    blocks: list[Edges],
-    region: np.ndarray,
-    pull: np.ndarray,
-    tolerance: float,
-    progress: Progress = None,
-) -> np.ndarray:
-    """The ``(n, 3)`` colours of least energy, to where a sweep moves them by less than `tolerance`.
-
-    No two `blocks` may share a node. `region` numbers each node's from 0, and `pull` is each region's weight.
-    """
+def minimise(energy: Energy, colours: np.ndarray, tolerance: float, progress: Progress = None) -> np.ndarray:
+    """The ``(channels, n)`` colours of least energy, to where a round moves them by `tolerance` (RMS)."""
     values = np.array(colours, np.float32, order="C")
+    flows, drawn = np.zeros((len(values), len(energy.pairs)), np.float32), np.zeros_like(values)
+    sizes = np.bincount(energy.region, minlength=len(energy.pull))
+    rank = np.arange(len(energy.region)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    slopes = np.repeat(energy.pull, sizes) * ((rank + 0.5) / np.repeat(sizes, sizes) - 0.5)
 
-    def smooth(edges: Edges) -> None:
-        flows = np.zeros((len(edges.pairs), 3), np.float32)
-        for _ in range(_ROUNDS):
-            if _relax(edges, flows, values) <= tolerance**2 * flows.size:
-                break
+    def improve(k: int) -> bool:
+        before = values[k].copy()
+        _relax(energy.pairs, energy.weights, flows[k], values[k])
+        free = values[k] + drawn[k]
+        values[k] = _draw_together(free, energy.region, slopes)
+        drawn[k] = free - values[k]
+        return bool(np.mean((values[k] - before) ** 2) > tolerance**2)
 
-    thread_map(smooth, blocks, span(progress, 0, 0.9), "Flattening")
-    return np.stack(thread_map(lambda channel: _draw_together(channel, region, pull), values.T), axis=1)
+    moving = list(range(len(values)))
+    for done in range(1, _MAX_ROUNDS):
+        moving = [k for k, moved in zip(moving, thread_map(improve, moving), strict=True) if moved]
+        report(progress, "Flattening", done / (done + 2) if moving else 1.0)
+        if not moving:
+            break
+    return values
 
 
 @bare_kernel
-def _relax(edges: Edges, flows: np.ndarray, values: np.ndarray) -> float:
-    """Ascend the dual problem an edge at a time: colour flows along each, up to half its weight.
-
-    Returns the sum of the squared changes in the last sweep.
-    """
-    moved = np.float32(0)
+def _relax(pairs: np.ndarray, weights: np.ndarray, flows: np.ndarray, values: np.ndarray) -> None:
+    """Let colour flow along each edge to even out its ends, up to half its weight."""
+    half = np.float32(0.5)
     for _ in range(_SWEEPS):
-        moved = np.float32(0)
         for edge in range(len(flows)):
-            i, j, limit = edges.pairs[edge, 0], edges.pairs[edge, 1], edges.weights[edge] / np.float32(2)
-            for k in range(3):
-                wanted = flows[edge, k] + _OVER_RELAXATION / np.float32(2) * (values[i, k] - values[j, k])
-                change = min(max(wanted, -limit), limit) - flows[edge, k]
-                flows[edge, k] += change
-                values[i, k] -= change
-                values[j, k] += change
-                moved += change * change
-    return moved
+            i, j, limit, old = pairs[edge, 0], pairs[edge, 1], half * weights[edge], flows[edge]
+            here, there = values[i], values[j]
+            new = min(max(old + half * _OVER_RELAXATION * (here - there), -limit), limit)
+            flows[edge], values[i], values[j] = new, here - (new - old), there + (new - old)
 
 
-def _draw_together(values: np.ndarray, region: np.ndarray, pull: np.ndarray) -> np.ndarray:
-    """Minimise the term of all pairs exactly: in sorted order it is linear, which leaves an isotonic regression."""
+def _draw_together(values: np.ndarray, region: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+    """Minimise the term of all pairs. On sorted values it is linear, which leaves an isotonic regression."""
     from scipy.optimize import isotonic_regression
 
     # Lifting each region above the one before lets one sort and one regression serve them all.
-    lift = region * (float(np.ptp(values)) + float(pull.max()) + 1)
-    order = np.argsort(values + lift)
-    sizes = np.bincount(region, minlength=len(pull))
-    rank = np.arange(len(values)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-    slope = np.repeat(pull, sizes) * ((rank + 0.5) / np.repeat(sizes, sizes) - 0.5)
-    drawn = np.empty(len(values))
-    drawn[order] = isotonic_regression((values + lift)[order] - slope).x
-    return (drawn - lift).astype(np.float32)
+    lift = region * (float(np.ptp(values)) + float(np.ptp(slopes)) + 1)
+    lifted = values + lift
+    order = np.argsort(lifted)
+    lifted[order] = isotonic_regression(lifted.take(order) - slopes).x
+    return lifted - lift

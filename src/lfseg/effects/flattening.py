@@ -12,7 +12,7 @@ from lfseg.core.kernels import bare_kernel
 from lfseg.core.lazy import Array, PerView, view_of
 from lfseg.core.progress import Progress, span
 from lfseg.depth import Bundles, find_bundles
-from lfseg.effects.energy import Edges, minimise
+from lfseg.effects.energy import Energy, minimise
 from lfseg.effects.inputs import checked_number
 from lfseg.effects.pictures import stored
 from lfseg.graph import bundle_edges
@@ -23,13 +23,14 @@ from lfseg.objects.propagate import propagate_labels
 #: The paper's alpha, beta and gamma for weights of 1, in units of the picture's contrast.
 ALPHA, BETA, GAMMA = 0.8, 0.1, 0.2
 MAX_WEIGHT = 100
-_TOLERANCE = 0.0025  # of the contrast; the result is then within about one level of the exact minimum
+_TOLERANCE = 0.012  # of the contrast
 
-#: Rows: brightness, red against blue, and green against both. It is a rotation, so distances keep.
-_OPPONENT = (np.array([[1, 1, 1], [1, 0, -1], [-1, 2, -1]]) / np.sqrt([[3], [2], [6]])).astype(np.float32)
-_UNUSUAL = np.float32(2.5)  # times a region's usual step between neighbours, at which affinity halves
-_LEAST_STEP = np.float32(1.0)  # in Lab
-_BLOCK = 1 << 14  # bundles
+#: Rows: brightness, red against blue, and green against both. The last two are stretched, so that they lose
+#: less of their contrast and colours stay vivid.
+_OPPONENT = np.array([[1, 1, 1], [1, 0, -1], [-1, 2, -1]]) / np.sqrt([[3], [2], [6]]) * [[1], [1.5], [1.5]]
+_UNUSUAL = 2.5  # times a region's usual step between neighbours, at which the affinity inside it halves
+_LEAST_STEP = 1.0  # in Lab
+_ACROSS, _ACROSS_STEP = 0.7, 0.2  # the most affinity between two regions, and the contrast that halves it
 _NEARBY = sorted(product(range(-3, 4), repeat=2), key=lambda step: np.hypot(*step))[1:]
 
 
@@ -86,10 +87,13 @@ class Flattener:
             labels if len(labels.shape) == 4 else propagate_labels(field, labels, bundles.disparity)
         )
         self._ids, self._region = _regions(bundles, self._labels)
-        self._colours = np.einsum("kc,nc->nk", _OPPONENT, bundles.points.colour.astype(np.float32))
-        some = self._colours[::7]
+        self._colours = np.einsum("kc,nc->kn", _OPPONENT.astype(np.float32), bundles.points.colour)
+        some = bundles.points.colour[::7]
         self._contrast = max(float(np.linalg.norm(some - np.median(some, axis=0), axis=1).mean()), 1)
-        self._blocks = _graph(field, bundles, self._region)
+        self._pairs, self._spatial = _edges(field, bundles)
+        self._affinities = np.empty(len(self._pairs), np.float32)
+        lab, steps = to_lab(bundles.points.colour), np.zeros((len(self._ids), 2))
+        _weigh(self._pairs, self._spatial, lab, self._region, self._contrast, steps, self._affinities)
 
     def solve(
         self, spatial: float = 1.0, angular: float = 1.0, segmentation: float = 1.0, progress: Progress = None
@@ -98,21 +102,13 @@ class Flattener:
         alpha = ALPHA * self._contrast * checked_number(spatial, "spatial weight", 0, MAX_WEIGHT)
         beta = BETA * self._contrast * checked_number(angular, "angular weight", 0, MAX_WEIGHT)
         gamma = GAMMA * self._contrast * checked_number(segmentation, "segmentation weight", 0, MAX_WEIGHT)
-        blocks = [
-            Edges(edges.pairs, edges.weights * np.where(across, np.float32(beta), np.float32(alpha)))
-            for edges, across in self._blocks
-        ]
-        values = minimise(
-            self._colours,
-            blocks,
-            self._region,
-            gamma * (self._ids != 0),
-            _TOLERANCE * self._contrast,
-            progress,
+        weights = self._affinities * np.repeat(
+            np.array([alpha, beta], np.float32), [self._spatial, len(self._pairs) - self._spatial]
         )
-        sums = np.stack([np.bincount(self._region, channel) for channel in values.T], axis=1)
-        means = (sums / np.bincount(self._region)[:, None]).astype(np.float32)
-        table, field = self._as_stored(np.concatenate([values, means])), self.field
+        energy = Energy(self._pairs, weights, self._region, gamma * (self._ids != 0))
+        values = minimise(energy, self._colours, _TOLERANCE * self._contrast, progress)
+        means = [np.bincount(self._region, channel) for channel in values] / np.bincount(self._region)
+        table, field = self._as_stored(np.concatenate([values, means], axis=1, dtype=np.float32)), self.field
         views = PerView(
             field.views.shape, table.dtype, lambda *view: table.take(self._entries(*view), axis=0)
         )
@@ -120,7 +116,8 @@ class Flattener:
 
     def _as_stored(self, values: np.ndarray) -> np.ndarray:
         field = self.field
-        rgb = np.einsum("kc,nk->nc", _OPPONENT[:, : field.views.shape[4]], values).clip(0, 255) / 255
+        back = np.linalg.inv(_OPPONENT)[: field.views.shape[4]].astype(np.float32)
+        rgb = np.einsum("ck,kn->nc", back, values, order="C").clip(0, 255) / 255
         return stored((decode_gamma(rgb) if field.linear else rgb) * field.white, field.views.dtype)
 
     def _entries(self, row: int, col: int) -> np.ndarray:
@@ -161,31 +158,19 @@ def _regions(bundles: Bundles, labels: Array) -> tuple[np.ndarray, np.ndarray]:
     return ids, np.searchsorted(ids, of_bundles).astype(np.int32)
 
 
-def _graph(field: LightField, bundles: Bundles, region: np.ndarray) -> list[tuple[Edges, np.ndarray]]:
-    """The edges inside regions with their affinities, and which are angular, in blocks of whole regions."""
-    spatial = bundle_edges(bundles).pairs
-    pairs = np.concatenate([spatial, *_angular_pairs(field, bundles)]).view(np.uint32)
-    sizes = np.bincount(region)
-    block = ((np.cumsum(sizes) - sizes) // _BLOCK).astype(np.uint16)
-    lab, steps = to_lab(bundles.points.colour), np.zeros((len(sizes), 2))
-    affinities, keys = np.empty(len(pairs), np.float32), np.empty(len(pairs), np.uint16)
-    _weigh(pairs, len(spatial), lab, region, block, steps, affinities, keys)
-    order = np.argsort(keys, kind="stable")
-    parts = np.split(order, np.cumsum(np.bincount(keys // 2)))[1:]
-    return [
-        (Edges(pairs.take(part, axis=0), affinities.take(part)), part >= len(spatial))
-        for part in sorted(filter(len, parts), key=len, reverse=True)
-    ]
+def _edges(field: LightField, bundles: Bundles) -> tuple[np.ndarray, int]:
+    """The spatial pairs of bundles and then the angular, and how many are spatial.
 
-
-def _angular_pairs(field: LightField, bundles: Bundles) -> list[np.ndarray]:
-    """The bundles at each pixel of the centre view and of the view above it, and of the one to its left."""
-    row, col = field.centre
-    return [
-        np.stack([view_of(bundles.index, *each).ravel() for each in (field.centre, view)], axis=1)
-        for view in ((row - 1, col), (row, col - 1))
-        if min(view) >= 0
-    ]
+    Angular pairs share a pixel in the centre view and the view above it, or the one to its left.
+    """
+    (row, col), kinds = field.centre, [bundle_edges(bundles).pairs]
+    for view in ((row - 1, col), (row, col - 1)):
+        if min(view) >= 0:
+            pairs = np.stack([view_of(bundles.index, *each).ravel() for each in (field.centre, view)], axis=1)
+            kinds.append(pairs.compress(pairs[:, 0] != pairs[:, 1], axis=0))
+    # Edges along a row share nodes, and each would wait for the one before: so even nodes' go first.
+    parts = [pairs.compress(pairs[:, 0] & 1 == odd, axis=0) for pairs in kinds for odd in (0, 1)]
+    return np.concatenate(parts).view(np.uint32), len(kinds[0])
 
 
 @bare_kernel
@@ -194,26 +179,26 @@ def _weigh(
     spatial: int,
     lab: np.ndarray,
     region: np.ndarray,
-    block: np.ndarray,
+    contrast: float,
     steps: np.ndarray,
     affinities: np.ndarray,
-    keys: np.ndarray,
 ) -> None:
-    """Give each pair its affinity, and a key that sorts it into its block; 0 if it is no edge.
+    """Give each pair an affinity that falls with its distance in Lab.
 
-    Texture is what is usual in a region, so that is what the distance in Lab is measured against.
+    Texture is what is usual in a region, so inside one the distance is measured against its own steps.
     """
     for edge in range(len(pairs)):
-        i, j = pairs[edge, 0], pairs[edge, 1]
-        affinities[edge] = (
-            (lab[i, 0] - lab[j, 0]) ** 2 + (lab[i, 1] - lab[j, 1]) ** 2 + (lab[i, 2] - lab[j, 2]) ** 2
-        )
-        # Edges in a row share nodes, and each would wait for the last: so even nodes' come first.
-        keys[edge] = 2 * (block[region[i]] + 1) + (i & 1) if i != j and region[i] == region[j] else 0
-        if keys[edge] and edge < spatial:
-            steps[region[i], 0] += affinities[edge]
+        i, j, squared = pairs[edge, 0], pairs[edge, 1], np.float32(0)
+        for k in range(3):
+            squared += (lab[i, k] - lab[j, k]) ** 2
+        affinities[edge] = squared
+        if edge < spatial and region[i] == region[j]:
+            steps[region[i], 0] += squared
             steps[region[i], 1] += 1
     for edge in range(len(pairs)):
-        own = region[pairs[edge, 0]]
-        usual = _LEAST_STEP**2 + steps[own, 0] / max(steps[own, 1], 1)
-        affinities[edge] = 1 / (1 + affinities[edge] / (_UNUSUAL**2 * usual))
+        own, other = region[pairs[edge, 0]], region[pairs[edge, 1]]
+        if own == other:
+            usual = _LEAST_STEP**2 + steps[own, 0] / max(steps[own, 1], 1)
+            affinities[edge] = 1 / (1 + affinities[edge] / (_UNUSUAL**2 * usual))
+        else:
+            affinities[edge] = _ACROSS / (1 + affinities[edge] / (_ACROSS_STEP * contrast) ** 2)

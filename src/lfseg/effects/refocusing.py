@@ -16,6 +16,7 @@ from lfseg.effects.pictures import filled, grown, stored
 from lfseg.lightfield import LightField, View, as_field
 
 _MARGIN = 2  # pixels round a removed object whose samples may hold some of its colour
+_SURROUNDINGS = 8  # pixels
 
 
 def refocus(
@@ -60,6 +61,13 @@ def refocus(
     )
 
 
+def focus_at(disparity: np.ndarray, y: int, x: int) -> float:
+    """The focus for a click on one view: the median disparity of the 3x3 pixels there."""
+    if not (0 <= y < disparity.shape[0] and 0 <= x < disparity.shape[1]):
+        raise InputError(f"Pixel ({y}, {x}) is outside the view, which is {disparity.shape} as (y, x).")
+    return float(np.quantile(disparity[max(y - 1, 0) : y + 2, max(x - 1, 0) : x + 2], 0.5, method="higher"))
+
+
 class Refocuser:
     """`refocus` for many settings: it keeps the depth and the masks from one picture to the next."""
 
@@ -95,6 +103,23 @@ class Refocuser:
             picture = defocus(stage, focus, blur * blur_radius(field, aperture), span(progress, 0.7, 1))
         return stored(picture if field.views.shape[4] == 3 else picture[..., 0], field.views.dtype)
 
+    def natural_focus(self, progress: Progress = None) -> float:
+        """The median disparity of the mask, or else of what lies round `without`, or else of the middle."""
+        disparity = self._centre_disparity(progress)
+        height, width = disparity.shape
+        chosen = disparity[self._sharp]
+        if not chosen.size and self._without is not None:
+            hidden = centre_mask(self.field, self._without)
+            chosen = disparity[grown(hidden, _SURROUNDINGS) & ~grown(hidden, _MARGIN)]
+        if not chosen.size:
+            chosen = disparity[height // 3 : height - height // 3, width // 3 : width - width // 3]
+        return float(np.quantile(chosen, 0.5, method="lower"))
+
+    def _centre_disparity(self, progress: Progress) -> np.ndarray:
+        if self._disparity is None:
+            self._disparity = estimate_view_disparity(self.field, progress=progress)
+        return checked_map(self.field, self._disparity)
+
     def _sum(self, focus: float, aperture: float, progress: Progress) -> np.ndarray:
         field, weighted = self.field, self._kept is not None or self.field.weights is not None
         picture, weight = shift_and_sum(field, focus, aperture, self._weights if weighted else None, progress)
@@ -115,9 +140,7 @@ class Refocuser:
     def _set_stage(self, focus: float, aperture: float, progress: Progress) -> Stage:
         """The centre view with its depth. It is kept, unless it depends on the focus through `without`."""
         field = self.field
-        if self._disparity is None:
-            self._disparity = estimate_view_disparity(field, progress=progress)
-        picture, disparity = view_of(field.views, *field.centre), checked_map(field, self._disparity)
+        picture, disparity = view_of(field.views, *field.centre), self._centre_disparity(progress)
         if self._kept is None:
             self._stage = set_stage(picture, disparity, self._sharp, np.zeros(field.size, bool))
             return self._stage

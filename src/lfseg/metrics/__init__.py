@@ -8,6 +8,7 @@ from lfseg.metrics.boundaries import boundary_recall, compactness, depth_edge_re
 from lfseg.metrics.consistency import self_similarity_error, view_similarity
 from lfseg.metrics.disparity import bad_pixels, mean_squared_error
 from lfseg.metrics.overlap import achievable_accuracy, undersegmentation_error
+from lfseg.metrics.report import evaluate
 
 __all__ = [
     "achievable_accuracy",
@@ -15,6 +16,7 @@ __all__ = [
     "boundary_recall",
     "compactness",
     "depth_edge_recall",
+    "evaluate",
     "mean_squared_error",
     "self_similarity_error",
     "undersegmentation_error",

@@ -1,0 +1,28 @@
+"""``lfseg flatten``."""
+
+import argparse
+
+from lfseg.cli import effects
+from lfseg.cli.terminal import progress_bar
+from lfseg.core.progress import span
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    effects.add_flattening(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    effects.guard_output(args)
+    from lfseg.effects import flatten
+
+    with progress_bar() as progress:
+        project = effects.load(args, span(progress, 0, 0.1))
+        labels = effects.find_labels(args, project, span(progress, 0.1, 0.4))
+        flat = flatten(
+            project.field,
+            labels,
+            disparity=project.disparity,
+            progress=span(progress, 0.4, 0.6),
+            **effects.weights(args),
+        )
+        effects.write_field(args, flat, span(progress, 0.6, 1))
