@@ -1,0 +1,91 @@
+"""What the commands share about their input: the path, the options of the reader, and opening it."""
+
+import argparse
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from lfseg.core.errors import InputError
+
+if TYPE_CHECKING:
+    from lfseg.lightfield import LightField
+    from lfseg.project import Project
+
+_OPTIONS = ("layout", "grid", "order", "central", "crop", "shrink", "linear", "key")
+
+
+def add_input(parser: argparse.ArgumentParser, many: bool = False, optional: bool = False) -> None:
+    """Add ``args.path``, or for `many` ``args.paths``, and the options of `lfseg.read`."""
+    parser.add_argument(
+        "paths" if many else "path",
+        nargs="+" if many else "?" if optional else None,
+        type=Path,
+        metavar="PATH",
+        help="a folder of views, an image or an array that holds them all, or a .lfseg project",
+    )
+    add = parser.add_argument_group(
+        "reading", "What is not given is inferred; lfseg info shows it."
+    ).add_argument
+    add(
+        "--layout",
+        type=str.lower,
+        choices=("lenslet", "mosaic", "quilt"),
+        help="how one image holds the views",
+    )
+    add("--grid", type=_grid, metavar="ROWSxCOLS", help="of the views, a lenslet's pixels or a quilt's tiles")
+    add(
+        "--order",
+        metavar="STEPS",
+        help="as-stored, or any of snake-rows, snake-cols, transpose, flip-rows, flip-cols, with commas",
+    )
+    add("--central", type=int, metavar="N", help="keep only the central N x N views")
+    add("--crop", type=_crop, metavar="TOP,LEFT,HEIGHT,WIDTH", help="keep only these pixels of each view")
+    add("--shrink", type=int, metavar="N", help="divide the height and the width by N")
+    add("--linear", action=argparse.BooleanOptionalAction, help="whether the values are linear light")
+    add("--key", metavar="NAME", help="which array of a file, or which files of a folder")
+
+
+def read_options(args: argparse.Namespace) -> dict[str, Any]:
+    """The options that were given, as arguments of `lfseg.read`."""
+    return {name: getattr(args, name) for name in _OPTIONS if getattr(args, name) is not None}
+
+
+def is_project(path: str | Path) -> bool:
+    """Whether a path names a project and not a light field."""
+    return Path(path).suffix.lower() == ".lfseg"
+
+
+def open_field(path: str | Path, **options: Any) -> "LightField":
+    """The light field at a path, or that of the project there."""
+    from lfseg.io import read
+
+    return open_project(path, **options).field if is_project(path) else read(path, **options)
+
+
+def open_project(path: str | Path, **options: Any) -> "Project":
+    """The project at a path, or a new one for the light field there."""
+    from lfseg.project import Project
+
+    if not is_project(path):
+        return Project(open_field(path, **options))
+    given = [f"--{name}" for name in _OPTIONS if name in options]
+    if given:
+        raise InputError(
+            f"{path} is a project, whose views are already read; {given[0]} does not apply to it."
+        )
+    return Project.open(path)
+
+
+def _grid(text: str) -> tuple[int, int]:
+    found = re.fullmatch(r"\s*(\d+)(?:\s*[xX,\u00d7 ]\s*(\d+))?\s*", text)
+    if not found:
+        raise argparse.ArgumentTypeError(f"a grid is ROWSxCOLS, such as 9x9, not {text!r}")
+    return int(found[1]), int(found[2] or found[1])
+
+
+def _crop(text: str) -> tuple[int, ...]:
+    if not re.fullmatch(r"\s*\d+\s*(,\s*\d+\s*){3}", text):
+        raise argparse.ArgumentTypeError(
+            f"a crop is TOP,LEFT,HEIGHT,WIDTH, such as 0,0,256,256, not {text!r}"
+        )
+    return tuple(map(int, text.split(",")))

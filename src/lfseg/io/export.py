@@ -1,0 +1,253 @@
+"""Write labels, disparity, views and pictures. All is streamed, and appears whole or not at all."""
+
+import json
+import math
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lfseg.core.errors import InputError, OutputError
+from lfseg.core.lazy import Array, view_of
+from lfseg.core.limits import check_memory
+from lfseg.core.progress import Progress
+from lfseg.core.threads import thread_map
+from lfseg.io.formats import hdf5, netpbm, npy, pictures, tiff
+from lfseg.io.formats.base import TAG, Streamed, blocks
+from lfseg.io.part import Part
+from lfseg.io.staging import atomic, check_space
+from lfseg.io.view_order import ViewOrder
+from lfseg.lightfield import DepthScale, LightField, as_field
+
+_DISPARITY = {
+    "content": "disparity",
+    "unit": "pixels per step between adjacent views",
+    "sign": "larger is nearer; a point moves by -disparity in x from one column of views to the next",
+}
+_DEPTH = {"content": "depth", "unit": "metres", "sign": "larger is farther"}
+_PNG_TYPES = (np.dtype(np.uint8), np.dtype(np.uint16))
+_PNG_PEAK = 65535
+
+
+def write_labels(
+    path: str | Path, labels: Array, *, overwrite: bool = False, progress: Progress = None
+) -> None:
+    """Write ``(H, W)`` or 4D labels as ``.npy``, ``.tif``, ``.h5``, ``.png``, or a folder of PNGs."""
+    labels = _checked_map(labels, "Labels")
+    if labels.dtype.kind not in "bui":
+        raise InputError(f"Labels are whole numbers, not {labels.dtype}.")
+    if _form(path) in ("", ".png") and labels.dtype not in _PNG_TYPES:
+        labels = _mapped(labels, np.uint16, _png_labels)
+    elif labels.dtype == bool:
+        labels = _mapped(labels, np.uint8, lambda view: view)
+    _write(path, labels, {"content": "labels"}, overwrite, progress)
+
+
+def write_disparity(
+    path: str | Path,
+    disparity: Array,
+    *,
+    depth_scale: DepthScale | None = None,
+    overwrite: bool = False,
+    progress: Progress = None,
+) -> None:
+    """Write ``(H, W)`` or 4D disparity, or with `depth_scale` metres, together with its unit and sign.
+
+    The forms are ``.npy``, ``.tif``, ``.h5``, ``.pfm`` for one view, a folder of PFMs, and ``.png``, which
+    holds 65,535 even steps. The first and ``.pfm`` have no room for a unit, so ``NAME.json`` goes beside them.
+    """
+    tag: dict[str, Any] = dict(_DEPTH if depth_scale else _DISPARITY)
+    convert = depth_scale.metres if depth_scale else np.asarray
+    values = _mapped(_checked_map(disparity, "Disparity"), np.float32, convert)
+    if _form(path) == ".png":
+        finite = (block[np.isfinite(block)] for _, block in blocks(values, None))
+        ends = [float(end) for block in finite if block.size for end in (block.min(), block.max())] or [0.0]
+        low, step = min(ends), (max(ends) - min(ends)) / (_PNG_PEAK - 1) or 1.0
+        tag |= {"offset": low - step, "step": step, "value": "offset + step * grey; grey 0 is unknown"}
+        values = _mapped(
+            values, np.uint16, lambda view: np.where(np.isfinite(view), np.rint((view - low) / step) + 1, 0)
+        )
+    _write(path, values, tag, overwrite, progress)
+
+
+def write_views(
+    path: str | Path, field: LightField | Array, *, overwrite: bool = False, progress: Progress = None
+) -> None:
+    """Write views as ``.npy``, ``.tif``, ``.h5``, a ``.png`` mosaic, or a folder of PNGs (TIFFs for floats).
+
+    The order of a `LightField` is marked as settled. That of a plain array is inferred when it is read.
+    """
+    tag = (
+        {"content": "views", "ordered": True, "linear": field.linear} if isinstance(field, LightField) else {}
+    )
+    _write(path, as_field(field).views, {"content": "views", **tag}, overwrite, progress)
+
+
+def write_cutouts(
+    path: str | Path,
+    field: LightField | Array,
+    mask: Array,
+    *,
+    overwrite: bool = False,
+    progress: Progress = None,
+) -> None:
+    """Write what a mask covers as RGBA that is clear elsewhere: of all views, or of the centre for ``(H, W)``."""
+    field = as_field(field)
+    mask = field.check_rays(mask, "mask")
+    deep = field.views.dtype == np.uint16 and not field.linear and field.white == _PNG_PEAK
+    dtype = np.dtype(np.uint16 if deep else np.uint8)
+
+    def cut(row: int, col: int) -> np.ndarray:
+        inside = (view_of(mask, row, col) if len(mask.shape) == 4 else np.asarray(mask)) != 0
+        rgba = np.full((*field.size, 4), np.iinfo(dtype).max, dtype)
+        rgba[..., :3] = view_of(field.views, row, col) if deep else field.picture(row, col)
+        return rgba * inside[..., None]
+
+    cutouts = Streamed((*field.shape, 4), dtype, cut) if len(mask.shape) == 4 else cut(*field.centre)
+    _write(path, cutouts, {"content": "cutout", "ordered": True}, overwrite, progress)
+
+
+def write_image(path: str | Path, picture: Any, *, overwrite: bool = False) -> None:
+    """Write one grey or colour picture. Floats lie in 0..1, and stay floats in ``.tif``, ``.npy`` and ``.h5``."""
+    picture = np.asarray(picture)
+    if picture.ndim not in (2, 3) or not picture.size or picture.shape[2:] > (4,):
+        raise InputError(f"A picture has shape (H, W) or (H, W, 1 to 4 channels), not {picture.shape}.")
+    suffix = Path(path).suffix.lower()
+    if suffix in (".npy", ".tif", ".tiff", ".h5", ".hdf5") or (
+        suffix == ".png" and picture.dtype in _PNG_TYPES
+    ):
+        _write(path, picture, {"content": "picture"}, overwrite, None)
+        return
+    if picture.dtype != np.uint8:
+        white = LightField(np.atleast_3d(picture)[None, None]).white
+        picture = np.rint(np.clip(picture / white, 0, 1) * 255).astype(np.uint8)
+    with atomic(path, overwrite) as staged:
+        (pictures.write_png if suffix == ".png" else pictures.write_bytes)(staged, picture)
+
+
+def in_input_order(array: Array, field: LightField) -> Array:
+    """An array over the rays of `field`, with its views back in the order of the file that was read."""
+    order = ViewOrder.parse(field.metadata.get("order", ViewOrder()))
+    if len(array.shape) < 4 or not any(order):
+        return array
+    if tuple(array.shape[:2]) != field.grid:
+        raise InputError(
+            f"The array has a grid of {tuple(array.shape[:2])}, but the light field {field.grid}."
+        )
+    part = Part.of(field.metadata["input_shape"], field.metadata["part"]["central"])
+    sources = order.sources(tuple(field.metadata["stored_grid"]))[part.box[:2]]
+    ranks = sources.argsort(axis=None).reshape(sources.shape[:: -1 if order.transpose else 1])
+    return Streamed(
+        (*ranks.shape, *array.shape[2:]),
+        array.dtype,
+        lambda row, col: view_of(array, *divmod(int(ranks[row, col]), sources.shape[1])),
+    )
+
+
+def _form(path: str | Path) -> str:
+    """The suffix that names a format, or "" for a folder."""
+    suffix = Path(path).suffix.lower()
+    suffix = {".tiff": ".tif", ".hdf5": ".h5"}.get(suffix, suffix)
+    if suffix in (".npy", ".tif", ".h5", ".png", ".pfm"):
+        return suffix
+    if suffix[1:2].isalpha() and not Path(path).is_dir():
+        raise OutputError(f"Cannot write {path}: name a .npy, .tif, .h5, .png or .pfm file, or a folder.")
+    return ""
+
+
+def _checked_map(array: Any, what: str) -> Array:
+    array = array if hasattr(array, "dtype") else np.asarray(array)
+    if len(array.shape) not in (2, 4) or not all(array.shape) or array.dtype.kind not in "buif":
+        raise InputError(f"{what} must be numbers of shape (H, W) or (rows, cols, H, W), not {array.shape}.")
+    return array
+
+
+def _mapped(array: Array, dtype: type, convert: Callable[[np.ndarray], np.ndarray]) -> Array:
+    if len(array.shape) == 2:
+        return np.asarray(convert(np.asarray(array)), dtype)
+    return Streamed(array.shape, dtype, lambda row, col: np.asarray(convert(view_of(array, row, col)), dtype))
+
+
+def _png_labels(view: np.ndarray) -> np.ndarray:
+    for label in (int(view.max()), int(view.min())):
+        if not 0 <= label <= _PNG_PEAK:
+            raise OutputError(
+                f"A PNG holds labels from 0 to 65,535, and there is a label {label:,}. Write .npy, .tif or .h5."
+            )
+    return view
+
+
+def _write(path: str | Path, array: Array, tag: dict[str, Any], overwrite: bool, progress: Progress) -> None:
+    form = _form(path)
+    if form == "":
+        _write_folder(Path(path).expanduser(), array, tag, overwrite, progress)
+        return
+    if form == ".pfm" and ("unit" not in tag or len(array.shape) != 2):
+        raise OutputError(
+            f"Cannot write {path}: a PFM holds the disparity of one view. Name a folder for all."
+        )
+    if form == ".png" and array.dtype not in _PNG_TYPES:
+        raise OutputError(f"Cannot write {path}: a PNG holds 8 or 16 bits, not {array.dtype}. Write a .tif.")
+    with ExitStack() as stack:
+        if form in (".npy", ".pfm") and ("unit" in tag or tag.get("linear")):
+            beside = npy.sidecar(Path(path).expanduser())
+            note = stack.enter_context(atomic(beside, overwrite or TAG in _json(beside)))
+            note.write_text(json.dumps({TAG: tag}, indent=2))
+        staged = stack.enter_context(atomic(path, overwrite))
+        if form in (".npy", ".tif"):
+            check_space(staged, math.prod(array.shape) * array.dtype.itemsize)
+        _write_file(staged, form, array, tag, progress)
+    if form == ".npy" and not ("unit" in tag or tag.get("linear")):
+        beside = npy.sidecar(Path(path).expanduser())
+        if TAG in _json(beside):  # it spoke of the file that has just been replaced
+            beside.unlink()
+
+
+def _write_file(path: Path, form: str, array: Array, tag: dict[str, Any], progress: Progress = None) -> None:
+    if form == ".npy":
+        npy.write(path, array, progress)
+    elif form == ".tif":
+        tiff.write(path, array, tag, progress)
+    elif form == ".h5":
+        hdf5.write(path, array, tag, progress)
+    elif form == ".pfm":
+        netpbm.write_pfm(path, array)
+    elif len(array.shape) < 4:
+        pictures.write_png(path, np.asarray(array), tag)
+    else:
+        rows, cols, height, width, *rest = array.shape
+        check_memory(2 * math.prod(array.shape) * array.dtype.itemsize, "A mosaic", "Write a folder instead.")
+        mosaic = np.empty((rows, height, cols, width, *rest), array.dtype)
+        for (row, col), view in blocks(array, progress):
+            mosaic[row, :, col] = view
+        pictures.write_png(
+            path, mosaic.reshape(rows * height, cols * width, *rest), tag | {"grid": [rows, cols]}
+        )
+
+
+def _write_folder(path: Path, array: Array, tag: dict[str, Any], overwrite: bool, progress: Progress) -> None:
+    """A file for each view, and a list of them, by which a later export knows what it may remove."""
+    form = ".pfm" if "unit" in tag else ".png" if array.dtype in _PNG_TYPES else ".tif"
+    stem = tag["content"].removesuffix("s") if tag["content"] == "views" else tag["content"]
+    places = list(np.ndindex(array.shape[:2] if len(array.shape) > 3 else ()))
+    names = {place: "_".join([stem, *(f"{index:02}" for index in place)]) + form for place in places}
+    manifest = f"{tag['content']}.{TAG}.json"
+    with atomic(path, overwrite, stale=_json(path / manifest).get("files", ())) as staged:
+        staged.mkdir()
+        (staged / manifest).write_text(json.dumps(tag | {"files": list(names.values())}, indent=2))
+
+        def write(place: tuple[int, ...]) -> None:
+            _write_file(
+                staged / names[place], form, view_of(array, *place) if place else np.asarray(array), {}
+            )
+
+        thread_map(write, places, progress, "Writing")
+
+
+def _json(file: Path) -> dict[str, Any]:
+    with suppress(OSError, ValueError):
+        found = json.loads(file.read_bytes())
+        return found if isinstance(found, dict) else {}
+    return {}

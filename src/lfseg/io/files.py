@@ -1,0 +1,86 @@
+"""Open one file of any format, and choose among the arrays in it."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from lfseg.core.errors import FormatError
+from lfseg.io.formats import hdf5, matlab, npy, pictures, zarr_store
+from lfseg.io.formats.base import Contents, Entry, check_fits, decoding
+from lfseg.io.names import is_companion, listed
+
+_READERS = {
+    ".npy": npy.contents,
+    ".npz": npy.contents,
+    ".mat": matlab.contents,
+    ".h5": hdf5.contents,
+    ".hdf5": hdf5.contents,
+    ".hdf": hdf5.contents,
+}
+ARRAY_SUFFIXES = (*_READERS, ".zarr")
+LYTRO_SUFFIXES = (".lfp", ".lfr")
+
+
+def existing(path: str | Path) -> Path:
+    """A user's path, which must be a file or a folder."""
+    if not isinstance(path, str) and not hasattr(path, "__fspath__"):
+        raise FormatError(f"A path to a file or a folder is needed, not {type(path).__name__}.")
+    place = Path(path).expanduser()
+    with decoding(place):
+        if not (place.is_file() or place.is_dir()):
+            raise FormatError(f"{path} does not exist: no such file or folder.")
+    return place
+
+
+def open_file(path: Path) -> Contents:
+    """The arrays of numbers in a file or a Zarr store."""
+    suffix = path.suffix.lower()
+    if suffix in LYTRO_SUFFIXES:
+        raise FormatError(
+            f"{path} is a Lytro raw file, which needs that camera's own calibration images. Decode it with "
+            "LFToolbox, PlenoptiCam or Lytro Power Tools, and open the .mat, the views or the ESLF image."
+        )
+    if suffix in (".pkl", ".pickle"):
+        raise FormatError(f"{path} is a pickle, which could run code, so lfseg never loads it. Save a .npy.")
+    with decoding(path):
+        found = (zarr_store.contents if path.is_dir() else _READERS.get(suffix, pictures.contents))(path)
+        arrays = {name: entry for name, entry in found.arrays.items() if entry.dtype.kind in "buif"}
+    if not arrays:
+        raise FormatError(f"{path} holds no array of real numbers.")
+    return found._replace(arrays=arrays)
+
+
+def named(found: Contents, pattern: str) -> list[str]:
+    """The arrays whose own name, without that of their group, is `pattern` in any letter case."""
+    return [name for name in found.arrays if re.fullmatch(pattern, name.rpartition("/")[2], re.IGNORECASE)]
+
+
+def choose(path: Path, found: Contents, usual: str, key: str | None = None) -> Entry:
+    """The array called `key`; or else the one with a `usual` name, or with the most axes."""
+    arrays = found.arrays
+    if key is not None:
+        names = [key.strip("/")] if key.strip("/") in arrays else named(found, re.escape(key))
+        if not names:
+            raise FormatError(f"{path} has no array called {key!r}. It holds {_described(arrays)}.")
+    else:
+        names = named(found, usual) or list(arrays)
+        rank = {name: (sum(n > 1 for n in arrays[name].shape), not is_companion(name)) for name in names}
+        names = [name for name in names if rank[name] == max(rank.values())]
+    if len(names) > 1:
+        choices = _described({name: arrays[name] for name in names})
+        raise FormatError(f"{path} holds several arrays that could be meant: {choices}. Name one with --key.")
+    return arrays[names[0]]
+
+
+def load(path: Path, entry: Entry) -> np.ndarray:
+    """The whole of an array, in memory and in this machine's byte order."""
+    check_fits(path, entry, "Save it as a folder with a file for each view.")
+    with decoding(path):
+        array = entry.open()
+        copy = isinstance(array, np.memmap) or None
+        return np.array(array[...], array.dtype.newbyteorder("="), copy=copy)
+
+
+def _described(arrays: dict[str, Entry]) -> str:
+    return listed([f"{name or 'one array'} {entry.shape}" for name, entry in arrays.items()])

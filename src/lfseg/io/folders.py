@@ -1,0 +1,159 @@
+"""Find the light field in a folder, whatever lies beside it, and read a series of files as views."""
+
+import math
+import re
+from pathlib import Path
+
+import numpy as np
+
+from lfseg.core.errors import FormatError, LightFieldError
+from lfseg.core.limits import check_size
+from lfseg.io.files import ARRAY_SUFFIXES, LYTRO_SUFFIXES, load
+from lfseg.io.formats import pictures, zarr_store
+from lfseg.io.formats.base import Entry, Streamed, decoding
+from lfseg.io.names import Series, find_series, is_companion, listed, visible
+
+_WHOLE_FIELD = re.compile(r"eslf|rectified|_qs\d+x\d+|^lf$", re.IGNORECASE)
+_FEW = 3  # so few numbered pictures may as well be previews, or light fields of their own
+_LOSSY = (".jpg", ".jpeg", ".webp", ".gif")
+
+
+def find_input(folder: Path, key: str | None, one_image: bool) -> list[Path]:
+    """The files of the views in a folder or one level down, or else the one file that holds them all."""
+    entries = _entries(folder)
+    if key is not None:
+        wanted = [entry for entry in entries if key.lower() in entry.relative_to(folder).as_posix().lower()]
+        entries = wanted or [entry for entry in entries if entry.suffix.lower() in ARRAY_SUFFIXES]
+    images = [entry for entry in entries if entry.suffix.lower() in pictures.SUFFIXES]
+    arrays = [entry for entry in entries if entry.suffix.lower() in ARRAY_SUFFIXES]
+    series = [each for each in find_series(images) if len(each.files) > 1 and not _are_fields(each)]
+    whole = [file for file in images + arrays if _WHOLE_FIELD.search(file.stem)] or arrays
+    whole = [file for file in whole if not is_companion(file.stem)]
+    plain = [file for file in images if not is_companion(file.stem)]
+    views = [] if one_image else _likeliest(folder, series)
+    if len(views) > _FEW or (views and not whole and (views[0] in plain or not plain)):
+        return views
+    files = whole or plain or images + arrays
+    files = [file for file in files if file.parent == folder] or files
+    if len(files) == 1:
+        return files
+    if files:
+        raise several(folder, files)
+    raw = [entry for entry in entries if entry.suffix.lower() in LYTRO_SUFFIXES]
+    if raw:
+        return raw[:1]
+    lack = "no pictures or arrays" + (f" with {key!r} in their names" if key else "")
+    raise FormatError(f"{folder} holds {lack}." if visible(folder) else f"The folder {folder} is empty.")
+
+
+def several(folder: Path, files: list[Path]) -> FormatError:
+    """The error for a folder that holds more than one light field."""
+    names = listed([file.relative_to(folder).as_posix() for file in files])
+    return FormatError(f"{folder} holds no single light field, but {names}. Open one of them.")
+
+
+def stack_views(files: list[Path], grid: tuple[int, int]) -> Streamed:
+    """``(rows, cols, H, W, C)``, decoded on demand. Every header is checked now."""
+    check_size((*grid, 1, 1))
+    headers = [pictures.header(file) for file in files]
+    sizes = [header.shape[:2] for header in headers]
+    size = max(set(sizes), key=sizes.count)
+    for file, (height, width) in zip(files, sizes, strict=True):
+        if (height, width) != size:
+            raise FormatError(
+                f"The views differ in size: {file} is {height}x{width} pixels, but "
+                f"{files[sizes.index(size)].name} is {size[0]}x{size[1]}."
+            )
+    check_size((*grid, *size))
+    dtype = _common_dtype(files, headers)
+    counts = {math.prod(header.shape[2:]) for header in headers}
+    colours, alpha = 3 if max(counts) > 2 else 1, bool(counts & {2, 4})
+
+    def view(row: int, col: int) -> np.ndarray:
+        index = row * grid[1] + col
+        return _widened(np.atleast_3d(load(files[index], headers[index])), dtype, colours, alpha)
+
+    return Streamed((*grid, *size, colours + alpha), dtype, view)
+
+
+def _entries(folder: Path) -> list[Path]:
+    with decoding(folder):
+        entries = visible(folder)
+    for child in [entry for entry in entries if entry.is_dir() and not zarr_store.is_store(entry)]:
+        if child.suffix.lower() != ".lfseg":
+            try:
+                entries += visible(child)
+            except PermissionError:  # such as a drive's lost+found
+                continue
+    return [entry for entry in entries if entry.is_file() or entry.suffix.lower() == ".zarr"]
+
+
+def _are_fields(series: Series) -> bool:
+    """Whether each file is a light field of its own, as in ``IMG_0001_eslf.png``."""
+    return bool(re.search(r"eslf$|_qs#x#", series.template))
+
+
+def _likeliest(folder: Path, series: list[Series]) -> list[Path]:
+    """The series that holds the views: long, not named as depth or masks, near the top, large and in colour."""
+    longest = max((len(each.files) for each in series), default=0)
+    series = [each for each in series if 2 * len(each.files) >= longest]
+    series = _least_companion(folder, series)
+    series = [each for each in series if each.files[0].parent == folder] or series
+    if len(series) < 2:
+        return series[0].files if series else []
+    homes = sorted({each.files[0].parent for each in series})
+    if len(homes) > 1:
+        raise several(folder, homes)
+    merits = [_merit(each) for each in series]
+    best = [each for each, merit in zip(series, merits, strict=True) if merit == max(merits)]
+    if len(best) > 1:
+        raise FormatError(
+            f"{folder} holds several series of views, which start with "
+            f"{listed([each.files[0].name for each in best])}. Give --key with a part of the names of one."
+        )
+    return best[0].files
+
+
+def _least_companion(folder: Path, series: list[Series]) -> list[Series]:
+    """Words such as "depth" are counted, since a scene may itself be called "mask"."""
+    words = [
+        sum(map(is_companion, re.split(r"[\W\d]|(?<!object)_", each.files[0].relative_to(folder).as_posix())))
+        for each in series
+    ]
+    return [each for each, count in zip(series, words, strict=True) if count == min(words)]
+
+
+def _merit(series: Series) -> tuple[int, ...]:
+    file = series.files[len(series.files) // 2]
+    try:
+        shape = pictures.header(file).shape
+    except LightFieldError:
+        return ()
+    colour = shape[2:] >= (3,)
+    return colour, shape[0] * shape[1], len(series.files), file.suffix.lower() not in _LOSSY
+
+
+def _common_dtype(files: list[Path], headers: list[Entry]) -> np.dtype:
+    """Optimisers save a 16-bit view in 8 bits where that loses nothing. Any other mix is a mistake."""
+    holders = {header.dtype: file for file, header in zip(files, headers, strict=True)}
+    if set(holders) == {np.dtype(np.uint8), np.dtype(np.uint16)}:
+        return np.dtype(np.uint16)
+    if len(holders) > 1:
+        kinds = listed([f"{file.name} is {dtype}" for dtype, file in holders.items()])
+        raise FormatError(f"The views in {files[0].parent} differ in type: {kinds}.")
+    return headers[0].dtype
+
+
+def _widened(view: np.ndarray, dtype: np.dtype, colours: int, alpha: bool) -> np.ndarray:
+    """A view that was saved with fewer bits or channels than others, brought to theirs."""
+    if view.dtype != dtype:
+        view = view.astype(dtype) * 257
+    if view.shape[2] == colours + alpha:
+        return view
+    wide = np.full(
+        (*view.shape[:2], colours + alpha), np.iinfo(dtype).max if dtype.kind in "iu" else 1, dtype
+    )
+    wide[..., :colours] = view[..., : 3 if view.shape[2] > 2 else 1]
+    if view.shape[2] == 2:
+        wide[..., -1] = view[..., 1]
+    return wide

@@ -1,0 +1,110 @@
+"""Single pictures: PNG, JPEG, TIFF, BMP, WebP, GIF, PPM and PFM, told apart by their first bytes."""
+
+import json
+import struct
+import zlib
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import imagecodecs
+import numpy as np
+from PIL import Image, ImageOps
+
+from lfseg.core.errors import FormatError, OutputError
+from lfseg.io.formats import netpbm, tiff
+from lfseg.io.formats.base import TAG, Contents, Entry, decoding
+
+SUFFIXES = (".png", ".tif", ".tiff", ".ppm", ".pgm", ".pnm", ".pfm", ".bmp", ".webp", ".jpg", ".jpeg", ".gif")
+_PILLOW = {b"\x89PNG": "Png", b"\xff\xd8\xff": "Jpeg", b"BM": "Bmp", b"RIFF": "WebP", b"GIF8": "Gif"}
+_PNG_HEADER = 33  # bytes of the signature and the IHDR chunk
+_ORIENTATION = 0x0112
+_QUARTER_TURNS = (5, 6, 7, 8)
+
+
+def contents(path: Path) -> Contents:
+    """The picture in a file, at its full depth of bits."""
+    with decoding(path):
+        start = _first_bytes(path)
+        if start.startswith(tiff.MAGIC):
+            return tiff.contents(path)
+        if start.startswith(netpbm.MAGIC):
+            return netpbm.contents(path)
+        with _open(path, start) as image:
+            return Contents({"": _entry(path, image)}, image.info)
+
+
+def header(path: Path) -> Entry:
+    """The shape and dtype of the one picture in a file."""
+    entry = contents(path).arrays[""]
+    if len(entry.shape) != 2 and (len(entry.shape) != 3 or entry.shape[2] > 4):
+        raise FormatError(f"{path} holds a stack of shape {entry.shape}, not one picture.")
+    return entry
+
+
+def palette_indices(path: Path) -> np.ndarray | None:
+    """The indices of a picture with a palette; None for any other."""
+    with decoding(path):
+        start = _first_bytes(path)
+        if not start.startswith(tuple(_PILLOW)):
+            return None
+        with _open(path, start) as image:
+            return np.array(image) if image.mode == "P" else None
+
+
+def write_png(path: Path, picture: np.ndarray, tag: dict[str, Any] | None = None) -> None:
+    """Write 8 or 16 bits, with `tag` as a text chunk."""
+    picture = picture[..., 0] if picture.shape[2:] == (1,) else picture
+    data = imagecodecs.png_encode(np.ascontiguousarray(picture), level=1, filter=imagecodecs.PNG.FILTER.SUB)
+    chunk = b""
+    if tag:
+        body = f"tEXt{TAG}\0{json.dumps(tag)}".encode()
+        chunk = struct.pack(">I", len(body) - 4) + body + struct.pack(">I", zlib.crc32(body))
+    path.write_bytes(data[:_PNG_HEADER] + chunk + data[_PNG_HEADER:])
+
+
+def write_bytes(path: Path, picture: np.ndarray) -> None:
+    """Write an 8-bit picture in the format that the suffix names."""
+    if path.suffix.lower() not in (".jpg", ".jpeg", ".webp", ".bmp", ".ppm"):
+        raise OutputError(
+            f"A picture is written as .png, .tif, .jpg, .webp, .bmp or .npy, not as {path.name}."
+        )
+    image = Image.fromarray(picture[..., 0] if picture.shape[2:] == (1,) else picture)
+    image.save(path, quality=95, lossless=True)
+
+
+def _first_bytes(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(8)
+
+
+def _open(path: Path, start: bytes) -> Any:
+    """Pillow's reader, without the cap on pixels of ``Image.open``, which large mosaics pass."""
+    name = next((name for magic, name in _PILLOW.items() if start.startswith(magic)), None)
+    if name is None:
+        cause = "is not a picture or an array in a format that lfseg reads" if start else "is empty"
+        raise FormatError(f"{path} {cause}.")
+    return getattr(import_module(f"PIL.{name}ImagePlugin"), f"{name}ImageFile")(path)
+
+
+def _entry(path: Path, image: Any) -> Entry:
+    grey = Image.getmodebase(image.mode) == "L"
+    size = image.size[::-1]
+    if image.format == "PNG":  # Pillow would keep only 8 of a colour picture's 16 bits
+        stored = image.tile[0].args
+        channels = (1 if grey or stored.startswith("LA") else 3) + image.has_transparency_data
+        dtype = np.dtype(np.uint16 if ";16" in stored else np.uint8)
+        return Entry((*size, channels)[: 2 + (channels > 1)], dtype, lambda: _decode_png(path))
+    mode = ("L" if grey else "RGB") + "A" * image.has_transparency_data
+    size = size[::-1] if image.getexif().get(_ORIENTATION) in _QUARTER_TURNS else size
+
+    def load() -> np.ndarray:
+        with _open(path, _first_bytes(path)) as opened:
+            ImageOps.exif_transpose(opened, in_place=True)
+            return np.asarray(opened if opened.mode == mode else opened.convert(mode))
+
+    return Entry(size if mode == "L" else (*size, len(mode)), np.dtype(np.uint8), load)
+
+
+def _decode_png(path: Path) -> np.ndarray:
+    return imagecodecs.png_decode(path.read_bytes())

@@ -1,0 +1,70 @@
+"""TIFF: one picture, a stack of views, or a whole grid."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lfseg.core.errors import FormatError
+from lfseg.core.lazy import Array
+from lfseg.core.progress import Progress
+from lfseg.io.formats.base import TAG, Contents, Entry, Streamed, blocks, check_fits, decoding
+
+MAGIC = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+_CLASSIC_LIMIT = (1 << 32) - (1 << 26)
+
+
+def contents(path: Path) -> Contents:
+    """The first series of pages, or all series as a stack where each is one picture of the same size."""
+    import tifffile
+
+    with tifffile.TiffFile(path) as file:
+        first, count = file.series[0], len(file.series)
+        _check_whole(path, file)
+        described = file.shaped_metadata[0] if file.shaped_metadata else {}
+        shape, dtype = tuple(first.shape), np.dtype(first.dtype).newbyteorder("=")
+        page = first.keyframe.shape
+        stack = count > 1 and all(each.shape == page for each in file.series)
+        planar = first.axes.endswith("SYX") and (len(shape) == 3 or not described)
+        paged = not planar and len(shape) > 3 and shape[2:] == page and len(first) == math.prod(shape[:2])
+    shape = (*shape[:-3], *shape[-2:], shape[-3]) if planar else shape
+    shape = (count, *shape) if stack else shape
+
+    def load() -> Array:
+        check_fits(path, entry, "Save it as a folder of views, or as Zarr.")
+        values = tifffile.imread(path, key=range(count) if stack else None)
+        return np.moveaxis(values, -3, -1) if planar else values
+
+    def view(row: int, col: int) -> np.ndarray:
+        with decoding(path):
+            return tifffile.imread(path, key=row * shape[1] + col, series=0)
+
+    entry = Entry(shape, dtype, (lambda: Streamed(shape, dtype, view)) if paged and described else load)
+    return Contents({"": entry}, described)
+
+
+def write(path: Path, array: Array, tag: dict[str, Any], progress: Progress = None) -> None:
+    """Write one page for each view, with the shape and `tag` in the description."""
+    import tifffile
+
+    channels = array.shape[-1] if len(array.shape) in (3, 5) else 1
+    tifffile.imwrite(
+        path,
+        (values for _, values in blocks(array, progress)),
+        shape=array.shape,
+        dtype=array.dtype,
+        photometric="rgb" if channels > 2 else "minisblack",
+        planarconfig="contig" if channels > 1 else None,
+        extrasamples=["unassalpha"] if channels in (2, 4) else None,
+        bigtiff=math.prod(array.shape) * array.dtype.itemsize > _CLASSIC_LIMIT,
+        metadata={TAG: tag},
+    )
+
+
+def _check_whole(path: Path, file: Any) -> None:
+    """tifffile only logs a broken chain of pages, and would give the pages before the break."""
+    handle = file.filehandle
+    handle.seek(file.pages.next_page_offset)
+    if handle.read(file.tiff.offsetsize) != bytes(file.tiff.offsetsize):
+        raise FormatError(f"{path} is cut off after {len(file.pages)} of its pages.")

@@ -1,0 +1,206 @@
+"""Read labels and disparity: a user's, another tool's, or our own exports."""
+
+import json
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lfseg.core.errors import FormatError
+from lfseg.core.lazy import Array
+from lfseg.core.threads import thread_map
+from lfseg.io import files, names
+from lfseg.io.formats import pictures, zarr_store
+from lfseg.io.formats.base import TAG, Entry, check_fits, decoding
+from lfseg.io.layout import Layout
+from lfseg.io.painted import painted_labels
+from lfseg.io.part import Part
+from lfseg.lightfield import LightField
+
+_USUAL = {"labels": r"(gt_|true_)?labels?|objects", "disparity": r"(gt_|true_)?disp(arity)?(_lowres)?"}
+_WORDS = {"labels": ("label", "object", "mask", "seg"), "disparity": ("disp",)}
+
+
+def read_labels(path: str | Path, view: np.ndarray | None = None, field: LightField | None = None) -> Array:
+    """Labels or scribbles, ``(H, W)`` or 4D, from a picture, an array or a folder with a file for each view.
+
+    Grey values and the indices of a palette are the labels. In a painted picture each colour is a label,
+    numbered from 1 in the order of the colours' codes; what is clear, or the black or white ground, is 0.
+
+    Parameters
+    ----------
+    view
+        The 8-bit picture that may have been drawn over, by default the centre of `field`. Only what differs
+        from it is paint.
+    field
+        The light field that the labels belong to. They follow its crop and smaller size.
+    """
+    source = files.existing(path)
+    if field is not None and _is_truth(source, field, "labels"):
+        return field.true_labels
+    values, _, members = _read(source, "labels", field)
+    if members[0].suffix.lower() in pictures.SUFFIXES and values.dtype.kind in "bu":
+        if view is None and field is not None and values.ndim < 4:
+            view = field.picture(*field.centre)
+        values = _from_pictures(source, members, values, view, field)
+    elif values.ndim in (3, 5) and values.dtype == np.uint8:
+        values = _from_pictures(source, [], values, view, field)
+    values = _whole(source, _one_channel(source, values))
+    part = _part(field, values)
+    return np.asarray(part.of_labels(values)) if part else values
+
+
+def read_disparity(path: str | Path, field: LightField | None = None) -> Array:
+    """Disparity as float32, ``(H, W)`` or 4D, from a PFM, an array or a folder with a file for each view.
+
+    With `field` it follows that light field's crop and smaller size, and metres that lfseg wrote are
+    turned back into disparity.
+    """
+    source = files.existing(path)
+    if field is not None and _is_truth(source, field, "disparity"):
+        return field.true_disparity
+    values, tag, members = _read(source, "disparity", field)
+    values = _one_channel(source, values)
+    if "step" in tag:
+        values = np.where(values > 0, tag["offset"] + tag["step"] * values.astype(np.float32), np.nan)
+    elif values.dtype.kind in "bu" and members[0].suffix.lower() in pictures.SUFFIXES:
+        raise FormatError(
+            f"{source} holds grey levels, whose scale is unknown. Save disparity in pixels per view step "
+            "as floats, in a .pfm, .npy or .tif."
+        )
+    values = values.astype(np.float32, copy=False)
+    if tag.get("content") == "depth":
+        if field is None or field.depth_scale is None:
+            raise FormatError(
+                f"{source} holds metres, and no camera is known that turns them into disparity."
+            )
+        values = field.depth_scale.factor / values - field.depth_scale.shift
+    part = _part(field, values)
+    return np.asarray(part.of_disparity(values)) if part else values
+
+
+def _is_truth(source: Path, field: LightField, what: str) -> bool:
+    """Whether the file came with the views, and so has been put in their order already."""
+    held = field.true_labels if what == "labels" else field.true_disparity
+    return held is not None and field.metadata.get("truth", {}).get(what) == str(source.resolve())
+
+
+def _part(field: LightField | None, values: np.ndarray) -> Part | None:
+    """The part of the input that `field` is, if `values` still cover the whole of it."""
+    if field is None or "part" not in field.metadata:
+        return None
+    whole = tuple(field.metadata["input_shape"])
+    size = values.shape[2:4] if values.ndim > 3 else values.shape[:2]
+    if size != whole[2:] or (values.ndim > 3 and values.shape[:2] != whole[:2]):
+        return None
+    return Part.of(whole, **field.metadata["part"])
+
+
+def _read(source: Path, what: str, field: LightField | None) -> tuple[np.ndarray, dict[str, Any], list[Path]]:
+    """``(H, W[, C])`` or ``(rows, cols, H, W[, C])``, what lfseg noted about it, and its files."""
+    if source.is_dir() and not zarr_store.is_store(source):
+        return _read_folder(source, what, field)
+    found = files.open_file(source)
+    with decoding(source):
+        tag = found.tag
+    values = files.load(source, files.choose(source, found, _USUAL[what]))
+    if "grid" in tag:
+        values = np.ascontiguousarray(Layout("mosaic", tuple(tag["grid"])).split(values))
+    elif values.ndim == 3 and values.shape[2] > 4:
+        values = values[0] if len(values) == 1 else _on_grid(source, values, None, field)
+    if values.ndim not in (2, 3, 4, 5) or not values.size:
+        raise FormatError(f"{source} has shape {values.shape}, not (H, W) or (rows, cols, H, W).")
+    return values, tag, [source]
+
+
+def _read_folder(
+    folder: Path, what: str, field: LightField | None
+) -> tuple[np.ndarray, dict[str, Any], list[Path]]:
+    with decoding(folder):
+        entries = names.visible(folder)
+        manifests = [folder / f"{name}.{TAG}.json" for name in (what, "depth")[: 1 + (what == "disparity")]]
+        tag: dict[str, Any] = next(
+            (json.loads(file.read_bytes()) for file in manifests if file.is_file()), {}
+        )
+    series = names.find_series(
+        file for file in entries if file.suffix.lower() in (*pictures.SUFFIXES, ".npy")
+    )
+    ours = [each for each in series if each.files[0].name in tag.get("files", ())]
+    worded = [each for each in series if any(word in each.template for word in _WORDS[what])]
+    series = ours or worded or series
+    if not series:
+        raise FormatError(f"{folder} holds no pictures or arrays of {what}.")
+    series = [each for each in series if len(each.files) == max(len(other.files) for other in series)]
+    if len(series) > 1:
+        firsts = names.listed([each.files[0].name for each in series])
+        raise FormatError(
+            f"{folder} holds several sets of {what}: {firsts}. Name a file, or give each a folder."
+        )
+    members, grid = names.place(series[0].files)
+    headers = [files.choose(file, files.open_file(file), "") for file in members]
+    for file, header in zip(members, headers, strict=True):
+        if header.shape != headers[0].shape:
+            raise FormatError(
+                f"{file} has shape {header.shape}, but {members[0].name} has {headers[0].shape}."
+            )
+    dtype = np.result_type(*{header.dtype for header in headers})
+    stack = Entry((len(members), *headers[0].shape), dtype, list)
+    check_fits(folder, stack, "Use fewer views.")
+    values = np.empty(stack.shape, dtype)
+    thread_map(lambda at: np.copyto(values[at], files.load(members[at], headers[at])), range(len(members)))
+    if len(members) == 1 and not names.numbers(members[0]):
+        return values[0], tag if ours else {}, members
+    return _on_grid(folder, values, grid, field), tag if ours else {}, members
+
+
+def _on_grid(source: Path, stack: np.ndarray, grid: tuple[int, int] | None, field: LightField | None) -> Any:
+    """A stack of views on its named grid; or else on that of the light field, a square one, or one row."""
+    side = math.isqrt(len(stack))
+    grids = [field.grid, tuple(field.metadata.get("input_shape", field.grid)[:2])] if field else []
+    fitting = [each for each in (*grids, (side, side)) if math.prod(each) == len(stack)]
+    return stack.reshape(*(grid or (*fitting, (1, len(stack)))[0]), *stack.shape[1:])
+
+
+def _from_pictures(
+    source: Path, members: list[Path], values: np.ndarray, view: np.ndarray | None, field: LightField | None
+) -> np.ndarray:
+    """The views of a 4D input are taken as one tall picture, so that a colour has one label in all."""
+    shape = values.shape[: 4 if values.ndim > 3 else 2]
+    if len(shape) == 2 and view is not None and view.shape[:2] != shape:
+        part = _part(field, values)
+        values = part.of_labels(values) if part and values.ndim == 2 else values
+        if part and values.ndim == 3:
+            values = np.stack([part.of_labels(plane) for plane in np.moveaxis(values, 2, 0)], axis=2)
+            members = []
+        shape = values.shape[:2]
+    tall = values.reshape(math.prod(shape[:-1]), shape[-1], -1)
+    palettes = [pictures.palette_indices(file) for file in members] if tall.shape[2] > 1 else []
+    known = [indices for indices in palettes if indices is not None]
+    indices = np.concatenate(known) if known and len(known) == len(palettes) else None
+    under = view if view is not None and view.shape[:2] == shape else None
+    try:
+        return painted_labels(tall, under, indices).reshape(shape)
+    except FormatError as error:
+        raise FormatError(f"{source}: {error}") from None
+
+
+def _one_channel(source: Path, values: np.ndarray) -> np.ndarray:
+    if values.ndim in (2, 4):
+        return values
+    first = values[..., :1]
+    if values.shape[-1] > 4 or not np.array_equal(
+        np.broadcast_to(first, values.shape), values, equal_nan=True
+    ):
+        raise FormatError(f"{source} has shape {values.shape}, not (H, W) or (rows, cols, H, W).")
+    return np.ascontiguousarray(first[..., 0])
+
+
+def _whole(source: Path, values: np.ndarray) -> np.ndarray:
+    """MATLAB and ImageJ keep labels as floats."""
+    if values.dtype.kind in "iu":
+        return values
+    if not (np.isfinite(values).all() and np.array_equal(values, np.rint(values))):
+        raise FormatError(f"{source} holds values that are not whole numbers, so they are not labels.")
+    ends = (np.min_scalar_type(int(end)) for end in (values.min(), values.max()))
+    return values.astype(np.result_type(*ends))

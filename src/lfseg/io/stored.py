@@ -1,0 +1,223 @@
+"""Views as a folder or a file holds them, before their order is settled."""
+
+import json
+import math
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lfseg.core.errors import FormatError, InputError, LimitError
+from lfseg.core.lazy import Array, view_of
+from lfseg.core.limits import check_size
+from lfseg.io import files, folders, names, truth
+from lfseg.io.formats import pictures, zarr_store
+from lfseg.io.formats.base import TAG, Entry, Streamed, decoding
+from lfseg.io.layout import infer_layout
+
+Grid = tuple[int, int]
+
+_USUAL_NAMES = r"lf|views|light_?field"
+_QUILT = re.compile(r"_qs(\d+)x(\d+)", re.IGNORECASE)
+_PLENO = re.compile(r"\d{3}_\d{3}\.ppm", re.IGNORECASE)
+_LARGEST_GRID = 32  # an array whose first axes are longer, and its next ones not, has its pixels first
+
+
+@dataclass
+class Stored:
+    """What was found at a path."""
+
+    #: The file, or the folder in which the views lie.
+    path: Path
+    #: ``(rows, cols, H, W, C)``, or one row if `grid_known` is false. It may still lie on the disk.
+    views: Array
+    #: "views" for a folder of them, "array", or the layout of one image.
+    layout: str
+    grid_known: bool = True
+    linear: bool = False
+    #: Whether the views stay on the disk, as those of a Zarr store do.
+    lazy: bool = False
+    #: What lfseg noted, if it wrote these views.
+    tag: dict[str, Any] = field(default_factory=dict)
+    known: truth.Truth = field(default_factory=truth.Truth)
+    notes: list[str] = field(default_factory=list)
+
+
+def open_stored(path: Path, layout: str | None, grid: Grid | None, key: str | None) -> Stored:
+    """Find the views at a path, reading only headers where the format allows."""
+    if not path.is_dir() or zarr_store.is_store(path):
+        return _from_file(path, layout, grid, key)
+    found = folders.find_input(path, key, one_image=layout is not None)
+    if len(found) == 1:
+        inner = None if key and key.lower() in found[0].relative_to(path).as_posix().lower() else key
+        stored = _from_file(found[0], layout, grid, inner)
+        stored.notes.insert(0, f"The light field in the folder is {found[0].relative_to(path).as_posix()}.")
+        return stored
+    if len(found) <= 3 and grid is None and _holds_views(found[0]):
+        raise folders.several(path, found)
+    return _from_views(found, grid)
+
+
+def regrid(array: Array, grid: Grid) -> Array:
+    """The same views, in row order, on another grid."""
+    if tuple(array.shape[:2]) == grid:
+        return array
+    if isinstance(array, np.ndarray):
+        return array.reshape(*grid, *array.shape[2:])
+    shape = (*grid, *array.shape[2:])
+    return Streamed(
+        shape, array.dtype, lambda row, col: view_of(array, *divmod(row * grid[1] + col, array.shape[1]))
+    )
+
+
+def _from_views(found: list[Path], grid: Grid | None) -> Stored:
+    folder = found[0].parent
+    paths, named = names.place(found, grid)
+    notes = [f"The views are the {len(paths)} files {paths[0].name} to {paths[-1].name}."]
+    if named and _PLENO.fullmatch(paths[0].name):
+        paths, named = [path for col in range(named[1]) for path in paths[col :: named[1]]], named[::-1]
+        notes.append("Their names give the column first, as those of JPEG Pleno do.")
+    camera = truth.read_parameters(folder)
+    if named is None and grid is None:
+        named = _stated_grid(paths, camera, notes)
+    views = folders.stack_views(paths, named or (1, len(paths)))
+    known = truth.beside_views(paths, views.shape[2:4], camera)
+    return Stored(folder, views, "views", named is not None, tag=_manifest(paths), known=known, notes=notes)
+
+
+def _stated_grid(paths: list[Path], camera: dict[str, float], notes: list[str]) -> Grid | None:
+    """The grid of a running index, from ``parameters.cfg`` or a name such as ``dice_5x5``."""
+    folder = paths[0].parent
+    stated = {}
+    if {"num_cams_y", "num_cams_x"} <= set(camera):
+        stated["parameters.cfg"] = (int(camera["num_cams_y"]), int(camera["num_cams_x"]))
+    if square := re.search(r"(?<!\d)(\d\d?)x\1(?!\d)", folder.resolve().name, re.IGNORECASE):
+        stated["the folder's name"] = (int(square[1]), int(square[1]))
+    for source, (rows, cols) in stated.items():
+        if rows * cols == len(paths):
+            notes.append(f"The grid of {rows}x{cols} is from {source}.")
+            return rows, cols
+        if 0 < rows * cols - len(paths) <= cols:
+            raise FormatError(
+                f"Views are missing from {folder}: {source} says {rows}x{cols}, but there are only "
+                f"{len(paths)}, {paths[0].name} to {paths[-1].name}. If that is all of them, give --grid."
+            )
+    return None
+
+
+def _manifest(paths: list[Path]) -> dict[str, Any]:
+    """What lfseg noted beside these views, if it wrote them."""
+    file = paths[0].with_name(f"views.{TAG}.json")
+    with decoding(file):
+        tag = json.loads(file.read_bytes()) if file.is_file() else {}
+        return tag if paths[0].name in tag.get("files", ()) else {}
+
+
+def _holds_views(file: Path) -> bool:
+    try:
+        infer_layout(files.load(file, pictures.header(file)))
+    except FormatError:
+        return False
+    return True
+
+
+def _from_file(path: Path, layout: str | None, grid: Grid | None, key: str | None) -> Stored:
+    found = files.open_file(path)
+    entry = files.choose(path, found, _USUAL_NAMES, key)
+    if len(entry.shape) == 2 or (len(entry.shape) == 3 and entry.shape[2] <= 4):
+        with decoding(path):
+            tag = found.tag
+        if layout is None and "grid" in tag:
+            layout, grid = "mosaic", grid or tuple(tag["grid"])
+        stored = _from_image(path, entry, layout, grid)
+    elif layout is not None:
+        raise FormatError(f"{path} holds an array of shape {entry.shape}; only one image has a --layout.")
+    else:
+        stored = _from_array(path, entry)
+    with decoding(path):
+        stored.tag = found.tag
+    stored.known = truth.inside_file(path, found, stored.views.shape)
+    weighted = stored.views.dtype.newbyteorder("=") == np.uint16 and stored.views.shape[4] == 4
+    decoded = stored.layout == "lenslet" or path.suffix.lower() == ".mat"
+    stored.linear = (weighted and decoded) or ("rectified" in path.stem.lower() and entry.dtype != np.uint8)
+    return stored
+
+
+def _from_image(path: Path, entry: Entry, layout: str | None, grid: Grid | None) -> Stored:
+    given = layout is not None and grid is not None
+    quilt = _QUILT.search(path.stem)
+    if quilt and layout in (None, "quilt"):
+        layout, grid = "quilt", grid or (int(quilt[2]), int(quilt[1]))
+    elif layout is None and re.search("eslf|rectified", path.stem, re.IGNORECASE):
+        layout = "lenslet"
+    image = np.atleast_3d(files.load(path, entry))
+    try:
+        found = infer_layout(image, layout, grid)
+    except (FormatError, InputError) as error:
+        raise type(error)(f"{path}: {error}") from None
+    rows, cols = found.grid
+    what = (
+        f"lenslets of {rows}x{cols} pixels"
+        if found.kind == "lenslet"
+        else f"a {found.kind} of {rows}x{cols} tiles"
+    )
+    source = "as given" if given else "as its name says" if quilt else "as inferred from its pixels"
+    return Stored(path, found.split(image), found.kind, notes=[f"The image holds {what}, {source}."])
+
+
+def _from_array(path: Path, entry: Entry) -> Stored:
+    """Bring the axes to ``(rows, cols, H, W, C)``. A stack of views becomes one row."""
+    shape = entry.shape
+    axes = _axes(shape)
+    if axes is None or not all(shape):
+        raise FormatError(
+            f"{path} holds an array of shape {shape}, but a light field is (rows, cols, H, W[, C]), "
+            "a stack (views, H, W[, C]) or one image."
+        )
+    wanted = tuple(1 if axis is None else shape[axis] for axis in axes)
+    try:
+        check_size(wanted)
+    except LimitError as error:
+        raise LimitError(f"{path}: {error}") from None
+    present = [axis for axis in axes if axis is not None]
+    notes = []
+    if present != sorted(present):
+        views: Array = files.load(path, entry).transpose(present).reshape(wanted)
+        notes.append(f"The array's axes {shape} were taken in the order {tuple(present)}.")
+    else:
+        with decoding(path):
+            array = entry.open()
+        views = (
+            array.reshape(wanted) if isinstance(array, np.ndarray) else _on_disk(path, array, wanted, axes)
+        )
+    return Stored(path, views, "array", grid_known=axes[0] is not None, lazy=path.is_dir(), notes=notes)
+
+
+def _axes(shape: tuple[int, ...]) -> tuple[int | None, ...] | None:
+    """Which axis of an array is the row, column, y, x and channel; None for one that it lacks."""
+    if len(shape) == 3:
+        return None, 0, 1, 2, None
+    if len(shape) == 4 and shape[3] in (1, 3, 4) and shape[2] > 4 and not _pixels_first(shape):
+        return None, 0, 1, 2, 3
+    if len(shape) not in (4, 5):
+        return None
+    channel = next((axis for axis in (4, 2, 0) if shape[axis] <= 4), None) if len(shape) == 5 else None
+    rest = [axis for axis in range(len(shape)) if axis != channel]
+    if len(rest) > 4:
+        return None
+    turned = _pixels_first([shape[axis] for axis in rest])
+    return (*(rest[2:] + rest[:2] if turned else rest), channel)
+
+
+def _pixels_first(shape: Any) -> bool:
+    return min(shape[:2]) > _LARGEST_GRID >= max(shape[2:]) and math.prod(shape[2:]) > 1
+
+
+def _on_disk(path: Path, array: Array, shape: tuple[int, ...], axes: tuple[int | None, ...]) -> Streamed:
+    def view(row: int, col: int) -> np.ndarray:
+        with decoding(path):
+            return np.asarray(array[col] if axes[0] is None else view_of(array, row, col)).reshape(shape[2:])
+
+    return Streamed(shape, array.dtype, view)

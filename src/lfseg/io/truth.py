@@ -1,0 +1,158 @@
+"""The true disparity, the labels and the camera that come with a dataset."""
+
+import configparser
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from lfseg.core.errors import FormatError, LightFieldError
+from lfseg.core.lazy import Array
+from lfseg.io import files, names
+from lfseg.io.formats.base import Contents, Streamed, decoding
+from lfseg.lightfield import DepthScale
+
+#: The names of arrays in a file, and, with ``#`` for a number, those of files beside the views; best first.
+_ARRAYS = {
+    "disparity": r"(gt_|true_)?disp(arity)?(_lowres)?",
+    "depth": r"gt_depth|depth_lowres",
+    "labels": r"(gt_|true_)?labels?",
+}
+_FILES = {
+    "disparity": [
+        r"gt_disp_lowres_cam#|disparity_#_#|#_#_disparity",
+        r"gt_disp_lowres|(gt|true)_disp(arity)?",
+    ],
+    "depth": [r"gt_depth_lowres"],
+    "labels": [r"#_#_label", r"objectids_lowres|label|(gt|true)_labels?", r"objectids_highres"],
+}
+_CAMERA = ("baseline_mm", "focal_length_mm", "sensor_size_mm", "focus_distance_m")
+
+
+@dataclass
+class Truth:
+    """Maps are ``(H, W)`` for the centre view, or 4D with the views in their stored order."""
+
+    maps: dict[str, Array] = field(default_factory=dict)
+    #: The file that each map came from.
+    sources: dict[str, Path] = field(default_factory=dict)
+    depth_scale: DepthScale | None = None
+    notes: list[str] = field(default_factory=list)
+
+    def add(self, what: str, source: Path, values: Array) -> None:
+        """Keep a map. Depth becomes disparity, and is of no use without the camera."""
+        if what == "depth" and self.depth_scale is not None:
+            with np.errstate(divide="ignore"):
+                values = self.depth_scale.factor / np.asarray(values, np.float32) - self.depth_scale.shift
+            what = "disparity"
+        if what != "depth" and what not in self.maps:
+            self.maps[what], self.sources[what] = values, source
+            self.notes.append(f"True {what} came with it, in {source.name}.")
+
+
+def read_parameters(folder: Path) -> dict[str, float]:
+    """The numbers in the HCI benchmark's ``parameters.cfg``, if a folder has one."""
+    file = next((file for file in names.visible(folder) if file.name.lower() == "parameters.cfg"), None)
+    if file is None:
+        return {}
+    parser = configparser.ConfigParser(interpolation=None, strict=False, inline_comment_prefixes=("#", ";"))
+    with decoding(file):
+        lines = file.read_text("utf-8-sig", errors="replace").splitlines()
+        parser.read_file(map(str.strip, lines), file.name)
+    texts = {name: text for section in parser.values() for name, text in section.items()}
+    numbers = {}
+    for name in (*_CAMERA, "num_cams_x", "num_cams_y"):
+        if name in texts:
+            try:
+                numbers[name] = float(np.asarray_chkfinite(float(texts[name].strip("\"'"))))
+            except ValueError:
+                raise FormatError(f"In {file}, {name} is {texts[name]!r}, which is not a number.") from None
+    return numbers
+
+
+def beside_views(views: list[Path], size: tuple[int, ...], camera: Mapping[str, float]) -> Truth:
+    """The truth in the folder of some views. A file that cannot be used is noted, and stops nothing."""
+    truth = Truth(depth_scale=_benchmark_scale(camera, size))
+    suffixes = (".npy", ".pfm", ".png", ".tif", ".tiff", ".h5")
+    others = set(names.visible(views[0].parent)) - set(views)
+    series = names.find_series(sorted(file for file in others if file.suffix.lower() in suffixes))
+    series.sort(key=lambda each: each.files[0].suffix.lower() == ".png")  # beside an array, it is a preview
+    for what, patterns in _FILES.items():
+        for each in [each for pattern in patterns for each in series if re.fullmatch(pattern, each.template)]:
+            if ("disparity" if what == "depth" else what) in truth.maps:
+                break
+            try:
+                _add_series(truth, what, each.files, views, size)
+            except LightFieldError as error:
+                truth.notes.append(f"The true {what} could not be used: {error}")
+    return truth
+
+
+def inside_file(path: Path, found: Contents, shape: tuple[int, ...]) -> Truth:
+    """The truth in the file of the views, and in the ``labels.h5`` of the HCI 2013 set beside it."""
+    truth = Truth(depth_scale=_file_scale(path, found, shape[2:4]))
+    sources = [(path, found, _ARRAYS)]
+    if path.name.lower() == "lf.h5":
+        for file in names.visible(path.parent):
+            if file.name.lower() == "labels.h5":
+                with suppress(LightFieldError):
+                    sources.append((file, files.open_file(file), {"labels": "gt_labels"}))
+    for file, contents, patterns in sources:
+        for what, pattern in patterns.items():
+            for name in files.named(contents, pattern):
+                entry = contents.arrays[name]
+                if entry.shape in (shape[:4], shape[2:4]):
+                    lazy = file.is_dir() and len(entry.shape) == 4
+                    truth.add(what, file, entry.open() if lazy else files.load(file, entry))
+    return truth
+
+
+def _add_series(truth: Truth, what: str, found: list[Path], views: list[Path], size: tuple[int, ...]) -> None:
+    if len(found) == len(views):
+        first = _read_map(found[0], size, len(views))
+        by_view = [
+            found[rank] for rank in np.lexsort(np.transpose([*map(names.numbers, views)])[::-1]).argsort()
+        ]
+        maps = Streamed((1, len(views), *size), first.dtype, lambda _, at: _read_map(by_view[at], size, 1))
+        truth.add(what, found[0], maps)
+        return
+    centre = names.numbers(views[len(views) // 2])
+    for file in found:
+        own = names.numbers(file)
+        if not own or (len(views) % 2 and own == centre[-len(own) :]):
+            truth.add(what, file, _read_map(file, size, len(views)))
+
+
+def _read_map(file: Path, size: tuple[int, ...], count: int) -> np.ndarray:
+    values = files.load(file, files.choose(file, files.open_file(file), ""))
+    if values.ndim == 4 and values.shape[2:] == size and values.shape[0] * values.shape[1] == count:
+        return values
+    factor = values.shape[0] // size[0] if values.ndim == 2 else 0
+    if values.shape != (factor * size[0], factor * size[1]) or (
+        factor > 1 and "highres" not in file.stem.lower()
+    ):
+        raise FormatError(f"{file.name} has shape {values.shape}, but the views are {size[0]}x{size[1]}.")
+    return np.ascontiguousarray(values[factor // 2 :: factor, factor // 2 :: factor])
+
+
+def _benchmark_scale(camera: Mapping[str, float], size: tuple[int, ...]) -> DepthScale | None:
+    baseline, focal, sensor, focus = (camera.get(name, 0.0) for name in _CAMERA)
+    if min(baseline, focal, sensor) <= 0 or "focus_distance_m" not in camera:
+        return None
+    factor = baseline / 1000 * focal * max(size) / sensor
+    return DepthScale(factor, factor / focus if focus > 0 else 0.0)  # a focus of 0 stands for infinity
+
+
+def _file_scale(path: Path, found: Contents, size: tuple[int, ...]) -> DepthScale | None:
+    with suppress(KeyError, TypeError, ValueError):
+        step, focal, shift = (float(np.squeeze(found.attributes[n])) for n in ("dH", "focalLength", "shift"))
+        return DepthScale(step * focal, shift)
+    camera = {
+        name: float(files.load(path, found.arrays[key]).flat[0])
+        for name in _CAMERA
+        for key in files.named(found, name)
+    }
+    return _benchmark_scale(camera, size)
