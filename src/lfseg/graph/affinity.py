@@ -1,72 +1,111 @@
-"""How alike two neighbouring regions are, in appearance, depth and occlusion (equations 7 to 13)."""
+"""How alike two neighbouring regions are, in appearance, depth and occlusion (equations 7 to 13).
 
+Affinities are kept as distances, their negative logarithms, in which a product is a sum.
+"""
+
+import math
 from typing import NamedTuple
 
 import numpy as np
 
+from lfseg.core.colour import to_lab
 from lfseg.core.kernels import bare_kernel, inline
-from lfseg.core.threads import thread_map
 from lfseg.depth.bundles import Bundles
-from lfseg.graph.regions import EDGE, Block, Graph, Record
+from lfseg.graph.regions import EDGE, Graph, Record
 from lfseg.lightfield import LightField
 
-_SAMPLE = 4096
+_ONE = np.float32(1)
+
+# The scales. Constants here were fitted on rendered scenes from seeds under 100, and on HCI's depth edges.
+_SAMPLED_ROWS = 64
+_COLOUR_SCALE = 8.0  # times the root of the usual difference between neighbouring pixels, in Lab
+_LEAST_GRAIN = 0.5
+_RANGE_SHARE = 0.05  # of the range of disparities
+_LEAST_PARALLAX = 0.2  # pixels, in the outermost view
+
+# The weight of each cue. Half are means along the shared boundary, and half compare the two whole regions.
+_FLOOR = np.float32(0.008)
+_CONTRAST, _STRONG_CONTRAST = np.float32(0.33), np.float32(0.67)
+_MEAN_COLOUR, _HISTOGRAM = np.float32(0.25), np.float32(0.05)
+_STEP, _PLANE = np.float32(0.9), np.float32(1.1)
+_BOUNDARY_OCCLUSION, _REGION_OCCLUSION = np.float32(1.0), np.float32(2.5)
+
+_MEAN_SCALE = np.float32(4)  # times the scale for neighbouring pixels
+_PLANE_SCALE = np.float32(0.75)  # likewise
+_PLANE_REACH = np.float32(27)  # pixels; a curved surface leaves its plane beyond this
+_SLOPE_PRIOR = np.float32(2)  # square pixels; keeps small and thin regions from claiming a slope
+_SLIVER = np.float32(7)  # pixels; the width of a region whose depth is half trusted
+_LEAST_CONFIDENCE = np.float32(0.04)
 
 
 class Scales(NamedTuple):
-    """The differences that count as half an edge."""
+    """The differences between neighbouring points that count as half an edge."""
 
     colour: np.float32
     disparity: np.float32
 
 
 def scene_scales(field: LightField, bundles: Bundles) -> Scales:
-    """Take the scales from the scene."""
-    low, high = np.percentile(bundles.points.disparity[:: len(bundles) // _SAMPLE + 1], (2, 98))
+    """Take the scales from the centre view, so that neither texture nor baseline changes what a cue means."""
+    height, width = field.size
+    rows = slice(None, None, math.ceil(height / _SAMPLED_ROWS))
+    lab = to_lab(bundles.points.colour[: height * width].reshape(height, width, 3)[rows]).reshape(-1, 3)
+    grain = np.median(np.linalg.norm(lab - np.roll(lab, 1, axis=0), axis=1))
+    low, high = np.percentile(bundles.points.disparity[: height * width].reshape(field.size)[rows], (2, 98))
     reach = max(float(np.abs(field.positions).max()), 1)
-    return Scales(np.float32(15), np.float32(max(0.03 * (high - low), 0.2 / reach)))
+    return Scales(
+        np.float32(_COLOUR_SCALE * math.sqrt(max(grain, _LEAST_GRAIN))),
+        np.float32(math.hypot(_RANGE_SHARE * (high - low), _LEAST_PARALLAX / reach)),
+    )
 
 
 def measure_edges(nodes: np.ndarray, pairs: np.ndarray, counts: np.ndarray, scales: Scales) -> np.ndarray:
-    """The edges between single points."""
+    """The edges between pairs of single points, which `counts` pairs of rays join."""
     edges = np.empty(len(pairs), EDGE)
     _fill_edges(nodes, pairs, counts, scales, edges)
     return edges
 
 
-def affinities(graph: Graph, scales: Scales, product: bool) -> list[np.ndarray]:
-    """The weight in 0..1 of each edge of each block."""
+def distances(graph: Graph, edges: np.ndarray, scales: Scales, product: bool) -> np.ndarray:
+    """Minus the logarithm of equation 7 for some edges, with appearance and depth multiplied or else added."""
     histograms = np.empty((0, 0), np.float32) if graph.histograms is None else graph.histograms
-
-    def distances(edges: np.ndarray) -> np.ndarray:
-        out = np.empty((3, len(edges)), np.float32)
-        _fill_distances(graph.nodes, histograms, edges, scales, out)
-        return out
-
-    def weigh(block: Block) -> np.ndarray:
-        appearance, depth, occlusion = distances(block.edges) / typical
-        alike = np.exp(-appearance - depth) if product else (np.exp(-appearance) + np.exp(-depth)) / 2
-        return alike / (1 + occlusion)
-
-    stride = sum(len(block.edges) for block in graph.blocks) // _SAMPLE | 1
-    sample = np.concatenate([block.edges[::stride].view("V24") for block in graph.blocks]).view(EDGE)
-    typical = np.median(distances(sample).sum(axis=0))
-    return thread_map(weigh, graph.blocks)
+    appearance, depth, occlusion = cues = np.empty((3, len(edges)), np.float32)
+    _fill_cues(graph.nodes, histograms, edges, scales, cues)
+    unlike = appearance + depth if product else math.log(2) - np.logaddexp(-appearance, -depth)
+    return _FLOOR + unlike + np.log(_ONE + occlusion)
 
 
 @inline
-def _saturate(squared: float) -> float:
-    return squared / (np.float32(1) + squared)
+def _saturate(ratio: float) -> float:
+    """From 0 to 1, and a half at 1: past some size, a larger difference is no more sure to be an edge."""
+    return ratio / (_ONE + ratio)
 
 
 @inline
-def _colour_gap(a: Record, b: Record, scales: Scales) -> float:
+def _colour_gap(a: Record, b: Record, scale: float) -> float:
     squared = (
         (a.lightness - b.lightness) ** 2
         + (a.green_red - b.green_red) ** 2
         + (a.blue_yellow - b.blue_yellow) ** 2
     )
-    return _saturate(np.sqrt(squared) / scales.colour)
+    return _saturate(np.sqrt(squared) / scale)
+
+
+@inline
+def _depth_gap(a: Record, b: Record, squared: float) -> float:
+    confidence = (min(a.confidence, b.confidence) + _LEAST_CONFIDENCE) / (_ONE + _LEAST_CONFIDENCE)
+    return confidence * _saturate(squared)
+
+
+@inline
+def _off_plane(a: Record, b: Record) -> float:
+    """The squared gap in disparity that the two regions' common slope leaves unexplained."""
+    of_a, of_b = a.mass / (a.mass + b.mass), b.mass / (a.mass + b.mass)
+    yy, xx = of_a * a.yy + of_b * b.yy + _SLOPE_PRIOR, of_a * a.xx + of_b * b.xx + _SLOPE_PRIOR
+    yx, yd, xd = of_a * a.yx + of_b * b.yx, of_a * a.yd + of_b * b.yd, of_a * a.xd + of_b * b.xd
+    dy, dx = b.y - a.y, b.x - a.x
+    rise = ((xx * yd - yx * xd) * dy + (yy * xd - yx * yd) * dx) / max(yy * xx - yx * yx, _ONE)
+    return (b.d - a.d - rise) ** 2 / (_ONE + (dy * dy + dx * dx) / _PLANE_REACH**2)
 
 
 @bare_kernel
@@ -77,14 +116,15 @@ def _fill_edges(
         edge = edges[i]
         edge.low, edge.high, edge.length = pairs[i, 0], pairs[i, 1], counts[i]
         a, b = nodes[edge.low], nodes[edge.high]
-        contrast, step = _colour_gap(a, b, scales), _saturate(((a.d - b.d) / scales.disparity) ** 2)
+        contrast = _colour_gap(a, b, scales.colour)
+        step = _depth_gap(a, b, ((a.d - b.d) / scales.disparity) ** 2)
         edge.contrast, edge.step = edge.length * contrast, edge.length * step
         edge.occlusion = edge.length * contrast * step
 
 
 @bare_kernel
-def _fill_distances(
-    nodes: np.ndarray, histograms: np.ndarray, edges: np.ndarray, scales: Scales, out: np.ndarray
+def _fill_cues(
+    nodes: np.ndarray, histograms: np.ndarray, edges: np.ndarray, scales: Scales, cues: np.ndarray
 ) -> None:
     for i in range(len(edges)):
         edge = edges[i]
@@ -92,7 +132,15 @@ def _fill_distances(
         texture = np.float32(0)
         for k in range(histograms.shape[1]):
             texture += (histograms[edge.low, k] - histograms[edge.high, k]) ** 2
-        stake = np.sqrt(a.mass * b.mass / (a.mass + b.mass))
-        out[0, i] = stake * (0.01 + edge.contrast / edge.length + _colour_gap(a, b, scales) + 0.2 * texture)
-        out[1, i] = stake * edge.step / edge.length
-        out[2, i] = stake * 3 * edge.occlusion / edge.length
+        contrast = edge.contrast / edge.length
+        colour = _colour_gap(a, b, _MEAN_SCALE * scales.colour)
+        plane = _depth_gap(a, b, _off_plane(a, b) / (_PLANE_SCALE * scales.disparity) ** 2)
+        # Estimates spill an object's depth over its outline, so a sliver goes with its colour.
+        trust = _saturate(min(a.mass, b.mass) / (edge.length * _SLIVER))
+        cues[0, i] = (
+            contrast * (_CONTRAST + _STRONG_CONTRAST * contrast)
+            + _MEAN_COLOUR * colour
+            + _HISTOGRAM * texture
+        )
+        cues[1, i] = trust * (_STEP * edge.step / edge.length + _PLANE * plane)
+        cues[2, i] = _BOUNDARY_OCCLUSION * edge.occlusion / edge.length + _REGION_OCCLUSION * plane * colour

@@ -15,9 +15,10 @@ from lfseg.graph.adjacency import neighbours, reference_views
 from lfseg.graph.affinity import Scales, measure_edges
 from lfseg.graph.contraction import BLOCK_NODES
 from lfseg.graph.regions import NODE, PIXEL_VARIANCE, Block, Graph
+from lfseg.graph.sharpen import sharpen
 from lfseg.lightfield import LightField
 
-_STAGE = "graph"
+_STAGE = "Graph"
 _CELLS = 256  # along the longer side, so that a cell's place on the curve has 16 bits and sorts in one pass
 _SPREAD_BITS = np.array([int(f"{i:b}", 4) for i in range(_CELLS)], np.uint16)
 
@@ -25,6 +26,9 @@ _SPREAD_BITS = np.array([int(f"{i:b}", 4) for i in range(_CELLS)], np.uint16)
 def bundle_graph(field: LightField, bundles: Bundles, scales: Scales, progress: Progress = None) -> Graph:
     """A node for each bundle, joined to those that it touches in a reference view."""
     points, count = bundles.points, len(bundles)
+    pixels, width = math.prod(field.size), field.size[1]
+    colours = points.colour.copy()
+    colours[:pixels] = sharpen(colours[:pixels].reshape(*field.size, 3)).reshape(-1, 3)
     order = _z_order(points.y, points.x, field.size)
     rank = np.empty(count, np.int32)
     rank[order] = np.arange(count, dtype=np.int32)
@@ -37,17 +41,19 @@ def bundle_graph(field: LightField, bundles: Bundles, scales: Scales, progress: 
     def fill(tile: tuple[int, int]) -> None:
         part = slice(*tile)
         sight = cameras.T @ np.array([rays[part] for rays in seen], np.float32)
-        _fill_nodes(points, order[part], to_lab(points.colour.take(order[part], axis=0)), sight, nodes[part])
+        _fill_nodes(points, order[part], to_lab(colours.take(order[part], axis=0)), sight, nodes[part])
+
+    def join(i: int) -> Block:
+        pairs, counts = touching[i]
+        one, other = order.take(pairs.T)
+        apart = np.abs(one - other)
+        # Centre pixels that touch only in outer views would scatter a region wherever depth is noisy.
+        kept = np.flatnonzero((apart == 1) | (apart == width) | (np.maximum(one, other) >= pixels))
+        return Block(*tiles[i], measure_edges(nodes, pairs.take(kept, axis=0), counts.take(kept), scales))
 
     thread_map(fill, tiles, span(progress, 0, 0.5), _STAGE)
     touching = neighbours(views, np.array([0] + [stop for _, stop in tiles]))
-    blocks = thread_map(
-        lambda i: Block(*tiles[i], measure_edges(nodes, *touching[i], scales)),
-        range(len(tiles)),
-        span(progress, 0.5, 1),
-        _STAGE,
-    )
-    return Graph(nodes, blocks, order)
+    return Graph(nodes, thread_map(join, range(len(tiles)), span(progress, 0.5, 1), _STAGE), order)
 
 
 def ray_graph(field: LightField, bundles: Bundles, scales: Scales, progress: Progress = None) -> Graph:
@@ -56,7 +62,9 @@ def ray_graph(field: LightField, bundles: Bundles, scales: Scales, progress: Pro
 
     def load(view: tuple[int, ...]) -> None:
         index[view] = view_of(bundles.index, *view)
-        colours[view] = np.minimum(field.picture(*view) * field.cameras.gains[view] + 0.5, 255)
+        colours[view] = sharpen(
+            np.minimum(field.picture(*view) * field.cameras.gains[view] + 0.5, 255).astype(np.uint8)
+        )
 
     thread_map(load, np.ndindex(field.grid), span(progress, 0, 0.2), _STAGE)
     tiles = _ray_tiles(field)

@@ -1,8 +1,11 @@
 """Contract a graph: each group of nodes becomes one node, and the edges between two groups one edge."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from lfseg.core.kernels import bare_kernel, inline
+from lfseg.core.progress import Progress
 from lfseg.core.threads import thread_map
 from lfseg.graph.regions import EDGE, NODE, Block, Graph, absorb
 
@@ -13,7 +16,7 @@ _BIN_WIDTH = np.float32(100 / (_BINS - 1))
 _HASH = np.uint64(0x9E3779B97F4A7C15)
 
 
-def contract(graph: Graph, groups: list[np.ndarray]) -> None:
+def contract(graph: Graph, groups: Sequence[np.ndarray], progress: Progress = None, stage: str = "") -> None:
     """Contract a graph in place. For each block, `groups` numbers its nodes from 0 by first appearance."""
     starts = np.cumsum([0] + [int(group.max()) + 1 for group in groups]).tolist()
     renumbered = _pool_nodes(graph, groups, starts)
@@ -31,17 +34,17 @@ def contract(graph: Graph, groups: list[np.ndarray]) -> None:
         return Block(starts[run.start], starts[run.stop], edges)
 
     graph.blocks = []
-    graph.blocks = thread_map(join, _runs(starts))
+    graph.blocks = thread_map(join, _runs(starts), progress, stage)
 
 
 def _runs(starts: list[int]) -> list[range]:
-    """Which blocks to join so that each again has about `BLOCK_NODES`."""
-    count = max(round(starts[-1] / BLOCK_NODES), 1)
+    """Which blocks to join so that each again has about `BLOCK_NODES`. They always get fewer, down to one."""
+    count = max(min(round(starts[-1] / BLOCK_NODES), len(starts) - 2), 1)
     cuts = np.unique(np.searchsorted(starts, np.linspace(0, starts[-1], count + 1))).tolist()
     return list(map(range, cuts[:-1], cuts[1:]))
 
 
-def _pool_nodes(graph: Graph, groups: list[np.ndarray], starts: list[int]) -> np.ndarray:
+def _pool_nodes(graph: Graph, groups: Sequence[np.ndarray], starts: list[int]) -> np.ndarray:
     """Replace the graph's nodes by those of the groups, and return each old node's new number."""
     nodes = np.zeros(starts[-1], NODE)
     histograms = np.zeros((starts[-1], 3 * _BINS), np.float32)

@@ -5,7 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from lfseg.core.errors import LimitError
 from lfseg.core.kernels import inline
+from lfseg.core.limits import check_memory
 
 #: A region, in one cache line. All but `mass`, its number of rays, are averages over its rays: where it lies
 #: in the centre view (`y`, `x`), the cameras that see it (`v`, `u`), its disparity `d` with the `confidence`
@@ -32,6 +34,9 @@ Record = Any
 
 PIXEL_VARIANCE = 1 / 12  # of a unit square, along each axis
 
+MAX_NODES = 2**31 - 2
+_BYTES_PER_NODE = 300  # at the optimiser's peak, with four edges to a node
+
 
 class Block(NamedTuple):
     """The nodes from `start` to `stop`, which lie close together, and the edges whose low end they are."""
@@ -51,6 +56,19 @@ class Graph:
     origins: np.ndarray
     #: ``(n, bins)``: each region's share of rays in each bin of colour. Single points have none.
     histograms: np.ndarray | None = None
+
+
+def check_nodes(count: int, what: str, advice: str) -> None:
+    """Refuse a graph that is too large to number or to hold."""
+    if count > MAX_NODES:
+        raise LimitError(f"{what} has more than the limit of {MAX_NODES:,} nodes. {advice}")
+    check_memory(int(count) * _BYTES_PER_NODE, what, advice)
+
+
+@inline
+def stake(a: Record, b: Record) -> float:
+    """About how many rays go astray if two regions merge wrongly: those of the smaller."""
+    return a.mass * b.mass / (a.mass + b.mass)
 
 
 @inline

@@ -5,10 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from lfseg.core.kernels import bare_kernel, inline
-from lfseg.graph.regions import Block, absorb
+from lfseg.graph.regions import Block, absorb, stake
 from lfseg.hierarchy.heap import EMPTY, edge_of, entry, sink
 from lfseg.hierarchy.objective import Terms, entropy_gain, score, union_score
 from lfseg.hierarchy.tree import find
+
+_GROWTH = 2.25
 
 
 class Forest(NamedTuple):
@@ -19,17 +21,20 @@ class Forest(NamedTuple):
     #: At each root, its whole region and that region's score.
     regions: np.ndarray
     scores: np.ndarray
-    #: Each node's self-loop, which holds the weight of its edges that are not chosen.
+    #: Each node's self-loop, which holds its affinity to itself, 1, and the weights of its unchosen edges.
     loops: np.ndarray
 
 
 def choose_edges(
-    nodes: np.ndarray, block: Block, weights: np.ndarray, loop: float, terms: Terms, quota: int
+    nodes: np.ndarray, block: Block, weights: np.ndarray, terms: Terms, quota: int, growth: float = _GROWTH
 ) -> tuple[np.ndarray, np.ndarray]:
     """Choose up to `quota` edges inside a block, each time the one that gains most and closes no cycle.
 
-    Every node begins with a self-loop of weight `loop`. Returns the ends of the chosen edges in order, and
-    the group that each of the block's nodes ends in, numbered by first appearance.
+    An edge waits for the next stage once its regions' stake is `growth` times what it was weighed for:
+    otherwise a speck, whose edges are all heavy, would be a bridge between two large regions.
+
+    Returns the ends of the chosen edges in order, and the group that each of the block's nodes ends in,
+    numbered by first appearance.
     """
     count = block.stop - block.start
     regions = nodes[block.start : block.stop].view(np.uint8).copy().view(nodes.dtype)
@@ -37,11 +42,11 @@ def choose_edges(
         np.arange(count, dtype=np.int32),
         regions,
         np.empty(count, np.float32),
-        np.full(count, loop, np.float32),
+        np.ones(count, np.float32),
     )
     heap = np.full(len(weights) + 4, EMPTY)
     chosen, groups = np.empty((quota, 2), np.int32), np.full(count, -1, np.int32)
-    made = _choose(forest, block.start, block.edges, weights, Terms(*np.float32(terms)), heap, chosen)
+    made = _choose(forest, nodes, block, weights, Terms(*np.array(terms, np.float32)), growth, heap, chosen)
     _number_groups(forest.roots, groups)
     return chosen[:made], groups
 
@@ -57,14 +62,16 @@ def _gain(forest: Forest, i: int, j: int, a: int, b: int, weight: float, terms: 
 @bare_kernel
 def _choose(
     forest: Forest,
-    start: int,
-    edges: np.ndarray,
+    nodes: np.ndarray,
+    block: Block,
     weights: np.ndarray,
     terms: Terms,
+    growth: float,
     heap: np.ndarray,
     chosen: np.ndarray,
 ) -> int:
     roots, regions, scores, loops = forest
+    start, _, edges = block
     for i in range(len(regions)):
         scores[i] = score(regions[i].mass, regions[i].yy + regions[i].xx, regions[i].spread, terms)
     for edge in range(len(edges)):
@@ -86,7 +93,7 @@ def _choose(
         edge = edge_of(heap[0])
         i, j = edges[edge].low - start, edges[edge].high - start
         a, b = find(roots, i), find(roots, j)
-        if a != b:
+        if a != b and stake(regions[a], regions[b]) < growth * stake(nodes[start + i], nodes[start + j]):
             # Gains shrink as regions grow, so an edge that still beats the others' old gains is the best.
             item = entry(_gain(forest, i, j, a, b, weights[edge], terms), edge)
             if item < max(max(heap[1], heap[2]), max(heap[3], heap[4])):

@@ -1,45 +1,136 @@
-"""From a light field to its hierarchy of regions."""
+"""From a light field, or any weighted graph, to its hierarchy of regions."""
 
 import math
 from functools import partial
+from numbers import Real
+from typing import Any, Literal
 
 import numpy as np
 
+from lfseg.core.errors import InputError
 from lfseg.core.lazy import Array, PerView
 from lfseg.core.progress import Progress, span
 from lfseg.depth import find_bundles
-from lfseg.graph.affinity import affinities, scene_scales
+from lfseg.graph.affinity import distances, scene_scales
 from lfseg.graph.build import bundle_graph, ray_graph
+from lfseg.graph.regions import check_nodes
+from lfseg.graph.weighted import mean_distances, weighted_graph
 from lfseg.hierarchy.objective import Terms
 from lfseg.hierarchy.stages import optimise
 from lfseg.hierarchy.tree import Hierarchy
 from lfseg.lightfield import LightField, as_field
+
+MAX_WEIGHT = 1e6
 
 
 def segment(
     field: LightField | Array,
     disparity: Array | None = None,
     *,
-    graph: str = "bundles",
+    graph: Literal["bundles", "rays"] = "bundles",
     view_consistency: float = 0.1,
     compactness: float = 0.1,
     balance: float = 1.0,
-    affinity: str = "product",
+    affinity: Literal["product", "sum"] = "product",
     progress: Progress = None,
 ) -> Hierarchy:
-    """Segment a light field into nested regions."""
+    """Segment a light field into nested regions, by greedy maximisation of an entropy rate.
+
+    Parameters
+    ----------
+    field
+        A `LightField`, or an array ``(rows, cols, H, W)`` or ``(rows, cols, H, W, C)``.
+    disparity
+        ``(H, W)`` for the centre view, or 4D. It is estimated if not given.
+    graph
+        ``"bundles"`` has a node for each scene point, so labels agree across views by construction.
+        ``"rays"`` has one for each ray, as in the paper, and takes far more time and memory.
+    view_consistency, compactness, balance
+        The weights of the terms for regions that all views see, that are round, and that are equal in size.
+        Each means the same on any scene, and 0 turns its term off.
+    affinity
+        With ``"product"``, regions must be alike in both appearance and depth to merge. With the paper's
+        ``"sum"``, either is enough.
+    progress
+        Called as ``progress(stage, fraction)``. What it raises ends the call.
+
+    Returns
+    -------
+    Hierarchy
+        Its ``labels(n)`` are the regions 1 to n in every view. Equal inputs give equal results.
+
+    References
+    ----------
+    Li and Heidrich, "Hierarchical and view-invariant light field segmentation by maximizing entropy rate on
+    4D ray graphs", ACM Transactions on Graphics 38(6), 2019.
+
+    Examples
+    --------
+    >>> from lfseg.samples import render_scene
+    >>> labels = segment(render_scene(grid=(3, 3), size=(48, 64)).views).labels(20)
+    >>> labels.shape, int(labels.max())
+    ((3, 3, 48, 64), 20)
+    """
     field = as_field(field)
-    bundles = find_bundles(field, disparity, progress=span(progress, 0, 0.5))
+    terms = _checked_terms(view_consistency, compactness, balance)
+    _check_choice("graph", graph, ("bundles", "rays"))
+    _check_choice("affinity", affinity, ("product", "sum"))
+    on_rays = graph == "rays"
+    if on_rays:
+        size = "x".join(map(str, field.shape))
+        check_nodes(math.prod(field.shape), f"The graph of rays at {size}", 'Use graph="bundles".')
+
+    begun = 0.05 if on_rays else 0.6 if disparity is None else 0.2
+    built = begun + 0.2 * (1 - begun)
+    bundles = find_bundles(field, disparity, progress=span(progress, 0, begun))
     scales = scene_scales(field, bundles)
-    build = bundle_graph if graph == "bundles" else ray_graph
-    weigh = partial(affinities, scales=scales, product=affinity == "product")
-    terms = Terms(view_consistency, compactness, balance)
-    tree = optimise(
-        build(field, bundles, scales, span(progress, 0.5, 0.6)), weigh, terms, span(progress, 0.6, 1)
-    )
-    return Hierarchy(bundles.index if graph == "bundles" else _ray_numbers(field), *tree)
+    regions = (ray_graph if on_rays else bundle_graph)(field, bundles, scales, span(progress, begun, built))
+    distance = partial(distances, scales=scales, product=affinity == "product")
+    tree = optimise(regions, distance, terms, span(progress, built, 1))
+    return Hierarchy(_ray_numbers(field) if on_rays else bundles.index, *tree)
+
+
+def segment_graph(
+    pairs: Any, weights: Any, nodes: int | None = None, *, balance: float = 1.0, progress: Progress = None
+) -> Hierarchy:
+    """Segment any weighted graph, such as that of an image, a video or a volume, with the same optimiser.
+
+    Parameters
+    ----------
+    pairs
+        ``(edges, 2)``: the nodes that each edge joins, numbered from 0.
+    weights
+        ``(edges,)``: how alike the two are, on any scale from 0 up.
+    nodes
+        How many there are, where the last ones have no edge. Parts that no edge joins merge last.
+    balance, progress
+        As for `segment`.
+
+    Returns
+    -------
+    Hierarchy
+        Its ``table(n)`` is the region of each node, from 1 to n.
+    """
+    terms = _checked_terms(0, 0, balance)
+    leaves, parents = optimise(weighted_graph(pairs, weights, nodes), mean_distances, terms, progress)
+    return Hierarchy(np.arange(len(leaves), dtype=np.int32).reshape(1, 1, 1, -1), leaves, parents)
+
+
+def _checked_terms(*weights: float) -> Terms:
+    for name, weight in zip(Terms._fields, weights, strict=True):
+        if not isinstance(weight, Real) or not 0 <= float(weight) <= MAX_WEIGHT:
+            raise InputError(
+                f"The weight {name} must be a number from 0 to {MAX_WEIGHT:,.0f}, not {weight!r}."
+            )
+    return Terms(*map(float, weights))
+
+
+def _check_choice(name: str, value: str, choices: tuple[str, str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"The {name} must be {choices[0]!r} or {choices[1]!r}, not {value!r}.")
 
 
 def _ray_numbers(field: LightField) -> PerView:
     pixels = np.arange(math.prod(field.size), dtype=np.int32).reshape(field.size)
-    return PerView(field.shape, np.int32, lambda row, col: pixels + (row * field.grid[1] + col) * pixels.size)
+    cols = field.grid[1]
+    return PerView(field.shape, np.int32, lambda row, col: pixels + int(row * cols + col) * pixels.size)

@@ -1,7 +1,6 @@
 """The optimiser: weigh the edges, merge a share of the regions, contract the graph, and repeat."""
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 
@@ -9,65 +8,70 @@ from lfseg.core.progress import Progress, report, span
 from lfseg.core.threads import thread_map
 from lfseg.graph.contraction import contract
 from lfseg.graph.regions import Graph
+from lfseg.graph.weights import Distance, edge_weights, usual_risk
 from lfseg.hierarchy.greedy import choose_edges
 from lfseg.hierarchy.objective import Terms
 from lfseg.hierarchy.tree import build_tree
 
-_STAGE = "hierarchy"
+STAGE = "Regions"
 
-#: What a weight of 1 comes to for each term.
-UNITS = Terms(view_consistency=1.0, compactness=0.1, balance=0.05)
-FIRST_SHARE, BLOCK_SHARE, LAST_SHARE = 0.65, 0.5, 0.2
-_MOST = 0.85
+#: What a user's weight of 1 comes to in equation 6. The paper's own weights then do well.
+UNITS = Terms(view_consistency=0.1, compactness=0.3, balance=0.03)
+
+# The share of regions that a stage merges away. Late stages cost little, so they weigh afresh more often.
+_FIRST_SHARE, _BLOCK_SHARE, _LAST_SHARE = 0.6, 0.45, 0.15
+_MOST_OF_A_BLOCK = 0.85
+_TURNS = 256
 
 
 def optimise(
-    graph: Graph, weigh: Callable[[Graph], list[np.ndarray]], terms: Terms, progress: Progress = None
+    graph: Graph, distance: Distance, terms: Terms, progress: Progress = None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Merge a graph down to one region, using it up. Returns the `leaves` and `parents` of a `Hierarchy`.
-
-    ``weigh(graph)`` gives the weights of each block's edges, from 0 to 1.
-    """
-    total = len(graph.nodes)
-    sizes = np.empty(total, np.float32)
+    """Merge a graph down to one region, using it up. Returns the `leaves` and `parents` of a `Hierarchy`."""
+    sizes = np.empty(len(graph.nodes))
     sizes[graph.origins] = graph.nodes["mass"]
-    mass = float(sizes.sum(dtype=np.float64))
-    merges = []
+    for_each_ray = Terms(*np.multiply(terms, UNITS) / sizes.sum())
+    merges: list[np.ndarray] = []
+    done = 0.0
     while any(len(block.edges) for block in graph.blocks):
-        count = len(graph.nodes)
-        share = LAST_SHARE if len(graph.blocks) == 1 else FIRST_SHARE if count == total else BLOCK_SHARE
-        merges.append(_stage(graph, weigh(graph), terms, mass, share))
-        report(progress, _STAGE, 1 - len(graph.nodes) / total)
+        share = _LAST_SHARE if len(graph.blocks) == 1 else _BLOCK_SHARE if merges else _FIRST_SHARE
+        begun, done = done, done + (1 - done) * share * 0.8
+        merges.append(_stage(graph, distance, for_each_ray, share, span(progress, begun, done)))
     # Parts that no edge joins merge last.
     merges.append(np.column_stack([graph.origins[:-1], graph.origins[1:]]))
     tree = build_tree(np.concatenate(merges), sizes)
-    report(progress, _STAGE, 1)
+    report(progress, STAGE, 1)
     return tree
 
 
-def _stage(graph: Graph, weights: list[np.ndarray], terms: Terms, mass: float, share: float) -> np.ndarray:
-    count = len(graph.nodes)
-    sums = np.array([part.sum() for part in weights], np.float64) + 1e-30
-    walk = count + 2 * sums.sum()
-    scaled = Terms(*(np.multiply(terms, UNITS) * walk / mass))
+def _stage(graph: Graph, distance: Distance, terms: Terms, share: float, progress: Progress) -> np.ndarray:
+    """Merge about a `share` of the nodes away. Returns the merges in order, as pairs of original nodes."""
+    count, usual = len(graph.nodes), usual_risk(graph, distance)
+    weights = thread_map(
+        lambda block: edge_weights(graph, block.edges, distance, usual),
+        graph.blocks,
+        span(progress, 0, 0.2),
+        STAGE,
+    )
+    sums = [float(part.sum()) for part in weights]
+    total = sum(sums)
+    # The entropy rate is divided by the weight of the whole walk; multiplying the other terms does the same.
+    scaled = Terms(*np.multiply(terms, count + 2 * total))
 
     def merge(i: int) -> tuple[np.ndarray, np.ndarray]:
         block = graph.blocks[i]
-        quota = math.ceil(min(share * count * sums[i] / sums.sum(), _MOST * (block.stop - block.start)))
-        chosen, groups = choose_edges(graph.nodes, block, weights[i], 1.0, scaled, quota)
+        # Blocks with heavier edges merge more, as they would if all shared one heap.
+        quota = min(share * count * sums[i] / total, _MOST_OF_A_BLOCK * (block.stop - block.start))
+        chosen, groups = choose_edges(graph.nodes, block, weights[i], scaled, math.ceil(quota))
         return graph.origins.take(chosen), groups
 
-    merges, groups = zip(*thread_map(merge, range(len(graph.blocks))), strict=True)
+    merges, groups = zip(*thread_map(merge, range(len(sums)), span(progress, 0.2, 0.8), STAGE), strict=True)
     weights.clear()
-    contract(graph, list(groups))
+    contract(graph, groups, span(progress, 0.8, 1), STAGE)
     return _interleave(merges)
 
 
 def _interleave(merges: tuple[np.ndarray, ...]) -> np.ndarray:
     """The blocks' merges in one order, in which all blocks keep pace."""
-    if len(merges) == 1:
-        return merges[0]
-    turns = np.concatenate(
-        [(np.arange(len(part)) * 256 // max(len(part), 1)).astype(np.uint8) for part in merges]
-    )
-    return np.concatenate(merges).take(np.argsort(turns, kind="stable"), axis=0)
+    turns = [(np.arange(len(part)) * _TURNS // max(len(part), 1)).astype(np.uint8) for part in merges]
+    return np.concatenate(merges).take(np.argsort(np.concatenate(turns), kind="stable"), axis=0)

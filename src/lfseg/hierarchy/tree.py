@@ -71,7 +71,9 @@ class Hierarchy:
 def build_tree(merges: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The `leaves` and `parents` of a `Hierarchy`, from the pairs of nodes whose regions merged, in order."""
     leaves, parents = np.ones(len(sizes), np.int32), np.zeros(len(sizes) + 1, np.int32)
-    _number_regions(merges, sizes.astype(np.float64), np.arange(len(sizes), dtype=np.int32), leaves, parents)
+    _number_regions(
+        merges, np.array(sizes, np.float64), np.arange(len(sizes), dtype=np.int32), leaves, parents
+    )
     return leaves, parents
 
 

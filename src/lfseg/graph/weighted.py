@@ -1,0 +1,44 @@
+"""Any weighted graph, in the form that the optimiser takes."""
+
+from typing import Any
+
+import numpy as np
+
+from lfseg.core.errors import InputError
+from lfseg.graph.contraction import contract
+from lfseg.graph.regions import EDGE, NODE, Block, Graph, check_nodes
+
+_FLOOR = 1e-3  # the distance of the heaviest edge
+_LEAST_SHARE = 1e-30  # of the heaviest weight; anything lighter counts as this
+
+
+def weighted_graph(pairs: Any, weights: Any, count: int | None) -> Graph:
+    """One block of nodes that have a size but no place. An edge's `contrast` is its distance."""
+    pairs, weights = np.asarray(pairs), np.asarray(weights)
+    if pairs.dtype.kind not in "iu" or pairs.shape[1:] != (2,) or weights.shape != pairs.shape[:1]:
+        raise InputError(
+            "A graph is whole numbers of shape (edges, 2) and weights of shape (edges,), "
+            f"not {pairs.dtype} {pairs.shape} and {weights.shape}."
+        )
+    if weights.dtype.kind not in "buif" or not (np.isfinite(weights) & (weights >= 0)).all():
+        raise InputError("A graph's weights must be finite and not negative.")
+    needed = int(pairs.max(initial=0)) + 1
+    count = needed if count is None else count
+    if pairs.min(initial=0) < 0 or not isinstance(count, int | np.integer) or count < needed:
+        raise InputError(f"A graph's edges must join nodes from 0 to below their number, which is {count!r}.")
+    check_nodes(count, f"A graph of {count:,} nodes", "Merge some of them first.")
+
+    nodes, edges = np.zeros(count, NODE), np.zeros(len(pairs), EDGE)
+    nodes["mass"] = nodes["yy"] = edges["length"] = 1
+    edges["low"], edges["high"] = pairs.T
+    shares = weights / (np.float64(weights.max(initial=0)) or 1)
+    edges["contrast"] = _FLOOR - np.log(np.maximum(shares, _LEAST_SHARE))
+    numbers = np.arange(count, dtype=np.int32)
+    graph = Graph(nodes, [Block(0, count, edges)], numbers)
+    contract(graph, [numbers])  # puts each edge's ends in order, joins repeats and drops loops
+    return graph
+
+
+def mean_distances(graph: Graph, edges: np.ndarray) -> np.ndarray:
+    """The distance across a boundary is the mean of those of the edges that it is made of."""
+    return edges["contrast"] / edges["length"]
