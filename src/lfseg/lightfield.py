@@ -87,6 +87,7 @@ class LightField:
         self.true_disparity = true_disparity
         self.true_labels = true_labels
         self._given = (positions, offsets)
+        Cameras.given(self.grid, *self._given)  # so that bad ones fail now, and not on first use
         if cameras is not None:
             self.cameras = cameras
 
@@ -131,7 +132,8 @@ class LightField:
         """The value that is full brightness. Integers that hold 8, 10, 12 or 14 bits are told by their peak."""
         if self.views.dtype == np.uint8:
             return 255.0
-        sampled = {self.centre, (0, 0), (self.grid[0] - 1, self.grid[1] - 1)}
+        row, col = self.centre  # outer views may lie outside the aperture, and be black or blown out
+        sampled = {(row, col), (max(row - 1, 0), col), (row, max(col - 1, 0))}
         peak = max(float(self._finite_view(*view).max()) for view in sampled)
         if self.views.dtype.kind in "fb" and peak <= _OVERSHOOT:
             return 1.0
@@ -142,7 +144,10 @@ class LightField:
 
         It may share memory with the views, so do not write to it.
         """
-        view = self._finite_view(row, col, step)
+        return self.to_picture(self._finite_view(row, col, step))
+
+    def to_picture(self, view: np.ndarray) -> np.ndarray:
+        """Any ``(h, w, C)`` slice of the views, such as an EPI, as ``(h, w, 3)`` uint8 sRGB."""
         if view.dtype in (np.uint8, np.uint16) and (self.linear or view.dtype == np.uint16):
             view = self._byte_table.take(view)
         elif view.dtype != np.uint8:

@@ -67,8 +67,7 @@ def render_scene(
             "and the lower disparity first."
         )
     check_request(grid, size)
-    given = {"positions": positions, "offsets": offsets}
-    cameras = Cameras.ideal(grid)._replace(**{k: np.float32(v) for k, v in given.items() if v is not None})
+    cameras = Cameras.given(grid, positions, offsets)
     rng, style = np.random.default_rng(seed), _KINDS[kind]
     unit, depth = float(np.sqrt(size[0] * size[1])), disparity[1] - disparity[0]
 
