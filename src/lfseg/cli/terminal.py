@@ -1,7 +1,6 @@
 """What the commands share at the terminal: the progress bar, and the output option with its guard."""
 
 import argparse
-import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +8,7 @@ from pathlib import Path
 
 from lfseg.core.errors import OutputError
 from lfseg.core.progress import Progress
+from lfseg.io import staging
 
 COMPILE_NOTICE = "Compiling for this machine, which can take a minute. Later runs start at once."
 
@@ -29,11 +29,9 @@ def check_output(args: argparse.Namespace, *inputs: str | Path | None) -> Path:
     for source in filter(None, inputs):
         if Path(source).resolve().is_relative_to(place):
             raise OutputError(f"Writing {output} would replace the input {source}. Choose another output.")
-    if place.exists() and not args.overwrite and not (place.is_dir() and not any(place.iterdir())):
-        raise OutputError(f"{output} exists. Give --overwrite to replace it.")
-    folder = next(parent for parent in (*place.parents, place) if parent.exists())
-    if not folder.is_dir() or not os.access(folder, os.W_OK):
-        raise OutputError(f"Cannot write {output}: {folder} is not a folder that you can write to.")
+    if project := next((folder for folder in place.parents if folder.suffix.lower() == ".lfseg"), None):
+        raise OutputError(f"{output} lies inside the project {project}. Choose another output.")
+    staging.check_output(output, args.overwrite)
     return output
 
 

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from filelock import FileLock
 
-from lfseg.core.errors import FormatError, InputError, LimitError, OutputError
+from lfseg.core.errors import FormatError, InputError, OutputError
 from lfseg.io import atomic
 from lfseg.project.shards import METADATA
 
@@ -26,6 +26,7 @@ SUFFIX = ".lfseg"
 
 _PART = re.compile(r"(field|depth|hierarchy|edits)-[0-9a-f]{16}")
 _LOCK = ".lock"
+_STAGING = ".lfseg-"  # how the scratch folders of `atomic` begin
 
 
 class Part(NamedTuple):
@@ -77,7 +78,6 @@ def damage_named(path: Path) -> Iterator[None]:
         TypeError,
         AttributeError,
         ArithmeticError,
-        LimitError,
     ) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
         raise FormatError(f"The project {path} is damaged: {cause}.") from error
@@ -87,9 +87,14 @@ def commit(path: Path, parts: Mapping[str, Part], attributes: Mapping[str, Any])
     """Make `path` a project of these parts, replacing any project there. Gives the folder of each part."""
     try:
         if not is_project(path):
+            with suppress(OSError):
+                path.rmdir()  # only if it is empty; the project can then arrive in one step
             with atomic(path, overwrite=True) as staged:
                 staged.mkdir()
-                return _switch(staged, parts, attributes, {})
+                folders = _switch(staged, parts, attributes, {})
+                if path.is_file():
+                    path.unlink()
+            return folders
         with FileLock(path / _LOCK):
             try:
                 _sweep(path)
@@ -98,8 +103,11 @@ def commit(path: Path, parts: Mapping[str, Part], attributes: Mapping[str, Any])
                 _sweep(path)
                 with suppress(OSError):
                     (path / _LOCK).unlink()
-    except OSError as error:
-        raise OutputError(f"Cannot save {path}: {error.strerror or error}.") from error
+    except (OSError, OutputError) as error:
+        cause = error
+        while isinstance(cause.__cause__, OSError | OutputError):  # past the messages that name a single part
+            cause = cause.__cause__
+        raise OutputError(f"Cannot save {path}: {getattr(cause, 'strerror', None) or cause}") from error
 
 
 def write_group(file: Path, attributes: Mapping[str, Any]) -> None:
@@ -130,7 +138,7 @@ def _sweep(path: Path) -> None:
     if parts is None:
         return
     for entry in path.iterdir():
-        ours = _PART.search(entry.name) or entry.name.startswith(f".{METADATA}")
+        ours = _PART.fullmatch(entry.name) or entry.name.startswith(_STAGING)
         if ours and entry.name not in parts.values():
             shutil.rmtree(entry, ignore_errors=True)  # Windows keeps what is open, until a later save
 

@@ -1,0 +1,120 @@
+import json
+
+import numpy as np
+import pytest
+
+import lfseg
+from lfseg import Project, io
+from lfseg.cli.main import main
+
+
+def call(*words):
+    return main([str(word) for word in words])
+
+
+@pytest.fixture(scope="module")
+def source(scene, tmp_path_factory):
+    path = tmp_path_factory.mktemp("input") / "scene.npy"
+    np.save(path, scene.views[1:4, 1:4])
+    return path
+
+
+@pytest.fixture(scope="module")
+def project(source):
+    assert call("segment", source, "-o", source.with_suffix(".lfseg")) == 0
+    project = Project.open(source.with_suffix(".lfseg"))
+    project.pick((1, 1, 20, 20), 10, 3)
+    project.pick((1, 1, 80, 100), 10, 300)
+    project.save()
+    return project
+
+
+def test_the_command_gives_the_library_s_result(source, project, tmp_path):
+    assert call("export", project.path, "labels", "--regions", 40, "-o", tmp_path / "a.npy") == 0
+    assert np.array_equal(np.load(tmp_path / "a.npy"), lfseg.segment(lfseg.read(source)).labels(40))
+
+
+def test_options_and_a_user_s_disparity_reach_the_project(source, scene, tmp_path):
+    np.save(tmp_path / "d.npy", scene.disparity[1:4, 1:4])
+    assert (
+        call("segment", source, "-o", tmp_path / "a.lfseg", "--disparity", tmp_path / "d.npy", "--balance", 2)
+        == 0
+    )
+    made = Project.open(tmp_path / "a.lfseg")
+    assert np.array_equal(made.disparity, scene.disparity[1:4, 1:4]) and made.settings["regions"] == {
+        "balance": 2
+    }
+    assert call("segment", source, "-o", tmp_path / "a.lfseg", "--range", -3, 3, "--overwrite") == 0
+    assert Project.open(tmp_path / "a.lfseg").settings == {
+        "depth": {"disparity_range": [-3, 3]},
+        "regions": {},
+    }
+
+
+@pytest.mark.parametrize("name", ["a.npy", "a.tif", "a.h5", "a.png", "folder"])
+def test_exported_objects_and_views_read_back_equal(project, tmp_path, name):
+    assert call("export", project.path, "objects", "-o", tmp_path / "objects" / name) == 0
+    assert np.array_equal(io.read_labels(tmp_path / "objects" / name, field=project.field), project.objects)
+    assert call("export", project.path, "views", "-o", tmp_path / name) == 0
+    assert np.array_equal(lfseg.read(tmp_path / name).views, project.field.views)
+
+
+def test_parts_of_a_project_are_exported(project, tmp_path):
+    def export(name, *words):
+        assert call("export", project.path, *words, "-o", tmp_path / name) == 0
+        return tmp_path / name
+
+    one = np.load(export("a.npy", "objects", "--objects", 3, "--view", 0, 2))
+    assert one.dtype == np.uint8 and np.array_equal(one, 3 * (project.objects[0, 2] == 3))
+    assert np.array_equal(io.read_disparity(export("d.pfm", "disparity")), project.disparity[1, 1])
+    assert np.array_equal(np.load(export("d.npy", "disparity")), project.disparity)
+    assert [each["number"] for each in json.loads(export("list.json", "catalogue").read_text())] == [3, 300]
+    assert np.array_equal(
+        np.load(export("c.npy", "cutouts", "--objects", 300))[..., 3] > 0, project.objects == 300
+    )
+    assert export("overview.png", "overview", "--regions", 30).read_bytes().startswith(b"\x89PNG")
+
+
+def test_exports_can_follow_the_order_of_the_input(source, tmp_path):
+    stored = np.load(source)[::-1]
+    np.save(tmp_path / "flipped.npy", stored)
+    assert call("segment", tmp_path / "flipped.npy", "--order", "flip-rows", "-o", tmp_path / "a.lfseg") == 0
+    assert call("export", tmp_path / "a.lfseg", "views", "--input-order", "-o", tmp_path / "a.npy") == 0
+    assert np.array_equal(np.load(tmp_path / "a.npy"), stored)
+
+
+def test_a_run_over_a_folder_spares_objects_made_since(source, tmp_path, capsys):
+    assert call("segment", source, "-o", tmp_path) == 0
+    edited = Project.open(tmp_path / "scene.lfseg")
+    edited.pick((0, 0, 0, 0))
+    edited.save()
+    assert call("segment", source, "-o", tmp_path) == 0
+    assert call("segment", source, "-o", tmp_path, "--balance", 2) == 1
+    assert "--overwrite" in capsys.readouterr().err and not Project.open(edited.path).objects.is_empty
+    assert call("segment", source, "-o", tmp_path, "--balance", 2, "--overwrite") == 0
+    assert Project.open(edited.path).settings["regions"] == {"balance": 2}
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("segment {source} -o {project}", "exists"),
+        ("segment {project} -o {project} --overwrite", "replace the input"),
+        ("segment {source} {project} -o {out}/a.lfseg", "names a folder"),
+        ("segment {out}/missing -o {out}/a.lfseg", "missing"),
+        ("segment {source} -o {out}/a.lfseg --balance -1", "balance"),
+        ("export {project} labels --regions 0 -o {out}/a.npy", "number of regions"),
+        ("export {project} views --regions 5 -o {out}/a.npy", "does not apply"),
+        ("export {project} objects --objects 4 -o {out}/a.npy", "no object 4"),
+        ("export {project} disparity --metres -o {out}/a.npy", "not known"),
+        ("export {project} labels --view 3 0 -o {out}/a.npy", "outside"),
+        ("export {project} labels -o {project}/zarr.json --overwrite", "inside the project"),
+        ("export {out}/none.lfseg labels -o {out}/a.npy", "does not exist"),
+    ],
+)
+def test_an_error_is_one_message_and_leaves_no_output(source, project, tmp_path, capsys, line, cause):
+    assert (
+        call(*(word.format(source=source, project=project.path, out=tmp_path) for word in line.split())) == 1
+    )
+    message = capsys.readouterr().err
+    assert cause in message and message.count("\n") == 1 and not list(tmp_path.iterdir())

@@ -1,0 +1,192 @@
+import json
+import shutil
+from pathlib import Path
+
+import dask.array as da
+import numpy as np
+import pytest
+import zarr
+
+from lfseg import Cancelled, FormatError, LightField, OutputError, Project
+from lfseg.lightfield import DepthScale
+from lfseg.project.shards import RAY_AXES, open_array, write_array
+
+RAY = (1, 3, 40, 60)
+
+
+def parts(path):
+    return json.loads((path / "zarr.json").read_text())["attributes"]["parts"]
+
+
+@pytest.fixture
+def saved(project, tmp_path):
+    project.pick(RAY, 20, 3)
+    project.save(tmp_path / "a.lfseg")
+    return project.path
+
+
+@pytest.mark.parametrize("dtype", ["u1", ">u2", "i8", "f2", "f8", "?"])
+def test_the_zarr_package_and_our_reader_agree_with_what_was_written(tmp_path, dtype):
+    rng = np.random.default_rng(0)
+    array = (rng.random((2, 3, 131, 260, 3)) * 200).astype(int).astype(dtype)
+    write_array(tmp_path / "a", array, [*RAY_AXES, "channel"])
+    assert np.array_equal(zarr.open_array(tmp_path / "a", mode="r")[:], array)
+    ours = open_array(tmp_path / "a")
+    for key in np.s_[..., 1, (1, 2), np.s_[0, :, 129], np.s_[:, 1, :, 200, 2], np.s_[:, ::2, 5::63, ::-129]]:
+        assert np.array_equal(ours[key], array[key])
+    table = np.resize(array, (70_000, 3))
+    write_array(tmp_path / "b", table, ["bundle", "channel"])
+    assert np.array_equal(open_array(tmp_path / "b"), table)
+    assert np.array_equal(zarr.open_array(tmp_path / "b", mode="r")[:], table)
+
+
+def test_everything_comes_back(scene, strokes, tmp_path):
+    field = LightField(
+        da.from_array(scene.views.astype(np.uint16) * 4),
+        scene.field.positions * (0.9, 1),
+        weights=np.full(scene.field.shape, 0.5, np.float32),
+        linear=True,
+        depth_scale=DepthScale(np.float32(2), 0.5),
+        name="né",
+        metadata={"notes": ["flipped"], "pitch": np.int64(3)},
+        true_disparity=np.asarray(scene.disparity[2, 2]),
+        true_labels=scene.labels,
+    )
+    project = Project(field)
+    project.use_disparity(np.asarray(scene.disparity))
+    project.segment(balance=np.float32(2))
+    project.pick(RAY, 20, 70_000)
+    project.describe(5, "unused")
+    project.scribble(strokes)
+    project.view_state["level"] = 33
+    project.save(tmp_path / "new" / "a.lfseg")
+
+    again = Project.open(tmp_path / "new" / "a.lfseg")
+    for name in "views", "weights", "true_disparity", "true_labels", "positions", "offsets":
+        assert np.array_equal(getattr(again.field, name), np.asarray(getattr(field, name)))
+        assert getattr(again.field, name).dtype == getattr(field, name).dtype
+    for name in "linear", "depth_scale", "name", "metadata", "white":
+        assert getattr(again.field, name) == getattr(field, name)
+    for name in "objects", "scribbles", "disparity":
+        assert np.array_equal(getattr(again, name), getattr(project, name))
+    for name in "catalogue", "settings", "view_state":
+        assert getattr(again, name) == getattr(project, name)
+    assert np.array_equal(again.hierarchy.labels(50), project.hierarchy.labels(50))
+    assert not again.modified and not project.modified and not again.can_undo
+    assert np.array_equal(again.update_preview(), project.preview)
+    for each in project, again:
+        each.paint(strokes, 4, view=(0, 1))
+    assert np.array_equal(again.objects, project.objects) and again.modified
+
+
+def test_a_hierarchy_over_rays_has_its_own_index(scene, tmp_path):
+    project = Project(scene.views[1:3, 1:3, :24, :24])
+    project.segment(graph="rays")
+    project.pick((0, 0, 5, 5), 9)
+    project.save(tmp_path / "a.lfseg")
+    again = Project.open(tmp_path / "a.lfseg")
+    assert np.array_equal(again.hierarchy.labels(9), project.hierarchy.labels(9))
+    assert again.segment() is again.hierarchy and not again.modified
+
+
+def test_it_is_a_zarr_group_with_named_dimensions(project, saved):
+    root = zarr.open_group(saved, mode="r")
+    arrays = {name: node for name, node in root.members(None) if isinstance(node, zarr.Array)}
+    assert all(len(array.metadata.dimension_names) == array.ndim for array in arrays.values())
+    names = root.attrs["parts"]
+    assert np.array_equal(arrays[names["field"] + "/views"][:], project.field.views)
+    assert np.array_equal(np.repeat(*arrays[names["edits"] + "/objects"][:].T), np.ravel(project.objects))
+
+
+def test_saving_over_the_open_project_writes_only_what_changed(project, saved):
+    before, opened = parts(saved), Project.open(saved)
+    opened.pick((0, 0, 3, 3), 10, 4)
+    opened.save()
+    assert [name for name, folder in parts(saved).items() if folder != before[name]] == ["edits"]
+
+    old_labels = Project.open(saved).hierarchy.labels(30)
+    opened.estimate_depth(disparity_range=(-1, 1))
+    opened.save()
+    assert parts(saved)["field"] == before["field"] and "hierarchy" not in parts(saved)
+    assert {entry.name for entry in saved.iterdir()} == {*parts(saved).values(), "zarr.json"}
+    assert np.array_equal(old_labels, project.hierarchy.labels(30))
+    assert np.array_equal(Project.open(saved).objects, opened.objects)
+
+
+def test_a_save_makes_the_project_whole_again_after_another_changed_it(project, saved):
+    other = Project.open(saved)
+    other.use_disparity(np.asarray(project.disparity))
+    other.save()
+    project.save()
+    assert np.array_equal(Project.open(saved).hierarchy.labels(9), project.hierarchy.labels(9))
+
+
+def test_a_copy_stands_alone(project, saved, tmp_path):
+    Project.open(saved).save(tmp_path / "b.lfseg")
+    shutil.rmtree(saved)
+    assert np.array_equal(Project.open(tmp_path / "b.lfseg").field.views, project.field.views)
+
+
+def test_other_work_is_not_replaced_unasked(scene, saved, tmp_path):
+    other = Project(scene.views[:2, :2])
+    (tmp_path / "photos").mkdir()
+    (tmp_path / "photos" / "a.png").write_text("mine")
+    for path, overwrite in (saved, False), (tmp_path / "photos/a.png", False), (tmp_path / "photos", True):
+        with pytest.raises(OutputError, match=path.name):
+            other.save(path, overwrite)
+    assert (tmp_path / "photos" / "a.png").read_text() == "mine" and Project.open(saved).objects[RAY] == 3
+    for path in saved, tmp_path / "photos/a.png":
+        other.save(path, overwrite=True)
+        assert Project.open(path).field.grid == (2, 2)
+
+
+def test_a_cancelled_save_leaves_nothing(project, tmp_path):
+    def progress(stage, fraction):
+        if fraction > 0.6:
+            raise Cancelled
+
+    with pytest.raises(Cancelled):
+        project.save(tmp_path / "a.lfseg", progress=progress)
+    assert not list(tmp_path.glob("*a.lfseg*")) and project.path is None
+
+
+def test_a_newer_format_is_refused_by_name(saved):
+    root = saved / "zarr.json"
+    root.write_text(root.read_text().replace('"version": 1', '"version": 2'))
+    with pytest.raises(FormatError, match="format 2, which is newer"):
+        Project.open(saved)
+
+
+@pytest.mark.parametrize("damage", ["remove", "cut", "flip"])
+def test_damage_to_any_file_is_named(tmp_path, damage):
+    saved = shutil.copytree(Path(__file__).with_name("version-1.lfseg"), tmp_path / "a.lfseg")
+    for file in [each for each in saved.rglob("*") if each.is_file()]:
+        good = file.read_bytes()
+        flipped = bytes([good[0] ^ 1]) + good[1:]
+        bad = good[:-9] if damage == "cut" else flipped
+        file.unlink() if damage == "remove" else file.write_bytes(bad)
+        with pytest.raises(FormatError, match=r"a\.lfseg"):
+            project = Project.open(saved)
+            np.asarray(project.field.views), np.asarray(project.disparity)
+        file.write_bytes(good)
+
+
+def test_an_index_that_points_past_the_bundles_never_reaches_a_kernel(project, saved):
+    folder = saved / parts(saved)["depth"] / "index"
+    shutil.rmtree(folder)
+    write_array(folder, np.full(project.field.shape, len(project.bundles), np.int32), RAY_AXES)
+    with pytest.raises(FormatError, match="damaged"):
+        Project.open(saved).pick(RAY)
+
+
+def test_a_project_of_version_1_opens():
+    project = Project.open(Path(__file__).with_name("version-1.lfseg"))
+    expected = np.load(Path(__file__).with_name("version-1.npz"))
+    assert np.array_equal(project.field.views, expected["views"])
+    assert np.array_equal(project.hierarchy.labels(6), expected["labels"])
+    for name in "disparity", "objects", "scribbles":
+        assert np.array_equal(getattr(project, name), expected[name])
+    assert project.catalogue[7] == ("cup", "#ff8000") and project.settings["regions"] == {"balance": 2.0}
+    project.pick((0, 0, 3, 3), 6, 9)
+    project.commit()
+    assert project.objects[0, 0, 3, 3] == 9
