@@ -107,3 +107,11 @@ def test_a_bad_map_is_named(scene, spoil, cause):
 def test_a_rough_map_is_taken_as_it_is(scene, rough):
     given = rough(scene.disparity[2, 2]).astype(np.float32)
     np.testing.assert_array_equal(find_bundles(scene.field, given).disparity[2, 2], given)
+
+
+def test_an_edge_pixel_gets_the_colour_of_its_own_surface():
+    views = np.zeros((1, 1, 7, 8, 3), np.uint8)
+    views[..., :4, :], views[..., 4, :] = 200, 140
+    disparity = np.where(np.arange(8) <= 4, 1.0, 0.0) * np.ones((7, 1))
+    colour = find_bundles(views, disparity).points.colour.reshape(7, 8, 3)
+    assert colour[3, :, 0].tolist() == [200] * 5 + [0] * 3

@@ -15,6 +15,7 @@ from lfseg.core.threads import thread_map
 from lfseg.depth.bundles import Bundles, Disparity, Points
 from lfseg.depth.given import checked_map, given_view
 from lfseg.depth.hidden import hidden_points
+from lfseg.depth.lifting import lift
 from lfseg.depth.projection import Sight, project
 from lfseg.depth.single_view import match_view
 from lfseg.lightfield import LightField, View, as_field
@@ -22,7 +23,7 @@ from lfseg.lightfield import LightField, View, as_field
 #: Opposite views see opposite sides of each object, so the two of a pair can be worked on at once.
 _PAIRS = [((-1, -1), (1, 1)), ((-1, 1), (1, -1)), ((0, -1), (0, 1)), ((-1, 0), (1, 0))]
 _CORNER_PAIRS = 2
-_WORTH_A_REFERENCE = 0.003  # the share of its pixels that a view between the corners has to add
+_WORTH_A_REFERENCE = 0.003  # the share of its pixels that must be gaps in a view between the corners
 _EDGE_PARALLAX = 0.4  # pixels, in the outermost view
 _EDGE_SHARE = 0.02  # of the range of disparities
 
@@ -67,24 +68,22 @@ def find_bundles(
 def _gather(
     field: LightField, centre: np.ndarray, confidence: np.ndarray, given: Array | None, progress: Progress
 ) -> Bundles:
-    y, x = np.indices(field.size, np.float32).reshape(2, -1)
-    points = Points(
-        y, x, centre.ravel(), confidence.ravel(), field.picture(*field.centre).reshape(-1, 3).copy()
-    )
     step = _edge_step(field, centre)
+    points = lift(Sight.of(field, field.centre), centre, step, np.arange(centre.size), confidence.ravel())
     own: dict[View, tuple[int, np.ndarray]] = {}  # each outer reference's first point, and its points' pixels
 
-    def add(known: Points, view: View) -> tuple[np.ndarray, Points]:
-        return hidden_points(field, view, known, step, given_view(given, view))
+    def add(known: Points, least: float, view: View) -> tuple[np.ndarray, Points] | None:
+        return hidden_points(field, view, known, step, given_view(given, view), least)
 
     seen = {field.centre}
     for number, pair in enumerate(_PAIRS):
         views = sorted({_outermost(field, way) for way in pair} - seen)
         seen.update(views)
-        for view, (pixels, new) in zip(views, thread_map(partial(add, points), views), strict=True):
-            if len(pixels) > (0 if number < _CORNER_PAIRS else _WORTH_A_REFERENCE * centre.size):
-                own[view] = len(points.y), pixels
-                points = Points(*map(np.concatenate, zip(points, new, strict=True)))
+        least = 0 if number < _CORNER_PAIRS else _WORTH_A_REFERENCE * centre.size
+        for view, new in zip(views, thread_map(partial(add, points, least), views), strict=True):
+            if new is not None:
+                own[view] = len(points.y), new[0]
+                points = Points(*map(np.concatenate, zip(points, new[1], strict=True)))
         report(progress, "Depth for all views", (number + 1) / len(_PAIRS))
 
     def make(row: int, col: int) -> np.ndarray:

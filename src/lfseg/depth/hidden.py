@@ -11,6 +11,7 @@ import numpy as np
 
 from lfseg.core.kernels import bare_kernel, inline
 from lfseg.depth.bundles import Points
+from lfseg.depth.lifting import lift
 from lfseg.depth.projection import NOTHING, WAYS, Sight, mismatch, nearest_known, splat
 from lfseg.lightfield import LightField, View
 
@@ -18,7 +19,7 @@ _ARM = 2  # views in each line of witnesses
 _INSIDE, _BASE = 2, 8  # a surface is read this many pixels past the rim, and its slope over this many more
 _LEAST_SLOPE = 0.03  # in steps for each pixel; less is noise
 _HOPS, _HOP_LENGTH = 2, 32  # surfaces tried along each way, and how far apart they may begin
-_SMOOTHING = 3  # radius of the final vote
+_SMOOTHING = 2  # radius of the final vote
 
 # Costs, in grey levels summed over the channels.
 _MISMATCH = 40.0
@@ -42,36 +43,33 @@ class Witnesses(NamedTuple):
 
 
 def hidden_points(
-    field: LightField, view: View, points: Points, step: float, given: np.ndarray | None
-) -> tuple[np.ndarray, Points]:
+    field: LightField, view: View, points: Points, step: float, given: np.ndarray | None, least: float
+) -> tuple[np.ndarray, Points] | None:
     """The flat pixels of `view` that show none of `points`, and their new points.
 
-    `given` is a user's disparity for the view, which is then taken as it is.
+    `given` is a user's disparity for the view, which is then taken as it is. The result is None if nothing is
+    new, or if points land on all but fewer than `least` pixels.
     """
     sight = Sight.of(field, view)
-    index, depth, _ = splat(points, sight, step)
+    index, depth, free = splat(points, sight, step)
+    if np.count_nonzero(index.ravel()[free] < 0) < least:
+        return None
     centre = points.disparity[: index.size].reshape(index.shape)
     unknown = np.flatnonzero(_unexplained(points, sight, index))
-    found, confidence = depth.copy(), np.ones(len(unknown), np.float32)
-    if given is None:
-        steps = nearest_known(unknown, index.shape)
-        witnesses = _witnesses(field, view)
+    found, confidence = given, np.ones(len(unknown), np.float32)
+    if found is None:
+        steps, witnesses = nearest_known(unknown, index.shape), _witnesses(field, view)
         scratch = np.empty((3, max(1 + _HOPS * len(WAYS), (2 * _SMOOTHING + 1) ** 2)))
+        draft = depth.copy()
         _continue_surfaces(
-            sight, witnesses, centre, depth, np.float32(step), unknown, steps, scratch, found, confidence
+            sight, witnesses, centre, depth, np.float32(step), unknown, steps, scratch, draft, confidence
         )
-        disparity = np.empty(len(unknown), np.float32)
-        _vote(sight.picture, found, np.float32(step), unknown, scratch, disparity)
-    else:
-        disparity = given.ravel()[unknown]
-
-    row, col = np.divmod(unknown, index.shape[1])
-    y = (row + disparity * sight.position_y - sight.offset_y).astype(np.float32)
-    x = (col + disparity * sight.position_x - sight.offset_x).astype(np.float32)
-    colour = np.clip(sight.picture[row, col] * sight.gain + 0.5, 0, 255).astype(np.uint8)
+        found = draft.copy()
+        _vote(sight.picture, draft, np.float32(step), unknown, scratch, found)
+    lifted = lift(sight, found, step, unknown, confidence)
     new = np.empty(len(unknown), bool)
-    _find_new(centre, y, x, disparity, depth.ravel()[unknown], np.float32(step), new)
-    return unknown[new], Points(y[new], x[new], disparity[new], confidence[new], colour[new])
+    _find_new(centre, lifted, depth.ravel()[unknown], np.float32(step), new)
+    return (unknown[new], Points(*(part[new] for part in lifted))) if new.any() else None
 
 
 def _unexplained(points: Points, sight: Sight, index: np.ndarray) -> np.ndarray:
@@ -122,18 +120,11 @@ def _cover(centre: np.ndarray, y: float, x: float) -> float:
 
 
 @bare_kernel
-def _find_new(
-    centre: np.ndarray,
-    y: np.ndarray,
-    x: np.ndarray,
-    disparity: np.ndarray,
-    before: np.ndarray,
-    step: float,
-    new: np.ndarray,
-) -> None:
+def _find_new(centre: np.ndarray, points: Points, before: np.ndarray, step: float, new: np.ndarray) -> None:
     """A point is new if it is in front of all that was known along its ray, and the centre cannot see it."""
     for i in range(len(new)):
-        new[i] = disparity[i] > before[i] + step and _cover(centre, y[i], x[i]) > disparity[i] + step
+        d = points.disparity[i]
+        new[i] = d > before[i] + step and _cover(centre, points.y[i], points.x[i]) > d + step
 
 
 @inline
@@ -263,7 +254,7 @@ def _vote(
     step: float,
     unknown: np.ndarray,
     scratch: np.ndarray,
-    disparity: np.ndarray,
+    voted: np.ndarray,
 ) -> None:
     """Give each unknown pixel the mean of the surface that most of its like-coloured neighbours lie on."""
     height, width = found.shape
@@ -285,4 +276,4 @@ def _vote(
         best = 0
         for k in range(count):
             best = k if weights[k] > weights[best] else best
-        disparity[i] = sums[best] / weights[best]
+        voted[y, x] = sums[best] / weights[best]

@@ -17,9 +17,8 @@ NOTHING = np.float32(-1e30)  # the z-buffer where no point has landed
 WAYS = np.array([(0, -1), (-1, -1), (-1, 0), (-1, 1), (0, 1), (1, 1), (1, 0), (1, -1)])
 
 # What speaks against a point for a free ray, in grey levels summed over the channels.
-_PER_SQUARED_PIXEL = 24.0
-_FOR_HIDING = 6.0
-_SETTLED = 14.0  # no other point is tried after one this good
+_PER_SQUARED_PIXEL = 10.0
+_SETTLED = 10.0  # no other point is tried after one this good
 _AGAINST_GIVEN = 120.0
 _PER_PIXEL_OF_GAP = 2.0
 _FOR_NOT_BEING_FARTHEST = 60.0
@@ -160,7 +159,7 @@ def _decide(
     height, width = index.shape
     for pixel in free:
         y, x = pixel // width, pixel % width
-        own, least = splatted[y, x], np.float32(np.inf)
+        least = np.float32(np.inf)
         for turn in range(len(_AROUND)):
             row, col = y + _AROUND[turn, 0], x + _AROUND[turn, 1]
             if not (0 <= row < height and 0 <= col < width) or splatted[row, col] < 0:
@@ -173,8 +172,6 @@ def _decide(
             if cost >= least:
                 continue
             cost += mismatch(points, point, sight, y, x)
-            if own >= 0 and points.disparity[point] < points.disparity[own] - step:
-                cost += np.float32(_FOR_HIDING)
             if len(given):
                 cost += np.float32(
                     _AGAINST_GIVEN * min(abs(points.disparity[point] - given[y, x]) / (2 * step), 1)
