@@ -32,7 +32,7 @@ def add_input(parser: argparse.ArgumentParser, many: bool = False, optional: boo
         choices=("lenslet", "mosaic", "quilt"),
         help="how one image holds the views",
     )
-    add("--grid", type=_grid, metavar="ROWSxCOLS", help="of the views, a lenslet's pixels or a quilt's tiles")
+    add("--grid", type=pair, metavar="ROWSxCOLS", help="of the views, a lenslet's pixels or a quilt's tiles")
     add(
         "--order",
         metavar="STEPS",
@@ -50,23 +50,18 @@ def read_options(args: argparse.Namespace) -> dict[str, Any]:
     return {name: getattr(args, name) for name in _OPTIONS if getattr(args, name) is not None}
 
 
-def is_project(path: str | Path) -> bool:
-    """Whether a path names a project and not a light field."""
-    return Path(path).suffix.lower() == ".lfseg"
-
-
 def open_field(path: str | Path, **options: Any) -> "LightField":
     """The light field at a path, or that of the project there."""
     from lfseg.io import read
 
-    return open_project(path, **options).field if is_project(path) else read(path, **options)
+    return open_project(path, **options).field if _names_project(path) else read(path, **options)
 
 
 def open_project(path: str | Path, **options: Any) -> "Project":
     """The project at a path, or a new one for the light field there."""
     from lfseg.project import Project
 
-    if not is_project(path):
+    if not _names_project(path):
         return Project(open_field(path, **options))
     given = [f"--{name}" for name in _OPTIONS if name in options]
     if given:
@@ -76,10 +71,18 @@ def open_project(path: str | Path, **options: Any) -> "Project":
     return Project.open(path)
 
 
-def _grid(text: str) -> tuple[int, int]:
+def _names_project(path: str | Path) -> bool:
+    """A damaged project is still told by its suffix, so that its own error is shown."""
+    from lfseg.project import is_project
+
+    return Path(path).suffix.lower() == ".lfseg" or is_project(path)
+
+
+def pair(text: str) -> tuple[int, int]:
+    """Two whole numbers from ``9x7``, or from ``9`` for both."""
     found = re.fullmatch(r"\s*(\d+)(?:\s*[xX,\u00d7 ]\s*(\d+))?\s*", text)
     if not found:
-        raise argparse.ArgumentTypeError(f"a grid is ROWSxCOLS, such as 9x9, not {text!r}")
+        raise argparse.ArgumentTypeError(f"give two whole numbers, such as 9x9, not {text!r}")
     return int(found[1]), int(found[2] or found[1])
 
 

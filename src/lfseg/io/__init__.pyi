@@ -1,6 +1,7 @@
 from .animation import write_animation as write_animation
 from .contours import overview as overview
 from .export import in_input_order as in_input_order
+from .export import write_confidence as write_confidence
 from .export import write_cutouts as write_cutouts
 from .export import write_disparity as write_disparity
 from .export import write_image as write_image

@@ -44,8 +44,8 @@ def orbit(field: LightField) -> list[View]:
     places = np.argwhere(field.cameras.usable)
     positions = field.positions[field.cameras.usable]
     low, high = positions.min(axis=0), positions.max(axis=0)
-    angles = np.linspace(0, 2 * np.pi, _STOPS, endpoint=False) + 0.01
+    angles = np.linspace(0, 2 * np.pi, _STOPS, endpoint=False)
     stops = (high + low) / 2 + (high - low) / 2 * np.stack([np.sin(angles), np.cos(angles)], axis=1)
     nearest = np.linalg.norm(stops[:, None] - positions, axis=2).argmin(axis=1)
-    moves = nearest[nearest != np.roll(nearest, 1)]
+    moves = nearest[nearest != np.roll(nearest, -1)]
     return [(int(row), int(col)) for row, col in places[moves if len(moves) else nearest[:1]]]

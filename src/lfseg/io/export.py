@@ -1,9 +1,6 @@
 """Write labels, disparity, views and pictures. All is streamed, and appears whole or not at all."""
 
-import json
-import math
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,23 +8,22 @@ import numpy as np
 
 from lfseg.core.errors import InputError, OutputError
 from lfseg.core.lazy import Array, view_of
-from lfseg.core.limits import check_memory
 from lfseg.core.progress import Progress
-from lfseg.core.threads import thread_map
-from lfseg.io.formats import hdf5, netpbm, npy, pictures, tiff
-from lfseg.io.formats.base import TAG, Streamed, blocks
+from lfseg.io.formats import pictures
+from lfseg.io.formats.base import Streamed, blocks
+from lfseg.io.forms import PNG_TYPES, form_of, save
 from lfseg.io.part import Part
-from lfseg.io.staging import atomic, check_space
+from lfseg.io.staging import atomic
 from lfseg.io.view_order import ViewOrder
 from lfseg.lightfield import DepthScale, LightField, as_field
 
 _DISPARITY = {
     "content": "disparity",
     "unit": "pixels per step between adjacent views",
-    "sign": "larger is nearer; a point moves by -disparity in x from one column of views to the next",
+    "sign": "larger is nearer; 0 is the plane on which the views agree",
 }
 _DEPTH = {"content": "depth", "unit": "metres", "sign": "larger is farther"}
-_PNG_TYPES = (np.dtype(np.uint8), np.dtype(np.uint16))
+_CONFIDENCE = {"content": "confidence", "unit": "0 to 1", "sign": "larger is surer"}
 _PNG_PEAK = 65535
 
 
@@ -38,11 +34,11 @@ def write_labels(
     labels = _checked_map(labels, "Labels")
     if labels.dtype.kind not in "bui":
         raise InputError(f"Labels are whole numbers, not {labels.dtype}.")
-    if _form(path) in ("", ".png") and labels.dtype not in _PNG_TYPES:
+    if form_of(path) in ("", ".png") and labels.dtype not in PNG_TYPES:
         labels = _mapped(labels, np.uint16, _png_labels)
     elif labels.dtype == bool:
         labels = _mapped(labels, np.uint8, lambda view: view)
-    _write(path, labels, {"content": "labels"}, overwrite, progress)
+    save(path, labels, {"content": "labels"}, overwrite, progress)
 
 
 def write_disparity(
@@ -58,18 +54,17 @@ def write_disparity(
     The forms are ``.npy``, ``.tif``, ``.h5``, ``.pfm`` for one view, a folder of PFMs, and ``.png``, which
     holds 65,535 even steps. The first and ``.pfm`` have no room for a unit, so ``NAME.json`` goes beside them.
     """
-    tag: dict[str, Any] = dict(_DEPTH if depth_scale else _DISPARITY)
     convert = depth_scale.metres if depth_scale else np.asarray
     values = _mapped(_checked_map(disparity, "Disparity"), np.float32, convert)
-    if _form(path) == ".png":
-        finite = (block[np.isfinite(block)] for _, block in blocks(values, None))
-        ends = [float(end) for block in finite if block.size for end in (block.min(), block.max())] or [0.0]
-        low, step = min(ends), (max(ends) - min(ends)) / (_PNG_PEAK - 1) or 1.0
-        tag |= {"offset": low - step, "step": step, "value": "offset + step * grey; grey 0 is unknown"}
-        values = _mapped(
-            values, np.uint16, lambda view: np.where(np.isfinite(view), np.rint((view - low) / step) + 1, 0)
-        )
-    _write(path, values, tag, overwrite, progress)
+    _save_floats(path, values, _DEPTH if depth_scale else _DISPARITY, overwrite, progress)
+
+
+def write_confidence(
+    path: str | Path, confidence: Array, *, overwrite: bool = False, progress: Progress = None
+) -> None:
+    """Write the ``(H, W)`` or 4D confidence of a disparity, in the forms of `write_disparity`."""
+    values = _mapped(_checked_map(confidence, "Confidence"), np.float32, np.asarray)
+    _save_floats(path, values, _CONFIDENCE, overwrite, progress)
 
 
 def write_views(
@@ -82,7 +77,7 @@ def write_views(
     tag = (
         {"content": "views", "ordered": True, "linear": field.linear} if isinstance(field, LightField) else {}
     )
-    _write(path, as_field(field).views, {"content": "views", **tag}, overwrite, progress)
+    save(path, as_field(field).views, {"content": "views", **tag}, overwrite, progress)
 
 
 def write_cutouts(
@@ -106,7 +101,7 @@ def write_cutouts(
         return rgba * inside[..., None]
 
     cutouts = Streamed((*field.shape, 4), dtype, cut) if len(mask.shape) == 4 else cut(*field.centre)
-    _write(path, cutouts, {"content": "cutout", "ordered": True}, overwrite, progress)
+    save(path, cutouts, {"content": "cutout", "ordered": True}, overwrite, progress)
 
 
 def write_image(path: str | Path, picture: Any, *, overwrite: bool = False) -> None:
@@ -116,9 +111,9 @@ def write_image(path: str | Path, picture: Any, *, overwrite: bool = False) -> N
         raise InputError(f"A picture has shape (H, W) or (H, W, 1 to 4 channels), not {picture.shape}.")
     suffix = Path(path).suffix.lower()
     if suffix in (".npy", ".tif", ".tiff", ".h5", ".hdf5") or (
-        suffix == ".png" and picture.dtype in _PNG_TYPES
+        suffix == ".png" and picture.dtype in PNG_TYPES
     ):
-        _write(path, picture, {"content": "picture"}, overwrite, None)
+        save(path, picture, {"content": "picture"}, overwrite, None)
         return
     if picture.dtype != np.uint8:
         white = LightField(np.atleast_3d(picture)[None, None]).white
@@ -146,17 +141,6 @@ def in_input_order(array: Array, field: LightField) -> Array:
     )
 
 
-def _form(path: str | Path) -> str:
-    """The suffix that names a format, or "" for a folder."""
-    suffix = Path(path).suffix.lower()
-    suffix = {".tiff": ".tif", ".hdf5": ".h5"}.get(suffix, suffix)
-    if suffix in (".npy", ".tif", ".h5", ".png", ".pfm"):
-        return suffix
-    if suffix[1:2].isalpha() and not Path(path).is_dir():
-        raise OutputError(f"Cannot write {path}: name a .npy, .tif, .h5, .png or .pfm file, or a folder.")
-    return ""
-
-
 def _checked_map(array: Any, what: str) -> Array:
     array = array if hasattr(array, "dtype") else np.asarray(array)
     if len(array.shape) not in (2, 4) or not all(array.shape) or array.dtype.kind not in "buif":
@@ -179,75 +163,15 @@ def _png_labels(view: np.ndarray) -> np.ndarray:
     return view
 
 
-def _write(path: str | Path, array: Array, tag: dict[str, Any], overwrite: bool, progress: Progress) -> None:
-    form = _form(path)
-    if form == "":
-        _write_folder(Path(path).expanduser(), array, tag, overwrite, progress)
-        return
-    if form == ".pfm" and ("unit" not in tag or len(array.shape) != 2):
-        raise OutputError(
-            f"Cannot write {path}: a PFM holds the disparity of one view. Name a folder for all."
+def _save_floats(
+    path: str | Path, values: Array, tag: dict[str, Any], overwrite: bool, progress: Progress
+) -> None:
+    if form_of(path) == ".png":
+        finite = (block[np.isfinite(block)] for _, block in blocks(values, None))
+        ends = [float(end) for block in finite if block.size for end in (block.min(), block.max())] or [0.0]
+        low, step = min(ends), (max(ends) - min(ends)) / (_PNG_PEAK - 1) or 1.0
+        tag = tag | {"offset": low - step, "step": step, "value": "offset + step * grey; grey 0 is unknown"}
+        values = _mapped(
+            values, np.uint16, lambda view: np.where(np.isfinite(view), np.rint((view - low) / step) + 1, 0)
         )
-    if form == ".png" and array.dtype not in _PNG_TYPES:
-        raise OutputError(f"Cannot write {path}: a PNG holds 8 or 16 bits, not {array.dtype}. Write a .tif.")
-    with ExitStack() as stack:
-        if form in (".npy", ".pfm") and ("unit" in tag or tag.get("linear")):
-            beside = npy.sidecar(Path(path).expanduser())
-            note = stack.enter_context(atomic(beside, overwrite or TAG in _json(beside)))
-            note.write_text(json.dumps({TAG: tag}, indent=2))
-        staged = stack.enter_context(atomic(path, overwrite))
-        if form in (".npy", ".tif"):
-            check_space(staged, math.prod(array.shape) * array.dtype.itemsize)
-        _write_file(staged, form, array, tag, progress)
-    if form == ".npy" and not ("unit" in tag or tag.get("linear")):
-        beside = npy.sidecar(Path(path).expanduser())
-        if TAG in _json(beside):  # it spoke of the file that has just been replaced
-            beside.unlink()
-
-
-def _write_file(path: Path, form: str, array: Array, tag: dict[str, Any], progress: Progress = None) -> None:
-    if form == ".npy":
-        npy.write(path, array, progress)
-    elif form == ".tif":
-        tiff.write(path, array, tag, progress)
-    elif form == ".h5":
-        hdf5.write(path, array, tag, progress)
-    elif form == ".pfm":
-        netpbm.write_pfm(path, array)
-    elif len(array.shape) < 4:
-        pictures.write_png(path, np.asarray(array), tag)
-    else:
-        rows, cols, height, width, *rest = array.shape
-        check_memory(2 * math.prod(array.shape) * array.dtype.itemsize, "A mosaic", "Write a folder instead.")
-        mosaic = np.empty((rows, height, cols, width, *rest), array.dtype)
-        for (row, col), view in blocks(array, progress):
-            mosaic[row, :, col] = view
-        pictures.write_png(
-            path, mosaic.reshape(rows * height, cols * width, *rest), tag | {"grid": [rows, cols]}
-        )
-
-
-def _write_folder(path: Path, array: Array, tag: dict[str, Any], overwrite: bool, progress: Progress) -> None:
-    """A file for each view, and a list of them, by which a later export knows what it may remove."""
-    form = ".pfm" if "unit" in tag else ".png" if array.dtype in _PNG_TYPES else ".tif"
-    stem = tag["content"].removesuffix("s") if tag["content"] == "views" else tag["content"]
-    places = list(np.ndindex(array.shape[:2] if len(array.shape) > 3 else ()))
-    names = {place: "_".join([stem, *(f"{index:02}" for index in place)]) + form for place in places}
-    manifest = f"{tag['content']}.{TAG}.json"
-    with atomic(path, overwrite, stale=_json(path / manifest).get("files", ())) as staged:
-        staged.mkdir()
-        (staged / manifest).write_text(json.dumps(tag | {"files": list(names.values())}, indent=2))
-
-        def write(place: tuple[int, ...]) -> None:
-            _write_file(
-                staged / names[place], form, view_of(array, *place) if place else np.asarray(array), {}
-            )
-
-        thread_map(write, places, progress, "Writing")
-
-
-def _json(file: Path) -> dict[str, Any]:
-    with suppress(OSError, ValueError):
-        found = json.loads(file.read_bytes())
-        return found if isinstance(found, dict) else {}
-    return {}
+    save(path, values, tag, overwrite, progress)

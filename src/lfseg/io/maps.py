@@ -1,6 +1,5 @@
 """Read labels and disparity: a user's, another tool's, or our own exports."""
 
-import json
 import math
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,7 @@ from lfseg.core.lazy import Array
 from lfseg.core.threads import thread_map
 from lfseg.io import files, names
 from lfseg.io.formats import pictures, zarr_store
-from lfseg.io.formats.base import TAG, Entry, check_fits, decoding
+from lfseg.io.formats.base import Entry, check_fits, decoding, manifest, naming, read_note
 from lfseg.io.layout import Layout
 from lfseg.io.painted import painted_labels
 from lfseg.io.part import Part
@@ -39,8 +38,13 @@ def read_labels(path: str | Path, view: np.ndarray | None = None, field: LightFi
     source = files.existing(path)
     if field is not None and _is_truth(source, field, "labels"):
         return field.true_labels
-    values, _, members = _read(source, "labels", field)
-    if members[0].suffix.lower() in pictures.SUFFIXES and values.dtype.kind in "bu":
+    values, tag, members = _read(source, "labels", field)
+    pictured = (
+        members[0].suffix.lower() in pictures.SUFFIXES
+        and values.dtype in (np.uint8, np.uint16)
+        and values.ndim != 4
+    )
+    if pictured and tag.get("content") != "labels":
         if view is None and field is not None and values.ndim < 4:
             view = field.picture(*field.centre)
         values = _from_pictures(source, members, values, view, field)
@@ -61,6 +65,8 @@ def read_disparity(path: str | Path, field: LightField | None = None) -> Array:
     if field is not None and _is_truth(source, field, "disparity"):
         return field.true_disparity
     values, tag, members = _read(source, "disparity", field)
+    if tag.get("content", "disparity") not in ("disparity", "depth", "picture"):
+        raise FormatError(f"{source} holds {tag['content']}, not disparity.")
     values = _one_channel(source, values)
     if "step" in tag:
         values = np.where(values > 0, tag["offset"] + tag["step"] * values.astype(np.float32), np.nan)
@@ -102,8 +108,7 @@ def _read(source: Path, what: str, field: LightField | None) -> tuple[np.ndarray
     if source.is_dir() and not zarr_store.is_store(source):
         return _read_folder(source, what, field)
     found = files.open_file(source)
-    with decoding(source):
-        tag = found.tag
+    tag = found.tag
     values = files.load(source, files.choose(source, found, _USUAL[what]))
     if "grid" in tag:
         values = np.ascontiguousarray(Layout("mosaic", tuple(tag["grid"])).split(values))
@@ -119,16 +124,16 @@ def _read_folder(
 ) -> tuple[np.ndarray, dict[str, Any], list[Path]]:
     with decoding(folder):
         entries = names.visible(folder)
-        manifests = [folder / f"{name}.{TAG}.json" for name in (what, "depth")[: 1 + (what == "disparity")]]
-        tag: dict[str, Any] = next(
-            (json.loads(file.read_bytes()) for file in manifests if file.is_file()), {}
-        )
+    tag = read_note(manifest(folder, what))
+    if what == "disparity" and not tag:
+        tag = read_note(manifest(folder, "depth"))
+    entries = [file for file in entries if file.name in tag.get("files", ())] or entries
+    tag = tag if entries and entries[0].name in tag.get("files", ()) else {}
     series = names.find_series(
         file for file in entries if file.suffix.lower() in (*pictures.SUFFIXES, ".npy")
     )
-    ours = [each for each in series if each.files[0].name in tag.get("files", ())]
     worded = [each for each in series if any(word in each.template for word in _WORDS[what])]
-    series = ours or worded or series
+    series = worded or series
     if not series:
         raise FormatError(f"{folder} holds no pictures or arrays of {what}.")
     series = [each for each in series if len(each.files) == max(len(other.files) for other in series)]
@@ -150,8 +155,8 @@ def _read_folder(
     values = np.empty(stack.shape, dtype)
     thread_map(lambda at: np.copyto(values[at], files.load(members[at], headers[at])), range(len(members)))
     if len(members) == 1 and not names.numbers(members[0]):
-        return values[0], tag if ours else {}, members
-    return _on_grid(folder, values, grid, field), tag if ours else {}, members
+        return values[0], tag, members
+    return _on_grid(folder, values, grid, field), tag, members
 
 
 def _on_grid(source: Path, stack: np.ndarray, grid: tuple[int, int] | None, field: LightField | None) -> Any:
@@ -179,10 +184,8 @@ def _from_pictures(
     known = [indices for indices in palettes if indices is not None]
     indices = np.concatenate(known) if known and len(known) == len(palettes) else None
     under = view if view is not None and view.shape[:2] == shape else None
-    try:
+    with naming(source):
         return painted_labels(tall, under, indices).reshape(shape)
-    except FormatError as error:
-        raise FormatError(f"{source}: {error}") from None
 
 
 def _one_channel(source: Path, values: np.ndarray) -> np.ndarray:

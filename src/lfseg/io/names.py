@@ -135,6 +135,7 @@ def _name_at(gap: tuple[int, ...], indices: list[tuple[int, ...]], files: list[P
     known = list(zip(*map(numbers, files), strict=True))
     wanted = list(zip(*indices, strict=True))
     if _GANTRY_POSITION.search(files[0].stem) or not all(axis in known for axis in wanted):
-        return f"row {gap[0]}, column {gap[-1]}"
+        before = max((pair for pair in zip(indices, files, strict=True) if pair[0] < gap), default=None)
+        return f"view {gap} after {before[1].name}" if before else f"view {gap}"
     values = iter(gap[wanted.index(column)] if column in wanted else column[0] for column in known)
     return _NUMBER.sub(lambda old: str(next(values)).zfill(len(old[0])), files[0].stem) + files[0].suffix

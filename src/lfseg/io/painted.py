@@ -8,7 +8,8 @@ _NOISE = 40.0  # distance in 8-bit RGB that JPEG, and the gamma of a blended edg
 _UNCHANGED = 24  # in one channel: the most by which saving changes a pixel that was not painted
 _SUPPORT = 4  # pixels that must share a colour for it to be paint
 _MOST_INKS = 32
-_BLACK, _WHITE = 0, 0xFFFFFF
+_SPARSE = 0.1  # the share of ground from which blended greys are strokes, and not small regions
+_HALO = 3  # pixels about a stroke in which JPEG makes colours of its own
 
 
 def painted_labels(picture: np.ndarray, view: np.ndarray | None, indices: np.ndarray | None) -> np.ndarray:
@@ -28,20 +29,20 @@ def painted_labels(picture: np.ndarray, view: np.ndarray | None, indices: np.nda
         if _is_copy(rgb, under, changed):
             return _by_ink(rgb, changed, under)
     codes = _codes(rgb)
-    blank = _ground(codes) if clear is None else clear
-    if indices is not None and not indices[blank].any() and _is_flat(codes, ~blank):
+    ground = _ground(rgb)
+    blank = (rgb == ground).all(axis=2) if clear is None else clear
+    soft = _is_soft(codes, ~blank)
+    if indices is not None and not soft and not indices[blank].any():
         return indices
-    ground = rgb[blank][0] if blank.any() and clear is None else None
-    if grey and (clear is None or not (codes[~blank] == _BLACK).any()):
-        paper = ground is not None and ground[0] > _UNCHANGED and (codes == _BLACK).any()
-        if not paper and (_is_flat(codes, ~blank) or not _is_soft(codes, blank)):
-            return colours[..., 0] if clear is None else colours[..., 0] * ~clear
-    if _is_flat(codes, ~blank):
+    black_ink = (codes[~blank] == 0).any() and (clear is not None or ground.any())
+    if grey and not (soft and blank.mean() > _SPARSE) and not black_ink:
+        return colours[..., 0] if clear is None else colours[..., 0] * ~clear
+    if not soft:
         labels = np.zeros(codes.shape, np.uint32)
         labels[~blank] = np.unique(codes[~blank], return_inverse=True)[1] + 1
         return labels.astype(np.min_scalar_type(labels.max()))
-    if ground is None:
-        return _by_ink(rgb, ~blank, None)
+    if clear is not None:
+        return _by_ink(rgb, ~clear, None)
     painted = np.abs(rgb.astype(np.int16) - ground).max(axis=2) > _UNCHANGED
     return _by_ink(rgb, painted, np.broadcast_to(ground, rgb.shape))
 
@@ -51,20 +52,22 @@ def _codes(rgb: np.ndarray) -> np.ndarray:
     return red << 16 | green << 8 | blue
 
 
-def _ground(codes: np.ndarray) -> np.ndarray:
-    """Black is no label; nor is white, where it covers most of the picture."""
-    white = codes == _WHITE
-    return white if white.mean() > 0.5 else codes == _BLACK
+def _ground(rgb: np.ndarray) -> np.ndarray:
+    """Black is no label, unless white covers most of the picture and takes its place."""
+    paper = (rgb.min(axis=2) > 255 - _UNCHANGED).mean() > 0.5
+    return np.full(3, 255 * paper, np.uint8)
 
 
 def _is_copy(rgb: np.ndarray, under: np.ndarray, changed: np.ndarray) -> bool:
     """Whether much of the view still shows. Black and white prove nothing, since grounds have them too."""
     telling = (under.max(axis=2) > 2 * _UNCHANGED) & (under.min(axis=2) < 255 - 2 * _UNCHANGED)
     same = telling & ~changed
-    if not telling.any() or same.sum() < 0.25 * telling.sum():
+    if not telling.any():
         return False
+    if (rgb == under).all(axis=2)[telling].mean() > 0.25:
+        return True
     # Labels may happen to lie near the view's colours, but they do not follow its texture.
-    return bool((rgb == under).all(axis=2)[telling].mean() > 0.25 or _cores(_codes(rgb))[same].mean() < 0.8)
+    return bool(same.sum() > 0.6 * telling.sum() and _cores(_codes(rgb))[same].mean() < 0.8)
 
 
 def _cores(codes: np.ndarray) -> np.ndarray:
@@ -75,29 +78,28 @@ def _cores(codes: np.ndarray) -> np.ndarray:
     return cores
 
 
-def _is_flat(codes: np.ndarray, painted: np.ndarray) -> bool:
-    """Whether nearly every colour fills an area, as in a map of labels and not at a blended edge."""
-    used = len(np.unique(codes[painted]))
-    filled = len(np.unique(codes[painted & _cores(codes)]))
-    return filled == used or (used > _MOST_INKS and filled > 0.9 * used)
+def _is_soft(codes: np.ndarray, painted: np.ndarray) -> bool:
+    """Whether most colours are blends at an edge: they fill no area, and mostly lie against other paint."""
+    used, colour = np.unique(codes[painted], return_inverse=True)
+    paint = np.where(painted, codes, -1)
+    touching = np.logical_or.reduce([(each != paint) & (each >= 0) for each in _neighbours(paint)])
+    fringe = np.bincount(colour, touching[painted]) > np.bincount(colour) / 2
+    fringe[colour[_cores(codes)[painted]]] = False
+    return bool(fringe.sum() > len(used) / 2)
 
 
-def _is_soft(codes: np.ndarray, blank: np.ndarray) -> bool:
-    """Whether grey values are the soft edges of a few strokes, and not thin labels with ids of their own."""
-    values, counts = np.unique(codes[~blank] & 0xFF, return_counts=True)
-    filled = len(np.unique(codes[~blank & _cores(codes)]))
-    gaps = values[-1] > 1.2 * len(values) or len(values) > 4 * _MOST_INKS
-    return bool(blank.any() and gaps and len(counts) > 8 and filled < len(counts) / 2 and values[-1] > 127)
+def _neighbours(picture: np.ndarray) -> tuple[np.ndarray, ...]:
+    padded = np.pad(picture, [(1, 1), (1, 1), (0, 0)][: picture.ndim], "edge")
+    return padded[:-2, 1:-1], padded[2:, 1:-1], padded[1:-1, :-2], padded[1:-1, 2:]
 
 
 def _by_ink(rgb: np.ndarray, painted: np.ndarray, under: np.ndarray | None) -> np.ndarray:
     """Find the few colours that were painted with, and give each the pixels that it covers by over half."""
     pixels = rgb[painted].astype(np.float32)
     ground = None if under is None else under[painted].astype(np.float32)
-    coarse = _codes(rgb) >> 3 & 0x1F1F1F
-    inks = _find_inks(pixels, ground, coarse[painted], _solid(rgb)[painted])
+    inks = _find_inks(rgb, painted, pixels, ground)
     found, least = np.zeros(len(pixels), np.uint8), np.full(len(pixels), np.inf, np.float32)
-    for label, ink in enumerate(sorted(inks, key=tuple), 1):
+    for label, ink in enumerate(sorted(inks, key=lambda ink: (*np.rint(ink / 64), *ink)), 1):
         cover, miss = _blend(pixels, ground, ink)
         miss += 0.1 * np.linalg.norm(pixels - ink, axis=1)  # dark red is no half of red where both are inks
         better = miss < least
@@ -107,41 +109,34 @@ def _by_ink(rgb: np.ndarray, painted: np.ndarray, under: np.ndarray | None) -> n
     return labels
 
 
-def _solid(rgb: np.ndarray) -> np.ndarray:
-    """The pixels whose four neighbours have nearly their colour."""
-    padded = np.pad(rgb.astype(np.int16), ((1, 1), (1, 1), (0, 0)), "edge")
-    neighbours = padded[:-2, 1:-1], padded[2:, 1:-1], padded[1:-1, :-2], padded[1:-1, 2:]
-    return np.logical_and.reduce([np.abs(each - rgb).max(axis=2) <= 4 for each in neighbours])
-
-
 def _find_inks(
-    pixels: np.ndarray, ground: np.ndarray | None, coarse: np.ndarray, solid: np.ndarray
+    rgb: np.ndarray, painted: np.ndarray, pixels: np.ndarray, ground: np.ndarray | None
 ) -> list[np.ndarray]:
     """Take the likeliest colour left, set aside all that it explains, and go on until only specks remain."""
+    bins = np.unique(_codes(rgb >> 3)[painted], return_inverse=True)[1]
+    steps = [np.abs(each - rgb).max(axis=2) for each in _neighbours(rgb.astype(np.int16))]
+    solid = np.maximum.reduce(steps)[painted] <= 4
+    strength = np.full(len(pixels), 255.0) if ground is None else np.linalg.norm(pixels - ground, axis=1)
+    distance, blended = np.full(len(pixels), np.inf), np.zeros(len(pixels), bool)
     inks: list[np.ndarray] = []
-    bins = np.unique(coarse, return_inverse=True)[1]
-    strength = np.ones(len(pixels)) if ground is None else np.linalg.norm(pixels - ground, axis=1)
-    open_, blended = np.ones(len(pixels), bool), np.zeros(len(pixels), bool)
-    while open_.any():
-        filled = np.bincount(bins, open_ & solid)
-        if filled.max() >= max(_SUPPORT, 0.01 * blended.sum() / max(len(inks), 1)):
-            best = filled.argmax()
-        else:  # a thin stroke, whose purest colour is the one farthest from the ground
-            left = open_ & ~blended
-            counts = np.bincount(bins, left)
-            if counts.max() < max(_SUPPORT, 0.01 * len(pixels) / max(len(inks), 1)):
-                break
-            best = np.where(
-                counts >= max(_SUPPORT, counts.max() / 4), np.bincount(bins, left * strength**4), 0
-            ).argmax()
-        if len(inks) == _MOST_INKS:
+    while len(inks) < _MOST_INKS and (free := (distance > _NOISE) & (strength > 1.5 * _NOISE)).any():
+        enough = max(_SUPPORT, 0.01 * (distance <= _NOISE).sum() / max(len(inks), 1))
+        votes = np.bincount(bins, free & solid)
+        if votes.max() < enough:  # a thin stroke, whose purest colour is the one farthest from the ground
+            free &= ~blended
+            counts = np.bincount(bins, free)
+            votes = np.bincount(bins, free * strength**4) * (counts >= max(enough, counts.max() / 4))
+        if not votes.any():
             break
-        ink = np.median(pixels[open_ & (bins == best)], axis=0)
-        open_ &= (bins != best) & (np.linalg.norm(pixels - ink, axis=1) > _NOISE)
-        for other in (ground, *inks):
-            blended |= _blend(pixels, other, ink)[1] < _NOISE
+        ink = np.median(pixels[free & (bins == votes.argmax())], axis=0)
+        distance = np.minimum(distance, np.linalg.norm(pixels - ink, axis=1))
+        near = np.zeros_like(painted)
+        near[painted] = distance <= _NOISE
+        for _ in range(_HALO):
+            near = np.logical_or.reduce([near, *_neighbours(near)])
+        blended |= near[painted] | (_blend(pixels, ground, ink)[1] < _NOISE)
         inks.append(ink)
-    if len(inks) == _MOST_INKS or (len(pixels) > 100 * _SUPPORT and (open_ & ~blended).mean() > 0.5):
+    if len(inks) == _MOST_INKS or (painted.mean() > 0.5 and np.median(distance) > _NOISE / 4):
         raise FormatError(
             "It has too many colours to be labels. Paint with opaque colours on black, white, a clear layer, "
             "or a copy of the view."

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from lfseg.core.errors import FormatError, InputError, LimitError
+from lfseg.core.errors import FormatError
 from lfseg.core.lazy import Array, PerView, view_of
 from lfseg.core.limits import check_size
 from lfseg.core.progress import Progress, report, span
 from lfseg.core.threads import thread_map
 from lfseg.io import files
 from lfseg.io.formats import pictures
-from lfseg.io.formats.base import Streamed, check_fits
+from lfseg.io.formats.base import Streamed, check_fits, naming
 from lfseg.io.order import Arrangement, infer_grid, infer_order
 from lfseg.io.part import Part, whole_numbers
 from lfseg.io.stored import Grid, Stored, open_stored, regrid
@@ -79,11 +79,9 @@ def read(
         grid = rows, cols
     given = None if order is None else ViewOrder.parse(order)
     report(progress, "Reading", 0.0)
-    try:
+    with naming(source):
         stored = open_stored(source, layout, grid, key)
         check_size(stored.views.shape)
-    except LimitError as error:
-        raise error if str(source) in str(error) else LimitError(f"{source}: {error}") from None
     linear = bool(stored.tag.get("linear", stored.linear) if linear is None else linear)
     if grid is not None and stored.layout in ("views", "array"):
         _impose(stored, grid)
@@ -141,10 +139,8 @@ def read(
 
 
 def _field(source: Path, views: Array, **options: Any) -> LightField:
-    try:
+    with naming(source):
         return LightField(views, **options)
-    except InputError as error:
-        raise InputError(f"{source}: {error}") from None
 
 
 def _kept(views: Array) -> Array:
@@ -167,7 +163,8 @@ def _arrange(stored: Stored, views: Array, given: ViewOrder | None, linear: bool
     """The grid and the order of the stored views, with a note of how each was settled."""
     field = _field(stored.path, _kept(_channels(views)[0]), linear=linear)
     if not stored.grid_known:
-        found = infer_grid(field)
+        with naming(stored.path):
+            found = infer_grid(field)
         stored.notes.append("The grid of {}x{} is inferred from the parallax.".format(*found.grid))
     elif given is None and not stored.tag.get("ordered"):
         found = infer_order(field)

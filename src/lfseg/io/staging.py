@@ -4,7 +4,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from lfseg.core.errors import OutputError
@@ -35,7 +35,8 @@ def atomic(path: str | Path, overwrite: bool = False, stale: Iterable[str] = ())
             staged.parent.mkdir()
             aside.mkdir()
             yield staged
-            _flush(staged)
+            for entry in (*staged.rglob("*"), staged):
+                _flush(entry)
             if place.exists() and place.is_dir() != staged.is_dir():
                 kind = "folder" if place.is_dir() else "file"
                 raise OutputError(f"{path} is a {kind}, and the output is not. Choose another name.")
@@ -45,6 +46,7 @@ def atomic(path: str | Path, overwrite: bool = False, stale: Iterable[str] = ())
                 check_output(path, overwrite)  # it may have appeared during a long write
                 place.parent.mkdir(parents=True, exist_ok=True)
                 staged.replace(place)
+            _flush(place if place.is_dir() else place.parent)
     except OSError as error:
         raise OutputError(f"Cannot write {path}: {error.strerror or error}.") from error
 
@@ -63,10 +65,15 @@ def _nearest_folder(place: Path) -> Path:
     return place if place.is_dir() else next(parent for parent in place.parents if parent.exists())
 
 
-def _flush(staged: Path) -> None:
-    for file in filter(Path.is_file, [staged, *staged.rglob("*")]):
-        with file.open("rb+") as handle:
-            os.fsync(handle.fileno())
+def _flush(entry: Path) -> None:
+    """Bring a file, or a folder's list of names, to the disk. Not every system can do the second."""
+    folder = entry.is_dir()
+    with suppress(OSError) if folder else nullcontext():
+        handle = os.open(entry, os.O_RDONLY if folder else os.O_RDWR)
+        try:
+            os.fsync(handle)
+        finally:
+            os.close(handle)
 
 
 def _merge(staged: Path, place: Path, aside: Path, stale: Iterable[str]) -> None:

@@ -1,6 +1,5 @@
 """Views as a folder or a file holds them, before their order is settled."""
 
-import json
 import math
 import re
 from dataclasses import dataclass, field
@@ -9,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from lfseg.core.errors import FormatError, InputError, LimitError
+from lfseg.core.errors import FormatError
 from lfseg.core.lazy import Array, view_of
 from lfseg.core.limits import check_size
 from lfseg.io import files, folders, names, truth
 from lfseg.io.formats import pictures, zarr_store
-from lfseg.io.formats.base import TAG, Entry, Streamed, decoding
+from lfseg.io.formats.base import Entry, Streamed, decoding, manifest, naming, read_note
 from lfseg.io.layout import infer_layout
 
 Grid = tuple[int, int]
@@ -84,7 +83,9 @@ def _from_views(found: list[Path], grid: Grid | None) -> Stored:
         named = _stated_grid(paths, camera, notes)
     views = folders.stack_views(paths, named or (1, len(paths)))
     known = truth.beside_views(paths, views.shape[2:4], camera)
-    return Stored(folder, views, "views", named is not None, tag=_manifest(paths), known=known, notes=notes)
+    tag = read_note(manifest(folder, "views"))
+    tag = tag if paths[0].name in tag.get("files", ()) else {}
+    return Stored(folder, views, "views", named is not None, tag=tag, known=known, notes=notes)
 
 
 def _stated_grid(paths: list[Path], camera: dict[str, float], notes: list[str]) -> Grid | None:
@@ -107,14 +108,6 @@ def _stated_grid(paths: list[Path], camera: dict[str, float], notes: list[str]) 
     return None
 
 
-def _manifest(paths: list[Path]) -> dict[str, Any]:
-    """What lfseg noted beside these views, if it wrote them."""
-    file = paths[0].with_name(f"views.{TAG}.json")
-    with decoding(file):
-        tag = json.loads(file.read_bytes()) if file.is_file() else {}
-        return tag if paths[0].name in tag.get("files", ()) else {}
-
-
 def _holds_views(file: Path) -> bool:
     try:
         infer_layout(files.load(file, pictures.header(file)))
@@ -125,19 +118,18 @@ def _holds_views(file: Path) -> bool:
 
 def _from_file(path: Path, layout: str | None, grid: Grid | None, key: str | None) -> Stored:
     found = files.open_file(path)
+    if found.tag.get("content") in ("labels", "disparity", "depth", "confidence"):
+        raise FormatError(f"{path} holds {found.tag['content']}, not the views of a light field.")
     entry = files.choose(path, found, _USUAL_NAMES, key)
     if len(entry.shape) == 2 or (len(entry.shape) == 3 and entry.shape[2] <= 4):
-        with decoding(path):
-            tag = found.tag
-        if layout is None and "grid" in tag:
-            layout, grid = "mosaic", grid or tuple(tag["grid"])
+        if layout is None and "grid" in found.tag:
+            layout, grid = "mosaic", grid or tuple(found.tag["grid"])
         stored = _from_image(path, entry, layout, grid)
     elif layout is not None:
         raise FormatError(f"{path} holds an array of shape {entry.shape}; only one image has a --layout.")
     else:
         stored = _from_array(path, entry)
-    with decoding(path):
-        stored.tag = found.tag
+    stored.tag = found.tag
     stored.known = truth.inside_file(path, found, stored.views.shape)
     weighted = stored.views.dtype.newbyteorder("=") == np.uint16 and stored.views.shape[4] == 4
     decoded = stored.layout == "lenslet" or path.suffix.lower() == ".mat"
@@ -153,10 +145,8 @@ def _from_image(path: Path, entry: Entry, layout: str | None, grid: Grid | None)
     elif layout is None and re.search("eslf|rectified", path.stem, re.IGNORECASE):
         layout = "lenslet"
     image = np.atleast_3d(files.load(path, entry))
-    try:
+    with naming(path):
         found = infer_layout(image, layout, grid)
-    except (FormatError, InputError) as error:
-        raise type(error)(f"{path}: {error}") from None
     rows, cols = found.grid
     what = (
         f"lenslets of {rows}x{cols} pixels"
@@ -177,10 +167,7 @@ def _from_array(path: Path, entry: Entry) -> Stored:
             "a stack (views, H, W[, C]) or one image."
         )
     wanted = tuple(1 if axis is None else shape[axis] for axis in axes)
-    try:
-        check_size(wanted)
-    except LimitError as error:
-        raise LimitError(f"{path}: {error}") from None
+    check_size(wanted)
     present = [axis for axis in axes if axis is not None]
     notes = []
     if present != sorted(present):

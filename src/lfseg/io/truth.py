@@ -12,7 +12,7 @@ import numpy as np
 from lfseg.core.errors import FormatError, LightFieldError
 from lfseg.core.lazy import Array
 from lfseg.io import files, names
-from lfseg.io.formats.base import Contents, Streamed, decoding
+from lfseg.io.formats.base import Contents, Entry, Streamed, decoding
 from lfseg.lightfield import DepthScale
 
 #: The names of arrays in a file, and, with ``#`` for a number, those of files beside the views; best first.
@@ -105,8 +105,7 @@ def inside_file(path: Path, found: Contents, shape: tuple[int, ...]) -> Truth:
             for name in files.named(contents, pattern):
                 entry = contents.arrays[name]
                 if entry.shape in (shape[:4], shape[2:4]):
-                    lazy = file.is_dir() and len(entry.shape) == 4
-                    truth.add(what, file, entry.open() if lazy else files.load(file, entry))
+                    truth.add(what, file, (_on_demand if len(entry.shape) == 4 else files.load)(file, entry))
     return truth
 
 
@@ -126,16 +125,30 @@ def _add_series(truth: Truth, what: str, found: list[Path], views: list[Path], s
             truth.add(what, file, _read_map(file, size, len(views)))
 
 
-def _read_map(file: Path, size: tuple[int, ...], count: int) -> np.ndarray:
-    values = files.load(file, files.choose(file, files.open_file(file), ""))
-    if values.ndim == 4 and values.shape[2:] == size and values.shape[0] * values.shape[1] == count:
-        return values
+def _read_map(file: Path, size: tuple[int, ...], count: int) -> Array:
+    entry = files.choose(file, files.open_file(file), "")
+    if entry.shape[2:] == size and entry.shape[0] * entry.shape[1] == count:
+        return _on_demand(file, entry)
+    values = files.load(file, entry)
     factor = values.shape[0] // size[0] if values.ndim == 2 else 0
     if values.shape != (factor * size[0], factor * size[1]) or (
         factor > 1 and "highres" not in file.stem.lower()
     ):
         raise FormatError(f"{file.name} has shape {values.shape}, but the views are {size[0]}x{size[1]}.")
     return np.ascontiguousarray(values[factor // 2 :: factor, factor // 2 :: factor])
+
+
+def _on_demand(file: Path, entry: Entry) -> Array:
+    """A 4D map. It is seldom used, so that of a ``.npy`` or a Zarr store stays on the disk until then."""
+    if file.suffix.lower() != ".npy" and not file.is_dir():
+        return files.load(file, entry)
+    dtype = entry.dtype.newbyteorder("=")
+
+    def view(row: int, col: int) -> np.ndarray:
+        with decoding(file):
+            return np.array(entry.open()[row, col], dtype)
+
+    return Streamed(entry.shape, dtype, view)
 
 
 def _benchmark_scale(camera: Mapping[str, float], size: tuple[int, ...]) -> DepthScale | None:

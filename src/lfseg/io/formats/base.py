@@ -3,13 +3,13 @@
 import json
 import math
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from lfseg.core.errors import FormatError, LightFieldError
+from lfseg.core.errors import FormatError, InputError, LightFieldError, LimitError
 from lfseg.core.lazy import Array, PerView, view_of
 from lfseg.core.limits import check_memory
 from lfseg.core.progress import Progress, span
@@ -45,8 +45,7 @@ class Contents(NamedTuple):
     def tag(self) -> dict[str, Any]:
         """What lfseg noted when it wrote the file; empty for the files of others."""
         tag = self.attributes.get(TAG, {})
-        tag = json.loads(tag) if isinstance(tag, str) else tag
-        return tag if isinstance(tag, dict) else {}
+        return tag if isinstance(tag, dict) else _parsed(tag)
 
 
 class Streamed(PerView):
@@ -67,6 +66,36 @@ def decoding(path: Path) -> Iterator[None]:
         if isinstance(error, OSError) and error.filename and error.strerror:
             raise FormatError(f"Cannot read {path}: {error.strerror}.") from error
         raise FormatError(f"{path} is cut off or damaged ({error}).") from error
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Put a file's name before an error that was raised about its pixels."""
+    try:
+        yield
+    except (FormatError, InputError, LimitError) as error:
+        raise (error if str(path) in str(error) else type(error)(f"{path}: {error}")) from None
+
+
+def read_note(file: Path) -> dict[str, Any]:
+    """The JSON that lfseg wrote beside an export; empty if the file is missing or another's."""
+    return _parsed(file.read_bytes()) if file.is_file() else {}
+
+
+def sidecar(path: Path) -> Path:
+    """Where the unit of a file that has no room for it is written."""
+    return path.with_name(f"{path.name}.json")
+
+
+def manifest(folder: Path, content: str) -> Path:
+    """Where an exported folder lists its files of one kind, and says what they hold."""
+    return folder / f"{content}.{TAG}.json"
+
+
+def _parsed(text: Any) -> dict[str, Any]:
+    with suppress(TypeError, ValueError):
+        return dict(json.loads(text))
+    return {}
 
 
 def check_fits(what: object, array: Array, advice: str = SMALLER) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from lfseg.core.errors import FormatError
-from lfseg.io.formats.base import Contents, Entry
+from lfseg.io.formats.base import Contents, Entry, read_note, sidecar
 
 MAGIC = (b"P5", b"P6", b"Pf", b"PF")
 _GAP = rb"(?:\s|#[^\n]*\n)+"
@@ -35,7 +35,9 @@ def contents(path: Path) -> Contents:
         values = np.fromfile(path, stored, math.prod(shape), offset=offset).reshape(shape)
         return np.ascontiguousarray(values[::-1] if floats else values, stored.newbyteorder("="))
 
-    return Contents({"": Entry(shape, stored.newbyteorder("="), load)})
+    return Contents(
+        {"": Entry(shape, stored.newbyteorder("="), load)}, read_note(sidecar(path)) if floats else {}
+    )
 
 
 def write_pfm(path: Path, values: np.ndarray) -> None:

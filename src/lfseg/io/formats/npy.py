@@ -1,6 +1,5 @@
 """numpy's .npy and .npz. Nothing is ever unpickled."""
 
-import json
 import math
 import zipfile
 from functools import partial
@@ -13,7 +12,7 @@ from numpy.lib import format as npy_format
 from lfseg.core.errors import FormatError
 from lfseg.core.lazy import Array
 from lfseg.core.progress import Progress
-from lfseg.io.formats.base import Contents, Entry, blocks, check_fits
+from lfseg.io.formats.base import Contents, Entry, blocks, check_fits, read_note, sidecar
 
 _PICKLED = (
     "holds pickled Python objects, which could run code, so lfseg never loads them. Save plain numbers."
@@ -32,16 +31,10 @@ def contents(path: Path) -> Contents:
         shape, dtype = _header(file)
     if dtype.hasobject:
         raise FormatError(f"{path} {_PICKLED}")
-    beside = sidecar(path)
-    attributes = json.loads(beside.read_bytes()) if beside.is_file() else {}
+    attributes = read_note(sidecar(path))
     return Contents(
         {"": Entry(shape, dtype, lambda: np.load(path, "r" if math.prod(shape) else None))}, attributes
     )
-
-
-def sidecar(path: Path) -> Path:
-    """Where the unit of a file that has no room for it is written."""
-    return path.with_name(f"{path.name}.json")
 
 
 def write(path: Path, array: Array, progress: Progress = None) -> None:
