@@ -124,6 +124,14 @@ def test_what_no_ray_sees_is_filled_from_around(blur):
     assert (refocus(field, -1, blur=blur, without=mask, disparity=disparity) == 90).all()
 
 
+def test_tiles_leave_no_seams(scene, monkeypatch):
+    refocuser = Refocuser(scene.field, scene.labels == 2, disparity=scene.disparity)
+    whole = refocuser.render(-1, 3)
+    monkeypatch.setattr("lfseg.effects.defocus._TILE", 10)
+    monkeypatch.setattr("lfseg.effects.defocus._TILE_CELLS", 5)
+    np.testing.assert_allclose(refocuser.render(-1, 3), whole, atol=1)
+
+
 def test_the_natural_focus_is_on_the_mask_or_behind_what_is_removed():
     field, mask, disparity = layered(texture(0), texture(1), fence())
     assert Refocuser(field, mask, disparity=disparity).natural_focus() == 1

@@ -93,11 +93,15 @@ def find_mask(args: argparse.Namespace, project: "Project") -> "Array | None":
 
     if args.mask is not None:
         return read_labels(args.mask, field=project.field)
+    known = ", ".join(map(str, project.catalogue)) or "none"
     if missing := sorted(set(args.objects or ()) - project.catalogue.keys()):
-        known = ", ".join(map(str, project.catalogue)) or "none"
         raise InputError(f"{args.path} has no object {missing[0]}. Its objects are: {known}.")
     if args.no_mask or project.objects.is_empty:
         return None
+    if not args.objects and project.objects[project.field.centre].all():
+        raise InputError(
+            f"The objects of {args.path} fill the picture. Choose from {known} with --objects, or --no-mask."
+        )
     return project.objects.mask(args.objects or project.catalogue)
 
 
@@ -125,10 +129,12 @@ def weights(args: argparse.Namespace) -> dict[str, float]:
 def write_field(args: argparse.Namespace, field: "LightField", progress: Progress) -> None:
     """Write a result in the form that the output's name and ``--view`` ask for."""
     from lfseg import io
+    from lfseg.effects import for_display
 
     suffix = args.output.suffix.lower()
     if args.view is not None or suffix in _PICTURES:
-        io.write_image(args.output, field.picture(*field.check_view(args.view)), overwrite=args.overwrite)
+        picture = for_display(field, field.views[field.check_view(args.view)])
+        io.write_image(args.output, picture, overwrite=args.overwrite)
     else:
         write = io.write_animation if suffix in _ANIMATIONS else io.write_views
         write(args.output, field, overwrite=args.overwrite, progress=progress)

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from functools import partial
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -75,7 +74,7 @@ def shift_and_sum(
         for view in batch:
             _add_view(view, channels, *band, total, count, scratch)
 
-    views = [view for view in product(*map(range, field.grid)) if weights[view] > 0]
+    views = [(row, col) for row, col in np.argwhere(weights > 0).tolist()]
     for start, stop in bands(len(views), max(_BATCH_RAYS // (height * width), 1)):
         thread_map(partial(add, thread_map(shifted, views[start:stop])), bands(height, _BAND))
         report(progress, "Refocusing", stop / len(views))
@@ -119,7 +118,9 @@ def _add_view(
 
 
 @inline
-def _spread(of_pixels: np.ndarray, factor: float, count: int, channels: int, of_values: np.ndarray) -> None:
+def _spread(
+    of_pixels: np.ndarray, factor: np.float32, count: int, channels: int, of_values: np.ndarray
+) -> None:
     """Give each channel its pixel's weight. The loops vectorise only with a constant number of channels."""
     if channels == 3:
         for x in range(count):

@@ -184,7 +184,7 @@ def _lay_over(
     layer: _Layer,
     blurred: np.ndarray,
     first_cell: tuple[int, int],
-    tile: tuple[int, int, int, int],
+    tile: tuple[int, ...],
     line: np.ndarray,
     canvas: np.ndarray,
 ) -> None:
@@ -215,6 +215,6 @@ def _lay_over(
 
 
 @inline
-def _between(sums: np.ndarray, k: int, fraction: float) -> float:
+def _between(sums: np.ndarray, k: int, fraction: np.float32) -> float:
     """Sum `k` between a cell and the next."""
     return sums[k] + fraction * (sums[k + 8] - sums[k])

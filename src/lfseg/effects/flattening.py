@@ -31,7 +31,7 @@ _OPPONENT = np.array([[1, 1, 1], [1, 0, -1], [-1, 2, -1]]) / np.sqrt([[3], [2], 
 _UNUSUAL = 2.5  # times a region's usual step between neighbours, at which the affinity inside it halves
 _LEAST_STEP = 1.0  # in Lab
 _ACROSS, _ACROSS_STEP = 0.7, 0.2  # the most affinity between two regions, and the contrast that halves it
-_NEARBY = sorted(product(range(-3, 4), repeat=2), key=lambda step: np.hypot(*step))[1:]
+_NEARBY = sorted(product(range(-3, 4), repeat=2), key=lambda step: step[0] ** 2 + step[1] ** 2)[1:]
 
 
 def flatten(

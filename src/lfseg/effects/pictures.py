@@ -1,14 +1,15 @@
 """Small operations on single pictures."""
 
 import numpy as np
-from numpy.typing import DTypeLike
+
+from lfseg.lightfield import LightField
 
 
 def grown(mask: np.ndarray, pixels: int) -> np.ndarray:
     """A mask with a square margin round it."""
     mask = mask.copy()
     for lines in (mask, mask.T):
-        for _ in range(pixels):
+        for _ in range(min(pixels, len(lines))):
             lines[1:] |= lines[:-1]
             lines[:-1] |= lines[1:]
     return mask
@@ -40,9 +41,16 @@ def _halved(picture: np.ndarray) -> np.ndarray:
     return rows[:, ::2] + rows[:, 1::2]
 
 
-def stored(values: np.ndarray, dtype: DTypeLike) -> np.ndarray:
+def for_display(field: LightField, pixels: np.ndarray) -> np.ndarray:
+    """Pixels on a light field's scale as sRGB that fills its dtype: 16 bits if they have them, or 8."""
+    pixels = np.atleast_3d(pixels)
+    deep = pixels.dtype == np.uint16 and field.white == np.iinfo(np.uint16).max and not field.linear
+    picture = pixels if deep else field.to_picture(pixels)
+    return picture if pixels.shape[2] == 3 else picture[..., 0]
+
+
+def stored(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
     """Floats as another dtype, rounded and clipped if that holds whole numbers."""
-    dtype = np.dtype(dtype)
     if dtype.kind == "f":
         return values.astype(dtype)
     low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)

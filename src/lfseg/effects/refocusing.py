@@ -83,6 +83,7 @@ class Refocuser:
         self._sharp = np.zeros(field.size, bool) if mask is None else centre_mask(field, mask)
         self._without = None if without is None else field.check_rays(without, "mask")
         self._disparity = None if disparity is None else field.check_rays(disparity, "disparity")
+        self._centre: np.ndarray | None = None
         self._kept: PerView | None = None
         self._stage: Stage | None = None
 
@@ -118,7 +119,9 @@ class Refocuser:
     def _centre_disparity(self, progress: Progress) -> np.ndarray:
         if self._disparity is None:
             self._disparity = estimate_view_disparity(self.field, progress=progress)
-        return checked_map(self.field, self._disparity)
+        if self._centre is None:
+            self._centre = checked_map(self.field, self._disparity)
+        return self._centre
 
     def _sum(self, focus: float, aperture: float, progress: Progress) -> np.ndarray:
         field, weighted = self.field, self._kept is not None or self.field.weights is not None

@@ -87,7 +87,7 @@ def draw(
             drawn = (grey + _SATURATION * (picture - grey)) * (1 - _BLACKEST * line[..., None])
         else:
             drawn = pencil(eye, line, lab[..., 0], emphasis, lead.take(index, axis=1))
-        return stored(drawn[..., : flat.views.shape[4]], np.uint8)
+        return stored(drawn[..., : flat.views.shape[4]], picture.dtype)
 
     return derived(flat, PerView(flat.views.shape, np.uint8, make), style, False, 255.0)
 

@@ -7,7 +7,9 @@ import numpy as np
 from lfseg.core.errors import InputError
 from lfseg.core.lazy import Array
 from lfseg.core.progress import Progress
-from lfseg.metrics.views import checked_ids, each_pair, each_view, find_runs
+from lfseg.effects.pictures import grown
+from lfseg.metrics.views import each_pair, each_view, find_runs
+from lfseg.objects.marks import whole_labels
 
 
 def boundary_recall(labels: Array, truth: Array, tolerance: int = 2, progress: Progress = None) -> float:
@@ -53,7 +55,7 @@ def _compactness(view: np.ndarray) -> float:
 
 
 def _boundaries(view: np.ndarray) -> np.ndarray:
-    view = checked_ids(view)
+    view = whole_labels(view, "labels")
     return _marked(view[1:] != view[:-1], view[:, 1:] != view[:, :-1])
 
 
@@ -65,11 +67,7 @@ def _recall(view: np.ndarray, wanted: np.ndarray, tolerance: int) -> float:
     """NaN if nothing is wanted."""
     if not isinstance(tolerance, int | np.integer) or tolerance < 0:
         raise InputError(f"The tolerance is a whole number of pixels, 0 or more, not {tolerance!r}.")
-    near = _boundaries(view)
-    for lines in (near, near.T):
-        for _ in range(min(tolerance, len(lines))):
-            lines[1:] |= lines[:-1]
-            lines[:-1] |= lines[1:]
+    near = grown(_boundaries(view), tolerance)
     return np.count_nonzero(near & wanted) / np.count_nonzero(wanted) if wanted.any() else math.nan
 
 

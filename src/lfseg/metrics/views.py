@@ -10,6 +10,7 @@ from lfseg.core.errors import InputError
 from lfseg.core.lazy import Array, view_of
 from lfseg.core.progress import Progress
 from lfseg.core.threads import thread_map
+from lfseg.objects.marks import whole_labels
 
 Score = TypeVar("Score")
 
@@ -61,20 +62,11 @@ def each_pair(
     )
 
 
-def checked_ids(view: np.ndarray) -> np.ndarray:
-    """One view of labels. Floats pass if they are whole numbers, as MATLAB and ImageJ save them."""
-    if view.dtype.kind == "f" and not (np.isfinite(view) & (view == np.round(view))).all():
-        raise InputError(
-            "Labels are whole numbers, but these hold fractions or NaN. Is this a disparity map?"
-        )
-    return view
-
-
 def find_runs(*views: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The flat start and the length of each stretch of a row in which no view of labels changes."""
     begins = np.zeros(views[0].shape, bool)
     begins[:, 0] = True
-    for view in map(checked_ids, views):
+    for view in (whole_labels(each, "labels") for each in views):
         begins[:, 1:] |= view[:, 1:] != view[:, :-1]
     starts = np.flatnonzero(begins)
     return starts, np.diff(starts, append=begins.size)

@@ -36,10 +36,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     effects.guard_output(args)
-    import numpy as np
-
     from lfseg.depth import estimate_view_disparity
-    from lfseg.effects import Refocuser, focus_at
+    from lfseg.effects import Refocuser, focus_at, for_display
     from lfseg.io import write_image
 
     with progress_bar() as progress:
@@ -59,5 +57,5 @@ def run(args: argparse.Namespace) -> None:
         refocuser = Refocuser(field, sharp, without=without, disparity=disparity)
         focus = refocuser.natural_focus(focusing) if focus is None else focus
         picture = refocuser.render(focus, args.blur, args.aperture, span(progress, 0.6, 1))
-        write_image(args.output, field.to_picture(np.atleast_3d(picture)), overwrite=args.overwrite)
+        write_image(args.output, for_display(field, picture), overwrite=args.overwrite)
     print(f"Focused at a disparity of {focus:.3g}.")

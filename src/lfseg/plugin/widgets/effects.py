@@ -9,8 +9,9 @@ from qtpy.QtWidgets import QMenu
 
 from lfseg import io
 from lfseg.core.progress import Progress, span
-from lfseg.effects import focus_at
+from lfseg.effects import focus_at, for_display
 from lfseg.lightfield import LightField
+from lfseg.plugin import editing
 from lfseg.plugin.controls import perform
 from lfseg.plugin.document import Document
 from lfseg.plugin.messages import tell
@@ -197,6 +198,10 @@ class EffectsWidget(Section):
         document = self.bench.current
         if document is None or document.project.bundles is None:
             return
+        if not self.native.isVisible():  # the user has moved on to another tab, and means to pick
+            self._stop_aiming()
+            editing.click(self.bench, document, ray)
+            return
         focus = focus_at(document.project.bundles.disparity[ray[:2]], *ray[2:])
         with self.controls.focus.changed.blocked():
             self.controls.focus.value = np.clip(focus, self.controls.focus.min, self.controls.focus.max)
@@ -217,9 +222,9 @@ class EffectsWidget(Section):
         def write(progress: Progress) -> None:
             result = render(span(progress, 0, 0.3)).result
             if not isinstance(result, LightField):
-                io.write_image(path, document.field.to_picture(np.atleast_3d(result)), overwrite=True)
+                io.write_image(path, for_display(document.field, result), overwrite=True)
             elif form == "picture":
-                io.write_image(path, result.picture(*view), overwrite=True)
+                io.write_image(path, for_display(result, result.views[view]), overwrite=True)
             else:
                 writer = io.write_views if form == "light field" else io.write_animation
                 writer(path, result, overwrite=True, progress=span(progress, 0.3, 1))

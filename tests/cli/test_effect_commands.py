@@ -1,0 +1,130 @@
+import json
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import lfseg
+from lfseg import io, metrics
+from lfseg.cli.main import main
+
+
+@pytest.fixture(scope="module")
+def folder(scene, tmp_path_factory):
+    """The scene as views, its truth, and a segmented project with objects 2 and 3."""
+    folder = tmp_path_factory.mktemp("effects")
+    io.write_views(folder / "views.npy", scene.field)
+    io.write_labels(folder / "truth.npy", scene.labels)
+    io.write_labels(folder / "mask.png", (scene.labels[2, 2] == 2) * np.uint8(255))
+    io.write_disparity(folder / "depth.npy", scene.disparity)
+    project = lfseg.Project(scene.field)
+    project.segment()
+    project.import_labels(np.where(np.isin(scene.labels, (2, 3)), scene.labels, 0))
+    project.save(folder / "work.lfseg")
+    project.import_labels(scene.labels)
+    project.save(folder / "full.lfseg")
+    return folder
+
+
+@pytest.fixture
+def run(folder, tmp_path, monkeypatch, capsys):
+    """Run a command line in the folder, with OUT standing for a fresh one: its status, output and errors."""
+    monkeypatch.chdir(folder)
+    return lambda line: (
+        main([word.replace("OUT", str(tmp_path)) for word in line.split()]),
+        *capsys.readouterr(),
+    )
+
+
+def picture(path):
+    with Image.open(path) as image:
+        return np.asarray(image)
+
+
+def test_flatten_writes_all_views_a_picture_or_an_animation(run, scene, tmp_path):
+    for output in ("all.npy", "one.png", "corner.png --view 0 1", "loop.gif"):
+        assert (
+            run(f"flatten views.npy --labels truth.npy --disparity depth.npy --spatial 2 -o OUT/{output}")[0]
+            == 0
+        )
+    expected = lfseg.flatten(
+        lfseg.read("views.npy"), scene.labels, spatial=2, disparity=scene.disparity
+    ).views
+    np.testing.assert_array_equal(np.load(tmp_path / "all.npy"), expected)
+    np.testing.assert_array_equal(picture(tmp_path / "one.png"), expected[2, 2])
+    np.testing.assert_array_equal(picture(tmp_path / "corner.png"), expected[0, 1])
+    with Image.open(tmp_path / "loop.gif") as loop:
+        assert loop.n_frames > 4
+
+
+@pytest.mark.parametrize(("option", "objects"), [("", [2, 3]), ("--objects 3", [3]), ("--no-mask", [])])
+def test_a_projects_objects_guide_a_sketch(run, scene, tmp_path, option, objects):
+    assert run(f"sketch work.lfseg --regions 30 --style abstraction {option} -o OUT/a.png")[0] == 0
+    project = lfseg.Project.open("work.lfseg")
+    mask = np.isin(scene.labels, objects) if objects else None
+    labels = project.hierarchy.labels(30)
+    expected = lfseg.sketch(project.field, labels, mask, style="abstraction", disparity=project.disparity)
+    np.testing.assert_array_equal(picture(tmp_path / "a.png"), expected.views[2, 2])
+
+
+def test_refocus_finds_the_masks_focus(run, scene, tmp_path):
+    status, printed, _ = run("refocus views.npy --mask mask.png --blur 3 -o OUT/a.png")
+    mask = scene.labels[2, 2] == 2
+    assert status == 0
+    assert float(printed.split()[-1][:-1]) == pytest.approx(np.median(scene.disparity[2, 2][mask]), abs=0.1)
+    assert np.median(picture(tmp_path / "a.png")[mask] == scene.views[2, 2][mask]) == 1
+
+
+def test_refocus_at_a_pixel_and_past_objects(run, scene, tmp_path):
+    assert run("refocus work.lfseg --disparity depth.npy --at 2 2 --see-past -o OUT/a.png")[0] == 0
+    expected = lfseg.refocus(scene.field, scene.disparity[2, 2, 2, 2], without=np.isin(scene.labels, (2, 3)))
+    np.testing.assert_array_equal(picture(tmp_path / "a.png"), expected)
+
+
+def test_sixteen_bits_are_kept(run, tmp_path):
+    np.save(tmp_path / "deep.npy", np.full((3, 3, 8, 8), 40_001, np.uint16))
+    assert run("refocus OUT/deep.npy --focus 0 -o OUT/a.png")[0] == 0
+    assert (picture(tmp_path / "a.png") == 40_001).all()
+
+
+def test_evaluate_scores_files(run, scene):
+    status, printed, _ = run("evaluate --labels truth.npy --true-labels mask.png --json")
+    scores = json.loads(printed)
+    assert (status, scores["achievable_accuracy"], scores["boundary_recall"]) == (0, 1, 1)
+    assert scores["view_similarity"] == metrics.view_similarity(scene.labels)
+    assert run("evaluate --disparity depth.npy --true-disparity depth.npy")[1].split()[:3] == [
+        "Bad",
+        "pixels",
+        "0.000",
+    ]
+
+
+def test_evaluate_scores_a_project_against_its_own_truth(run, scene):
+    project = lfseg.Project.open("work.lfseg")
+    scores = json.loads(run("evaluate work.lfseg --regions 20 --border 5 --json")[1])
+    assert len(scores) == 9
+    assert scores["achievable_accuracy"] == metrics.achievable_accuracy(
+        project.hierarchy.labels(20), scene.labels
+    )
+    assert scores["bad_pixels"] == metrics.bad_pixels(project.disparity, scene.disparity, border=5)
+    assert json.loads(run("evaluate full.lfseg --objects --json")[1])["undersegmentation_error"] == 0
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("flatten views.npy -o truth.npy", "exists"),
+        ("flatten views.npy --labels truth.npy -o truth.npy --overwrite", "would replace the input"),
+        ("flatten views.npy --by-objects -o OUT/a.png", "no objects"),
+        ("flatten work.lfseg --view 9 9 -o OUT/a.png", "outside"),
+        ("sketch work.lfseg --objects 7 -o OUT/a.png", "no object 7"),
+        ("refocus full.lfseg -o OUT/a.png", "fill the picture"),
+        ("refocus views.npy --see-past -o OUT/a.png", "nothing to see past"),
+        ("refocus work.lfseg --at 96 0 -o OUT/a.png", "outside"),
+        ("evaluate views.npy", "nothing to score"),
+        ("evaluate --disparity depth.npy", "no true disparity"),
+    ],
+)
+def test_an_error_is_one_message(run, tmp_path, line, cause):
+    status, _, errors = run(line)
+    assert status == 1 and cause in errors and not any(tmp_path.iterdir())
