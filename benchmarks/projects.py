@@ -38,7 +38,7 @@ def edits(project):
 
 
 def steps(path):
-    """Each step reads the views, disparity, regions and objects of a project that has only just been opened."""
+    """Each step reads the views, disparity, regions and objects of a project just opened."""
     rows, cols, height, width = Project.open(path).field.shape
     keys = {
         "View step": [np.s_[row, row * cols // rows] for row in range(rows)],

@@ -7,7 +7,7 @@ import numpy as np
 
 
 def scale(source, output, progress, factor):
-    """Multiply an array. An input named ``fatal`` kills its worker the first time, half way through writing."""
+    """Multiply an array. An input named ``fatal`` kills its first worker half way through writing."""
     values = np.load(source)
     marker = source.with_suffix(".died")
     if source.stem == "fatal" and not marker.exists():

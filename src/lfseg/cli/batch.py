@@ -30,7 +30,7 @@ def run_batch(
     settings: Mapping[str, Any],
     beside: Callable[[Path], Iterable[Path]] | None = None,
 ) -> int:
-    """Run ``job(source, output, progress, **settings)`` on each of ``args.paths``, and give the exit status."""
+    """Run ``job(source, output, progress, **settings)`` on ``args.paths``, and give the exit status."""
     from tqdm import tqdm
 
     from lfseg.project.dataset import run_dataset

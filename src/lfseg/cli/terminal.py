@@ -37,7 +37,7 @@ def check_output(args: argparse.Namespace, *inputs: str | Path | None) -> Path:
 
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
-    """A progress callback that draws a bar if standard error is a terminal. A first run says that it compiles."""
+    """A progress callback that draws a bar on a terminal. A first run says that it compiles."""
     from tqdm import tqdm
 
     from lfseg.core.kernels import on_compile

@@ -55,7 +55,7 @@ class Pick(NamedTuple):
         )
 
     def extended(self, hierarchy: Hierarchy, rays: Any) -> "Pick":
-        """With the regions of more rays. Of the rays in one region, the first leads the way when it shrinks."""
+        """With the regions of more rays. Of the rays in one region, the first is where it shrinks to."""
         rays = _checked_rays(rays, self.base.shape)
         nodes = np.empty(len(rays), np.int64)
         for row, col in np.unique(rays[:, :2], axis=0).tolist():

@@ -59,7 +59,7 @@ class Runs(NamedTuple):
     @classmethod
     def of_nodes(cls, index: np.ndarray, chosen: np.ndarray, label: int) -> "Runs":
         """A patch that labels the pixels whose node in `index` is `chosen`."""
-        nodes = np.require(index, requirements="CW").ravel()
+        nodes = np.require(index, requirements=["C", "W"]).ravel()
         ends = _crossings(nodes, chosen)
         inside = (np.arange(len(ends)) + chosen[nodes[0]]) % 2 == 1
         return cls(ends, np.where(inside, label, KEEP).astype(np.int32))
@@ -80,7 +80,7 @@ class Runs(NamedTuple):
         ends = both[order]
         mine = order < len(self.ends)
         distinct = np.flatnonzero(np.diff(ends, prepend=0))
-        own_run = (np.cumsum(mine) - mine)[distinct]
+        own_run: np.ndarray = (np.cumsum(mine) - mine)[distinct]
         return Runs.joined(ends[distinct], rule(self.labels[own_run], patch.labels[distinct - own_run]))
 
     def pixels(self, blank: int = 0) -> tuple[np.ndarray, np.ndarray]:

@@ -124,7 +124,7 @@ class Labels(LazyArray):
     def patched(
         self, patch: Callable[[int], Runs], rule: Rule = cover, views: Iterable[int] | None = None
     ) -> "Labels":
-        """With ``rule(old, patch(view))`` in `views`, or in all. `patch` is called later, so it must not change."""
+        """With ``rule(old, patch(view))`` in `views`, or in all. `patch` is called later, on demand."""
         views = range(self.view_count) if views is None else views
         return self._changed(views, lambda view, runs: runs.combined(patch(view), rule))
 

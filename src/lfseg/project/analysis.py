@@ -1,6 +1,8 @@
 """The side of a project that computes: depth, regions, and the preview of the scribbles."""
 
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from lfseg.core.lazy import Array
@@ -79,7 +81,7 @@ class Analysis(Editor):
     def segment(self, *, progress: Progress = None, **options: Any) -> Hierarchy:
         """Compute what is missing of depth and hierarchy, and keep it.
 
-        The options are those of `lfseg.segment`, and are remembered. Changing one computes the hierarchy again.
+        The options are those of `lfseg.segment`, and are remembered. A change computes the regions again.
         """
         with self._computing:
             self._keep(self.results.segmented(self.field, options, progress))
@@ -107,14 +109,21 @@ class Analysis(Editor):
             self._preview = Preview(labels, scribbles, results, scribbler, use_depth)
             return self._preview
 
-    def _present_depth(self, progress: Progress = None) -> Depth:
-        """The depth, estimated and kept if it is missing."""
-        if (depth := self.results.depth) is None:
-            with self._computing:
-                depth = self.results.depth or Depth.estimated(self.field, progress)
-                if depth is not self.results.depth:
-                    self._take_depth(depth)
-        return depth
+    @contextmanager
+    def _with_depth(self, progress: Progress) -> Iterator[Depth]:
+        """The depth. If it had to be estimated, it is kept only when the block ends well."""
+        with self._computing:
+            depth = self.results.depth or Depth.estimated(self.field, progress)
+            yield depth
+            if depth is not self.results.depth:
+                self._take_depth(depth)
+
+    def _present_bundles(self) -> Bundles:
+        """Where there is depth already, this does not wait for a computation on another thread."""
+        if (bundles := self.bundles) is not None:
+            return bundles
+        with self._with_depth(None) as depth:
+            return depth.bundles
 
     def _take_depth(self, depth: Depth) -> Array:
         self._keep(Results(depth, None, self.results.settings))

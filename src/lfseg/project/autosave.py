@@ -44,7 +44,7 @@ class Autosave:
         self._busy = threading.RLock()
 
     def write(self) -> None:
-        """Bring the copy up to date, or drop it if nothing is unsaved. Call it now and then, from any thread."""
+        """Bring the copy up to date, or drop it if nothing is unsaved. Any thread may call it."""
         with self._busy:
             edits, saved, base = self._project.history.edits, self._project.saved, self._base()
             if edits.same_as(saved.contents.edits) if saved else edits.is_empty:

@@ -56,8 +56,8 @@ def read_manifest(path: Path) -> dict[str, Any]:
         manifest = _root_attributes(path)
         if manifest["version"] > VERSION:
             raise FormatError(
-                f"{path} is in project format {manifest['version']}, which is newer than the format {VERSION} "
-                "that this lfseg reads. Upgrade napari-lfseg."
+                f"{path} is in project format {manifest['version']}, which is newer than the "
+                f"format {VERSION} that this lfseg reads. Upgrade napari-lfseg."
             )
         if not all(map(_PART.fullmatch, manifest["parts"].values())):
             raise ValueError("it names a part that is not its own")

@@ -75,7 +75,7 @@ class Task(NamedTuple):
                 f"{self.output} exists, and is not as a run left it. Give --overwrite to replace it."
             )
 
-        # The record comes between the work and the move, so that a kill leaves no output that it does not know.
+        # The record is written before the move, so that a kill leaves no output that it does not know.
         staging = path.with_suffix(".staging")
         staged = staging / "new" / self.output.name
         shutil.rmtree(staging, ignore_errors=True)
@@ -102,7 +102,7 @@ class Task(NamedTuple):
                     f"Writing {self.output} would replace the input. Choose another output folder."
                 )
         digests = [content_digest(path, self.output.parent.resolve()) for path in inputs]
-        facts = [version("napari-lfseg"), self.job.__module__, self.settings, digests]
+        facts = [version("napari-lfseg"), self.job.__module__, self.job.__name__, self.settings, digests]
         return hashlib.sha256(json.dumps(facts, sort_keys=True, default=str).encode()).hexdigest()
 
 
@@ -131,7 +131,7 @@ def run_dataset(
     overwrite
         Whether to replace an output that no run made, or that was changed since.
     scheduler
-        The address of a dask.distributed scheduler. Without one, the items run here in turn, each on all cores.
+        The address of a dask.distributed scheduler. Without one, the items run here in turn.
     """
     # Links are not followed, since a dataset's links often carry the only telling names.
     paths = list(dict.fromkeys(Path(os.path.normpath(Path(source).absolute())) for source in sources))

@@ -1,9 +1,9 @@
-"""How each part of a project maps to arrays and attributes. docs/projects.md describes the same for readers."""
+"""How each part of a project maps to arrays and attributes."""
 
 import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -21,6 +21,9 @@ from lfseg.project.container import write_group
 from lfseg.project.results import Depth
 from lfseg.project.shards import METADATA, RAY_AXES, open_array, write_array
 
+#: By name, each array with the names of its axes. None stands for an array that is not there.
+_Arrays: TypeAlias = dict[str, tuple[Array | None, Sequence[str]]]
+
 _EXTRAS = ("weights", "true_disparity", "true_labels")
 _CAMERA_AXES = {"positions": ["yx"], "offsets": ["yx"], "gains": ["channel"], "usable": []}
 _POINT_AXES: dict[str, list[str]] = {
@@ -33,7 +36,7 @@ _POINT_AXES: dict[str, list[str]] = {
 
 
 def write_field(field: LightField, folder: Path, progress: Progress) -> None:
-    arrays = {"views": (field.views, [*RAY_AXES, "channel"])}
+    arrays: _Arrays = {"views": (field.views, [*RAY_AXES, "channel"])}
     arrays |= {name: _map(getattr(field, name)) for name in _EXTRAS}
     arrays |= {
         name: (getattr(field.cameras, name), ["row", "col", *axes]) for name, axes in _CAMERA_AXES.items()
@@ -99,7 +102,7 @@ def read_hierarchy(folder: Path, field: LightField, depth: Depth) -> Hierarchy:
 
 
 def write_edits(edits: Edits, folder: Path, progress: Progress) -> None:
-    arrays = {}
+    arrays: _Arrays = {}
     for name, labels in ("objects", edits.objects), ("scribbles", edits.scribbles):
         runs = [np.column_stack([each.labels, each.lengths]) for each in labels.all_runs()]
         arrays[name] = np.concatenate(runs, dtype=np.int32), ["run", "label_length"]
@@ -132,7 +135,7 @@ def _map(array: Array | None) -> tuple[Array | None, Sequence[str]]:
 
 def _write(
     folder: Path,
-    arrays: Mapping[str, tuple[Array | None, Sequence[str]]],
+    arrays: _Arrays,
     attributes: Mapping[str, Any],
     progress: Progress,
 ) -> None:

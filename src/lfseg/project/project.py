@@ -69,8 +69,8 @@ class Project(Selection):
     ) -> None:
         """Save to `path`, or where it was last saved. An interruption leaves what was there before.
 
-        Saving again writes only what has changed. It takes `overwrite` to replace a file, or some other project
-        that has objects in it.
+        Saving again writes only what has changed. It takes `overwrite` to replace a file, or some other
+        project that has objects in it.
         """
         with self._saving:
             if (path := path or self.path) is None:

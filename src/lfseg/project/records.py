@@ -45,7 +45,7 @@ def write_record(path: Path, record: Record) -> None:
 
 
 def content_digest(path: Path, outputs: Path) -> str:
-    """Of every byte of a file or of the files in a folder. Outputs and projects kept inside it do not count."""
+    """Of every byte of a file or of the files in a folder. Outputs and projects inside it do not count."""
     digest = hashlib.sha256()
     for file in _files(path, outputs):
         with file.open("rb") as stream:
@@ -56,16 +56,17 @@ def content_digest(path: Path, outputs: Path) -> str:
 
 
 def stamp(output: Path) -> str | None:
-    """The names and sizes in an output, with the times of a lone file, or None if there is no output."""
+    """Tells whether an output has changed, without reading it. None if there is no output."""
     if not output.exists():
         return None
-    facts = [(file.relative_to(output).as_posix(), file.stat().st_size) for file in _files(output)]
-    moment = output.stat().st_mtime_ns if output.is_file() else None  # a project's parts have unique names
-    return hashlib.sha256(json.dumps([facts, moment]).encode()).hexdigest()
+    timed = output.suffix != SUFFIX  # any change to a project gives one of its parts a new name
+    stats = {file.relative_to(output).as_posix(): file.stat() for file in _files(output)}
+    facts = [(name, stat.st_size, timed and stat.st_mtime_ns) for name, stat in stats.items()]
+    return hashlib.sha256(json.dumps(facts).encode()).hexdigest()
 
 
 def name_outputs(sources: Sequence[Path], folder: Path, suffix: str) -> dict[Path, Path]:
-    """A different output for each source: the one that it had in an earlier run, or else the shortest name."""
+    """A different output for each source: the one from an earlier run, or else the shortest name."""
     records = {path.stem: read_record(path) for path in sorted((folder / RECORDS).glob(f"*{suffix}.json"))}
     names = {Path(record.source): name for name, record in records.items() if record}
     taken = {name.casefold() for name in names.values()}

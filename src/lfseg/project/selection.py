@@ -13,11 +13,10 @@ from lfseg.objects.picking import Mode, Pick
 from lfseg.objects.propagate import propagate_labels
 from lfseg.project import strokes
 from lfseg.project.analysis import Analysis
-from lfseg.project.results import Depth
 
 
 class Selection(Analysis):
-    """Adds the edits that use depth or regions. Each computes those if they are missing, and is one undo step."""
+    """Adds the edits that use depth or regions. Each computes what is missing, and is one undo step."""
 
     def pick(self, ray: Any, regions: int = 200, label: int = 1, mode: Mode = "add") -> None:
         """Make the region of a ray, in all views, part of an object.
@@ -46,11 +45,11 @@ class Selection(Analysis):
         return self._pick_again(lambda pick, hierarchy: pick.extended(hierarchy, rays), amend=True)
 
     def grow(self) -> bool:
-        """Widen the last pick to its parent regions. False at the root, or if the objects were edited since."""
+        """Widen the last pick to its parent regions. False at the root, or after another edit of rays."""
         return self._pick_again(lambda pick, hierarchy: pick.stepped(hierarchy, grow=True))
 
     def shrink(self) -> bool:
-        """The reverse of `grow`. Past the pick as it was made, it goes on toward the rays that were picked."""
+        """The reverse of `grow`. Past the pick as it was made, it goes on toward the picked rays."""
         return self._pick_again(lambda pick, hierarchy: pick.stepped(hierarchy, grow=False))
 
     def paint(self, mask: Array, label: int = 1, view: Any = None, carry: bool = True) -> None:
@@ -65,7 +64,7 @@ class Selection(Analysis):
         rays, label = strokes.checked_rays(self.field, rays), check_label(label)
         if not len(rays):
             return
-        bundles = self._present_depth().bundles if carry else None
+        bundles = self._present_bundles() if carry else None
         self.history.apply(
             lambda edits: edits._replace(
                 objects=strokes.stroked(edits.objects, rays, label, self.field, bundles),
@@ -74,10 +73,10 @@ class Selection(Analysis):
         )
 
     def end_stroke(self, carry: bool = True) -> None:
-        """End the undo step that assignments to `objects` or `scribbles` opened, and carry those to `objects`."""
+        """End the undo step of assignments to `objects` or `scribbles`, carrying the former to all views."""
         start = self.history.stroke_start
         if carry and start is not None and start.objects is not self.objects.snapshot():
-            bundles = self._present_depth().bundles
+            bundles = self._present_bundles()
             self.history.dab(
                 lambda edits: edits._replace(
                     objects=strokes.spread(edits.objects, start.objects, self.field, bundles)
@@ -93,15 +92,13 @@ class Selection(Analysis):
         They are 4D, or ``(H, W)`` in `view` (the centre by default), from where `carry` propagates them.
         """
         labels = self.field.check_rays(labels, "labels")
-        share = 0.0
         if labels.ndim == 2 and carry:
-            share = 0.7
-            depth = self.results.depth or Depth.estimated(self.field, span(progress, 0, 0.5))
-            rest = span(progress, 0.5, share)
-            labels = propagate_labels(self.field, labels, depth.bundles.disparity, view=view, progress=rest)
-        layer = strokes.as_layer(self.field, labels, view, "labels", span(progress, share, 1))
-        if share and self.results.depth is None:
-            self._take_depth(depth)
+            with self._with_depth(span(progress, 0, 0.5)) as depth:
+                disparity, carrying = depth.bundles.disparity, span(progress, 0.5, 0.7)
+                labels = propagate_labels(self.field, labels, disparity, view=view, progress=carrying)
+                layer = strokes.as_layer(self.field, labels, view, "labels", span(progress, 0.7, 1))
+        else:
+            layer = strokes.as_layer(self.field, labels, view, "labels", progress)
         numbers = layer.counts()
         self.history.apply(
             lambda edits: edits._replace(

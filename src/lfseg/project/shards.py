@@ -1,8 +1,8 @@
 """Zarr v3 arrays of one kind: a single shard of small compressed tiles, each with a checksum.
 
-The zarr package reads them. lfseg goes to the codecs itself, because zarr takes about 0.2 ms for each chunk, and
-a view or an EPI of a large light field crosses a hundred. One file for each array also stays readable through its
-handle after a later save has replaced it.
+The zarr package reads them. lfseg goes to the codecs itself, because zarr takes about 0.2 ms for each
+chunk, and a view or an EPI of a large light field crosses a hundred. One file for each array also stays
+readable through its handle after a later save has replaced it.
 """
 
 import itertools
@@ -153,7 +153,8 @@ def _cut(values: np.ndarray, tile: tuple[int, ...], dtype: np.dtype) -> Iterator
         yield block
 
 
-def _encode(tile: np.ndarray) -> bytes:
+def _encode(tile: Array) -> bytes:
+    """Blosc shuffles by the item size of what it is given, so this must be the array and not its bytes."""
     return _with_checksum(
         bytes(imagecodecs.blosc_encode(tile, _LEVEL, compressor="lz4", shuffle=1, numthreads=1))
     )
