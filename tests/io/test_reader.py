@@ -120,6 +120,22 @@ def test_the_benchmarks_truth_and_camera_are_read(folder, scene, text):
     assert field.depth_scale == pytest.approx((20, 5))
 
 
+def test_a_camera_that_cannot_be_read_is_named_and_stops_nothing(folder):
+    (folder / "parameters.cfg").write_text(CAMERA.replace("50.0", "50,0"))
+    field = lfseg.read(folder)
+    assert (field.grid, field.depth_scale) == ((5, 5), None)
+    assert "baseline_mm is '50,0'" in " ".join(field.metadata["notes"])
+
+
+def test_names_that_are_time_stamps_ask_for_the_grid(tmp_path, scene):
+    fill(tmp_path, scene.views[:2, :3], "IMG_{index}0270101{col}000000000000000{row}.png")
+    with pytest.raises(FormatError, match="--grid"):
+        lfseg.read(tmp_path)
+    np.testing.assert_array_equal(
+        lfseg.read(tmp_path, grid=(2, 3), order="as-stored").views, scene.views[:2, :3]
+    )
+
+
 def test_truth_for_each_view_is_reordered_with_it(tmp_path, scene):
     fill(tmp_path, scene.views[::-1], "{row}_{col}.png")
     for row, col in np.ndindex(5, 5):

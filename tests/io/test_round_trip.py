@@ -62,6 +62,8 @@ def save(kind, path, views, rng):
         np.save(path, views.transpose(2, 3, 0, 1, 4))
     elif kind == "npy-planar":
         np.save(path, views.transpose(0, 1, 4, 2, 3))
+    elif kind == "npy-reversed":
+        np.save(path, views.T)
     elif kind == "npz":
         np.savez_compressed(path, capture=views, exposure=np.ones(3))
     elif kind == "tif":
@@ -83,7 +85,7 @@ def save(kind, path, views, rng):
 
 
 KINDS = [*NAMES, "lenslet", "mosaic", "npy", "npy-stack", "npy-pixels-first", "npy-planar", "npz", "tif"]
-KINDS += ["tif-pages", "mat", "mat-struct", "mat-7.3", "h5", "zarr"]
+KINDS += ["tif-pages", "mat", "mat-struct", "mat-7.3", "h5", "zarr", "npy-reversed"]
 
 
 @pytest.fixture(scope="module")

@@ -20,7 +20,7 @@ _LONGEST_FRAME_MS = 200
 def write_animation(
     path: str | Path, field: LightField | Array, *, overwrite: bool = False, progress: Progress = None
 ) -> None:
-    """Write a ``.gif`` or ``.webp`` that loops around the grid, or to and fro along a single row or column."""
+    """Write a ``.gif`` or ``.webp`` that circles the grid, or goes to and fro along a single line."""
     field = as_field(field)
     suffix = Path(path).suffix.lower()
     if suffix not in (".gif", ".webp"):

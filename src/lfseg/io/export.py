@@ -52,7 +52,7 @@ def write_disparity(
     """Write ``(H, W)`` or 4D disparity, or with `depth_scale` metres, together with its unit and sign.
 
     The forms are ``.npy``, ``.tif``, ``.h5``, ``.pfm`` for one view, a folder of PFMs, and ``.png``, which
-    holds 65,535 even steps. The first and ``.pfm`` have no room for a unit, so ``NAME.json`` goes beside them.
+    holds 65,535 even steps. For ``.npy`` and ``.pfm``, the unit goes into ``NAME.json`` beside them.
     """
     convert = depth_scale.metres if depth_scale else np.asarray
     values = _mapped(_checked_map(disparity, "Disparity"), np.float32, convert)
@@ -88,7 +88,7 @@ def write_cutouts(
     overwrite: bool = False,
     progress: Progress = None,
 ) -> None:
-    """Write what a mask covers as RGBA that is clear elsewhere: of all views, or of the centre for ``(H, W)``."""
+    """Write what a mask covers as RGBA, clear elsewhere: all views, or the centre for ``(H, W)``."""
     field = as_field(field)
     mask = field.check_rays(mask, "mask")
     deep = field.views.dtype == np.uint16 and not field.linear and field.white == _PNG_PEAK
@@ -96,7 +96,7 @@ def write_cutouts(
 
     def cut(row: int, col: int) -> np.ndarray:
         inside = (view_of(mask, row, col) if len(mask.shape) == 4 else np.asarray(mask)) != 0
-        rgba = np.full((*field.size, 4), np.iinfo(dtype).max, dtype)
+        rgba = np.full((*field.size, 4), _PNG_PEAK if deep else 255, dtype)
         rgba[..., :3] = view_of(field.views, row, col) if deep else field.picture(row, col)
         return rgba * inside[..., None]
 
@@ -105,7 +105,7 @@ def write_cutouts(
 
 
 def write_image(path: str | Path, picture: Any, *, overwrite: bool = False) -> None:
-    """Write one grey or colour picture. Floats lie in 0..1, and stay floats in ``.tif``, ``.npy`` and ``.h5``."""
+    """Write one grey or colour picture. Floats lie in 0..1, and stay floats where the format allows."""
     picture = np.asarray(picture)
     if picture.ndim not in (2, 3) or not picture.size or picture.shape[2:] > (4,):
         raise InputError(f"A picture has shape (H, W) or (H, W, 1 to 4 channels), not {picture.shape}.")

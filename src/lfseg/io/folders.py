@@ -14,6 +14,7 @@ from lfseg.io.formats.base import Entry, Streamed, decoding
 from lfseg.io.names import Series, find_series, is_companion, listed, visible
 
 _WHOLE_FIELD = re.compile(r"eslf|rectified|_qs\d+x\d+|^lf$", re.IGNORECASE)
+_VIEWS_FOLDER = re.compile(r"images?|imgs?|views|viewpoints.*|rgb|colou?r|inputs?|rectified", re.IGNORECASE)
 _FEW = 3  # so few numbered pictures may as well be previews, or light fields of their own
 _LOSSY = (".jpg", ".jpeg", ".webp", ".gif")
 
@@ -94,11 +95,12 @@ def _are_fields(series: Series) -> bool:
 
 
 def _likeliest(folder: Path, series: list[Series]) -> list[Path]:
-    """The series that holds the views: long, not named as depth or masks, near the top, large and in colour."""
+    """The series of views: long, not named as depth or masks, near the top, large and in colour."""
     longest = max((len(each.files) for each in series), default=0)
     series = [each for each in series if 2 * len(each.files) >= longest]
     series = _least_companion(folder, series)
     series = [each for each in series if each.files[0].parent == folder] or series
+    series = [each for each in series if _VIEWS_FOLDER.fullmatch(each.files[0].parent.name)] or series
     if len(series) < 2:
         return series[0].files if series else []
     homes = sorted({each.files[0].parent for each in series})

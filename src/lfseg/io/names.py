@@ -88,10 +88,10 @@ def place(files: list[Path], grid: tuple[int, int] | None = None) -> Placed:
             f"{folder} holds more than one light field, from {files[0].name} to {files[-1].name}. "
             "Give --key with a part of the names that only one of them has."
         )
-    indices = min(readings, key=lambda reading: math.prod(map(len, _axes(reading))))
+    indices = min(readings, key=_places)
     axes = _axes(indices)
     ordered = [file for _, file in sorted(zip(indices, files, strict=True))]
-    absent = math.prod(map(len, axes)) - len(files)
+    absent = _places(indices) - len(files)
     if not absent:
         return Placed(ordered, (len(axes[0]), len(axes[1])) if len(axes) == 2 else None)
     if grid and math.prod(grid) == len(files):
@@ -128,6 +128,11 @@ def _axes(indices: Collection[tuple[int, ...]]) -> list[range]:
         range(min(values), max(values) + 1, math.gcd(*(value - values[0] for value in values)) or 1)
         for values in zip(*indices, strict=True)
     ]
+
+
+def _places(indices: Collection[tuple[int, ...]]) -> int:
+    """How many views the covering grid has. Time stamps may make that more than ``len`` can count."""
+    return math.prod((axis[-1] - axis[0]) // axis.step + 1 for axis in _axes(indices))
 
 
 def _name_at(gap: tuple[int, ...], indices: list[tuple[int, ...]], files: list[Path]) -> str:

@@ -13,7 +13,7 @@ _HALO = 3  # pixels about a stroke in which JPEG makes colours of its own
 
 
 def painted_labels(picture: np.ndarray, view: np.ndarray | None, indices: np.ndarray | None) -> np.ndarray:
-    """The labels in an ``(H, W, C)`` picture, which may be a copy of `view` and may have palette `indices`."""
+    """The labels in an ``(H, W, C)`` picture, which may be a copy of `view`, or have palette `indices`."""
     alpha = picture[..., -1] if picture.shape[2] in (2, 4) else None
     colours = picture[..., : 3 if picture.shape[2] > 2 else 1]
     clear = None if alpha is None or alpha.min() == alpha.max() != 0 else alpha <= alpha.max() // 2

@@ -1,6 +1,5 @@
 """Views as a folder or a file holds them, before their order is settled."""
 
-import math
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,11 +16,18 @@ from lfseg.io.formats.base import Entry, Streamed, decoding, manifest, naming, r
 from lfseg.io.layout import infer_layout
 
 Grid = tuple[int, int]
+#: Which axis of an array is the row, the column, y, x and the channel; None for one that it lacks.
+Axes = tuple[int | None, ...]
 
 _USUAL_NAMES = r"lf|views|light_?field"
 _QUILT = re.compile(r"_qs(\d+)x(\d+)", re.IGNORECASE)
 _PLENO = re.compile(r"\d{3}_\d{3}\.ppm", re.IGNORECASE)
-_LARGEST_GRID = 32  # an array whose first axes are longer, and its next ones not, has its pixels first
+_LARGEST_GRID = 32
+_FORMS: dict[int, list[Axes]] = {
+    3: [(None, 0, 1, 2, None)],
+    4: [(None, 0, 1, 2, 3), (0, 1, 2, 3, None), (2, 3, 0, 1, None)],
+    5: [(0, 1, 2, 3, 4), (0, 1, 3, 4, 2), (1, 2, 3, 4, 0), (2, 3, 0, 1, 4), (3, 4, 0, 1, 2), (4, 3, 2, 1, 0)],
+}
 
 
 @dataclass
@@ -74,11 +80,17 @@ def regrid(array: Array, grid: Grid) -> Array:
 def _from_views(found: list[Path], grid: Grid | None) -> Stored:
     folder = found[0].parent
     paths, named = names.place(found, grid)
-    notes = [f"The views are the {len(paths)} files {paths[0].name} to {paths[-1].name}."]
+    notes = [
+        f"The views are the {len(paths)} files {paths[0].name} to {paths[-1].name} in {folder.resolve().name}."
+    ]
     if named and _PLENO.fullmatch(paths[0].name):
         paths, named = [path for col in range(named[1]) for path in paths[col :: named[1]]], named[::-1]
         notes.append("Their names give the column first, as those of JPEG Pleno do.")
-    camera = truth.read_parameters(folder)
+    try:
+        camera = truth.read_parameters(folder)
+    except FormatError as error:
+        camera = {}
+        notes.append(f"The camera is not known: {error}")
     if named is None and grid is None:
         named = _stated_grid(paths, camera, notes)
     views = folders.stack_views(paths, named or (1, len(paths)))
@@ -166,7 +178,7 @@ def _from_array(path: Path, entry: Entry) -> Stored:
             f"{path} holds an array of shape {shape}, but a light field is (rows, cols, H, W[, C]), "
             "a stack (views, H, W[, C]) or one image."
         )
-    wanted = tuple(1 if axis is None else shape[axis] for axis in axes)
+    wanted = _lengths(shape, axes)
     check_size(wanted)
     present = [axis for axis in axes if axis is not None]
     notes = []
@@ -182,27 +194,22 @@ def _from_array(path: Path, entry: Entry) -> Stored:
     return Stored(path, views, "array", grid_known=axes[0] is not None, lazy=path.is_dir(), notes=notes)
 
 
-def _axes(shape: tuple[int, ...]) -> tuple[int | None, ...] | None:
-    """Which axis of an array is the row, column, y, x and channel; None for one that it lacks."""
-    if len(shape) == 3:
-        return None, 0, 1, 2, None
-    if len(shape) == 4 and shape[3] in (1, 3, 4) and shape[2] > 4 and not _pixels_first(shape):
-        return None, 0, 1, 2, 3
-    if len(shape) not in (4, 5):
-        return None
-    channel = next((axis for axis in (4, 2, 0) if shape[axis] <= 4), None) if len(shape) == 5 else None
-    rest = [axis for axis in range(len(shape)) if axis != channel]
-    if len(rest) > 4:
-        return None
-    turned = _pixels_first([shape[axis] for axis in rest])
-    return (*(rest[2:] + rest[:2] if turned else rest), channel)
+def _axes(shape: tuple[int, ...]) -> Axes | None:
+    """The first of `_FORMS` that gives a small grid of large views, or else the first that is possible."""
+    possible = {}
+    for axes in _FORMS.get(len(shape), ()):
+        lengths = _lengths(shape, axes)
+        stacked_colour = axes[0] is None and axes[4] is not None
+        if lengths[4] <= 4 and not (stacked_colour and (lengths[4] == 2 or lengths[3] <= 4)):
+            possible[axes] = min(lengths[2:4]) > _LARGEST_GRID >= max(lengths[:2])
+    return max(possible, key=possible.__getitem__, default=None)
 
 
-def _pixels_first(shape: Any) -> bool:
-    return min(shape[:2]) > _LARGEST_GRID >= max(shape[2:]) and math.prod(shape[2:]) > 1
+def _lengths(shape: tuple[int, ...], axes: Axes) -> tuple[int, ...]:
+    return tuple(1 if axis is None else shape[axis] for axis in axes)
 
 
-def _on_disk(path: Path, array: Array, shape: tuple[int, ...], axes: tuple[int | None, ...]) -> Streamed:
+def _on_disk(path: Path, array: Array, shape: tuple[int, ...], axes: Axes) -> Streamed:
     def view(row: int, col: int) -> np.ndarray:
         with decoding(path):
             return np.asarray(array[col] if axes[0] is None else view_of(array, row, col)).reshape(shape[2:])

@@ -67,13 +67,14 @@ def _text(facts: dict[str, Any]) -> str:
         f"{what} of {'all views' if len(shape) == 4 else 'the centre view'}"
         for what, shape in facts["truth"].items()
     ]
+    colours = "colour" if facts["channels"] == 3 else "grey"
     lines = [
         ("Name", facts["name"]),
         ("Grid", "{}x{} views (rows x columns)".format(*facts["grid"])),
         ("Size", "{}x{} pixels (height x width)".format(*facts["size"])),
         (
             "Values",
-            f"{'colour' if facts['channels'] == 3 else 'grey'}, {facts['dtype']}, white at {facts['white']:g}",
+            f"{colours}, {facts['dtype']}, white at {facts['white']:g}",
         ),
         (
             "Disparity",
