@@ -101,6 +101,7 @@ def test_a_run_over_a_folder_spares_objects_made_since(source, tmp_path, capsys)
         ("segment {source} -o {project}", "exists"),
         ("segment {project} -o {project} --overwrite", "replace the input"),
         ("segment {source} {project} -o {out}/a.lfseg", "names a folder"),
+        ("segment {source} -o {out}/many --scheduler 127.0.0.1:port", "No dask scheduler"),
         ("segment {out}/missing -o {out}/a.lfseg", "missing"),
         ("segment {source} -o {out}/a.lfseg --balance -1", "balance"),
         ("export {project} labels --regions 0 -o {out}/a.npy", "number of regions"),

@@ -1,11 +1,13 @@
 import importlib
 import os
+import threading
+import time
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from lfseg import Project
+from lfseg import LightFieldError, Project
 from lfseg.cli.main import main
 from lfseg.project.dataset import run_dataset
 from lfseg.project.records import content_digest, name_outputs
@@ -98,6 +100,22 @@ def test_a_bad_input_keeps_its_last_output_and_stops_nothing(run, tmp_path):
     (tmp_path / "a.npy").write_text("not an array")
     assert run("a.npy", "b.npy", "c.npy") == {"a": "failed", "b": "failed", "c": "done"}
     assert np.load(tmp_path / "out/a.npy") == 2 and not (tmp_path / "out/b.npy").exists()
+
+
+def test_the_loss_of_the_scheduler_is_one_error(run, tmp_path):
+    distributed = pytest.importorskip("distributed")
+    with distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as cluster:
+
+        def close_once_submitted():
+            while not cluster.scheduler.tasks:
+                time.sleep(0.02)
+            cluster.close()
+
+        closer = threading.Thread(target=close_once_submitted, daemon=True)
+        closer.start()
+        with pytest.raises(LightFieldError, match="has stopped"):
+            run("a.npy", scheduler=cluster.scheduler_address)
+        closer.join()
 
 
 def test_a_cluster_outlives_a_worker_and_gives_the_results_of_a_local_run(run, scene, tmp_path, capsys):

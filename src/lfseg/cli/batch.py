@@ -1,6 +1,7 @@
 """Run a command on many light fields, and say what became of each."""
 
 import argparse
+import logging
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
@@ -40,13 +41,16 @@ def run_batch(
         raise InputError(f"With many inputs or a scheduler, -o names a folder for the results, not {folder}.")
     if folder.exists() and not folder.is_dir():
         raise OutputError(f"{folder} is a file, but the results need a folder.")
+    if args.scheduler is not None:  # dask would log, with a traceback, what comes here as an error
+        logging.getLogger("distributed.client").disabled = True
     counts: Counter[str] = Counter()
     with progress_bar() as progress:
         options = {"beside": beside, "overwrite": args.overwrite, "scheduler": args.scheduler}
         for outcome in run_dataset(job, args.paths, folder, suffix, settings, progress=progress, **options):
             counts[outcome.status] += 1
             if outcome.status == "failed":
-                tqdm.write(f"lfseg: {outcome.source}: {outcome.cause}", file=sys.stderr)
+                named = "" if str(outcome.source) in outcome.cause else f"{outcome.source}: "
+                tqdm.write(f"lfseg: {named}{outcome.cause}", file=sys.stderr)
             else:
                 note = _NOTES.get(outcome.status, "")
                 tqdm.write(f"{outcome.status} {outcome.source} -> {folder / outcome.output.name}{note}")

@@ -69,7 +69,7 @@ class History:
                 return
             if after.pick is before.pick and after.objects is not before.objects:
                 after = after._replace(pick=None)
-            self._record(self._past.pop().before if amend else before, after)
+            self._record(self._past.pop().before if amend and self._past else before, after)
             self._future.clear()
 
     def dab(self, change: Callable[[Edits], Edits]) -> None:

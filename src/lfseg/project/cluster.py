@@ -1,6 +1,7 @@
 """Hand the tasks of a dataset to a dask.distributed cluster."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import CancelledError
 from importlib.metadata import version
 
 from lfseg.core.errors import InputError, LightFieldError
@@ -14,11 +15,13 @@ def run_on_cluster(tasks: Sequence[Task], address: str, progress: Progress) -> I
     """Only paths and settings travel. The scheduler gives the task of a worker that dies to another."""
     try:
         from distributed import Client, KilledWorker, as_completed
+        from distributed.comm import get_address_host_port
     except ImportError:
         raise InputError(
             'A scheduler needs dask.distributed: pip install "napari-lfseg[distributed]".'
         ) from None
     try:
+        get_address_host_port(address)  # a client that is given a malformed address hangs as it is dropped
         client = Client(address, timeout=_PATIENCE, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"No dask scheduler answers at {address}: {error}") from None
@@ -30,6 +33,10 @@ def run_on_cluster(tasks: Sequence[Task], address: str, progress: Progress) -> I
             task = futures.pop(future)
             try:
                 outcome = future.result()
+            except CancelledError:
+                raise LightFieldError(
+                    f"The scheduler at {address} has stopped. Run the same command again to go on from here."
+                ) from None
             except KilledWorker:
                 outcome = task.failed(
                     LightFieldError("Each worker that tried it died, perhaps for lack of memory.")
