@@ -158,7 +158,7 @@ def _png_labels(view: np.ndarray) -> np.ndarray:
     for label in (int(view.max()), int(view.min())):
         if not 0 <= label <= _PNG_PEAK:
             raise OutputError(
-                f"A PNG holds labels from 0 to 65,535, and there is a label {label:,}. Write .npy, .tif or .h5."
+                f"A PNG holds labels from 0 to 65,535, but there is a {label:,}. Write .npy, .tif or .h5."
             )
     return view
 

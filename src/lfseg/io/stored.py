@@ -80,9 +80,7 @@ def regrid(array: Array, grid: Grid) -> Array:
 def _from_views(found: list[Path], grid: Grid | None) -> Stored:
     folder = found[0].parent
     paths, named = names.place(found, grid)
-    notes = [
-        f"The views are the {len(paths)} files {paths[0].name} to {paths[-1].name} in {folder.resolve().name}."
-    ]
+    notes = [f"The {len(paths)} views are {folder.resolve().name}/{paths[0].name} to {paths[-1].name}."]
     if named and _PLENO.fullmatch(paths[0].name):
         paths, named = [path for col in range(named[1]) for path in paths[col :: named[1]]], named[::-1]
         notes.append("Their names give the column first, as those of JPEG Pleno do.")
