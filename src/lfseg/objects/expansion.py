@@ -12,6 +12,7 @@ from lfseg.core.kernels import kernel
 from lfseg.core.progress import Progress, report
 from lfseg.objects.maxflow import Arcs, link, max_flow
 
+STAGE = "Cutting"
 _STAYS = -1
 
 
@@ -35,6 +36,13 @@ class Offer(NamedTuple):
     label: int
     nodes: np.ndarray
     costs: np.ndarray
+
+
+def groups(labels: np.ndarray) -> list[tuple[int, np.ndarray]]:
+    """Each label that occurs, and where."""
+    order = np.argsort(labels, kind="stable")
+    places = np.split(order, np.flatnonzero(np.diff(labels[order])) + 1) if len(order) else []
+    return [(int(labels[place[0]]), place) for place in places]
 
 
 def minimise(
@@ -61,7 +69,7 @@ def minimise(
         moved = max_flow(arcs, capacities.take(edge), terminal)[1]
         labels[nodes[moved]], costs[nodes[moved]] = offer.label, offered[moved]
         settled = 1 if moved.any() else settled + 1
-        report(progress, "Cutting", (turn + 1) / (sweeps * len(offers)))
+        report(progress, STAGE, (turn + 1) / (sweeps * len(offers)))
         if settled == len(offers):
             break
     return labels

@@ -13,7 +13,7 @@ from lfseg.core.lazy import PerView
 from lfseg.depth.bundles import Bundles
 from lfseg.lightfield import LightField, View
 from lfseg.objects.outline import Outline, near_boundaries
-from lfseg.objects.sight import index_of, split_by_view
+from lfseg.objects.sight import UNSEEN, edge_step, index_of, sightings, split_by_view
 
 _RADIUS = 2  # pixels from a boundary within which rays are free
 _NEARNESS = np.array([0.06, 0.5, 1.0, 0.5, 0.06])  # the weight of a neighbour, along each axis
@@ -39,6 +39,16 @@ class _Surfaces(NamedTuple):
     weight: np.ndarray
 
 
+def label_seen(
+    field: LightField, bundles: Bundles, view: View, outline: Outline
+) -> tuple[Labelling, np.ndarray]:
+    """Label each point as the pixel of `view` that shows it, and give the mask of those it hides."""
+    pixels = sightings(bundles, field, view)
+    hidden = pixels == UNSEEN
+    disparity = np.where(hidden, bundles.points.disparity, outline.disparity.take(pixels))
+    return Labelling(outline, outline.labels.take(pixels), disparity, edge_step(field, bundles)), hidden
+
+
 def label_rays(
     field: LightField,
     bundles: Bundles,
@@ -47,7 +57,7 @@ def label_rays(
     values: np.ndarray,
     kept: tuple[np.ndarray, np.ndarray] | None = None,
 ) -> PerView:
-    """The lazy 4D labels, as `values` of them. `kept` is sorted flat rays and the values that they must have."""
+    """The lazy 4D labels, as `values` of them. `kept` is sorted flat rays, and values for them."""
     fixed = (
         {view: (pixels, kept[1][part]) for view, part, pixels in split_by_view(kept[0], field)}
         if kept
@@ -118,7 +128,7 @@ def _gather(labelling: Labelling, index: np.ndarray, y: int, x: int, surfaces: _
 
 @inline
 def _cover(labelling: Labelling, label: int, disparity: float, y: float, x: float) -> tuple[float, float]:
-    """How far a place in the source view is inside a label, and the part of that which the source cannot see."""
+    """How far a place in the source view is inside a label, and how far it is hidden there."""
     outline = labelling.outline
     height, width = outline.labels.shape
     top, left = int(np.floor(y)), int(np.floor(x))

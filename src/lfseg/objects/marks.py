@@ -4,7 +4,7 @@ import numpy as np
 
 from lfseg.core.errors import InputError
 from lfseg.core.lazy import Array, view_of
-from lfseg.lightfield import LightField
+from lfseg.lightfield import LightField, View
 
 
 def whole_labels(labels: Array, what: str) -> np.ndarray:
@@ -20,11 +20,16 @@ def whole_labels(labels: Array, what: str) -> np.ndarray:
     return labels.astype(np.int32 if float(np.abs(labels).max(initial=0)) < 2**31 else np.int64)
 
 
-def sparse_scribbles(field: LightField, scribbles: Array) -> tuple[np.ndarray, np.ndarray]:
-    """The sorted flat rays that are not 0 in ``(H, W)`` for the centre view or in 4D, and their labels."""
+def sparse_scribbles(
+    field: LightField, scribbles: Array, view: View | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted flat rays that are not 0 in ``(H, W)`` or 4D scribbles, and their labels.
+
+    ``(H, W)`` is for `view`, or else the centre.
+    """
     scribbles = field.check_rays(scribbles, "scribbles")
     rays, labels = [], []
-    for row, col in np.ndindex(field.grid) if scribbles.ndim == 4 else [field.centre]:
+    for row, col in np.ndindex(field.grid) if scribbles.ndim == 4 else [view or field.centre]:
         marks = whole_labels(view_of(scribbles, row, col) if scribbles.ndim == 4 else scribbles, "scribbles")
         pixels = np.flatnonzero(marks).astype(np.int64)
         rays.append(pixels + (row * field.grid[1] + col) * marks.size)

@@ -140,7 +140,7 @@ def _outward(arcs: Arcs, arc: int, tree: int) -> int:
 
 @inline
 def _grow(arcs: Arcs, capacity: np.ndarray, search: _Search, node: int) -> int:
-    """Take a node's free neighbours into its tree, until an arc from the source's tree to the sink's is met."""
+    """Take a node's free neighbours into its tree, until an arc joins the two trees."""
     tree = search.tree[node]
     if tree == _FREE:
         return _NONE
@@ -203,7 +203,7 @@ def _orphan(search: _Search, node: int) -> None:
 
 @inline
 def _adopt(arcs: Arcs, capacity: np.ndarray, search: _Search, orphan: int, now: int) -> bool:
-    """Give an orphan the parent nearest the terminal among the neighbours that still lead to it, if any do."""
+    """Give an orphan the neighbour with the shortest whole way to the terminal as parent, if any."""
     tree = search.tree[orphan]
     best, least = _NONE, len(search.tree) + 1
     for arc in range(arcs.first[orphan], arcs.first[orphan + 1]):

@@ -1,4 +1,4 @@
-"""One view's labels made ready to be seen from elsewhere: clean depth at their edges, and edges between pixels."""
+"""One view's labels, ready to be seen from elsewhere: with clean depth and sub-pixel edges."""
 
 from typing import NamedTuple
 
@@ -10,6 +10,8 @@ _RIM = 2  # pixels on each side of a boundary in which matching mixes up the two
 _MEDIAN_RADIUS = 2  # in steps of two pixels
 _BLUR = np.array([1, 4, 6, 4, 1]) / 16
 _LEAST_INSET = 0.08
+_INSET_PER_SHARE = 1.2  # more than 1, since a share stops at 1 half a pixel inside
+_TRUST_IN_SHARE = 0.85
 
 
 class Outline(NamedTuple):
@@ -30,6 +32,11 @@ class Outline(NamedTuple):
         _smooth_steps(near_boundaries(labels, 1), outline)
         return outline
 
+    def lean_on(self, pixels: np.ndarray, shares: np.ndarray) -> None:
+        """Adjust the insets of flat `pixels` to the share of each that its label covers."""
+        seen = np.maximum(_INSET_PER_SHARE * (shares - 0.5), _LEAST_INSET)
+        self.inset.put(pixels, _TRUST_IN_SHARE * seen + (1 - _TRUST_IN_SHARE) * self.inset.take(pixels))
+
 
 def near_boundaries(labels: np.ndarray, radius: int) -> np.ndarray:
     """The flat pixels that have another label within `radius` along both axes."""
@@ -39,11 +46,16 @@ def near_boundaries(labels: np.ndarray, radius: int) -> np.ndarray:
     near[:-1] |= down
     near[:, 1:] |= across
     near[:, :-1] |= across
-    for _ in range(radius - 1):
-        for lines in (near, near.T):
+    return widened(near, radius - 1)
+
+
+def widened(mask: np.ndarray, radius: int) -> np.ndarray:
+    """The flat pixels within `radius` of a mask along both axes. The mask is overwritten."""
+    for _ in range(radius):
+        for lines in (mask, mask.T):
             lines[1:] |= lines[:-1]
             lines[:-1] |= lines[1:]
-    return np.flatnonzero(near)
+    return np.flatnonzero(mask)
 
 
 @kernel

@@ -1,0 +1,91 @@
+"""The first cut: on the regions of one level of the hierarchy.
+
+A short stroke shows little of an object's colours and nothing of its slant. So each label first claims the
+regions that no wall parts from its strokes, and its model is learnt from those as well.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lfseg.core.progress import Progress, report, span
+from lfseg.objects.expansion import STAGE, Offer, minimise
+from lfseg.objects.level import MEMBERS, Regions
+from lfseg.objects.mixture import Features, Model
+
+_TRAINING = 1500  # bundles from the strokes, and as many from the regions claimed, for each label
+_SWEEPS = 2
+_STRAY = 1.5  # depth steps from its region's middle, past which a scribbled bundle does not speak for it
+
+# Strokes claim in full from these shares of their own label's and the median label's, within limits.
+_OWN_SHARE, _MEDIAN_SHARE = 0.5, 0.1
+_LEAST_ENOUGH = 10  # bundles
+_MOST_ENOUGH = 0.001  # of all bundles
+
+_CLEARLY = 1.45  # the ratio from which one wall is higher than another
+_NEAR = 1.0  # a length of path, or a height of wall, that says nothing
+# Nats for each bundle, where another label's strokes are behind a far lower wall, and are far nearer.
+_WALL_COST, _PATH_COST = 6.0, 0.3
+
+
+class Seeds(NamedTuple):
+    """The scribbled bundles, and their labels from 0."""
+
+    bundles: np.ndarray
+    labels: np.ndarray
+
+
+def cut_regions(
+    features: Features, regions: Regions, seeds: Seeds, progress: Progress
+) -> tuple[np.ndarray, list[Model]]:
+    """A label for each region, and each label's model. A single label gets a second: the background."""
+    strokes = _strokes(features, regions, seeds)
+    scribbled, owner = strokes.any(axis=0), strokes.argmax(axis=0)
+    if len(strokes) == 1 and (far := _far_side(regions.linkage.walls(strokes[0], 1), regions.sizes)).any():
+        strokes = np.stack([strokes[0], far * regions.sizes])
+    totals = np.bincount(seeds.labels, minlength=len(strokes))
+    enough = np.maximum(_OWN_SHARE * totals, _MEDIAN_SHARE * np.median(totals))
+    enough = enough.clip(_LEAST_ENOUGH, max(_MOST_ENOUGH * len(regions.of_bundle), _LEAST_ENOUGH))
+    walls, paths = np.empty((2, *strokes.shape))
+    for label, sizes in enumerate(strokes):
+        walls[label], paths[label] = regions.linkage.walls(sizes, enough[label]), regions.path_lengths(sizes)
+        report(progress, STAGE, 0.3 * (label + 1) / len(strokes))
+    lowest, shortest = walls.min(axis=0), paths.min(axis=0)
+    first = np.where(scribbled, owner, np.where(walls == lowest, paths, np.inf).argmin(axis=0))
+    claimed = (walls <= _CLEARLY * lowest).sum(axis=0) == 1
+
+    models, offers = [], []
+    free = np.flatnonzero(~scribbled)
+    members = features.of(regions.members[free].ravel())
+    for label, (wall, path) in enumerate(zip(walls, paths, strict=True)):
+        taught = seeds.bundles[seeds.labels == label], regions.members[claimed & (first == label)].ravel()
+        if not any(map(len, taught)):  # an inferred background may have no claim that is clear
+            taught = (regions.members[strokes[label] > 0].ravel(), taught[1])
+        sample = np.concatenate([each[:: len(each) // _TRAINING + 1] for each in taught])
+        models.append(Model.learn(features.of(sample)))
+        remote = _WALL_COST * np.maximum(1 - _CLEARLY * lowest / wall, 0)
+        remote += _PATH_COST * (path - shortest) / (path + shortest + _NEAR)
+        costs = models[-1].costs(members).reshape(-1, MEMBERS).mean(axis=1) + remote[free]
+        offers.append(Offer(label, free, costs * regions.sizes[free]))
+        report(progress, STAGE, 0.3 + 0.4 * (label + 1) / len(strokes))
+    return minimise(regions.graph, first, offers, _SWEEPS, span(progress, 0.7, 1)), models
+
+
+def _strokes(features: Features, regions: Regions, seeds: Seeds) -> np.ndarray:
+    """``(labels, regions)``: the scribbled bundles in each, but for those at another depth."""
+    under = regions.of_bundle[seeds.bundles]
+    stray = (
+        np.abs(features.place[seeds.bundles, 2] - regions.middles[under, 2]) * features.trust[seeds.bundles]
+    )
+    strokes = np.zeros((int(seeds.labels.max()) + 1, len(regions.sizes)), np.int32)
+    np.add.at(strokes, (seeds.labels, under), stray < _STRAY)
+    return strokes
+
+
+def _far_side(walls: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """The regions past the height that best parts the near from the far, by Otsu's criterion."""
+    order = np.argsort(walls, kind="stable")
+    values, shares = np.log(walls[order] + _NEAR), sizes[order] / sizes.sum()
+    near = shares.cumsum()[:-1]
+    parted = (shares * (values - shares @ values)).cumsum()[:-1] ** 2 / (near * (1 - near))
+    return walls > walls[order[parted.argmax() if len(parted) else 0]]

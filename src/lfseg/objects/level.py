@@ -1,0 +1,115 @@
+"""One level of the hierarchy as a small graph: the energy on its regions, and the barriers between them."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lfseg.objects.energy import MOST_JUMP, Edges, Energy
+from lfseg.objects.expansion import Graph
+from lfseg.objects.linkage import Linkage
+
+MEMBERS = 6  # bundles that stand for a region
+_LEAST_PIECE = 10  # bundles
+_UNREACHED = 1e9
+
+_LEAST_BARRIER = 0.05
+_MOST_CONTRAST = 6.0
+_CONTRAST_UNIT, _JUMP_UNIT = 2.0, 0.5
+_SLANT = 40.0  # depth steps across the whole view, up to which a change of depth is no edge
+
+
+class Regions(NamedTuple):
+    """Regions of bundles, none of which straddles a clear depth edge."""
+
+    #: ``(bundles,)``: the region of each, from 0.
+    of_bundle: np.ndarray
+    #: ``(regions,)``: the number of bundles in each.
+    sizes: np.ndarray
+    #: ``(regions, MEMBERS)``: bundles spread through each.
+    members: np.ndarray
+    #: ``(regions, 3)``: the median of their `Features.place`.
+    middles: np.ndarray
+    graph: Graph
+    #: Sparse ``(regions, regions)``: the length of a step between neighbours.
+    steps: Any
+    linkage: Linkage
+
+    @classmethod
+    def of(cls, energy: Energy, edges: Edges, of_bundle: np.ndarray) -> "Regions":
+        """From the region of each bundle at some level."""
+        from scipy import sparse
+
+        of_bundle = _split_at_jumps(edges, of_bundle)
+        sizes = np.bincount(of_bundle)
+        count = len(sizes)
+        spread = (sizes[:, None] * (np.arange(MEMBERS) + 0.5) / MEMBERS).astype(int)
+        order = np.argsort(of_bundle.astype(np.min_scalar_type(count)), kind="stable")
+        members = order[(sizes.cumsum() - sizes)[:, None] + spread]
+        middles = np.median(energy.features.place[members], axis=1)
+
+        boundaries, weights = _boundaries(edges, of_bundle, count)
+        barriers = _barriers(energy, members, middles, boundaries)
+        # Squares make one clear edge count for more than many faint ones, and a narrow gap is hard to pass.
+        steps = sparse.coo_array(
+            (barriers**2 * (1 + 1 / boundaries.length), tuple(boundaries.pairs.T)), (count, count)
+        )
+        graph = Graph.of(count, boundaries.pairs, weights)
+        linkage = Linkage.of(count, boundaries.pairs, barriers, boundaries.length)
+        return cls(of_bundle, sizes, members, middles, graph, (steps + steps.T).tocsr(), linkage)
+
+    def path_lengths(self, start: np.ndarray) -> np.ndarray:
+        """The shortest way to each region from any where `start` is not 0."""
+        from scipy.sparse.csgraph import dijkstra
+
+        return dijkstra(self.steps, indices=np.flatnonzero(start), min_only=True).clip(max=_UNREACHED)
+
+    def sharing_with(self, bundles: np.ndarray) -> np.ndarray:
+        """All bundles in the regions of some."""
+        chosen = np.zeros(len(self.sizes), bool)
+        chosen[self.of_bundle[bundles]] = True
+        return np.flatnonzero(chosen.take(self.of_bundle))
+
+
+def _split_at_jumps(edges: Edges, of_bundle: np.ndarray) -> np.ndarray:
+    """Number anew, making a region of each sizeable piece that depth edges cut off from its own."""
+    from scipy import sparse
+    from scipy.sparse.csgraph import connected_components
+
+    ends = of_bundle.take(edges.pairs)
+    joined = edges.pairs.compress((ends[:, 0] == ends[:, 1]) & (edges.jump < 1), axis=0)
+    graph = sparse.coo_array((np.ones(len(joined)), tuple(joined.T)), (len(of_bundle),) * 2)
+    count, piece = connected_components(graph, directed=False)
+    sizes, region = np.bincount(piece), np.empty(count, np.int64)
+    region[piece] = of_bundle
+    largest, by_size = np.empty(int(region.max()) + 1, np.int64), np.argsort(sizes, kind="stable")
+    largest[region[by_size]] = by_size
+    kept = np.where(sizes < _LEAST_PIECE, largest[region], np.arange(count))
+    return np.unique(kept, return_inverse=True)[1].astype(np.int32).take(piece)
+
+
+def _boundaries(edges: Edges, of_bundle: np.ndarray, count: int) -> tuple[Edges, np.ndarray]:
+    """The edges between regions, with their mean differences, and the sum of the weights along each."""
+    ends = of_bundle.take(edges.pairs)
+    between = np.flatnonzero(ends[:, 0] != ends[:, 1])
+    edges = Edges(*(each.take(between, axis=0) for each in edges))
+    a, b = ends.take(between, axis=0).T.astype(np.int64)
+    keys, boundary = np.unique(np.minimum(a, b) * count + np.maximum(a, b), return_inverse=True)
+    length = np.bincount(boundary, edges.length)
+    contrast, jump = (
+        np.bincount(boundary, edges.length * each) / length for each in (edges.contrast, edges.jump)
+    )
+    pairs = np.stack(np.divmod(keys, count), axis=1).astype(np.int32)
+    return Edges(pairs, length, contrast, jump), np.bincount(boundary, edges.weight)
+
+
+def _barriers(energy: Energy, members: np.ndarray, middles: np.ndarray, boundaries: Edges) -> np.ndarray:
+    """How much of an edge each boundary is. One that is blurred shows only between the regions' middles."""
+    a, b = boundaries.pairs.T
+    lab, trust = energy.features.lab[members].mean(axis=1), energy.features.trust[members].mean(axis=1)
+    contrast = (boundaries.contrast + np.linalg.norm(lab[a] - lab[b], axis=1) / energy.sigma_lab) / 2
+    dy, dx, rise = (middles[a] - middles[b]).T
+    rise = np.clip(np.abs(rise) - _SLANT * np.hypot(dy, dx), 0, MOST_JUMP) * np.minimum(trust[a], trust[b])
+    jump = (boundaries.jump + rise) / 2
+    return np.sqrt(
+        _LEAST_BARRIER + (contrast.clip(max=_MOST_CONTRAST) / _CONTRAST_UNIT) ** 2 + (jump / _JUMP_UNIT) ** 2
+    )
