@@ -297,6 +297,13 @@ def test_a_grey_imagej_stack_is_read(tmp_path, scene):
     np.testing.assert_array_equal(lfseg.read(tmp_path / "a.tif").views, scene.views[..., 1:2])
 
 
+@pytest.mark.parametrize("options", [{"imagej": True}, {"photometric": "rgb", "planarconfig": "separate"}])
+def test_a_stack_with_a_plane_for_each_colour_is_not_a_grey_grid(tmp_path, scene, options):
+    views = scene.views[1:4, 1:4]
+    tifffile.imwrite(tmp_path / "a.tif", np.moveaxis(views.reshape(9, 96, 128, 3), 3, 1), **options)
+    np.testing.assert_array_equal(lfseg.read(tmp_path / "a.tif").views, views)
+
+
 @pytest.mark.parametrize(
     ("name", "shape", "order"),
     [

@@ -64,6 +64,8 @@ def save(kind, path, views, rng):
         np.save(path, views.transpose(0, 1, 4, 2, 3))
     elif kind == "npy-reversed":
         np.save(path, views.T)
+    elif kind == "npy-planar-stack":
+        np.save(path, np.moveaxis(views.reshape(-1, height, width, 3), 3, 1))
     elif kind == "npz":
         np.savez_compressed(path, capture=views, exposure=np.ones(3))
     elif kind == "tif":
@@ -85,7 +87,7 @@ def save(kind, path, views, rng):
 
 
 KINDS = [*NAMES, "lenslet", "mosaic", "npy", "npy-stack", "npy-pixels-first", "npy-planar", "npz", "tif"]
-KINDS += ["tif-pages", "mat", "mat-struct", "mat-7.3", "h5", "zarr", "npy-reversed"]
+KINDS += ["tif-pages", "mat", "mat-struct", "mat-7.3", "h5", "zarr", "npy-reversed", "npy-planar-stack"]
 
 
 @pytest.fixture(scope="module")

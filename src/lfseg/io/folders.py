@@ -38,6 +38,10 @@ def find_input(folder: Path, key: str | None, one_image: bool) -> list[Path]:
     files = [file for file in files if file.parent == folder] or files
     if len(files) == 1:
         return files
+    if one_image and len(files) > _FEW:
+        raise FormatError(
+            f"{folder} holds {len(files)} pictures. Name one, or leave out --layout if they are views."
+        )
     if files:
         raise several(folder, files)
     raw = [entry for entry in entries if entry.suffix.lower() in LYTRO_SUFFIXES]

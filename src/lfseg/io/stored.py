@@ -23,6 +23,7 @@ _USUAL_NAMES = r"lf|views|light_?field"
 _QUILT = re.compile(r"_qs(\d+)x(\d+)", re.IGNORECASE)
 _PLENO = re.compile(r"\d{3}_\d{3}\.ppm", re.IGNORECASE)
 _LARGEST_GRID = 32
+_MOST_ROWS = 17  # of three grey views; more are a stack of colour views with their channels first
 _FORMS: dict[int, list[Axes]] = {
     3: [(None, 0, 1, 2, None)],
     4: [(None, 0, 1, 2, 3), (0, 1, 2, 3, None), (2, 3, 0, 1, None)],
@@ -194,6 +195,8 @@ def _from_array(path: Path, entry: Entry) -> Stored:
 
 def _axes(shape: tuple[int, ...]) -> Axes | None:
     """The first of `_FORMS` that gives a small grid of large views, or else the first that is possible."""
+    if len(shape) == 4 and shape[1] == 3 and shape[0] > _MOST_ROWS and min(shape[2:]) > _LARGEST_GRID:
+        return None, 0, 2, 3, 1
     possible = {}
     for axes in _FORMS.get(len(shape), ()):
         lengths = _lengths(shape, axes)

@@ -12,6 +12,7 @@ from lfseg.core.progress import Progress
 from lfseg.io.formats.base import TAG, Contents, Entry, Streamed, blocks, check_fits, decoding
 
 MAGIC = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+_MOST_GREY_ROWS = 8
 _CLASSIC_LIMIT = (1 << 32) - (1 << 26)
 
 
@@ -27,6 +28,8 @@ def contents(path: Path) -> Contents:
         page = first.keyframe.shape
         stack = count > 1 and all(each.shape == page for each in file.series)
         planar = first.axes.endswith("SYX") and (len(shape) == 3 or not described)
+        # tifffile and ImageJ also call the three columns of a small grey grid channels.
+        planar |= first.axes[1:] in ("SYX", "CYX") and shape[1] == 3 and shape[0] > _MOST_GREY_ROWS
         paged = not planar and len(shape) > 3 and shape[2:] == page and len(first) == math.prod(shape[:2])
     shape = (*shape[:-3], *shape[-2:], shape[-3]) if planar else shape
     shape = (count, *shape) if stack else shape
