@@ -3,7 +3,9 @@ import itertools
 import dask.array as da
 import numpy as np
 import pytest
+from scipy.ndimage import binary_dilation
 from scipy.optimize import lsq_linear
+from skimage.segmentation import find_boundaries
 
 from lfseg import InputError, LightField, flatten
 from lfseg.effects.energy import Energy, minimise
@@ -62,7 +64,9 @@ def test_each_weight_flattens(scene, term):
         weights = {"spatial": 0, "angular": 0, "segmentation": 0} | {term: weight}
         return flatten(scene.field, scene.labels, disparity=scene.disparity, **weights).views[2:3, 2:3]
 
-    np.testing.assert_array_equal(centre(0), scene.views[2:3, 2:3])
+    # On an outline a bundle has its surface's own colour, and the pixel a mixture.
+    inside = ~binary_dilation(find_boundaries(scene.labels[2, 2]), np.ones((5, 5)))
+    np.testing.assert_array_equal(centre(0)[0, 0][inside], scene.views[2, 2][inside])
     assert steps(centre(0)).mean() > steps(centre(0.3)).mean() > steps(centre(3)).mean()
 
 

@@ -117,11 +117,16 @@ class Refocuser:
         return float(np.quantile(chosen, 0.5, method="lower"))
 
     def _centre_disparity(self, progress: Progress) -> np.ndarray:
+        if self._centre is not None:
+            return self._centre
         if self._disparity is None:
-            self._disparity = estimate_view_disparity(self.field, progress=progress)
-        if self._centre is None:
-            self._centre = checked_map(self.field, self._disparity)
-        return self._centre
+            centre = estimate_view_disparity(self.field, progress=progress)
+        elif isinstance(self._disparity, Disparity):  # our own estimate needs no check against the views
+            centre = self._disparity[self.field.centre]
+        else:
+            centre = checked_map(self.field, self._disparity)
+        self._centre = centre
+        return centre
 
     def _sum(self, focus: float, aperture: float, progress: Progress) -> np.ndarray:
         field, weighted = self.field, self._kept is not None or self.field.weights is not None
@@ -136,7 +141,8 @@ class Refocuser:
 
     def _rays_to_keep(self, without: Array, progress: Progress) -> PerView:
         if len(without.shape) == 2 and not isinstance(self._disparity, Disparity):
-            self._disparity = find_bundles(self.field, self._disparity, progress).disparity
+            known = self._centre if self._disparity is None else self._disparity
+            self._disparity = find_bundles(self.field, known, progress).disparity
         hidden = ray_mask(self.field, without, self._disparity)
         return PerView(self.field.shape, bool, lambda row, col: ~grown(view_of(hidden, row, col), _MARGIN))
 
