@@ -104,8 +104,17 @@ def test_overwriting_a_folder_removes_only_the_earlier_export(tmp_path, scene):
     io.write_labels(tmp_path, scene.labels[:1, :2], overwrite=True)
     kept = ["labels.lfseg.json", "labels_00_00.png", "labels_00_01.png", "labels_09_09.png", "thesis.txt"]
     assert names(tmp_path) == kept
-    assert json.loads((tmp_path / kept[0]).read_text())["files"] == kept[1:3]
+    assert list(json.loads((tmp_path / kept[0]).read_text())["files"]) == kept[1:3]
     np.testing.assert_array_equal(io.read_labels(tmp_path), scene.labels[:1, :2])
+
+
+def test_the_order_of_exported_views_is_inferred_again_once_they_are_renamed(tmp_path, scene):
+    io.write_views(tmp_path / "a", scene.field)
+    (tmp_path / "b").mkdir()
+    (tmp_path / "a/views.lfseg.json").rename(tmp_path / "b/views.lfseg.json")
+    for row, col in np.ndindex(5, 5):
+        (tmp_path / f"a/view_{row:02}_{col:02}.png").rename(tmp_path / f"b/view_{4 - row:02}_{col:02}.png")
+    np.testing.assert_array_equal(lfseg.read(tmp_path / "b").views, scene.views)
 
 
 def test_a_file_never_replaces_a_folder(tmp_path, scene):

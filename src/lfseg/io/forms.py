@@ -89,7 +89,6 @@ def _write_folder(path: Path, array: Array, tag: dict[str, Any], overwrite: bool
     listing = manifest(path, tag["content"])
     with atomic(path, overwrite, stale=read_note(listing).get("files", ())) as staged:
         staged.mkdir()
-        (staged / listing.name).write_text(json.dumps(tag | {"files": list(names.values())}, indent=2))
 
         def write(place: tuple[int, ...]) -> None:
             _write_file(
@@ -97,3 +96,5 @@ def _write_folder(path: Path, array: Array, tag: dict[str, Any], overwrite: bool
             )
 
         thread_map(write, places, progress, "Writing")
+        sizes = {name: (staged / name).stat().st_size for name in names.values()}
+        (staged / listing.name).write_text(json.dumps(tag | {"files": sizes}, indent=2))

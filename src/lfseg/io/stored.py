@@ -95,7 +95,8 @@ def _from_views(found: list[Path], grid: Grid | None) -> Stored:
     views = folders.stack_views(paths, named or (1, len(paths)))
     known = truth.beside_views(paths, views.shape[2:4], camera)
     tag = read_note(manifest(folder, "views"))
-    tag = tag if paths[0].name in tag.get("files", ()) else {}
+    if tag.get("files") != {path.name: path.stat().st_size for path in paths}:  # renamed or edited since
+        tag = {}
     return Stored(folder, views, "views", named is not None, tag=tag, known=known, notes=notes)
 
 
