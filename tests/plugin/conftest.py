@@ -1,5 +1,6 @@
 """A real napari window with the panel, driven by real mouse and key events."""
 
+import gc
 import os
 import sys
 
@@ -14,14 +15,14 @@ class Window:
 
     def __init__(self):
         import napari
-        from qtpy.QtWidgets import QWidget
+        from qtpy.QtWidgets import QOpenGLWidget
 
         self.viewer = napari.Viewer()
         self.viewer.window.resize(*self.SIZE)
         self.dock, self.panel = self.viewer.window.add_plugin_dock_widget("napari-lfseg", "Workbench")
         self.bench = self.panel.bench
         self.main = self.dock.window()
-        self.canvas = next(each for each in self.main.findChildren(QWidget) if each.inherits("QOpenGLWidget"))
+        self.canvas = self.main.findChild(QOpenGLWidget)
         self.messages = []
         self.main.activateWindow()
         self.settle()
@@ -43,8 +44,8 @@ class Window:
 
         QTest.qWait(10)
         while self.bench.jobs.busy:
-            self.bench.jobs.finish()
-            QTest.qWait(1)
+            self.bench.jobs.wait()
+            QTest.qWait(10)
 
     def open(self, field, segment=True):
         list(self.bench.open(lfseg.Project(field)))
@@ -130,7 +131,9 @@ def _shared_window(tmp_path_factory):
 
     get_settings(tmp_path_factory.mktemp("napari") / "settings.yaml")
     window = Window()
+    gc.freeze()  # napari collects all garbage for each layer that is removed
     yield window
+    gc.unfreeze()
     window.viewer.close()
 
 

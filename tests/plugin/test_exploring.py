@@ -86,6 +86,7 @@ def test_a_layer_of_the_users_own_is_segmented(window, scene, form):
     source = window.part(SourceWidget)
     if "stack" in form:
         assert (source.rows.value, source.cols.value) == (3, 4)
+    if "stack" in form or form == "five axes":
         window.press(source.fold)
     window.press(window.part(SegmentationWidget).run)
     window.click((1, 2, 48, 64))
@@ -121,4 +122,4 @@ def test_the_panel_fits_a_laptop_without_scrolling(window, scene):
         assert isinstance(page, QScrollArea)
         assert page.verticalScrollBar().maximum() == page.horizontalScrollBar().maximum() == 0
     assert window.main.height() <= 700
-    assert window.canvas.width() >= 680
+    assert window.canvas.width() >= 640

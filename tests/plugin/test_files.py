@@ -57,9 +57,8 @@ def test_a_folder_dropped_on_the_panel_opens_and_says_what_was_inferred(window, 
         keys = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
         QApplication.sendEvent(window.panel.native, kind(QPoint(5, 5), Qt.DropAction.CopyAction, mime, *keys))
     window.settle()
-    notes = window.document.field.metadata["notes"]
-    assert notes
-    assert notes[0][:40] in window.part(SourceWidget).about.value
+    np.testing.assert_array_equal(window.document.layers["views"].data, scene.views)
+    assert "rows flipped" in window.part(SourceWidget).about.value
 
 
 def test_import_previews_and_takes_overrides(window, scene, tmp_path):
@@ -69,8 +68,8 @@ def test_import_previews_and_takes_overrides(window, scene, tmp_path):
     window.settle()
     assert "missing" in widget.about.value
     assert not widget.add.enabled
-    widget.options.central.value = "3"
-    widget.options.flip_rows.value = widget.options.flip_cols.value = True
+    widget.settings.central.value = "3"
+    widget.steps[3].value = widget.steps[4].value = True  # flip rows, flip cols
     widget.set_path(tmp_path / "scene.npy")
     window.settle()
     assert not widget.preview.pixmap().isNull()

@@ -62,7 +62,7 @@ def test_removing_a_light_field_frees_its_memory(window, scene):
     try:
         window.viewer.layers.remove(window.document.layers["views"])
         window.settle()
-        assert [each() for each in held] == [None] * 4
+        assert [each() is None for each in held] == [True] * 4
     finally:
         gc.enable()
     assert not window.viewer.layers

@@ -85,7 +85,7 @@ def test_scribbles_give_a_preview_that_one_key_keeps_beside_other_objects(window
 
     window.key("W")
     np.testing.assert_array_equal(window.project.objects, np.where(before, before, 2 * (preview == 2)))
-    assert "preview" not in window.document.layers
+    assert not window.document.layers["preview"].visible
     window.key("Ctrl+Z")
     np.testing.assert_array_equal(window.project.objects, before)
     assert window.document.layers["preview"].data[stroke[1]] == 2

@@ -72,6 +72,7 @@ def test_a_click_outside_the_picture_picks_nothing(window):
     ("key", "ray"), [("H", (2, 4, 48, 30)), ("J", (0, 2, 30, 64)), ("K", (0, 3, 48, 64))]
 )
 def test_picking_works_in_each_orientation(window, key, ray):
+    window.hover((2, 2, 48, 64))
     window.key(key)
     assert window.bench.turntable.orientation is not Orientation.VIEW
     window.click(ray)

@@ -1,15 +1,12 @@
 """From a folder to an exported mask and a reopened project, with real mouse and key events."""
 
 import numpy as np
-
-import lfseg
-from lfseg.plugin.orientation import Orientation
-
-
 from qtpy.QtCore import QPoint, Qt
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QSlider
 
+import lfseg
+from lfseg.plugin.orientation import Orientation
 from lfseg.plugin.tools import Tool
 from lfseg.plugin.widgets import exporting
 from lfseg.plugin.widgets.objects import ObjectsWidget

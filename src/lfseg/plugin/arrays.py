@@ -43,7 +43,8 @@ class SharedArray(da.Array):
         return self._on(part, {chunk: Task(chunk, part.read)}, name, [(size,) for size in part.shape])
 
     def __array__(self, dtype: Any = None, copy: bool | None = None, **options: Any) -> np.ndarray:
-        return np.array(self._source.read(), dtype, copy=copy or None)
+        # A slice is copied, or the one last drawn would keep all views in memory after the layer has gone.
+        return np.array(self._source.read(), dtype, copy=bool(copy or self._source.key) or None)
 
 
 class _Part:

@@ -97,7 +97,8 @@ def _collect(bench: Workbench, document: Document, event: Any, mode: Mode) -> It
     """Pick each region on the pointer's path, as one step of undo."""
     views, last, begun = document.layers["views"], None, False
     while True:
-        if event.position != last and (rays := rays_along(views, last or event.position, event.position)):
+        here = tuple(event.position)
+        if here != last and (rays := rays_along(views, last or here, here)):
             bench.turntable.anchor = rays[-1]
             with reported():
                 editing.pick(bench, document, rays, mode, extend=begun)
@@ -105,5 +106,5 @@ def _collect(bench: Workbench, document: Document, event: Any, mode: Mode) -> It
         if event.type == "mouse_release":
             bench.changed.emit()
             return
-        last = event.position
+        last = here
         yield

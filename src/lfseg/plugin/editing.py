@@ -111,6 +111,8 @@ def edited(bench: Workbench, document: Document) -> None:
         bench.layer(document, "objects")
     if project.scribbles.is_empty:
         document.preview = None
+        if "preview" in document.layers:
+            bench.set_visible(document, "preview", False)
     elif project.preview is None or project.preview is not document.preview:
         bench.layer(document, "scribbles")
         update_preview(bench, document)
@@ -123,8 +125,8 @@ def update_preview(bench: Workbench, document: Document) -> None:
     def show(_: None) -> None:
         if document.project.preview is not None:
             document.preview = document.project.preview
-            bench.layer(document, "preview")
             bench.refresh(document)
+            bench.set_visible(document, "preview", True)
 
     _solve(bench, document, "Following the scribbles", show)
 

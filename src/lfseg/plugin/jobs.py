@@ -100,11 +100,9 @@ class Jobs:
         elif self._queue and (future := self._queue[0].future) and future.done():
             self._advance(self._finish(self._queue.popleft(), future))
 
-    def finish(self) -> None:
-        """Block until every job has ended and handed over its result."""
-        while self.busy:
-            wait([job.future for job in self._queue if job.future])
-            self.poll()
+    def wait(self) -> None:
+        """Block until the worker has nothing to do. The results still come through `poll`."""
+        wait([job.future for job in self._queue if job.future])
 
     def _advance(self, steps: Iterator[object]) -> None:
         try:

@@ -18,7 +18,7 @@ LayerData: TypeAlias = tuple[Any, dict[str, Any], str]
 #: From the bottom of the layer list to the top. Results of effects lie just above the views.
 ROLES = ("views", "disparity", "confidence", "regions", "objects", "preview", "scribbles")
 _DISPLAY_GAMMA = 1 / 2.2
-_OPACITY = {"contours": 0.55, "random colours": 0.6, "mean colours": 1.0}
+_OPACITY = {"contours": 0.45, "random colours": 0.6, "mean colours": 1.0}
 _OUTLIERS = 0.5  # percent of the points, at each end of the colour scale
 
 
@@ -70,11 +70,6 @@ def common_settings(document: Document, role: str) -> dict[str, Any]:
     return settings
 
 
-def has_content(document: Document, role: str) -> bool:
-    """Whether there is anything for that layer to show."""
-    return _content(document, role) is not None
-
-
 def saved_roles(document: Document) -> list[str]:
     """The layers that a light field or a project opens with."""
     project = document.project
@@ -122,11 +117,12 @@ def _content(document: Document, role: str) -> Content | None:
     project = document.project
     if role in ("disparity", "confidence") and project.bundles is not None:
         return _depth(document) if role == "disparity" else _confidence(document)
-    if role == "regions" and project.hierarchy is not None:
-        return _regions(document)
-    if role in ("objects", "scribbles") or (role == "preview" and document.preview is not None):
-        return _objects(document, role)
-    return None
+    if role == "regions":
+        # Emptying a layer is quick. Removing one makes napari collect all garbage.
+        return (
+            _regions(document) if project.hierarchy else Content((None,), (), lambda: _blank(document), dict)
+        )
+    return _objects(document, role) if role in ("objects", "preview", "scribbles") else None
 
 
 def _depth(document: Document) -> Content:
@@ -186,13 +182,23 @@ def _objects(document: Document, role: str) -> Content:
         return {"colormap": object_colours(project.catalogue, numbers)}
 
     if role == "preview":
-        return Content((document.preview,), looks, lambda: _live(document.preview, dtype), settings)
+        preview = document.preview
+        return Content(
+            (preview,),
+            looks,
+            lambda: _blank(document, dtype) if preview is None else _live(preview, dtype),
+            settings,
+        )
     labels = getattr(project, role)
     return Content((labels.snapshot(),), looks, lambda: Paintable(labels, dtype), settings)
 
 
 def _live(array: Array, dtype: Any = None) -> Live:
     return Live(lambda: array, array.shape, dtype or array.dtype)
+
+
+def _blank(document: Document, dtype: Any = np.uint16) -> Live:
+    return _live(np.broadcast_to(dtype(0), document.field.shape))
 
 
 def _label_dtype(largest: int) -> Any:

@@ -104,6 +104,7 @@ class Turntable:
         """Move the sliders to one ray of a layer."""
         dims, self.anchor = self._viewer.dims, ray
         dims.point = (*dims.point[: -len(AXES)], *layer.data_to_world(ray))
+        self._viewer.cursor.position = dims.point  # until the pointer moves, it counts as being there
 
     def _shown(self) -> list[int]:
         dims = self._viewer.dims
@@ -121,7 +122,7 @@ class Turntable:
             # A power of two can be undone exactly.
             stretch[angular] = 2.0 ** max(0, np.floor(np.log2(pixels / views / _EPI_ASPECT)))
         change, self._stretch = stretch / self._stretch, stretch
-        if (change != 1).any():
+        if (change != 1).any() and self._fields():
             dims = self._viewer.dims
             point = _times(dims.point, change)
             for layer in self._fields():

@@ -13,7 +13,7 @@ from lfseg.lightfield import LightField, View
 from lfseg.plugin import editing
 from lfseg.plugin.document import LINK, Document
 from lfseg.plugin.layers import common_settings
-from lfseg.plugin.workbench import Workbench, is_light_field
+from lfseg.plugin.workbench import Workbench, is_stack
 from lfseg.project import Project
 
 
@@ -24,29 +24,19 @@ def may_be_views(layer: Layer) -> bool:
     return layer.ndim in (3, 4) or (layer.ndim == 5 and not layer.rgb and layer.data.shape[4] <= 4)
 
 
-def is_stack(layer: Image) -> bool:
-    """Whether a layer needs to be told its grid. napari takes small colour pictures for a third axis."""
-    return layer.ndim == 3 or (
-        layer.data.ndim == 4 and layer.data.shape[3] in (3, 4) and layer.data.shape[2] > 4
-    )
-
-
 def likely_grid(count: int) -> tuple[int, int]:
     """The squarest grid of so many views."""
     rows = max(rows for rows in range(1, math.isqrt(count) + 1) if count % rows == 0)
     return rows, count // rows
 
 
-def use_as_views(bench: Workbench, layer: Image, grid: tuple[int, int] | None = None) -> None:
-    """Make a layer the current light field. A stack needs its `grid`, with the views row by row.
+def fold(bench: Workbench, layer: Image, grid: tuple[int, int]) -> None:
+    """Replace a layer of three or five axes by a light field on its pixels. A stack is cut into `grid`.
 
-    Only a 4D layer lines up with labels. Any other gives way to a 4D layer on the same pixels.
+    Only a layer of four axes lines up with labels, and any other would stretch the sliders even if hidden.
     """
-    if is_light_field(layer) and not is_stack(layer):
-        bench.take_up(layer)
-        return
     views = layer.data
-    if grid is not None:
+    if is_stack(layer):
         stack = views
         if math.prod(grid) != stack.shape[0]:
             raise InputError(

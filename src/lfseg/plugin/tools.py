@@ -47,6 +47,11 @@ def use(bench: Workbench, document: Document, tool: Tool) -> None:
         document.project.describe(document.unused_number() if taken else _BACKGROUND_NUMBER, *BACKGROUND)
     bench.on_click = None
     bench.bring_forward(document, role)
+    bench.set_visible(document, "objects", True)
+    if tool is Tool.PICK and document.project.hierarchy is not None:
+        bench.set_visible(document, "regions", True)
+    for each in {"scribbles", "preview"} & document.layers.keys() - {role}:
+        bench.set_visible(document, each, not document.project.scribbles.is_empty)
     bench.redraw(document)
     layer = bench.viewer.layers.selection.active = document.layers[role]
     layer.mode = {Tool.PICK: "pan_zoom", Tool.ERASER: "erase"}.get(tool, "paint")

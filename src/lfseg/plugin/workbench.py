@@ -14,7 +14,7 @@ from lfseg.lightfield import LightField, View
 from lfseg.plugin import layers
 from lfseg.plugin.document import LINK, Document, Link
 from lfseg.plugin.jobs import Jobs
-from lfseg.plugin.messages import tell
+from lfseg.plugin.messages import reported, tell
 from lfseg.plugin.orientation import AXES, Ray, Turntable
 from lfseg.project import Project
 
@@ -48,7 +48,8 @@ class Workbench:
         self.viewer.layers.events.removed.connect(self._removed)
         self.viewer.layers.selection.events.active.connect(self._activated)
         if self.current is None:
-            self.take_up(next(filter(is_light_field, reversed(self.viewer.layers)), None))
+            with reported():
+                self.take_up(next(filter(is_light_field, reversed(self.viewer.layers)), None))
 
     @property
     def view(self) -> View:
@@ -100,10 +101,7 @@ class Workbench:
     def redraw(self, document: Document) -> None:
         """Bring a light field's layers up to date with its project."""
         for role, layer in list(document.layers.items()):
-            if role in ("regions", "preview") and not layers.has_content(document, role):
-                self.viewer.layers.remove(layer)
-            else:
-                layers.update(document, role, layer)
+            layers.update(document, role, layer)
         self.redrawn.emit()
 
     def refresh(self, document: Document) -> None:
@@ -135,17 +133,21 @@ class Workbench:
         self.bring_forward(document, role)
 
     def bring_forward(self, document: Document, role: str) -> None:
-        """Show a layer, and hide the pictures that would cover it or the lines that would cross it."""
+        """Show a layer. Labels go on top of the views and of each other, and any other picture is shown alone."""
         wanted = self.layer(document, role)
         for other, layer in document.layers.items():
             if other == "views" or layer is wanted:
-                visible = True
-            else:
-                visible = isinstance(wanted, Image) is isinstance(layer, Image) is False and layer.visible
-            if document is not self.current:
-                document.put_away = [each for each in document.put_away if each != other] + [other] * visible
-            elif layer.visible != visible:
-                layer.visible = visible
+                self.set_visible(document, other, True)
+            elif isinstance(layer, Image) or (isinstance(wanted, Image) and role != "views"):
+                self.set_visible(document, other, False)
+
+    def set_visible(self, document: Document, role: str, visible: bool) -> None:
+        """Show or hide a layer: now, or when its light field is next the current one."""
+        layer = self.layer(document, role)
+        if document is not self.current:
+            document.put_away = [each for each in document.put_away if each != role] + [role] * visible
+        elif layer.visible != visible:
+            layer.visible = visible
 
     def close(self) -> None:
         """Stop all jobs, and leave unsaved work where it will be found again."""
@@ -181,7 +183,8 @@ class Workbench:
     def _inserted(self, event: Event) -> None:
         self._notice(event.value)
         if self.current is None and is_light_field(event.value):
-            self.take_up(event.value)
+            with reported():
+                self.take_up(event.value)
         self.changed.emit()
 
     def _notice(self, layer: Layer) -> None:
@@ -234,12 +237,14 @@ class Workbench:
 
 def is_light_field(layer: Layer) -> bool:
     """Whether a layer that is not ours has the shape of a light field as it stands."""
-    return (
-        isinstance(layer, Image)
-        and layer.ndim == len(AXES)
-        and not layer.multiscale
-        and LINK not in layer.metadata
-    )
+    plain = isinstance(layer, Image) and not layer.multiscale and LINK not in layer.metadata
+    return plain and layer.ndim == len(AXES) and not is_stack(layer)
+
+
+def is_stack(layer: Image) -> bool:
+    """Whether a layer is a flat stack of pictures. napari takes the colours of small ones for an axis."""
+    shape = layer.data.shape
+    return len(shape) == 3 or (len(shape) == 4 and (layer.rgb or (shape[3] in (3, 4) and shape[2] > 4)))
 
 
 def _as_grid(picture: np.ndarray) -> np.ndarray:

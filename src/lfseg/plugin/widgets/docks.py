@@ -6,7 +6,7 @@ from typing import ClassVar
 from magicgui.widgets import Container
 from napari.components import ViewerModel
 from qtpy.QtCore import QEvent, QObject
-from qtpy.QtWidgets import QFrame, QScrollArea, QSizePolicy, QTabWidget, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QFrame, QOpenGLWidget, QScrollArea, QSizePolicy, QTabWidget, QVBoxLayout, QWidget
 
 from lfseg.plugin import files
 from lfseg.plugin.widgets.depth import DepthWidget
@@ -40,10 +40,16 @@ class Dock(Container):
         self._add_more()
         self.native.layout().addWidget(self._make(StatusWidget).native)
         self.native.setAcceptDrops(True)
+        self.parts[StatusWidget].listen(self.bench.viewer.layers.events.removing, self._make_canvas_current)
         self.native.installEventFilter(_Drops(self.bench, self.native))
 
     def _add_more(self) -> None:
         """Add what lies between the sections and the progress bar."""
+
+    def _make_canvas_current(self) -> None:
+        """napari frees a layer's buffers in whichever GL context is current. In Qt's own, a later draw crashes."""
+        for canvas in self.native.window().findChildren(QOpenGLWidget)[:1]:
+            canvas.makeCurrent()
 
     def _make(self, kind: type[Section]) -> Section:
         section = self.parts[kind] = kind(self.bench)

@@ -5,6 +5,8 @@ from functools import partial
 from magicgui.widgets import Container
 from napari.layers import Labels
 
+from lfseg.core.errors import LightFieldError
+from lfseg.lightfield import View
 from lfseg.plugin.controls import TURN_KEYS
 from lfseg.plugin.epis import Epi, epi_picture
 from lfseg.plugin.orientation import Orientation
@@ -36,7 +38,7 @@ class ExploreWidget(Section):
         }
         buttons = list(self.turns.values())
         top = row(tighten(Container(widgets=[row(*buttons[:2]), row(*buttons[2:])], labels=False)))
-        self.grid = ViewGrid(self._go_to_view)
+        self.grid = ViewGrid(self._grid_and_view, self._go_to_view)
         add_native(top, self.grid)
         self.append(top)
         self.strips = [
@@ -48,28 +50,24 @@ class ExploreWidget(Section):
 
         viewer = bench.viewer
         self.listen(viewer.dims.events.order, self.refresh)
-        self.listen(viewer.dims.events.point, self._follow_view)
-        for signal in (viewer.cursor.events.position, viewer.events.mouse_over_canvas, bench.redrawn):
-            self.listen(signal, self._update_strips)
+        moves = viewer.dims.events.point, viewer.cursor.events.position, viewer.events.mouse_over_canvas
+        for signal in (*moves, bench.redrawn):
+            self.listen(signal, self._repaint)
 
     def refresh(self) -> None:
         for orientation, turn in self.turns.items():
             turn.native.setChecked(
                 self.bench.current is not None and orientation is self.bench.turntable.orientation
             )
-        self._follow_view()
+        self._repaint()
 
-    def _follow_view(self) -> None:
+    def _repaint(self) -> None:
+        for picture in (self.grid, *self.strips):
+            picture.update()
+
+    def _grid_and_view(self) -> tuple[View, View]:
         document = self.bench.current
-        if document is None:
-            self.grid.show_view((1, 1), (-1, -1))
-        else:
-            self.grid.show_view(document.field.grid, self.bench.view)
-        self._update_strips()
-
-    def _update_strips(self) -> None:
-        for strip in self.strips:
-            strip.update()
+        return (document.field.grid, self.bench.view) if document else ((1, 1), (-1, -1))
 
     def _turn(self, orientation: Orientation) -> None:
         if self.bench.current is not None:
@@ -91,4 +89,7 @@ class ExploreWidget(Section):
             if each in ours and isinstance(each, Labels) and each.visible
         ]
         ray = self.bench.turntable.focus(document.layers["views"])
-        return epi_picture(document.field, ray, vertical, length, labels)
+        try:
+            return epi_picture(document.field, ray, vertical, length, labels)
+        except (LightFieldError, OSError):  # Qt cannot take an error while it paints; the canvas reports it
+            return None

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from magicgui.widgets import ComboBox, Container, LineEdit, SpinBox
+from magicgui.widgets import CheckBox, ComboBox, Container, LineEdit, SpinBox
 from qtpy.QtCore import Qt
 from qtpy.QtGui import QPixmap
 from qtpy.QtWidgets import QDialog, QLabel, QSizePolicy, QVBoxLayout, QWidget
@@ -12,6 +12,7 @@ from qtpy.QtWidgets import QDialog, QLabel, QSizePolicy, QVBoxLayout, QWidget
 from lfseg.core.errors import Cancelled, InputError, LightFieldError
 from lfseg.core.progress import Progress
 from lfseg.io import read
+from lfseg.io.view_order import ViewOrder
 from lfseg.lightfield import LightField
 from lfseg.plugin.epis import epi_picture
 from lfseg.plugin.widgets.section import Section, ask_folder, ask_open, button, note, row, tighten
@@ -26,9 +27,11 @@ _ADVICE = "If the order is right, the EPIs below and beside the view show straig
 
 
 def describe(field: LightField) -> str:
-    """A light field's size, and what was inferred about it."""
+    """A light field's size, and what the reader found, with doubts and inferences first."""
     rows, cols, height, width = field.shape
-    return " ".join([f"{rows}×{cols} views of {height}×{width}.", *field.metadata.get("notes", ())])  # noqa: RUF001
+    doubt = field.metadata.get("doubt")
+    notes = sorted(field.metadata.get("notes", ()), key=lambda note: (note != doubt, "inferred" not in note))
+    return " ".join([f"{rows}×{cols} views of {height}×{width}.", *notes])  # noqa: RUF001
 
 
 class ImportWidget(Section):
@@ -39,7 +42,7 @@ class ImportWidget(Section):
         self._field: LightField | None = None
         self._asked: tuple[object, ...] = ()
         self.path = LineEdit(tooltip="A folder of views, one picture that holds all views, or an array file")
-        self.options = tighten(
+        self.settings = tighten(
             Container(
                 widgets=[
                     ComboBox(
@@ -47,13 +50,6 @@ class ImportWidget(Section):
                         choices=[_INFER, *((each, each) for each in ("lenslet", "mosaic", "quilt"))],
                     ),
                     _text("grid", "infer, or rows x cols"),
-                    ComboBox(name="flip_rows", choices=_YES_NO),
-                    ComboBox(name="flip_cols", choices=_YES_NO),
-                    ComboBox(name="transpose", choices=_YES_NO),
-                    ComboBox(
-                        name="snake",
-                        choices=[_INFER, ("no", "none"), ("along rows", "rows"), ("along cols", "cols")],
-                    ),
                     ComboBox(name="linear", label="linear light", choices=_YES_NO),
                     _text("central", "all, or n for n x n", "central views"),
                     _text("crop", "top, left, height, width"),
@@ -62,6 +58,8 @@ class ImportWidget(Section):
                 ]
             )
         )
+        self.infer = CheckBox(text="Infer the order of views", value=True)
+        self.steps = [CheckBox(text=name.replace("_", " ")) for name in ViewOrder._fields]
         self.preview = QLabel()
         self.preview.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.preview.setFixedHeight(_PREVIEW[1])
@@ -75,9 +73,13 @@ class ImportWidget(Section):
         file = button(
             "File…", "A picture or an array file", lambda: self.set_path(ask_open("Import a light field"))
         )
-        self.extend([row(self.path, folder, file), self.about, self.options, self.add])
+        self.extend([row(self.path, folder, file), self.about])
+        self.extend([self.infer, row(*self.steps[2:]), row(*self.steps[:2]), self.settings, self.add])
+        for step in self.steps:
+            step.changed.connect(self._overrule, max_args=0)
+        self.native.destroyed.connect(lambda: bench.jobs.cancel(self))
         self.native.layout().insertWidget(1, self.preview)
-        for widget in (self.path, *self.options):
+        for widget in (self.path, self.infer, *self.settings):
             signal = widget.native.editingFinished if isinstance(widget, LineEdit) else widget.changed
             signal.connect(lambda *_: self._read())
 
@@ -86,8 +88,13 @@ class ImportWidget(Section):
             self.path.value = str(path)
             self._read()
 
+    def _overrule(self) -> None:
+        self.infer.value = False
+        self._read()
+
     def _read(self) -> None:
-        path, typed = self.path.value.strip(), {each.name: each.value for each in self.options}
+        path, typed = self.path.value.strip(), {each.name: each.value for each in self.settings}
+        typed["order"] = None if self.infer.value else ViewOrder(*(step.value for step in self.steps))
         if not path or (path, typed) == self._asked:
             return
         self._asked, self._field, self.add.enabled, self.about.value = (path, typed), None, False, "Reading…"
@@ -102,12 +109,15 @@ class ImportWidget(Section):
                 return None, str(error), None
 
         self.bench.jobs.run("Reading", work, self._show, owner=self)
-        self.native.destroyed.connect(lambda: self.bench.jobs.cancel(self))
 
     def _show(self, result: tuple[LightField | None, str, np.ndarray | None]) -> None:
         self._field, self.about.value, picture = result
         self.add.enabled = self._field is not None
         self.preview.clear()
+        if self._field is not None:
+            for step, taken in zip(self.steps, ViewOrder.parse(self._field.metadata["order"]), strict=True):
+                with step.changed.blocked():
+                    step.value = taken
         if picture is not None:
             modes = Qt.AspectRatioMode.KeepAspectRatio, Qt.TransformationMode.SmoothTransformation
             width = min(max(self.preview.width(), 100), _PREVIEW[0])

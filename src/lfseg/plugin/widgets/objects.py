@@ -4,7 +4,6 @@ from functools import partial
 from typing import Any
 
 from magicgui.widgets import CheckBox
-from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QMenu
 
 from lfseg import io
@@ -38,8 +37,8 @@ _HINTS = {
     Tool.BRUSH: "Paint in a view or an EPI. The keys [ and ] change the size of the brush.",
     Tool.ERASER: "Erase in a view or an EPI. The keys [ and ] change the size of the eraser.",
     Tool.SCRIBBLE: "Draw a line inside the object. Where too much is taken, use Background.",
-    Tool.BACKGROUND: "Draw a line on what should not be part of any object.",
-    None: "Choose a tool.",
+    Tool.BACKGROUND: "Draw a line on what should not be part of any object. Keep leaves the background out.",
+    None: "Choose a tool to go on with this light field's objects, or select one of its layers.",
 }
 _NO_REGIONS = "Press Segment to find regions to pick, or choose Scribble and draw on an object."
 _LABEL_FILES = "Labels (*.png *.npy *.npz *.tif *.tiff *.h5 *.mat);;All files (*)"
@@ -54,8 +53,6 @@ class ObjectsWidget(Section):
             for tool, tip in _TIPS.items()
         }
         self.hint = note()
-        self.hint.native.setAlignment(Qt.AlignmentFlag.AlignTop)
-        self.hint.native.setFixedHeight(2 * self.hint.native.fontMetrics().lineSpacing() + 4)
         self.grow = self.command(
             "Grow", "Grow the last pick to its parent region (G)", partial(editing.step, grow=True)
         )

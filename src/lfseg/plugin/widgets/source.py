@@ -23,9 +23,11 @@ from lfseg.plugin.widgets.section import (
     note,
     row,
 )
-from lfseg.plugin.workbench import Workbench
+from lfseg.plugin.workbench import Workbench, is_light_field, is_stack
 
 _WELCOME = "Open a folder of views, a light field file or a project, or drop one here."
+_STACK = "This is a flat stack of {} views. They are taken row by row, from the top left."
+_CHANNELS = "The last of this layer's five axes can be taken as the channels of a light field."
 _LONGEST_NOTE = 130  # characters; the tooltip has all of it
 
 
@@ -46,8 +48,11 @@ class SourceWidget(Section):
         top.native.layout().insertWidget(0, self.fields, 1)
         self.about = note()
         self.rows, self.cols = (SpinBox(value=1, min=1, max=10_000) for _ in range(2))
-        self.fold = button("Use", "The views are taken row by row, from the top left", self._fold)
-        self.stack = row("Grid", self.rows, "by", self.cols, self.fold)
+        self.fold = button(
+            "Use it", "This replaces the layer by one of four axes, on the same pixels", self._fold
+        )
+        self.grid = row("Grid", self.rows, "by", self.cols)
+        self.stack = row(self.grid, self.fold)
         self.offer = note()
         self.restore = self.command("Restore", "Bring it back", partial(files.answer_offer, restore=True))
         self.decline = self.command(
@@ -55,15 +60,13 @@ class SourceWidget(Section):
         )
         self.answers = row(self.restore, self.decline)
         self.extend([top, self.about, self.stack, self.offer, self.answers])
-        #: The name of the flat stack whose grid is being asked for.
+        #: The name of the layer that has to be folded into four axes before it can be used.
         self._asking: str | None = None
         self.listen(bench.viewer.layers.events.renamed, self.refresh)
 
     def refresh(self) -> None:
         document, choices = self.bench.current, self._choices()
-        stacks = {
-            each.name: each for each in choices if isinstance(each, Image) and own_layers.is_stack(each)
-        }
+        stacks = {each.name: each for each in choices if isinstance(each, Image) and not is_light_field(each)}
         if self._asking not in stacks:
             self._asking = None
             if document is None and stacks:
@@ -74,7 +77,9 @@ class SourceWidget(Section):
             self.fields.addItems(names)
         if self._asking is not None:
             self.fields.setCurrentIndex(names.index(self._asking))
-            about = f"This is a flat stack of {stacks[self._asking].data.shape[0]} views. What is its grid?"
+            flat = is_stack(stacks[self._asking])
+            self.grid.native.setVisible(flat)
+            about = _STACK.format(stacks[self._asking].data.shape[0]) if flat else _CHANNELS
         else:
             self.fields.setCurrentIndex(choices.index(document) if document in choices else -1)
             about = describe(document.field) if document else _WELCOME
@@ -97,10 +102,10 @@ class SourceWidget(Section):
         try:
             if isinstance(choice, Document):
                 self.bench.choose(choice)
-            elif own_layers.is_stack(choice):
-                self._ask_grid(choice)
+            elif is_light_field(choice):
+                self.bench.take_up(choice)
             else:
-                own_layers.use_as_views(self.bench, choice)
+                self._ask_grid(choice)
         finally:
             self.refresh()
 
@@ -109,7 +114,7 @@ class SourceWidget(Section):
         self.rows.value, self.cols.value = own_layers.likely_grid(layer.data.shape[0])
 
     def _fold(self) -> None:
-        own_layers.use_as_views(
+        own_layers.fold(
             self.bench, self.bench.viewer.layers[self._asking], (self.rows.value, self.cols.value)
         )
 

@@ -7,6 +7,7 @@ from qtpy.QtCore import QPointF, QRectF, Qt
 from qtpy.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QPen
 from qtpy.QtWidgets import QSizePolicy, QWidget
 
+from lfseg.lightfield import View
 from lfseg.plugin.epis import Epi
 
 _MARK = QColor(255, 214, 10)
@@ -22,7 +23,7 @@ def to_qimage(picture: np.ndarray) -> QImage:
 
 
 class Strip(QWidget):
-    """The part of an EPI about one ray, which is marked. ``source(length, zoom)`` gives it, or None."""
+    """The part of an EPI about one ray, which is marked. ``source(length)`` gives it, or None."""
 
     def __init__(self, source: Callable[[int], Epi | None], caption: str, tip: str) -> None:
         super().__init__()
@@ -48,33 +49,28 @@ class Strip(QWidget):
 
 
 class ViewGrid(QWidget):
-    """A cell for each view. A click or a drag calls ``choose(row, col)``."""
+    """A cell for each view. ``source()`` gives the grid and the view, and the mouse calls `choose`."""
 
-    def __init__(self, choose: Callable[[int, int], object]) -> None:
+    def __init__(self, source: Callable[[], tuple[View, View]], choose: Callable[[int, int], object]) -> None:
         super().__init__()
+        self._source = source
         self._choose = choose
-        self._grid, self._view = (1, 1), (-1, -1)
         self.setFixedSize(_GRID_SIDE, _GRID_SIDE)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.setToolTip("The grid of views. Click one, or drag to look around.")
 
-    def show_view(self, grid: tuple[int, int], view: tuple[int, int]) -> None:
-        if (grid, view) != (self._grid, self._view):
-            self._grid, self._view = grid, view
-            self.update()
-
     def paintEvent(self, event: QPaintEvent | None) -> None:
-        rows, cols = self._grid
+        (rows, cols), view = self._source()
         height, width = self.height() / rows, self.width() / cols
         painter = QPainter(self)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         for row, col in np.ndindex(rows, cols):
             cell = QRectF(col * width, row * height, width - min(1, width / 4), height - min(1, height / 4))
-            painter.fillRect(cell, _MARK if (row, col) == self._view else QColor(128, 136, 150, 150))
+            painter.fillRect(cell, _MARK if (row, col) == view else QColor(128, 136, 150, 150))
         painter.end()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        rows, cols = self._grid
+        (rows, cols), _ = self._source()
         row, col = event.position().y() / self.height() * rows, event.position().x() / self.width() * cols
         self._choose(int(np.clip(row, 0, rows - 1)), int(np.clip(col, 0, cols - 1)))
 
