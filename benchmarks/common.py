@@ -26,7 +26,7 @@ def seconds(work, repeats=3, warm=True):
 
 
 def yardstick(views, every_view=False):
-    """Seconds for scikit-image's SLIC on each view in turn; scaled up from the centre row unless `every_view`."""
+    """Seconds for SLIC on each view in turn; scaled up from the centre row unless `every_view`."""
     from skimage.segmentation import slic
 
     stack = views.reshape(-1, *views.shape[2:])

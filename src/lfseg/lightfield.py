@@ -129,7 +129,7 @@ class LightField:
 
     @cached_property
     def white(self) -> float:
-        """The value that is full brightness. Integers that hold 8, 10, 12 or 14 bits are told by their peak."""
+        """The value of full brightness. Integers that hold 8, 10, 12 or 14 bits are told by their peak."""
         if self.views.dtype == np.uint8:
             return 255.0
         row, col = self.centre  # outer views may lie outside the aperture, and be black or blown out

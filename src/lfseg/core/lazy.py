@@ -85,7 +85,7 @@ def _one_for_each_axis(key: Any, shape: tuple[int, ...]) -> list[Any]:
 class LazyArray(NDArrayOperatorsMixin):
     """An array whose first two axes are the grid of views. A subclass supplies `read`.
 
-    Indexing computes only what it selects. ``np.asarray``, arithmetic and methods such as ``max`` compute all.
+    Indexing computes only what it selects. ``np.asarray``, arithmetic and ``max`` or its like compute all.
     """
 
     def __init__(self, shape: tuple[int, ...], dtype: DTypeLike) -> None:

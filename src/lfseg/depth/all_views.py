@@ -1,7 +1,7 @@
 """Disparity for every view, as bundles of rays.
 
-The centre view is matched. Its pixels, and what a few outer views add to them, are the scene points. Every view
-is a projection of the same points, so the views agree with each other by construction.
+The centre view is matched. Its pixels, and what a few outer views add to them, are the scene points. Every
+view is a projection of the same points, so the views agree with each other by construction.
 """
 
 from functools import partial
@@ -43,8 +43,8 @@ def estimate_disparity(field: LightField | Array, *, progress: Progress = None, 
     Returns
     -------
     Disparity
-        ``(rows, cols, H, W)`` float32 in pixels for each step between views, larger meaning nearer. Views are made
-        as they are indexed. Its ``confidence`` has the same shape, and runs from 0 to 1.
+        ``(rows, cols, H, W)`` float32 in pixels for each step between views, larger meaning nearer. Views
+        are made as they are indexed. Its ``confidence`` has the same shape, and runs from 0 to 1.
     """
     field = as_field(field)
     centre = match_view(field, field.centre, progress=span(progress, 0, 0.85), **options)

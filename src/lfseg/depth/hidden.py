@@ -1,8 +1,8 @@
 """The scene points that an outer view shows and the centre cannot see.
 
 Few views see such a point, so a blind search for its disparity is unreliable. It nearly always continues a
-surface at or just past the rim of its gap: each of those is tried, against the neighbouring views and against the centre,
-where something nearer has to hide it.
+surface at or just past the rim of its gap: each of those is tried, against the neighbouring views and against
+the centre, where something nearer has to hide it.
 """
 
 from typing import NamedTuple
@@ -73,7 +73,7 @@ def hidden_points(
 
 
 def _unexplained(points: Points, sight: Sight, index: np.ndarray) -> np.ndarray:
-    """Pixels on which no point lands, or in a patch unlike the points that do: something unseen is in front."""
+    """Pixels on which no point lands, and patches unlike their points, where something new is in front."""
     errors = np.empty(index.shape, np.float32)
     _compare(points, sight, index, errors)
     unlike = errors > max(_MISMATCH, 4 * float(np.median(errors[::8, ::8])))
@@ -169,7 +169,7 @@ def _along(depth: np.ndarray, y: int, x: int, way: int, steps: int) -> float:
 
 @inline
 def _extrapolate(depth: np.ndarray, y: int, x: int, way: int, steps: int, step: float) -> float:
-    """The disparity at a pixel of the surface that begins `steps` away. Its very edge is the least reliable."""
+    """The disparity here of the surface that begins `steps` away. Its very edge is the least reliable."""
     edge, inside = _along(depth, y, x, way, steps), _along(depth, y, x, way, steps + _INSIDE)
     middle = _along(depth, y, x, way, steps + _INSIDE + _BASE // 2)
     if inside == NOTHING or (

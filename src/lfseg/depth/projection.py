@@ -1,7 +1,7 @@
 """Which scene point each ray of a view shows.
 
-Points are splatted through a z-buffer. Rounding leaves that in doubt at depth edges and in gaps, so those rays,
-the free rays of Hog et al., are decided one by one.
+Points are splatted through a z-buffer. Rounding leaves that in doubt at depth edges and in gaps, so those
+rays, the free rays of Hog et al., are decided one by one.
 """
 
 from typing import NamedTuple
@@ -72,7 +72,7 @@ def project(points: Points, sight: Sight, step: float, given: np.ndarray | None 
 
 
 def nearest_known(unknown: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
-    """For sorted flat pixels, the steps along each of `WAYS` to a pixel not among them; 0 if the frame ends first."""
+    """For sorted flat pixels, the steps along each of `WAYS` to one not among them; 0 if there is none."""
     place = np.full(size, -1, np.int32)
     place.ravel()[unknown] = np.arange(len(unknown))
     steps = np.zeros((len(unknown), len(WAYS)), np.int32)

@@ -48,7 +48,7 @@ class Relief(NamedTuple):
 class Surface(NamedTuple):
     """One object as the centre camera would see it with nothing in the way."""
 
-    #: ``(h, w, 4)`` float32: sRGB in 0..1, then the signed distance to the outline in pixels, negative inside.
+    #: ``(h, w, 4)`` float32: sRGB in 0..1, then the pixels to the outline, negative inside.
     texels: np.ndarray
     top: float
     left: float

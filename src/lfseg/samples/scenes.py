@@ -50,8 +50,9 @@ def render_scene(
     objects
         How many there are besides the backdrop, up to 254. One may be hidden behind others.
     kind
-        ``"flat"`` has solid cards that face the cameras. ``"mixed"`` adds slanted, curved and shaded surfaces,
-        rings and rods. ``"cluttered"`` makes half of the objects thin, and paints a third like the backdrop.
+        ``"flat"`` has solid cards that face the cameras. ``"mixed"`` adds slanted, curved and shaded
+        surfaces, rings and rods. ``"cluttered"`` makes half of the objects thin, and paints a third like the
+        backdrop.
     disparity
         About the least and the greatest, which sets the baseline.
     noise
@@ -63,8 +64,8 @@ def render_scene(
     """
     if kind not in _KINDS or not 0 <= objects < 255 or min(*grid, *size) < 1 or disparity[0] > disparity[1]:
         raise InputError(
-            f"A scene needs a kind of {', '.join(_KINDS)}, 0 to 254 objects, a grid and a size of at least 1x1, "
-            "and the lower disparity first."
+            f"A scene needs a kind of {', '.join(_KINDS)}, 0 to 254 objects, a grid and a size of at least "
+            "1x1, and the lower disparity first."
         )
     check_request(grid, size)
     cameras = Cameras.given(grid, positions, offsets)

@@ -1,0 +1,110 @@
+"""``lfseg depth``."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from lfseg.cli.batch import add_batch, is_batch, run_batch
+from lfseg.cli.inputs import add_input, open_field, read_options
+from lfseg.cli.terminal import add_output, check_output, progress_bar
+from lfseg.core.errors import InputError
+from lfseg.core.progress import Progress, span
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "Disparity is in pixels for each step between adjacent views. Larger means nearer."
+    add_input(parser, many=True)
+    add_output(
+        parser, "OUT.npy, .tif, .h5 or a folder for all views, OUT.pfm for one; a folder for many inputs"
+    )
+    add = parser.add_argument
+    add(
+        "--view",
+        type=int,
+        nargs=2,
+        metavar=("ROW", "COL"),
+        help="only this view (.pfm: the centre by default)",
+    )
+    add(
+        "--range",
+        type=float,
+        nargs=2,
+        metavar=("LOW", "HIGH"),
+        help="search these disparities (default: found)",
+    )
+    add(
+        "--cue",
+        choices=["correspondence", "defocus", "both"],
+        help="what is matched (default: correspondence)",
+    )
+    add("--disparity", type=Path, metavar="FILE", help="start from this map, and carry it to all views")
+    add("--refine", type=int, metavar="N", help="refine the disparity within each of N regions")
+    add("--metres", action="store_true", help="write distance, where the camera is known")
+    add("--confidence", type=Path, metavar="FILE", help="also write each ray's confidence, from 0 to 1")
+    add("--format", choices=["npy", "tif", "h5", "pfm"], default="npy", help="for many inputs (default: npy)")
+    add_batch(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    matching = {name: value for name, value in [("disparity_range", args.range), ("cue", args.cue)] if value}
+    settings = {"reading": read_options(args), "matching": matching}
+    settings |= {name: getattr(args, name) for name in ("view", "refine", "metres")}
+    if args.disparity and matching:
+        raise InputError("With --disparity nothing is matched, so --range and --cue do not apply.")
+    if is_batch(args):
+        if args.disparity or args.confidence:
+            raise InputError("--disparity and --confidence name one light field's file, not many.")
+        return run_batch(args, write_depth, f".{args.format}", settings)
+
+    source = args.paths[0]
+    output = check_output(args, source, args.disparity)
+    if args.confidence:
+        check_output(argparse.Namespace(output=args.confidence, overwrite=args.overwrite), source, output)
+    with progress_bar() as progress:
+        files = {"given": args.disparity, "confidence": args.confidence, "overwrite": args.overwrite}
+        write_depth(source, output, progress, **files, **settings)
+    unit = "distance in metres" if args.metres else "disparity in pixels a view, larger meaning nearer"
+    print(f"Saved {output}: {unit}.")
+    return 0
+
+
+def write_depth(
+    source: Path,
+    output: Path,
+    progress: Progress,
+    *,
+    reading: dict[str, Any],
+    matching: dict[str, Any],
+    view: list[int] | None,
+    refine: int | None,
+    metres: bool,
+    given: Path | None = None,
+    confidence: Path | None = None,
+    overwrite: bool = False,
+) -> None:
+    """Read one light field and write its disparity."""
+    import lfseg
+    from lfseg.depth import find_bundles
+
+    field = open_field(source, progress=span(progress, 0, 0.3), **reading)
+    if metres and field.depth_scale is None:
+        raise InputError(f"The camera of {source} is not known, so its disparity has no scale in metres.")
+    chosen = field.check_view(view) if view or output.suffix.lower() == ".pfm" else None
+    if given is None:
+        estimate = lfseg.estimate_disparity(field, progress=span(progress, 0.3, 0.6), **matching)
+    else:
+        own = lfseg.io.read_disparity(given, field=field)
+        estimate = find_bundles(field, own, span(progress, 0.3, 0.6)).disparity
+    disparity: Any = estimate
+    if refine is not None:
+        hierarchy = lfseg.segment(field, estimate, progress=span(progress, 0.6, 0.75))
+        disparity = lfseg.refine_disparity(estimate, hierarchy.labels(refine))
+
+    def part(array: Any) -> Any:
+        return array if chosen is None else array[chosen]
+
+    scale = field.depth_scale if metres else None
+    saving = span(progress, 0.75, 1)
+    lfseg.io.write_disparity(output, part(disparity), depth_scale=scale, overwrite=overwrite, progress=saving)
+    if confidence is not None:
+        lfseg.io.write_confidence(confidence, part(estimate.confidence), overwrite=overwrite)
