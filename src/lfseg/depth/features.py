@@ -65,6 +65,13 @@ def fill_features(
     _fill_features(picture.reshape(height, -1), mixes, how, lines, tone, detail, left)
 
 
+def detail_correlation(detail: np.ndarray) -> float:
+    """How alike adjacent pixels of a detail plane are. Means of sizes keep strong edges from deciding it."""
+    rows = detail[::4] - np.float32(FLAT)
+    size, change = float(np.abs(rows).sum()), float(np.abs(np.diff(rows)).sum())
+    return max(1 - (change / max(size, 1)) ** 2 / 2, 0)
+
+
 def contrasts(picture: np.ndarray, noise: float) -> np.ndarray:
     """``(H, W, 8)`` uint8: how much each pixel differs in colour from those `AROUND` it, net of noise."""
     out = np.full((*picture.shape[:2], len(AROUND)), _FULL_CONTRAST, np.uint8)

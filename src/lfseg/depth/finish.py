@@ -6,26 +6,9 @@ from lfseg.core.kernels import bare_kernel
 from lfseg.core.threads import bands, thread_map
 from lfseg.depth.features import AROUND
 
-_REACH = 2
 _BAND = 64
 _TO_BACKGROUND, _TO_FOREGROUND = 0.55, 0.8
 _LEAST_EVIDENCE = 60.0  # squared grey levels
-
-
-def smooth_surfaces(disparity: np.ndarray, tolerance: float) -> np.ndarray:
-    """Average each pixel with its neighbours on the same surface, which lie within `tolerance` of it."""
-    padded, out = np.pad(disparity, _REACH, "edge"), np.empty_like(disparity)
-
-    def work(rows: tuple[int, int]) -> None:
-        _smooth(
-            padded[rows[0] :],
-            np.float32(tolerance),
-            np.empty((2, out.shape[1]), np.float32),
-            out[slice(*rows)],
-        )
-
-    thread_map(work, bands(len(out), _BAND))
-    return out
 
 
 def settle_edges(disparity: np.ndarray, picture: np.ndarray, jump: float) -> np.ndarray:
@@ -51,26 +34,6 @@ def enlargement(small: np.ndarray, picture: np.ndarray, shrink: int) -> np.ndarr
             np.copyto(source, row[:, None] * small.shape[1] + col, where=distance < least)
             np.minimum(least, distance, out=least)
     return source
-
-
-@bare_kernel
-def _smooth(padded: np.ndarray, tolerance: float, sums: np.ndarray, out: np.ndarray) -> None:
-    width, zero, one = out.shape[1], np.float32(0), np.float32(1)
-    moves, weights = sums[0], sums[1]
-    for y in range(len(out)):
-        own = padded[y + _REACH, _REACH:]
-        for x in range(width):
-            moves[x] = weights[x] = zero
-        for i in range(2 * _REACH + 1):
-            for j in range(2 * _REACH + 1):
-                other = padded[y + i, j:]
-                for x in range(width):
-                    step = other[x] - own[x]
-                    weight = max(one - step * step / (tolerance * tolerance), zero)
-                    moves[x] += weight * weight * step
-                    weights[x] += weight * weight
-        for x in range(width):
-            out[y, x] = own[x] + moves[x] / weights[x]
 
 
 @bare_kernel

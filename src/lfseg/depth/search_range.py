@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lfseg.core.kernels import bare_kernel
+from lfseg.depth.filling import patch_sums
 from lfseg.depth.lanes import LANES
-from lfseg.depth.semiglobal import choose_levels
+from lfseg.depth.semiglobal import choose_disparity
 from lfseg.depth.stack import baseline, build_stack, find_arms
 from lfseg.depth.sweep import Search, sweep
 from lfseg.depth.visibility import Ranks
@@ -15,10 +15,13 @@ from lfseg.lightfield import LightField, View
 
 _SIDES = (128, 256)  # of the copies, for a square view
 _FARTHEST = 0.25  # the greatest move between adjacent views, as a share of a view's longer side
-_LOOK_BEYOND = 0.025  # how far past the first range small objects are sought, in the same unit
-_CONFIDENT = 0.2
-_WINDOW, _AGREEING = 2, 10
-_MARGIN = 0.1  # pixels of the second copy, in the nearest views
+_LOOK_BEYOND = 0.04  # past the first range, in the same unit
+_PER_PIXEL = 0.4
+_CHANCE = 0.1  # confidence that noise reaches by itself
+_LEAST_EVIDENCE = 1.0  # the confidence past that, summed over a patch, which makes it an object
+# Parallax in pixels of the copy, in the nearest views.
+_JUMP = 0.7
+_MARGIN = 0.1
 
 
 class CoarseDepth(NamedTuple):
@@ -47,38 +50,31 @@ def coarse_depth(field: LightField) -> CoarseDepth:
     step = max(baseline(field, field.centre, arm[0]) for arm in arms if arm)
     first, second = (max(round(math.sqrt(math.prod(field.size)) / side), 1) for side in _SIDES)
     widest = min(_FARTHEST * max(field.size), (LANES - 1) / 2 * first) / step
-    low, high = _extremes(_match(field, [arm[:1] for arm in arms], first, -widest, widest))
+    wide = np.linspace(-widest, widest, LANES - 1)
+    low, high = _extremes(_match(field, [arm[:1] for arm in arms], first, wide, _LEAST_EVIDENCE / 2))
+
+    # Small objects escape the first copy, so the levels go on past both ends of its range.
     beyond = max(_LOOK_BEYOND * max(field.size) / step, 0.15 * (high - low))
-    return _match(field, [arm[:2] for arm in arms], second, low - beyond, high + beyond)
+    levels = np.linspace(low - beyond, high + beyond, LANES - 1)
+    length = 2 if sum(map(bool, arms)) > 2 else 4  # one row or column has few arms
+    return _match(field, [arm[:length] for arm in arms], second, levels, _LEAST_EVIDENCE)
 
 
-def _match(field: LightField, arms: list[list[View]], shrink: int, low: float, high: float) -> CoarseDepth:
+def _match(
+    field: LightField, arms: list[list[View]], shrink: int, levels: np.ndarray, least: float
+) -> CoarseDepth:
     stack = build_stack(field, field.centre, arms, shrink)
-    levels = np.linspace(low, high, LANES - 1)
     volume = np.empty((*stack.size, LANES), np.uint8)
-    sweep(stack, Search(levels, [np.arange(1, len(stack.planes))], Ranks(low, high)), volume)
-    level, confidence = choose_levels(volume, stack.contrast, len(levels), diagonals=False)
-    agreed = np.zeros((2, *stack.size), np.float32)
-    _agree(level, confidence, agreed[0], agreed[1])
-    return CoarseDepth(low + agreed[0] * float(levels[1] - levels[0]), agreed[1], shrink)
+    sweep(stack, Search(levels, [np.arange(1, len(stack.planes))], Ranks(levels[0], levels[-1])), volume)
+    # A periodic texture matches at many disparities, of which the least in size is the likeliest.
+    pixel = 1 / float(stack.lengths[1:].min())
+    volume[..., : len(levels)] += np.minimum(_PER_PIXEL * np.abs(levels) / pixel, 32).astype(np.uint8)
+    disparity, confidence = choose_disparity(volume, stack.contrast, levels, diagonals=False)
+    evidence = np.maximum(confidence - _CHANCE, 0)
+    trusted = (evidence > 0) & (patch_sums(disparity, _JUMP * pixel, evidence) > least)
+    return CoarseDepth(disparity, confidence * trusted, shrink)
 
 
 def _extremes(coarse: CoarseDepth) -> tuple[float, float]:
     found = coarse.disparity[coarse.confidence > 0]
     return (float(found.min()), float(found.max())) if found.size else (0.0, 0.0)
-
-
-@bare_kernel
-def _agree(level: np.ndarray, confidence: np.ndarray, mean: np.ndarray, support: np.ndarray) -> None:
-    """A small object is a patch of confident pixels at one level, which chance matches seldom form."""
-    height, width = level.shape
-    for y in range(height):
-        for x in range(width):
-            total, count = np.float32(0), 0
-            for row in range(max(y - _WINDOW, 0), min(y + _WINDOW + 1, height)):
-                for col in range(max(x - _WINDOW, 0), min(x + _WINDOW + 1, width)):
-                    agrees = (confidence[row, col] > _CONFIDENT) & (abs(level[row, col] - level[y, x]) < 1)
-                    total += level[row, col] * np.float32(agrees)
-                    count += agrees
-            mean[y, x] = total / count if count else level[y, x]
-            support[y, x] = confidence[y, x] if count >= _AGREEING else 0

@@ -11,7 +11,8 @@ from lfseg.depth.features import AROUND
 from lfseg.depth.lanes import LANES, beside, full, load, lowest, store
 
 _BAND, _RUN_UP = 128, 24  # rows; paths begin this far outside the band
-_STEP = 10  # the penalty for one level
+_TRUST, _RESIDUAL = 36, 12
+_STEP = 16  # the penalty for one level
 _CONTRAST = np.arange(256)
 #: The penalty for a jump, by the contrast that it crosses.
 _JUMP = np.rint(8 + 92 * np.exp(-_CONTRAST / 10)).astype(np.int16)
@@ -21,12 +22,16 @@ _ORDER = np.arange(LANES, dtype=np.int16)
 _RIVALS_FROM = 3  # levels
 _FAR = 8000  # above any sum of paths
 _COST_FLOOR = 8
+_RULED_OUT = 200
 
 
-class Choice(NamedTuple):
-    """``(H, W)`` float32: each pixel's fractional level, and from 0 to 1 how clearly its own costs single it out."""
+class ViewDepth(NamedTuple):
+    """One view's disparity and its confidence, both ``(H, W)`` float32.
 
-    level: np.ndarray
+    Confidence runs from 0 to 1. It is the share by which a pixel's own cost beats that of any other disparity.
+    """
+
+    disparity: np.ndarray
     confidence: np.ndarray
 
 
@@ -37,12 +42,16 @@ class _Work(NamedTuple):
     paths: np.ndarray
 
 
-def choose_levels(
-    volume: np.ndarray, contrast: np.ndarray, count: int, diagonals: bool = True, progress: Progress = None
-) -> Choice:
-    """Choose among the first `count` levels of a cost volume, along four paths or eight."""
+def choose_disparity(
+    volume: np.ndarray,
+    contrast: np.ndarray,
+    levels: np.ndarray,
+    diagonals: bool = True,
+    progress: Progress = None,
+) -> ViewDepth:
+    """Choose among the disparities of a cost volume, along four paths or eight."""
     height, width = volume.shape[:2]
-    choice = Choice(*np.empty((2, height, width), np.float32))
+    choice = ViewDepth(*np.empty((2, height, width), np.float32))
 
     def work(rows: tuple[int, int]) -> None:
         first, last = max(rows[0] - _RUN_UP, 0), min(rows[1] + _RUN_UP, height)
@@ -56,7 +65,13 @@ def choose_levels(
             space.paths.fill(0)
             _follow_paths(space, contrast[first:last], rows[0] - first, sign)
         own = slice(*rows)
-        _pick(space.costs[rows[0] - first :], space.totals, count, choice.level[own], choice.confidence[own])
+        _pick(
+            space.costs[rows[0] - first :],
+            space.totals,
+            levels.astype(np.float32),
+            choice.disparity[own],
+            choice.confidence[own],
+        )
 
     thread_map(work, bands(height, _BAND), progress, "Choosing disparities")
     return choice
@@ -75,7 +90,14 @@ def _pool(volume: np.ndarray, contrast: np.ndarray, top: int, costs: np.ndarray)
                 other = min(max(at + AROUND[way, 0] * width + AROUND[way, 1], 0), height * width - 1)
                 total += load(volume, other * LANES) * weight
                 weights += weight
-            store(costs, (y * width + x) * LANES, total // weights)
+            mean = (total >> 1) * 2 // weights
+            least = lowest(mean)
+            scale = min(_TRUST * 16 // (least + _RESIDUAL), 64)
+            store(
+                costs,
+                (y * width + x) * LANES,
+                min(max(((mean - least) * scale >> 4) + least, (full(200) <= mean) & 255), 255),
+            )
 
 
 @inline
@@ -111,19 +133,23 @@ def _follow_paths(work: _Work, contrast: np.ndarray, top: int, sign: int) -> Non
 
 @bare_kernel
 def _pick(
-    costs: np.ndarray, totals: np.ndarray, count: int, level: np.ndarray, confidence: np.ndarray
+    costs: np.ndarray, totals: np.ndarray, levels: np.ndarray, disparity: np.ndarray, confidence: np.ndarray
 ) -> None:
-    height, width = level.shape
+    height, width = disparity.shape
     order = load(_ORDER, 0)
     for y in range(height):
         for x in range(width):
             at = (y * width + x) * LANES
-            total = load(totals, at) + ((full(count) <= order) & _FAR)
+            total = load(totals, at) + ((full(len(levels)) <= order) & _FAR)
             least = lowest(total)
             best = lowest(order + min(total - least, 1) * LANES)
-            level[y, x] = best
-            if 0 < best < count - 1:  # the tip of a V through three sums
+            disparity[y, x] = levels[best]
+            if 0 < best < len(levels) - 1:  # the tip of a V through three sums
                 low, high = totals[y, x, best - 1], totals[y, x, best + 1]
-                level[y, x] += np.float32(low - high) / np.float32(2 * max(max(low, high) - least, 1))
+                step = min(levels[best] - levels[best - 1], levels[best + 1] - levels[best])
+                disparity[y, x] += (
+                    step * np.float32(low - high) / np.float32(2 * max(max(low, high) - least, 1))
+                )
             rival = lowest(load(costs, at) + ((abs(order - best) <= _RIVALS_FROM - 1) & _FAR))
-            confidence[y, x] = np.float32(max(rival - costs[y, x, best], 0)) / np.float32(rival + _COST_FLOOR)
+            margin = max(rival - costs[y, x, best], 0) if rival < _RULED_OUT else 0
+            confidence[y, x] = np.float32(margin) / np.float32(rival + _COST_FLOOR)

@@ -12,11 +12,13 @@ import numpy as np
 from lfseg.core.errors import InputError
 from lfseg.core.lazy import Array
 from lfseg.core.progress import Progress, report, span
-from lfseg.depth.finish import enlargement, settle_edges, smooth_surfaces
+from lfseg.depth.filling import flatten_backdrops, remove_specks
+from lfseg.depth.finish import enlargement, settle_edges
+from lfseg.depth.polish import polish
 from lfseg.depth.lanes import LANES
 from lfseg.depth.levels import draft_levels, final_levels
 from lfseg.depth.search_range import find_range
-from lfseg.depth.semiglobal import choose_levels
+from lfseg.depth.semiglobal import ViewDepth, choose_disparity
 from lfseg.depth.stack import Stack, baseline, build_stack, find_arms, thin_arms
 from lfseg.depth.sweep import PARTS, Search, sweep
 from lfseg.depth.visibility import Ranks, draw_cover
@@ -28,16 +30,9 @@ _DEFOCUS_PARTS = {"correspondence": 0, "both": PARTS // 4, "defocus": PARTS}
 
 # Parallax in pixels.
 _COARSEST = 1.3  # from one level to the next, in any view that is used
-_SMOOTH_WITHIN = 1.0
 _EDGE_FROM = 0.8
+_SPECK_JUMP = 0.5
 _WIDEN = 0.15
-
-
-class ViewDepth(NamedTuple):
-    """One view's disparity, and how far to trust it from 0 to 1. Both are ``(H, W)`` float32."""
-
-    disparity: np.ndarray
-    confidence: np.ndarray
 
 
 def estimate_view_disparity(
@@ -112,11 +107,13 @@ def match_view(
     search = final_levels(stack, ranks, draft.disparity)._replace(defocus=_DEFOCUS_PARTS[cue])
     disparity, confidence = _solve(stack, search, volume, span(progress, 0.55, 0.95))
 
+    remove_specks(disparity, confidence, stack.contrast, _SPECK_JUMP * pixel)
+    flatten_backdrops(disparity, confidence, stack.contrast)
     disparity = settle_edges(disparity, stack.picture, _EDGE_FROM * pixel)
+    disparity = polish(stack, ranks, disparity, float(np.diff(search.levels).min()))
     if shrink > 1:
         source = enlargement(stack.picture, field.picture(*view), shrink)
         disparity, confidence = disparity.take(source), confidence.take(source)
-    disparity = smooth_surfaces(disparity, _SMOOTH_WITHIN * pixel)
     report(progress, "Smoothing", 1)
     return ViewDepth(np.clip(disparity, *bounds, out=disparity), confidence)
 
@@ -149,12 +146,6 @@ def _stack_for(
 
 def _solve(stack: Stack, search: Search, volume: np.ndarray, progress: Progress) -> ViewDepth:
     sweep(stack, search, volume, span(progress, 0, 0.6))
-    count = len(search.levels)
-    level, confidence = choose_levels(
-        volume, stack.contrast, count, len(search.groups) == 1, span(progress, 0.6, 1)
-    )
-    below = np.minimum(level.astype(np.intp), count - 2)
-    levels = search.levels.astype(np.float32)
-    return ViewDepth(
-        levels.take(below) + (level - below.astype(np.float32)) * np.diff(levels).take(below), confidence
+    return choose_disparity(
+        volume, stack.contrast, search.levels, len(search.groups) == 1, span(progress, 0.6, 1)
     )

@@ -8,7 +8,15 @@ from PIL import Image
 from lfseg.core.lazy import view_of
 from lfseg.core.progress import Progress
 from lfseg.core.threads import thread_map
-from lfseg.depth.features import AROUND, FLAT, Filter, contrasts, fill_features, noise_level
+from lfseg.depth.features import (
+    AROUND,
+    FLAT,
+    Filter,
+    contrasts,
+    detail_correlation,
+    fill_features,
+    noise_level,
+)
 from lfseg.depth.lanes import LANES
 from lfseg.lightfield import LightField, View
 
@@ -37,6 +45,8 @@ class Stack(NamedTuple):
     picture: np.ndarray
     contrast: np.ndarray
     noise: float
+    #: Of the reference's detail, between adjacent pixels.
+    correlation: float
 
     @property
     def size(self) -> tuple[int, int]:
@@ -111,6 +121,7 @@ def build_stack(
         picture,
         contrasts(picture, noise),
         noise,
+        detail_correlation(planes[0, DETAIL, 1:-1, PAD:-PAD]),
     )
 
 

@@ -27,9 +27,9 @@ _ONE = 64  # the sum of the four weights that interpolate a sample
 _DETAIL_COST = 5  # for each level of the detail plane; a grey level of tone costs 2
 _TONE_CAP = 6
 _CAP = 50
-_DOUBT = 10  # added to each sum, so that of two equal matches the one seen by more views wins
+_K = 3
+_DOUBT = 20  # added to each sum, so that of two equal matches the one seen by more views wins
 _ARM_PENALTY = 4
-_DETAIL_CORRELATION = 0.4  # between adjacent pixels
 # Parallax in pixels.
 _HIDDEN_FROM = 1.0
 _SLACK = 0.4
@@ -105,7 +105,7 @@ def _taps(stack: Stack, search: Search) -> np.ndarray:
     weights = np.stack([(1 - fy) * (1 - fx), (1 - fy) * fx, fy * (1 - fx), fy * fx], -1)
     tone = np.diff(np.rint(_ONE * weights.cumsum(-1)), prepend=0)
     # Interpolation weakens detail and noise, most at half a pixel, and would draw matches to such shifts.
-    kept = np.sqrt((1 - 2 * (1 - _DETAIL_CORRELATION) * parts * (1 - parts)).prod(-1))
+    kept = np.sqrt((1 - 2 * (1 - stack.correlation) * parts * (1 - parts)).prod(-1))
     detail = np.rint(_ONE * weights / kept[..., None])
     bias = (detail.sum(-1) - _ONE) * FLAT
     nearest = np.rint(fy) * stack.planes.shape[3] + np.rint(fx)
@@ -191,7 +191,8 @@ def _sweep(
                 for group in range(groups):
                     total, count = load(tallies, 2 * group * LANES), load(tallies, (2 * group + 1) * LANES)
                     best = min(
-                        best, ((total + _DOUBT) * 2 + overall) // (count + 1) + _ARM_PENALTY * (groups > 1)
+                        best,
+                        ((total + _DOUBT) * 2 + overall * _K) // (count + _K) + _ARM_PENALTY * (groups > 1),
                     )
                 store(costs, 0, best & (-cap <= -1))
                 run = volume[y, x:]

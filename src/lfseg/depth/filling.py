@@ -1,0 +1,86 @@
+"""Disparity where the views say too little: specks of chance matches, and blank backdrops."""
+
+import numpy as np
+
+from lfseg.core.kernels import bare_kernel, inline
+from lfseg.depth.features import AROUND
+
+_LEAST_EVIDENCE = 1.5  # the summed confidence of a surface
+_STRIDE = 4  # the length of a step within one colour, in levels of contrast
+_UNREACHED = 1 << 30
+_LEAST_BACKDROP = 0.02  # of the view
+_RIM_CONFIDENCE, _RIM_QUANTILE = 0.2, 0.02
+
+
+def patch_sums(disparity: np.ndarray, jump: float, values: np.ndarray) -> np.ndarray:
+    """For each pixel, the sum of `values` over all that it reaches in steps of less than a `jump`."""
+    patches = _components(
+        np.abs(np.diff(disparity, axis=1)) < jump, np.abs(np.diff(disparity, axis=0)) < jump
+    )
+    return np.bincount(patches.ravel(), values.ravel()).take(patches)
+
+
+def remove_specks(disparity: np.ndarray, confidence: np.ndarray, contrast: np.ndarray, jump: float) -> None:
+    """Hand each patch that is cut off by a `jump`, and has little evidence in all, to its most alike neighbours."""
+    weak = patch_sums(disparity, jump, confidence) < _LEAST_EVIDENCE
+    confidence[weak] = 0
+    _grow(np.flatnonzero(weak), contrast, weak * np.int32(_UNREACHED), disparity)
+
+
+def flatten_backdrops(disparity: np.ndarray, confidence: np.ndarray, contrast: np.ndarray) -> None:
+    """Put each large area of exactly one colour that meets the frame as far back as its outline goes.
+
+    An outline belongs to the area or to something in front of it, so the area is nowhere nearer than that.
+    """
+    areas = _components(contrast[:, :-1, 0] == 0, contrast[:-1, :, 1] == 0)
+    framed = np.unique(np.concatenate([areas[0], areas[-1], areas[:, 0], areas[:, -1]]))
+    for name in framed[np.bincount(areas.ravel())[framed] >= max(_LEAST_BACKDROP * areas.size, 64)]:
+        area = areas == name
+        rim = disparity[area & (confidence > _RIM_CONFIDENCE)]
+        disparity[area] = np.quantile(rim, _RIM_QUANTILE) if rim.size else np.median(disparity[area])
+        confidence[area] = 0
+
+
+def _components(right: np.ndarray, down: np.ndarray) -> np.ndarray:
+    """For each pixel, the flat index of the first pixel to which links to the `right` and `down` join it."""
+    first = np.arange(right.shape[0] * down.shape[1], dtype=np.int32)
+    _join(right, down, first)
+    return first.reshape(right.shape[0], down.shape[1])
+
+
+@inline
+def _root(first: np.ndarray, at: int) -> int:
+    while first[at] != at:
+        first[at] = first[first[at]]
+        at = first[at]
+    return at
+
+
+@bare_kernel
+def _join(right: np.ndarray, down: np.ndarray, first: np.ndarray) -> None:
+    height, width = right.shape[0], down.shape[1]
+    for y in range(height):
+        for x in range(width):
+            at = y * width + x
+            if x and right[y, x - 1]:
+                first[at] = first[at - 1]
+            if y and down[y - 1, x] and first[at] != first[at - width]:
+                a, b = _root(first, at), _root(first, at - width)
+                first[max(a, b)] = min(a, b)
+    for at in range(len(first)):
+        first[at] = first[first[at]]
+
+
+@bare_kernel
+def _grow(pixels: np.ndarray, contrast: np.ndarray, distance: np.ndarray, disparity: np.ndarray) -> None:
+    """Copy to each of `pixels` from the nearest other, along paths on which contrast counts as distance."""
+    height, width = disparity.shape
+    for turn in range(4):
+        for i in range(len(pixels)):
+            y, x = divmod(pixels[-1 - i if turn % 2 else i], width)
+            for way in range(len(AROUND)):
+                row, col = y + AROUND[way, 0], x + AROUND[way, 1]
+                if 0 <= row < height and 0 <= col < width:
+                    through = distance[row, col] + contrast[y, x, way] + _STRIDE
+                    if through < distance[y, x]:
+                        distance[y, x], disparity[y, x] = through, disparity[row, col]
