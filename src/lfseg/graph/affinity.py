@@ -120,6 +120,7 @@ def _fill_edges(
         step = _depth_gap(a, b, ((a.d - b.d) / scales.disparity) ** 2)
         edge.contrast, edge.step = edge.length * contrast, edge.length * step
         edge.occlusion = edge.length * contrast * step
+        edge.kin = edge.length * ((a.y == b.y) & (a.x == b.x) & (a.d == b.d))
 
 
 @bare_kernel

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from lfseg.core.kernels import bare_kernel, inline
-from lfseg.core.progress import Progress
+from lfseg.core.progress import Progress, span
 from lfseg.core.threads import thread_map
-from lfseg.graph.regions import EDGE, NODE, Block, Graph, absorb
+from lfseg.graph.regions import EDGE, NODE, STAGE, Block, Graph, absorb
 
 BLOCK_NODES = 8192
 
@@ -16,10 +16,10 @@ _BIN_WIDTH = np.float32(100 / (_BINS - 1))
 _HASH = np.uint64(0x9E3779B97F4A7C15)
 
 
-def contract(graph: Graph, groups: Sequence[np.ndarray], progress: Progress = None, stage: str = "") -> None:
+def contract(graph: Graph, groups: Sequence[np.ndarray], progress: Progress = None) -> None:
     """Contract a graph in place. For each block, `groups` numbers its nodes from 0 by first appearance."""
     starts = np.cumsum([0] + [int(group.max()) + 1 for group in groups]).tolist()
-    renumbered = _pool_nodes(graph, groups, starts)
+    renumbered = _pool_nodes(graph, groups, starts, span(progress, 0, 0.4))
     # Each old block is let go once it is read, since the edges are most of the memory.
     old = dict(enumerate(graph.blocks))
 
@@ -34,7 +34,7 @@ def contract(graph: Graph, groups: Sequence[np.ndarray], progress: Progress = No
         return Block(starts[run.start], starts[run.stop], edges)
 
     graph.blocks = []
-    graph.blocks = thread_map(join, _runs(starts), progress, stage)
+    graph.blocks = thread_map(join, _runs(starts), span(progress, 0.4, 1), STAGE)
 
 
 def _runs(starts: list[int]) -> list[range]:
@@ -44,7 +44,9 @@ def _runs(starts: list[int]) -> list[range]:
     return list(map(range, cuts[:-1], cuts[1:]))
 
 
-def _pool_nodes(graph: Graph, groups: Sequence[np.ndarray], starts: list[int]) -> np.ndarray:
+def _pool_nodes(
+    graph: Graph, groups: Sequence[np.ndarray], starts: list[int], progress: Progress
+) -> np.ndarray:
     """Replace the graph's nodes by those of the groups, and return each old node's new number."""
     nodes = np.zeros(starts[-1], NODE)
     histograms = np.zeros((starts[-1], 3 * _BINS), np.float32)
@@ -60,7 +62,7 @@ def _pool_nodes(graph: Graph, groups: Sequence[np.ndarray], starts: list[int]) -
         else:
             _add_histograms(graph.nodes[old], graph.histograms[old], renumbered[old], nodes, histograms)
 
-    thread_map(pool, range(len(groups)))
+    thread_map(pool, range(len(groups)), progress, STAGE)
     graph.nodes, graph.histograms, graph.origins = nodes, histograms, origins
     return renumbered
 
@@ -128,4 +130,5 @@ def _add_edges(old: np.ndarray, group: np.ndarray, slots: np.ndarray, edges: np.
             edge.contrast += part.contrast
             edge.step += part.step
             edge.occlusion += part.occlusion
+            edge.kin += part.kin
     return count

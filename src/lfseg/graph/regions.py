@@ -24,9 +24,10 @@ NODE = np.dtype(
 
 #: The boundary between nodes ``low < high``. It is `length` pairs of rays long, and the rest are sums over
 #: those pairs: of their `contrast` in colour, their `step` in disparity, and the two at once, an `occlusion`.
+#: `kin` counts the pairs whose two rays show one scene point.
 EDGE = np.dtype(
     [("low", np.int32), ("high", np.int32)]
-    + [(name, np.float32) for name in ("length", "contrast", "step", "occlusion")]
+    + [(name, np.float32) for name in ("length", "contrast", "step", "occlusion", "kin")]
 )
 
 #: A `NODE` or an `EDGE` inside a kernel.
@@ -34,12 +35,14 @@ Record = Any
 
 PIXEL_VARIANCE = 1 / 12  # of a unit square, along each axis
 
+STAGE = "Regions"  # in reports of progress
+
 MAX_NODES = 2**31 - 2
-_BYTES_PER_NODE = 300  # at the optimiser's peak, with four edges to a node
+_BYTES_PER_NODE = 330  # at the optimiser's peak, with four edges to a node
 
 
 class Block(NamedTuple):
-    """The nodes from `start` to `stop`, which lie close together, and the edges whose low end they are."""
+    """The nodes from `start` to `stop`, which lie close together, and a share of the edges that end at them."""
 
     start: int
     stop: int
@@ -54,6 +57,8 @@ class Graph:
     blocks: list[Block]
     #: The node that each began as, in the numbering of whoever built the graph.
     origins: np.ndarray
+    #: The rays of each node that the graph began with, in that numbering.
+    sizes: np.ndarray
     #: ``(n, bins)``: each region's share of rays in each bin of colour. Single points have none.
     histograms: np.ndarray | None = None
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from lfseg.core.kernels import bare_kernel, inline
-from lfseg.graph.regions import Block, absorb, stake
+from lfseg.graph.regions import Block, Record, absorb, stake
 from lfseg.hierarchy.heap import EMPTY, edge_of, entry, sink
-from lfseg.hierarchy.objective import Terms, entropy_gain, score, union_score
+from lfseg.hierarchy.objective import Terms, entropy_gain, kinship_gain, score, union_score
 from lfseg.hierarchy.tree import find
 
 _GROWTH = 2.25
@@ -52,11 +52,11 @@ def choose_edges(
 
 
 @inline
-def _gain(forest: Forest, i: int, j: int, a: int, b: int, weight: float, terms: Terms) -> float:
+def _gain(forest: Forest, edge: Record, weight: float, i: int, j: int, a: int, b: int, terms: Terms) -> float:
     """What the objective gains from an edge between nodes `i` and `j`, of regions `a` and `b`."""
     entropy = entropy_gain(forest.loops[i], weight) + entropy_gain(forest.loops[j], weight)
     union = union_score(forest.regions[a], forest.regions[b], terms)
-    return entropy + union - forest.scores[a] - forest.scores[b]
+    return entropy + kinship_gain(edge, weight, terms) + union - forest.scores[a] - forest.scores[b]
 
 
 @bare_kernel
@@ -76,14 +76,15 @@ def _choose(
         scores[i] = score(regions[i].mass, regions[i].yy + regions[i].xx, regions[i].spread, terms)
     for edge in range(len(edges)):
         i, j = edges[edge].low - start, edges[edge].high - start
-        loops[i] += weights[edge]
+        if i >= 0:
+            loops[i] += weights[edge]
         if j < len(loops):
             loops[j] += weights[edge]
     size = 0
     for edge in range(len(edges)):
         i, j = edges[edge].low - start, edges[edge].high - start
-        if j < len(loops):
-            heap[size] = entry(_gain(forest, i, j, i, j, weights[edge], terms), edge)
+        if i >= 0 and j < len(loops):
+            heap[size] = entry(_gain(forest, edges[edge], weights[edge], i, j, i, j, terms), edge)
             size += 1
     for place in range((size - 2) // 4, -1, -1):
         sink(heap, size, place, heap[place])
@@ -95,7 +96,7 @@ def _choose(
         a, b = find(roots, i), find(roots, j)
         if a != b and stake(regions[a], regions[b]) < growth * stake(nodes[start + i], nodes[start + j]):
             # Gains shrink as regions grow, so an edge that still beats the others' old gains is the best.
-            item = entry(_gain(forest, i, j, a, b, weights[edge], terms), edge)
+            item = entry(_gain(forest, edges[edge], weights[edge], i, j, a, b, terms), edge)
             if item < max(max(heap[1], heap[2]), max(heap[3], heap[4])):
                 sink(heap, size, 0, item)
                 continue

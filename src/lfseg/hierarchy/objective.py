@@ -1,6 +1,7 @@
 """The four terms of equation 6, and what each gains when an edge joins two regions.
 
-The entropy rate is a sum over nodes. The other three are means over rays of a `score` of the ray's region.
+The entropy rate is a sum over nodes, and kinship a sum over edges. The rest is a mean over rays of a `score` of
+the ray's region.
 """
 
 from typing import NamedTuple
@@ -19,6 +20,8 @@ class Terms(NamedTuple):
     view_consistency: float
     compactness: float
     balance: float
+    #: The second part of view consistency: the weight of chosen edges that join rays of one scene point.
+    kinship: float
 
 
 @inline
@@ -33,8 +36,14 @@ def entropy_gain(loop: float, weight: float) -> float:
 
 
 @inline
+def kinship_gain(edge: Record, weight: float, terms: Terms) -> float:
+    """Equation 15 is content once a region is in every view. This asks that it be the same points in each."""
+    return terms.kinship * weight * edge.kin / edge.length
+
+
+@inline
 def score(mass: float, variance: float, spread: float, terms: Terms) -> float:
-    """A region's part of the three other terms, up to a constant for each ray."""
+    """A region's part of the terms on regions, up to a constant for each ray."""
     # The entropy of a square of cameras that has this spread (equation 15).
     view_consistency = np.log(np.float32(1) + np.float32(6) * spread)
     balance = -np.log(mass)

@@ -12,7 +12,8 @@ from lfseg.core.lazy import Array, PerView
 from lfseg.core.progress import Progress, span
 from lfseg.depth import find_bundles
 from lfseg.graph.affinity import distances, scene_scales
-from lfseg.graph.build import bundle_graph, ray_graph
+from lfseg.graph.bundles import bundle_graph
+from lfseg.graph.rays import ray_graph
 from lfseg.graph.regions import check_nodes
 from lfseg.graph.weighted import mean_distances, weighted_graph
 from lfseg.hierarchy.objective import Terms
@@ -116,13 +117,14 @@ def segment_graph(
     return Hierarchy(np.arange(len(leaves), dtype=np.int32).reshape(1, 1, 1, -1), leaves, parents)
 
 
-def _checked_terms(*weights: float) -> Terms:
-    for name, weight in zip(Terms._fields, weights, strict=True):
+def _checked_terms(view_consistency: float, compactness: float, balance: float) -> Terms:
+    terms = Terms(view_consistency, compactness, balance, kinship=view_consistency)
+    for name, weight in terms._asdict().items():
         if not isinstance(weight, Real) or not 0 <= float(weight) <= MAX_WEIGHT:
             raise InputError(
                 f"The weight {name} must be a number from 0 to {MAX_WEIGHT:,.0f}, not {weight!r}."
             )
-    return Terms(*map(float, weights))
+    return Terms(*map(float, terms))
 
 
 def _check_choice(name: str, value: str, choices: tuple[str, str]) -> None:

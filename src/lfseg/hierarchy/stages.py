@@ -4,47 +4,44 @@ import math
 
 import numpy as np
 
-from lfseg.core.progress import Progress, report, span
+from lfseg.core.progress import Progress, span
 from lfseg.core.threads import thread_map
 from lfseg.graph.contraction import contract
-from lfseg.graph.regions import Graph
+from lfseg.graph.regions import STAGE, Graph
 from lfseg.graph.weights import Distance, edge_weights, usual_risk
 from lfseg.hierarchy.greedy import choose_edges
 from lfseg.hierarchy.objective import Terms
 from lfseg.hierarchy.tree import build_tree
 
-STAGE = "Regions"
-
 #: What a user's weight of 1 comes to in equation 6. The paper's own weights then do well.
-UNITS = Terms(view_consistency=0.1, compactness=0.3, balance=0.03)
+UNITS = Terms(view_consistency=0.1, compactness=0.3, balance=0.03, kinship=120)
 
 # The share of regions that a stage merges away. Late stages cost little, so they weigh afresh more often.
 _FIRST_SHARE, _BLOCK_SHARE, _LAST_SHARE = 0.6, 0.45, 0.15
 _MOST_OF_A_BLOCK = 0.85
 _TURNS = 256
+_MERGING = 0.95  # of the time
 
 
 def optimise(
     graph: Graph, distance: Distance, terms: Terms, progress: Progress = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Merge a graph down to one region, using it up. Returns the `leaves` and `parents` of a `Hierarchy`."""
-    sizes = np.empty(len(graph.nodes))
-    sizes[graph.origins] = graph.nodes["mass"]
-    for_each_ray = Terms(*np.multiply(terms, UNITS) / sizes.sum())
+    rays = graph.nodes["mass"].sum(dtype=np.float64)
     merges: list[np.ndarray] = []
     done = 0.0
     while any(len(block.edges) for block in graph.blocks):
         share = _LAST_SHARE if len(graph.blocks) == 1 else _BLOCK_SHARE if merges else _FIRST_SHARE
-        begun, done = done, done + (1 - done) * share * 0.8
-        merges.append(_stage(graph, distance, for_each_ray, share, span(progress, begun, done)))
+        begun, done = done, done + (_MERGING - done) * share * 0.8
+        merges.append(_stage(graph, distance, terms, rays, share, span(progress, begun, done)))
     # Parts that no edge joins merge last.
     merges.append(np.column_stack([graph.origins[:-1], graph.origins[1:]]))
-    tree = build_tree(np.concatenate(merges), sizes)
-    report(progress, STAGE, 1)
-    return tree
+    return build_tree(np.concatenate(merges), graph.sizes, span(progress, _MERGING, 1))
 
 
-def _stage(graph: Graph, distance: Distance, terms: Terms, share: float, progress: Progress) -> np.ndarray:
+def _stage(
+    graph: Graph, distance: Distance, terms: Terms, rays: float, share: float, progress: Progress
+) -> np.ndarray:
     """Merge about a `share` of the nodes away. Returns the merges in order, as pairs of original nodes."""
     count, usual = len(graph.nodes), usual_risk(graph, distance)
     weights = thread_map(
@@ -55,8 +52,9 @@ def _stage(graph: Graph, distance: Distance, terms: Terms, share: float, progres
     )
     sums = [float(part.sum()) for part in weights]
     total = sum(sums)
-    # The entropy rate is divided by the weight of the whole walk; multiplying the other terms does the same.
-    scaled = Terms(*np.multiply(terms, count + 2 * total))
+    # Sums over nodes and edges are shares of the whole walk, and sums over regions shares of all rays.
+    for_each_ray = (count + 2 * total) / rays
+    scaled = Terms(*np.multiply(terms, UNITS) * (for_each_ray, for_each_ray, for_each_ray, 1))
 
     def merge(i: int) -> tuple[np.ndarray, np.ndarray]:
         block = graph.blocks[i]
@@ -67,7 +65,7 @@ def _stage(graph: Graph, distance: Distance, terms: Terms, share: float, progres
 
     merges, groups = zip(*thread_map(merge, range(len(sums)), span(progress, 0.2, 0.8), STAGE), strict=True)
     weights.clear()
-    contract(graph, groups, span(progress, 0.8, 1), STAGE)
+    contract(graph, groups, span(progress, 0.8, 1))
     return _interleave(merges)
 
 

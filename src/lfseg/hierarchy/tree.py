@@ -8,6 +8,11 @@ import numpy as np
 from lfseg.core.errors import InputError
 from lfseg.core.kernels import bare_kernel, inline
 from lfseg.core.lazy import Array, Lookup
+from lfseg.core.progress import Progress, report
+from lfseg.core.threads import bands
+from lfseg.graph.regions import STAGE
+
+_BAND = 1 << 19  # merges between reports
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -68,12 +73,18 @@ class Hierarchy:
         return f"<Hierarchy of {self.n_leaves} leaves over {'x'.join(map(str, self.index.shape))}>"
 
 
-def build_tree(merges: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def build_tree(
+    merges: np.ndarray, sizes: np.ndarray, progress: Progress = None
+) -> tuple[np.ndarray, np.ndarray]:
     """The `leaves` and `parents` of a `Hierarchy`, from the pairs of nodes whose regions merged, in order."""
     leaves, parents = np.ones(len(sizes), np.int32), np.zeros(len(sizes) + 1, np.int32)
-    _number_regions(
-        merges, np.array(sizes, np.float64), np.arange(len(sizes), dtype=np.int32), leaves, parents
-    )
+    sizes, roots = np.array(sizes, np.float64), np.arange(len(sizes), dtype=np.int32)
+    for start, stop in bands(len(merges), _BAND):
+        report(progress, STAGE, start / len(merges))
+        _number_regions(merges, start, stop, sizes, roots, leaves, parents)
+    # Only now is the id known of each node that took another in.
+    parents[2:] = leaves.take(parents[2:])
+    report(progress, STAGE, 1)
     return leaves, parents
 
 
@@ -88,9 +99,15 @@ def find(roots: np.ndarray, node: int) -> int:
 
 @bare_kernel
 def _number_regions(
-    merges: np.ndarray, sizes: np.ndarray, roots: np.ndarray, leaves: np.ndarray, parents: np.ndarray
+    merges: np.ndarray,
+    start: int,
+    stop: int,
+    sizes: np.ndarray,
+    roots: np.ndarray,
+    leaves: np.ndarray,
+    parents: np.ndarray,
 ) -> None:
-    for turn in range(len(merges)):
+    for turn in range(start, stop):
         larger, smaller = find(roots, merges[turn, 0]), find(roots, merges[turn, 1])
         if sizes[larger] < sizes[smaller]:
             larger, smaller = smaller, larger
@@ -98,9 +115,6 @@ def _number_regions(
         sizes[larger] += sizes[smaller]
         leaves[smaller] = len(leaves) - turn
         parents[len(leaves) - turn] = larger
-    # Only now is the id known of each node that took another in.
-    for region in range(2, len(parents)):
-        parents[region] = leaves[parents[region]]
 
 
 @bare_kernel

@@ -1,0 +1,78 @@
+"""The graph of bundles: a node for each scene point (Hog et al.)."""
+
+import math
+
+import numpy as np
+
+from lfseg.core.kernels import bare_kernel
+from lfseg.core.lazy import CACHE_BYTES, view_of
+from lfseg.core.progress import Progress, span
+from lfseg.core.threads import bands, thread_map
+from lfseg.depth.bundles import Bundles
+from lfseg.graph.adjacency import neighbours, reference_views
+from lfseg.graph.affinity import Scales, measure_edges
+from lfseg.graph.contraction import BLOCK_NODES
+from lfseg.graph.points import camera_moments, fill_nodes, z_order
+from lfseg.graph.regions import NODE, STAGE, Block, Graph
+from lfseg.graph.sharpen import sharpen
+from lfseg.lightfield import LightField
+
+#: Up to here the index of every view stays in its cache, so counting all rays is nearly free. Beyond, the
+#: reference views decide which part of a region is the larger.
+_COUNTED_RAYS = CACHE_BYTES // 4
+_TALLIES = 16
+
+
+def bundle_graph(field: LightField, bundles: Bundles, scales: Scales, progress: Progress = None) -> Graph:
+    """A node for each bundle, joined to those that it touches in a reference view."""
+    points, count = bundles.points, len(bundles)
+    pixels, width = math.prod(field.size), field.size[1]
+    order = z_order(points.y, points.x, field.size)
+    rank = np.empty(count, np.int32)
+    rank[order] = np.arange(count, dtype=np.int32)
+    views = thread_map(rank.take, reference_views(bundles))
+    seen = np.zeros((len(views), count), np.int32)
+    thread_map(lambda i: _tally(views[i], seen[i]), range(len(views)))
+    cameras = camera_moments(field.positions[tuple(bundles.references.T)])
+    colours = points.colour.copy()
+    colours[:pixels] = sharpen(colours[:pixels].reshape(*field.size, 3)).reshape(-1, 3)
+    nodes, tiles = np.zeros(count, NODE), bands(count, BLOCK_NODES)
+
+    def fill(tile: tuple[int, int]) -> None:
+        part = slice(*tile)
+        moments = cameras @ seen[:, part].astype(np.float32)
+        fill_nodes(nodes[part], points, order[part], colours.take(order[part], axis=0), moments)
+
+    def join(i: int) -> Block:
+        pairs, counts = touching[i]
+        one, other = order.take(pairs.T)
+        apart = np.abs(one - other)
+        # Centre pixels that touch only in outer views would scatter a region wherever depth is noisy.
+        kept = np.flatnonzero((apart == 1) | (apart == width) | (np.maximum(one, other) >= pixels))
+        return Block(*tiles[i], measure_edges(nodes, pairs.take(kept, axis=0), counts.take(kept), scales))
+
+    thread_map(fill, tiles, span(progress, 0, 0.1), STAGE)
+    touching = neighbours(views, np.array([0] + [stop for _, stop in tiles]))
+    blocks = thread_map(join, range(len(tiles)), span(progress, 0.2, 0.3), STAGE)
+    if math.prod(field.shape) > _COUNTED_RAYS:
+        return Graph(nodes, blocks, order, nodes["mass"].take(rank))
+    return Graph(nodes, blocks, order, _count_rays(bundles, span(progress, 0.3, 1)))
+
+
+def _count_rays(bundles: Bundles, progress: Progress) -> np.ndarray:
+    """The rays of each bundle, over all views."""
+    views = list(np.ndindex(bundles.index.shape[:2]))
+    tallies = np.zeros((min(len(views), _TALLIES), len(bundles)), np.int32)
+
+    def count(i: int) -> None:
+        for view in views[i::_TALLIES]:
+            _tally(np.require(view_of(bundles.index, *view), np.int32, "CW"), tallies[i])
+
+    thread_map(count, range(len(tallies)), progress, STAGE)
+    return tallies.sum(axis=0, dtype=np.int32)
+
+
+@bare_kernel
+def _tally(view: np.ndarray, rays: np.ndarray) -> None:
+    for bundle in view.flat:
+        rays[np.uint32(bundle)] += 1

@@ -1,0 +1,94 @@
+"""The graph of rays: a node for each, joined to the next along each of the four axes (Li and Heidrich)."""
+
+import math
+from itertools import pairwise
+
+import numpy as np
+
+from lfseg.core.kernels import bare_kernel
+from lfseg.core.lazy import view_of
+from lfseg.core.progress import Progress, span
+from lfseg.core.threads import bands, thread_map
+from lfseg.depth.bundles import Bundles
+from lfseg.graph.affinity import Scales, measure_edges
+from lfseg.graph.contraction import BLOCK_NODES
+from lfseg.graph.points import camera_moments, fill_nodes, z_order
+from lfseg.graph.regions import NODE, STAGE, Block, Graph
+from lfseg.graph.sharpen import sharpen
+from lfseg.lightfield import LightField
+
+
+def ray_graph(field: LightField, bundles: Bundles, scales: Scales, progress: Progress = None) -> Graph:
+    """Each ray has its own colour, and the disparity of its bundle. Nodes began as flat ray indices."""
+    index, colours = np.empty(field.shape, np.int32), np.empty((*field.shape, 3), np.uint8)
+    cameras = field.cameras
+
+    def load(view: tuple[int, ...]) -> None:
+        index[view] = view_of(bundles.index, *view)
+        colours[view] = sharpen(
+            np.minimum(field.picture(*view) * cameras.gains[view] + 0.5, 255).astype(np.uint8)
+        )
+
+    thread_map(load, np.ndindex(field.grid), span(progress, 0, 0.2), STAGE)
+    tiles = _tiles(field)
+    bounds = list(pairwise(np.cumsum([0] + [index[:, :, *tile].size for tile in tiles]).tolist()))
+    rays = np.arange(index.size, dtype=np.int32).reshape(field.shape)
+    rank, origins, nodes = np.empty_like(rays), np.empty(rays.size, np.int32), np.zeros(rays.size, NODE)
+    moments = camera_moments(cameras.positions.reshape(-1, 2))
+
+    def fill(i: int) -> None:
+        tile, part = np.s_[:, :, *tiles[i]], slice(*bounds[i])
+        origins[part] = rays[tile].ravel()
+        rank[tile] = np.arange(*bounds[i]).reshape(rank[tile].shape)
+        own = np.repeat(moments, rank[tile][0, 0].size, axis=1)
+        fill_nodes(nodes[part], bundles.points, index[tile].flatten(), colours[tile].reshape(-1, 3), own)
+
+    def join(i: int) -> Block:
+        start, stop = bounds[i]
+        pairs = np.empty((4 * (stop - start), 2), np.int32)
+        count = _fill_pairs(nodes, origins, start, stop, rank, cameras.positions, cameras.offsets, pairs)
+        return Block(start, stop, measure_edges(nodes, pairs[:count], np.ones(count, np.int32), scales))
+
+    thread_map(fill, range(len(tiles)), span(progress, 0.2, 0.5), STAGE)
+    blocks = thread_map(join, range(len(tiles)), span(progress, 0.5, 1), STAGE)
+    return Graph(nodes, blocks, origins, np.ones(len(nodes), np.uint8))
+
+
+def _tiles(field: LightField) -> list[tuple[slice, slice]]:
+    """Squares of pixels that, through all views, hold a block of rays."""
+    side = math.ceil(math.sqrt(BLOCK_NODES / math.prod(field.grid)))
+    down, across = (bands(length, side) for length in field.size)
+    shape = len(down), len(across)
+    y, x = np.indices(shape).reshape(2, -1)
+    return [(slice(*down[y[i]]), slice(*across[x[i]])) for i in z_order(y, x, shape)]
+
+
+@bare_kernel
+def _fill_pairs(
+    nodes: np.ndarray,
+    origins: np.ndarray,
+    start: int,
+    stop: int,
+    rank: np.ndarray,
+    positions: np.ndarray,
+    offsets: np.ndarray,
+    pairs: np.ndarray,
+) -> int:
+    """The next ray in another view is the one nearest to the same point: edges follow the lines in an EPI."""
+    rows, cols, height, width = rank.shape
+    count = 0
+    for here in range(start, stop):
+        view, pixel = divmod(origins[here], height * width)
+        for axis in range(4):
+            row, col = view // cols + (axis == 0), view % cols + (axis == 1)
+            y, x = pixel // width + (axis == 2), pixel % width + (axis == 3)
+            if row == rows or col == cols or y == height or x == width:
+                continue
+            if axis < 2:
+                node, camera, shift = nodes[here], positions[row, col], offsets[row, col]
+                y = int(min(max(node.y - node.d * camera[0] + shift[0] + 0.5, 0), height - 1))
+                x = int(min(max(node.x - node.d * camera[1] + shift[1] + 0.5, 0), width - 1))
+            there = rank[row, col, y, x]
+            pairs[count, 0], pairs[count, 1] = min(here, there), max(here, there)
+            count += 1
+    return count
