@@ -70,7 +70,10 @@ def weigh_bundles(field: LightField, bundles: Bundles, use_depth: bool) -> tuple
 def _trust(arcs: Arcs, confidence: np.ndarray) -> np.ndarray:
     """How far each bundle's depth counts. Confidence dips at every edge, so it is smoothed."""
     for _ in range(2):
-        confidence, before = np.empty(len(confidence), np.float32), np.require(confidence, np.float32, "CW")
+        confidence, before = (
+            np.empty(len(confidence), np.float32),
+            np.require(confidence, np.float32, ["C", "W"]),
+        )
         _average(arcs, before, confidence)
     best = float(np.percentile(confidence[:: len(confidence) // _SAMPLE + 1], 90))
     return np.minimum(confidence / max(_CONFIDENT * best, _LEAST_CONFIDENT), 1)

@@ -26,7 +26,7 @@ class Graph(NamedTuple):
     @classmethod
     def of(cls, nodes: int, pairs: np.ndarray, weights: np.ndarray) -> "Graph":
         """From ``(m, 2)`` pairs of different nodes, and their weights."""
-        arcs, edge = link(nodes, np.require(pairs, np.int32, "CW"))
+        arcs, edge = link(nodes, np.require(pairs, np.int32, ["C", "W"]))
         return cls(arcs, weights.astype(np.float32, copy=False).take(edge))
 
 
@@ -84,7 +84,7 @@ def _move(
     `terminal` gains what each node's edges add for moving over staying. `place` is scratch, left as it came.
     """
     first, head = graph.arcs.first, graph.arcs.head
-    degrees = 0
+    degrees = np.int64(0)
     for i in range(len(nodes)):
         place[nodes[i]] = i
         degrees += np.int64(first[nodes[i] + 1]) - np.int64(first[nodes[i]])

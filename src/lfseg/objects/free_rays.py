@@ -15,9 +15,9 @@ from lfseg.lightfield import LightField, View
 from lfseg.objects.outline import Outline, near_boundaries
 from lfseg.objects.sight import UNSEEN, edge_step, index_of, sightings, split_by_view
 
-_RADIUS = 2  # pixels from a boundary within which rays are free
+FREE_WITHIN = 2  # pixels from a boundary within which rays are free
 _NEARNESS = np.array([0.06, 0.5, 1.0, 0.5, 0.06])  # the weight of a neighbour, along each axis
-_WINDOW = (2 * _RADIUS + 1) ** 2
+_WINDOW = (2 * FREE_WITHIN + 1) ** 2
 
 
 class Labelling(NamedTuple):
@@ -71,7 +71,7 @@ def label_rays(
             labels = labelling.labels.take(index)
             baseline, shift = (each[row, col] - each[source] for each in (field.positions, field.offsets))
             surfaces = _Surfaces(np.empty(_WINDOW, np.int32), np.empty(_WINDOW), np.empty(_WINDOW))
-            _decide(labelling, index, baseline, shift, near_boundaries(labels, _RADIUS), surfaces, labels)
+            _decide(labelling, index, baseline, shift, near_boundaries(labels, FREE_WITHIN), surfaces, labels)
         result = values.take(labels)
         if (row, col) in fixed:
             result.put(*fixed[row, col])
@@ -109,8 +109,8 @@ def _decide(
 def _gather(labelling: Labelling, index: np.ndarray, y: int, x: int, surfaces: _Surfaces) -> int:
     """Group the rays about one by label and depth, and give the number of groups."""
     count = 0
-    for row in range(max(y - _RADIUS, 0), min(y + _RADIUS + 1, index.shape[0])):
-        for col in range(max(x - _RADIUS, 0), min(x + _RADIUS + 1, index.shape[1])):
+    for row in range(max(y - FREE_WITHIN, 0), min(y + FREE_WITHIN + 1, index.shape[0])):
+        for col in range(max(x - FREE_WITHIN, 0), min(x + FREE_WITHIN + 1, index.shape[1])):
             point = np.uint32(index[row, col])
             label, disparity, k = labelling.labels[point], labelling.disparity[point], 0
             while k < count and (
@@ -120,7 +120,7 @@ def _gather(labelling: Labelling, index: np.ndarray, y: int, x: int, surfaces: _
             if k == count:
                 surfaces.label[k], surfaces.disparity[k], surfaces.weight[k] = label, disparity, 0
                 count += 1
-            weight = _NEARNESS[row - y + _RADIUS] * _NEARNESS[col - x + _RADIUS]
+            weight = _NEARNESS[row - y + FREE_WITHIN] * _NEARNESS[col - x + FREE_WITHIN]
             surfaces.weight[k] += weight
             surfaces.disparity[k] += (disparity - surfaces.disparity[k]) * weight / surfaces.weight[k]
     return count

@@ -1,5 +1,7 @@
 """Labels for the points that the labelled view cannot see: those of the surfaces that they continue."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from lfseg.core.kernels import bare_kernel, inline
@@ -45,7 +47,11 @@ def label_hidden(
         return _FOR_DISSENT * (voted.labels[nodes] != label)
 
     thread_map(ask, bands(len(asked), _BAND), span(progress, 0, 0.3), _STAGE)
-    graph = weigh_bundles(field, bundles, use_depth=True)[0].graph
+    # The labels have mended the depth at the rims, which is where hidden points join the rest.
+    mended = bundles.points._replace(
+        disparity=labelling.disparity, confidence=np.ones(len(bundles), np.float32)
+    )
+    graph = weigh_bundles(field, replace(bundles, points=mended), use_depth=True)[0].graph
     report(progress, _STAGE, 0.7)
     return cut_band(graph, voted.labels, hidden, _HOPS, costs, {}, span(progress, 0.7, 1))
 

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from lfseg.core.progress import Progress
 from lfseg.objects.energy import MOST_JUMP, Edges, Energy
 from lfseg.objects.expansion import Graph
 from lfseg.objects.linkage import Linkage
@@ -35,7 +36,7 @@ class Regions(NamedTuple):
     linkage: Linkage
 
     @classmethod
-    def of(cls, energy: Energy, edges: Edges, of_bundle: np.ndarray) -> "Regions":
+    def of(cls, energy: Energy, edges: Edges, of_bundle: np.ndarray, progress: Progress) -> "Regions":
         """From the region of each bundle at some level."""
         from scipy import sparse
 
@@ -54,7 +55,7 @@ class Regions(NamedTuple):
             (barriers**2 * (1 + 1 / boundaries.length), tuple(boundaries.pairs.T)), (count, count)
         )
         graph = Graph.of(count, boundaries.pairs, weights)
-        linkage = Linkage.of(count, boundaries.pairs, barriers, boundaries.length)
+        linkage = Linkage.of(count, boundaries.pairs, barriers, boundaries.length, progress)
         return cls(of_bundle, sizes, members, middles, graph, (steps + steps.T).tocsr(), linkage)
 
     def path_lengths(self, start: np.ndarray) -> np.ndarray:

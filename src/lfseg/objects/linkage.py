@@ -9,9 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from lfseg.core.kernels import bare_kernel
+from lfseg.core.progress import Progress, report
 
 _FLOOR = 0.1  # added to every height, so that heights can be compared as ratios
 _UNREACHED = 1e6
+_REPORT_EVERY = 256  # merges
 
 
 class Linkage(NamedTuple):
@@ -23,7 +25,14 @@ class Linkage(NamedTuple):
     heights: np.ndarray
 
     @classmethod
-    def of(cls, count: int, pairs: np.ndarray, barriers: np.ndarray, lengths: np.ndarray) -> "Linkage":
+    def of(
+        cls,
+        count: int,
+        pairs: np.ndarray,
+        barriers: np.ndarray,
+        lengths: np.ndarray,
+        progress: Progress = None,
+    ) -> "Linkage":
         """Join `count` regions, given the barrier and the length of the boundary between each of `pairs`."""
         # A cluster goes by the name of one of its regions. A boundary is its sum of barriers, and its length.
         borders: list[dict[int, tuple[float, float]]] = [{} for _ in range(count)]
@@ -52,6 +61,8 @@ class Linkage(NamedTuple):
                 )
                 heapq.heappush(queue, (total / length, a, other, length))
             borders[b].clear()
+            if len(parents) % _REPORT_EVERY == 0:
+                report(progress, "Linking regions", len(parents) / count - 1)
         return cls(np.array(parents, np.int64), np.array(heights))
 
     def walls(self, strokes: np.ndarray, enough: float) -> np.ndarray:

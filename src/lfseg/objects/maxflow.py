@@ -4,7 +4,7 @@ Two search trees grow from the source and the sink until they touch. Flow is pus
 joins them, and the nodes that this cuts off are adopted back into their tree, so no search starts afresh.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,8 @@ from lfseg.core.kernels import bare_kernel, inline, kernel
 _SOURCE, _FREE, _SINK = 1, 0, -1
 # A node's parent where that is no arc.
 _TERMINAL, _ORPHAN = np.uint32(2**32 - 3), np.uint32(2**32 - 2)
-_NONE = np.uint32(2**32 - 1)
+# No arc, node or depth. Indices are unsigned, which spares each look-up a test for wrapping round.
+_NONE: Any = np.uint32(2**32 - 1)
 
 
 class Arcs(NamedTuple):

@@ -56,7 +56,7 @@ def propagate_labels(
     labels = whole_labels(labels, "labels")
     values = np.unique(labels)
     bundles = find_bundles(field, disparity, span(progress, 0, 0.7))
-    ids = values.searchsorted(labels).astype(np.int32, order="C")
+    ids = np.ascontiguousarray(values.searchsorted(labels), np.int32)
     outline = Outline.of(ids, bundles.points.disparity.take(index_of(bundles, view)))
     rim, witnesses = near_boundaries(ids, 1), Witnesses.of(field, view)
     outline.lean_on(

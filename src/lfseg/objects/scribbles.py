@@ -114,7 +114,8 @@ class Scribbler:
             report(progress, STAGE, 0.8)
             count = len(self.bundles)
             level = int(np.clip(_REGIONS, count // _MOST_IN_REGION, count // _LEAST_IN_REGION + 1))
-            self._energies[use_depth] = energy, Regions.of(energy, edges, self._hierarchy.table(level) - 1)
+            regions = Regions.of(energy, edges, self._hierarchy.table(level) - 1, span(progress, 0.8, 1))
+            self._energies[use_depth] = energy, regions
         return self._energies[use_depth]
 
 

@@ -46,7 +46,7 @@ def edge_step(field: LightField, bundles: Bundles) -> float:
 
 def index_of(bundles: Bundles, view: View) -> np.ndarray:
     """The bundle of each pixel of a view, as kernels take it. Do not write to it."""
-    return np.require(view_of(bundles.index, *view), np.int32, "CW")
+    return np.require(view_of(bundles.index, *view), np.int32, ["C", "W"])
 
 
 def split_by_view(rays: np.ndarray, field: LightField) -> list[tuple[View, slice, np.ndarray]]:

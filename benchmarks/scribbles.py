@@ -1,0 +1,157 @@
+"""Objects from scribbles and from one view's labels: accuracy, the size of the graph, and speed."""
+
+import numpy as np
+from scipy import ndimage
+
+import lfseg
+from benchmarks.common import SEEDS, data, seconds, table
+from lfseg.objects.carry import carrier
+from lfseg.objects.energy import weigh_bundles
+from lfseg.objects.free_rays import FREE_WITHIN
+from lfseg.objects.marks import sparse_scribbles
+from lfseg.objects.maxflow import link, max_flow
+from lfseg.objects.mixture import Model
+from lfseg.objects.outline import near_boundaries
+from lfseg.objects.scribbles import Scribbler
+from lfseg.samples import render_scene
+
+
+def strokes(truth, seed=0, share=0.02, width=5):
+    """A straight stroke at a random angle inside each object. Together they cover up to `share`."""
+    rng, scribbles, (y, x) = np.random.default_rng(seed), np.zeros_like(truth), np.indices(truth.shape)
+    labels, areas = np.unique(truth, return_counts=True)
+    for turn, label in enumerate(labels[np.argsort(areas)]):
+        inset = ndimage.distance_transform_edt(np.pad(truth == label, 1))[1:-1, 1:-1]
+        at_y, at_x = rng.choice(np.argwhere(inset >= 0.7 * inset.max()))
+        turned = ((y - at_y) + 1j * (x - at_x)) * np.exp(1j * rng.uniform(0, np.pi))
+        line = np.flatnonzero((np.abs(turned.imag) < width / 2) & (inset >= min(3, 0.6 * inset.max())))
+        # What a small object cannot hold goes to the larger ones.
+        count = int((share * truth.size - np.count_nonzero(scribbles)) / (len(labels) - turn))
+        scribbles.put(line[np.argsort(np.abs(turned.real).take(line))[:count]], label)
+    return scribbles
+
+
+def percent(labels, truth):
+    return f"{100 * np.mean(labels == truth):.2f}"
+
+
+def accuracy(name, scene):
+    field, truth = lfseg.LightField(scene.views), scene.labels
+    disparity, scribbles = lfseg.estimate_disparity(field), strokes(truth[field.centre])
+    scribbler, sparse = Scribbler(field, disparity.bundles), sparse_scribbles(field, scribbles)
+    objects = np.asarray(scribbler.solve(*sparse))
+    free = sum(len(near_boundaries(objects[view], FREE_WITHIN)) for view in np.ndindex(field.grid))
+    return [
+        name,
+        f"{100 * np.mean(scribbles > 0):.1f}",
+        percent(objects, truth),
+        percent(scribbler.solve(*sparse, use_depth=False), truth),
+        percent(lfseg.propagate_labels(field, truth[field.centre], disparity), truth),
+        percent(lfseg.propagate_labels(field, truth[0, 0], disparity, view=(0, 0)), truth),
+        *(f"{count:,}" for count in (len(disparity.bundles), free, truth.size)),
+    ]
+
+
+def real(name, path):
+    field = lfseg.read(path)
+    truth = np.asarray(field.true_labels).astype(np.int64) + 1
+    sparse = sparse_scribbles(field, strokes(truth))
+    scribbler = Scribbler(field, lfseg.estimate_disparity(field).bundles)
+    results = [scribbler.solve(*sparse, use_depth=use)[field.centre] for use in (True, False)]
+    return [name, len(np.unique(truth)), *(percent(result, truth) for result in results)]
+
+
+def speed(scene):
+    field, centre = scene.field, scene.labels[scene.field.centre]
+    disparity = lfseg.estimate_disparity(field)
+    bundles, hierarchy = disparity.bundles, lfseg.segment(field, disparity)
+    scribbles = strokes(centre)
+    first = sparse_scribbles(field, scribbles)
+    further = sparse_scribbles(field, np.maximum(scribbles, strokes(centre, 1) * (centre == centre.max())))
+    scribbler, views = Scribbler(field, bundles, hierarchy), range(np.prod(field.grid))
+    jobs = [
+        (
+            "First result, once the hierarchy exists",
+            1,
+            lambda: Scribbler(field, bundles, hierarchy).solve(*first)[0, 1],
+        ),
+        ("A further stroke, to one updated view", 0.2, lambda: scribbler.solve(*further)[0, 1]),
+        ("The same, to all views", "", lambda: np.asarray(scribbler.solve(*further))),
+        (
+            "Propagation to all views",
+            "",
+            lambda: np.asarray(lfseg.propagate_labels(field, centre, disparity)),
+        ),
+        ("Strokes carried to all views", 0.05, lambda: list(map(carrier(bundles, field, first[0]), views))),
+    ]
+    table("Speed, in seconds", ["What", "Time", "Target"], [[n, seconds(job), aim] for n, aim, job in jobs])
+
+    energy, edges = weigh_bundles(field, bundles, use_depth=True)
+    backdrop, rest = (
+        Model.learn(energy.features.of(np.flatnonzero(mask))) for mask in (scribbles == 1, scribbles > 1)
+    )
+    costs = backdrop.costs(energy.features) - rest.costs(energy.features)
+    rng, ids = np.random.default_rng(0), np.arange(centre.size, dtype=np.int32).reshape(centre.shape)
+    grid = np.concatenate([np.stack([a[:-1], a[1:]], axis=-1).reshape(-1, 2) for a in (ids, ids.T)])
+    grid = grid[np.argsort(grid[:, 0], kind="stable")]
+    noisy = 20 * ndimage.gaussian_filter(rng.normal(size=centre.shape), 10) + rng.normal(size=centre.shape)
+    cuts = [
+        cut(
+            "All bundles, backdrop against objects",
+            edges.pairs,
+            edges.weight.astype(float),
+            costs.astype(float),
+        ),
+        cut("A noisy grid", grid, 4 * rng.random(len(grid)), noisy.ravel()),
+    ]
+    header = ["Graph", "Seconds", "PyMaxflow", "Ratio (target 1.5)", "Equal flow"]
+    table("Max-flow, with the graph's construction left out for both", header, [row for row in cuts if row])
+
+
+def cut(name, pairs, weights, terminal):
+    try:
+        import maxflow
+    except ImportError:
+        return None
+    arcs, edge = link(len(terminal), pairs)
+    ours, theirs, flows = [], [], []
+    for _ in range(4):
+        ours.append((arcs, weights.take(edge), terminal.copy()))
+        theirs.append(maxflow.Graph[float]())
+        nodes = theirs[-1].add_nodes(len(terminal))
+        theirs[-1].add_edges(*pairs.T, weights, weights)
+        theirs[-1].add_grid_tedges(nodes, terminal.clip(0), (-terminal).clip(0))
+    own = seconds(lambda: flows.append(max_flow(*ours.pop())[0]))
+    peer = seconds(lambda: flows.append(theirs.pop().maxflow()))
+    return [name, own, peer, own / peer, "yes" if np.allclose(flows, flows[0], rtol=1e-9) else "no"]
+
+
+def run(quick: bool = False) -> None:
+    size = (192, 192) if quick else (512, 512)
+    chosen = [(kind, seed) for kind in ("flat", "mixed", "cluttered") for seed in SEEDS[: 1 if quick else 3]]
+    table(
+        "Rays right in all views, in percent (target 99.5), with seven objects and estimated depth",
+        [
+            "Scene",
+            "Scribbled",
+            "Scribbles",
+            "Without depth",
+            "Propagated",
+            "From a corner",
+            "Bundles",
+            "Free rays",
+            "Rays",
+        ],
+        [
+            accuracy(f"{kind} {seed}", render_scene(seed, size=size, objects=7, kind=kind))
+            for kind, seed in chosen
+        ],
+    )
+    paths = {name: data(name) for name in ("hci2016/cotton", "blender_addon/shot_01")}
+    if rows := [real(name, path) for name, path in paths.items() if path and not quick]:
+        table(
+            "Pixels right in the centre view, in percent",
+            ["Scene", "Labels", "Scribbles", "Without depth"],
+            rows,
+        )
+    speed(render_scene(SEEDS[0], size=size, objects=7))

@@ -1,0 +1,60 @@
+import numpy as np
+import pytest
+
+from lfseg import Cancelled, InputError, propagate_labels
+
+
+@pytest.mark.parametrize("view", [None, (0, 0), (3, 4)])
+def test_labels_reach_all_views_behind_what_hides_them(cards, view):
+    values = np.array([0, 0, -7, 2**40])
+    labels = values[cards.labels[view or (2, 2)]]
+    result = propagate_labels(cards.field, labels, cards.disparity, view=view)
+    assert result.dtype == labels.dtype
+    assert np.array_equal(result[view or (2, 2)], labels)
+    assert (result == values[cards.labels]).mean() > 0.999
+
+
+def test_with_estimated_depth_it_beats_the_bundles_alone(scene):
+    from lfseg import estimate_disparity
+
+    disparity, centre = estimate_disparity(scene.field), scene.labels[2, 2]
+    wrong = np.asarray(propagate_labels(scene.field, centre, disparity)) != scene.labels
+    index = np.asarray(disparity.bundles.index)
+    seen = index < centre.size
+    assert wrong.mean() < 0.006
+    assert wrong[seen].sum() < (centre.take(index[seen]) != scene.labels[seen]).sum()
+
+
+def test_a_label_for_every_pixel_follows_its_point(cards):
+    labels = np.arange(64 * 80).reshape(64, 80)
+    result = propagate_labels(cards.field, labels, cards.disparity)
+    assert np.array_equal(result[0, 0, 36:52, 42:62], labels[32:48, 38:58])
+
+
+@pytest.mark.parametrize("kind", [bool, np.float32, ">u2"])
+def test_any_whole_numbers_are_labels_and_are_left_unchanged(cards, kind):
+    labels = np.asfortranarray(cards.labels[2, 2] == 3).astype(kind)
+    labels.flags.writeable = False
+    assert np.array_equal(propagate_labels(cards.field, labels, cards.disparity), cards.labels == 3)
+
+
+@pytest.mark.parametrize(
+    ("labels", "view", "cause"),
+    [
+        (np.zeros((3, 3), int), None, "shape"),
+        (np.full((64, 80), 0.5), None, "whole"),
+        (np.full((64, 80), np.nan), None, "whole"),
+        (np.zeros((64, 80), int), (5, 0), "outside"),
+    ],
+)
+def test_bad_input_is_named(cards, labels, view, cause):
+    with pytest.raises(InputError, match=cause):
+        propagate_labels(cards.field, labels, view=view)
+
+
+def test_it_can_be_cancelled(cards):
+    def cancel(stage, fraction):
+        raise Cancelled
+
+    with pytest.raises(Cancelled):
+        propagate_labels(cards.field, cards.labels[2, 2], cards.bundles.disparity, progress=cancel)
