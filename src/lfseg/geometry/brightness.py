@@ -4,16 +4,18 @@ import math
 
 import numpy as np
 
-from lfseg.geometry.tracking import Picture, Tracks
+from lfseg.geometry.tracking import FEWEST, Picture, Tracks
 
 _DARK = 0.25  # of the centre's mean value; darker views hold little but noise
-_EQUAL = 1.04  # views within this factor are equally bright: gloss and parallax alone come near it
+_BLOWN = 0.25  # the share of pixels that may be clipped, beyond the centre's
+_GLOSS = 0.02  # the change of log brightness that gloss alone may cause
+_CHANCE = 0.25  # and that a single patch may show by chance
 _THUMBNAIL = 24  # pixels across
 _SHARES = np.linspace(0.05, 0.95, 19)
 
 
 class Brightness:
-    """A glance at every view. `usable` is false for those that are too dark to match."""
+    """A glance at every view. `usable` is false for those that are too dark or too blown out to match."""
 
     def __init__(self, picture: Picture, grid: tuple[int, int]) -> None:
         self._centre = (grid[0] // 2, grid[1] // 2)
@@ -27,13 +29,16 @@ class Brightness:
         # A thumbnail may fall between the bright parts of a pattern, so the whole picture has the last word.
         for row, col in np.argwhere(self._means.mean(2) - 1 <= 1.5 * dark).tolist():
             self.usable[row, col] = picture(row, col).mean() >= dark
+        clipped = (self._thumbnails == 255).mean((2, 3))
+        brighter = self._means.mean(2) > 1.5 * self._means[self._centre].mean()
+        self.usable &= ~brighter | (clipped < clipped[self._centre] + _BLOWN)
 
     def oddest(self, count: int) -> np.ndarray:
         """``(count, 2)``: the usable views whose colour is least like the centre's."""
         difference = np.abs(np.log(self._means / self._means[self._centre])).max(2)
         return np.argwhere(self.usable)[np.argsort(-difference[self.usable], kind="stable")[:count]]
 
-    def gains(self, tracks: Tracks) -> np.ndarray | None:
+    def gains(self, tracks: Tracks, independent: float) -> np.ndarray | None:
         """``(v, 3)`` for the tracked views, or None if all are as bright as the centre.
 
         Where no points were found, the views' histograms are matched instead.
@@ -44,4 +49,5 @@ class Brightness:
             levels = np.quantile(pair, _SHARES, axis=1) + 0.1
             gains[v] = np.median(levels[:, 0] / levels[:, 1], axis=0)
         gains = gains.clip(_DARK / 2, 2 / _DARK)
-        return gains if (np.abs(np.log(gains)) > math.log(_EQUAL)).any() else None
+        tolerance = _GLOSS + _CHANCE / np.sqrt(np.maximum(tracks.found.sum(1) * independent, FEWEST))
+        return gains if (np.abs(np.log(gains)).max(1) > tolerance).any() else None

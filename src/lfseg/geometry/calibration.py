@@ -8,7 +8,7 @@ from lfseg.geometry.brightness import Brightness
 from lfseg.geometry.cameras import Cameras
 from lfseg.geometry.models import best_model
 from lfseg.geometry.occlusion import nearness
-from lfseg.geometry.parallax import Parallax, fit_disparity
+from lfseg.geometry.parallax import Parallax
 from lfseg.geometry.tracking import Picture, Tracker, Tracks
 
 _NEIGHBOURS = 4
@@ -33,22 +33,17 @@ def estimate_cameras(
         return cameras
     tracker = Tracker(picture, centre)
 
-    def extended(tracks: Tracks, views: np.ndarray) -> Tracks:
-        disparity = fit_disparity(tracks, cameras.positions[*tracks.views.T].astype(float)).disparity
-        expected = Parallax(disparity, cameras.positions[*views.T], cameras.offsets[*views.T] / tracker.scale)
-        return tracks.join(tracker.follow(views, expected.shifts()))
-
     def misfit(tracks: Tracks) -> Parallax | None:
         if positions is not None or offsets is not None:
             return None
         return best_model(tracks, (tracks.views - centre).astype(float), tracker.independent)
 
-    tracks = extended(tracker.follow(near), probes)
+    tracks = tracker.follow(probes, tracker.follow(near))
     fit = misfit(tracks)
-    if len(rest) and (fit is not None or brightness.gains(tracks) is not None):
-        tracks = extended(tracks, rest)
+    if len(rest) and (fit is not None or brightness.gains(tracks, tracker.independent) is not None):
+        tracks = tracker.follow(rest, tracks)
         fit = misfit(tracks)
-    if (gains := brightness.gains(tracks)) is not None:
+    if (gains := brightness.gains(tracks, tracker.independent)) is not None:
         cameras.gains[*tracks.views.T] = gains
     return cameras if fit is None else _placed(cameras, tracker, tracks, fit)
 

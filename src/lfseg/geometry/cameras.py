@@ -20,7 +20,7 @@ class Cameras(NamedTuple):
     offsets: np.ndarray
     #: ``(rows, cols, 3)`` float32: the factors that bring each 8-bit picture to the centre's brightness.
     gains: np.ndarray
-    #: ``(rows, cols)`` bool: false for views too dark to match.
+    #: ``(rows, cols)`` bool: false for views too dark or too blown out to match.
     usable: np.ndarray
 
     @classmethod

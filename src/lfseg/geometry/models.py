@@ -5,8 +5,8 @@ import numpy as np
 from lfseg.geometry.parallax import MISS, Parallax, fit_disparity, fit_positions
 from lfseg.geometry.tracking import FEWEST, Tracks
 
-_WORTHWHILE = 0.03  # pixels by which the error must fall before the ideal grid is given up
-_TIE = 0.01  # pixels; a simpler model wins within this
+_WORTHWHILE = 0.02  # pixels by which the error must fall before the ideal grid is given up
+_TIE = 0.007  # pixels; a simpler model wins within this
 _LUCK = 0.75 * MISS  # how far one free parameter can lower a view's summed error by chance
 _PRIOR = 0.5  # the leverage at which a view's own position counts as much as the even grid's
 

@@ -15,6 +15,7 @@ from lfseg.geometry.tracking import FEWEST, Tracker, Tracks
 _TILE = 64  # pixels across
 _TILES = 16
 _CELL = 8  # pixels across; the votes in a cell count as one
+_FEW = 4  # votes in a cell that count for half
 _SPREAD = 14  # pixels between the nearest and the farthest surface in the outermost view, at most
 _STEP = 0.5  # pixels between the disparities tried, in that view
 _APART = 1.4  # pixels; surfaces that part by less are taken as one
@@ -66,7 +67,7 @@ def nearness(tracker: Tracker, tracks: Tracks, fit: Parallax) -> float:
 
 
 def _choose_views(positions: np.ndarray, known: np.ndarray, reach: float) -> list[list[int]]:
-    """Two views to the left, right, top and bottom, where there are any: the outermost in reach, and halfway."""
+    """On each of the four sides that has views: the outermost within reach, and one halfway."""
     sides = []
     for direction in ((0, -1), (0, 1), (-1, 0), (1, 0)):
         along, across = positions @ direction, np.abs(positions @ direction[::-1])
@@ -109,7 +110,7 @@ def _vote(reference: _View, sides: list[list[_View]], corner: np.ndarray, tile: 
         for count, (seen, hidden) in zip(tally, ((greater, lesser), (lesser, greater)), strict=True):
             floor = np.maximum(error[seen], cost[best[hidden], hidden])
             np.add.at(count, cells[hidden[certain & (error[hidden] > _CLEAR * floor + _ROUNDING)]], 1)
-    return (tally[0] - tally[1]) / (tally.sum(0) + _CELL)
+    return (tally[0] - tally[1]) / (tally.sum(0) + _FEW)
 
 
 def _collisions(landed: np.ndarray, best: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,6 +1,7 @@
 """Explain tracks as parallax: ``shift[view, point] = offset[view] - disparity[point] * position[view]``.
 
-Fits alternate between views and points, with Cauchy weights whose scale shrinks, so false tracks drop out.
+Fits alternate between views and points. Each first takes the proposal that most of its tracks agree with, and
+is then refined with robust weights, so that even a large group of false tracks drops out.
 """
 
 from typing import NamedTuple
@@ -11,8 +12,11 @@ from lfseg.geometry.tracking import Tracks
 
 #: A track that is farther than this from its prediction, in pixels, is not explained at all.
 MISS = 0.5
-_NOISE = 0.15  # pixels; the last scale of the weights
-_ROUNDS = 10
+_SCALES = (
+    (1.0, 0.6, 0.3),
+    (0.4, 0.25, 0.15, 0.15),
+)  # pixels; two passes, each with a vote and then refinements
+_PROPOSALS = 12
 _TINY = 1e-12
 
 
@@ -25,7 +29,7 @@ class Parallax(NamedTuple):
 
     def shifts(self) -> np.ndarray:
         """``(v, n, 2)``: where the points should lie."""
-        return self.offsets[:, None] - self.disparity[:, None] * self.positions[:, None]
+        return (self.offsets[..., None] - self.positions[..., None] * self.disparity).swapaxes(1, 2)
 
     def misses(self, tracks: Tracks) -> np.ndarray:
         """``(v, n)``: each track's distance from its prediction, up to `MISS`; 0 where it was not found."""
@@ -57,9 +61,8 @@ class Parallax(NamedTuple):
 
 def fit_disparity(tracks: Tracks, positions: np.ndarray, *, shifted: bool = False) -> Parallax:
     """The best fit for known positions. Offsets are free if the views may be `shifted`, or else zero."""
-    return _refine(
-        tracks, Parallax(np.zeros(tracks.found.shape[1]), positions, _origins(tracks, shifted)), shifted
-    )
+    start = Parallax(np.zeros(tracks.found.shape[1]), positions, _origins(tracks, shifted))
+    return _refine(tracks, start, shifted, free=False)
 
 
 def fit_positions(tracks: Tracks, *, shifted: bool = False) -> Parallax:
@@ -67,13 +70,14 @@ def fit_positions(tracks: Tracks, *, shifted: bool = False) -> Parallax:
     origins = _origins(tracks, shifted)
     moves = (tracks.shifts - origins[:, None]) * tracks.found[..., None]
     lengths = np.sqrt(_squared(moves))
-    # The first disparities come from the view with the most parallax, its wildest tracks reined in.
-    moves *= np.minimum(np.quantile(lengths, 0.9, axis=1, keepdims=True) / (lengths + _TINY), 1)[..., None]
-    seed = np.argmax(np.sqrt(_squared(moves)).sum(1) * tracks.found.sum(1) ** 2)
-    disparity = moves[seed] @ np.linalg.eigh(moves[seed].T @ moves[seed])[1][:, -1]
-    weights = tracks.found * tracks.found[seed] * 1.0
-    positions, _ = _solve_views(moves, weights, disparity, shifted)
-    return _refine(tracks, Parallax(disparity, positions, origins), shifted, free=True)
+    # The first disparities come from a view with much parallax, its wildest tracks reined in.
+    reined = np.minimum(lengths, np.quantile(lengths, 0.8, axis=1, keepdims=True) + MISS)
+    seed = np.argmax(np.sqrt(reined.sum(1)) * tracks.found.sum(1) ** 2)
+    moves = moves[seed] * (reined[seed] / (lengths[seed] + _TINY))[:, None]
+    disparity = (tracks.shifts[seed] - origins[seed]) @ np.linalg.eigh(moves.T @ moves)[1][:, -1]
+    start = Parallax(disparity, np.zeros_like(origins), origins)
+    start = _vote_views(tracks._replace(found=tracks.found & tracks.found[seed]), start, shifted, True, 1.0)
+    return _refine(tracks, start, shifted, free=True)
 
 
 def _origins(tracks: Tracks, shifted: bool) -> np.ndarray:
@@ -85,20 +89,56 @@ def _origins(tracks: Tracks, shifted: bool) -> np.ndarray:
     return np.where(np.isfinite(middles), middles, 0)
 
 
-def _refine(tracks: Tracks, fit: Parallax, shifted: bool, free: bool = False) -> Parallax:
-    disparity, positions, offsets = fit
-    squares = _squared(tracks.shifts - fit.shifts())
-    widest = np.sqrt(np.quantile(squares[tracks.found], 0.9)) if tracks.found.any() else 0
-    for scale in np.geomspace(max(widest, _NOISE), _NOISE, _ROUNDS):
-        weights = tracks.found / (1 + squares / scale**2)
-        along = ((offsets[:, None] - tracks.shifts) @ positions[..., None])[..., 0]
-        disparity = (weights * along).sum(0) / (_squared(positions) @ weights + _TINY)
-        if free:
-            positions, offsets = _solve_views(tracks.shifts, weights, disparity, shifted)
-        elif shifted:
-            offsets = _mean(tracks.shifts, weights) + _mean(disparity[:, None], weights) * positions
-        squares = _squared(tracks.shifts - Parallax(disparity, positions, offsets).shifts())
-    return Parallax(disparity, positions, offsets)
+def _refine(tracks: Tracks, fit: Parallax, shifted: bool, free: bool) -> Parallax:
+    for scales in _SCALES:
+        fit = _vote_points(tracks, fit, scales[0])
+        if free or shifted:
+            fit = _vote_views(tracks, fit, shifted, free, scales[0])
+        for scale in scales:
+            _, positions, offsets = fit
+            weights = _agreement(tracks, fit.shifts(), scale) ** 2
+            disparity = (weights * _along(tracks, fit)).sum(0) / (_squared(positions) @ weights + _TINY)
+            if free:
+                positions, offsets = _solve_views(tracks.shifts, weights, disparity, shifted)
+            elif shifted:
+                offsets = _mean(tracks.shifts, weights) + _mean(disparity[:, None], weights) * positions
+            fit = Parallax(disparity, positions, offsets)
+    return fit
+
+
+def _vote_points(tracks: Tracks, fit: Parallax, scale: float) -> Parallax:
+    """Give each point the disparity, of those that single views propose, which most views agree with."""
+    views = np.unique(np.linspace(0, len(fit.positions) - 1, _PROPOSALS).astype(int))
+    proposed = (_along(tracks, fit) / (_squared(fit.positions)[:, None] + _TINY))[views]
+    proposed = np.vstack([fit.disparity, proposed])
+    support = [_agreement(tracks, fit._replace(disparity=each).shifts(), scale).sum(0) for each in proposed]
+    return fit._replace(disparity=proposed[np.argmax(support, axis=0), np.arange(len(fit.disparity))])
+
+
+def _vote_views(tracks: Tracks, fit: Parallax, shifted: bool, free: bool, scale: float) -> Parallax:
+    """Give each view the position and offset, as pairs of points propose them, that most agree with."""
+    views, counts = np.arange(len(tracks.found)), tracks.found.sum(1)
+    by_disparity = np.where(tracks.found, fit.disparity, np.inf).argsort(1)
+    proposed = [fit]
+    for share in (np.arange(_PROPOSALS) + 0.5) / _PROPOSALS:
+        one, other = (by_disparity[views, (each % 1 * counts).astype(int)] for each in (share, share + 0.45))
+        shift, disparity = tracks.shifts[views, one], fit.disparity[one, None]
+        apart = disparity - fit.disparity[other, None] * shifted
+        slope = (tracks.shifts[views, other] * shifted - shift) * apart / (apart**2 + _TINY)
+        positions = slope if free else fit.positions
+        proposed.append(Parallax(fit.disparity, positions, (shift + disparity * positions) * shifted))
+    best = np.argmax([_agreement(tracks, each.shifts(), scale).sum(1) for each in proposed], axis=0)
+    positions, offsets = np.array([each[1:] for each in proposed])[best, :, views].swapaxes(0, 1)
+    return Parallax(fit.disparity, positions, offsets)
+
+
+def _agreement(tracks: Tracks, shifts: np.ndarray, scale: float) -> np.ndarray:
+    return tracks.found / (1 + _squared(tracks.shifts - shifts) / (2 * scale**2))
+
+
+def _along(tracks: Tracks, fit: Parallax) -> np.ndarray:
+    """``(v, n)``: each track's own disparity, times the squared distance of its view."""
+    return ((fit.offsets[:, None] - tracks.shifts) @ fit.positions[..., None])[..., 0]
 
 
 def _solve_views(

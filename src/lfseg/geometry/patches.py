@@ -53,7 +53,7 @@ def make_templates(image: np.ndarray, centres: np.ndarray) -> np.ndarray:
 
 
 def search(image: np.ndarray, templates: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    """Each template's best whole-pixel shift anywhere in a small image, a short one if several match alike."""
+    """Each template's best whole-pixel shift anywhere in a small image; short ones are favoured."""
     windows = np.lib.stride_tricks.sliding_window_view(image - image.mean(), (PATCH, PATCH))
     rows, cols = windows.shape[:2]
     columns = np.ascontiguousarray(windows.reshape(rows * cols, _AREA).T)

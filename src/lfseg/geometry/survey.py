@@ -9,7 +9,7 @@ from lfseg.geometry.parallax import fit_positions
 from lfseg.geometry.tracking import FEWEST, Picture, Tracker
 
 _OFFSETS_MATTER = 0.8  # of the error without them
-_PARALLAX = 0.75  # of the error of no motion at all
+_ABOVE_NOISE = 3  # how many times its error a point must move to show parallax
 _STILL = 0.03  # pixels; a smaller move has no direction to speak of
 
 
@@ -25,21 +25,23 @@ class Survey:
         views = _middle_views(grid) if views is None else views
         self.places = np.full((*grid, 2), np.nan)
         self.tracker = Tracker(picture, centre)
-        self.tracks = tracks = self.tracker.follow(views[(views != centre).any(1)])
+        steps = np.abs(views - centre).max(1)
+        self.tracks = tracks = self.tracker.follow(views[steps > 1], self.tracker.follow(views[steps == 1]))
         #: ``(v, n)``: the tracks that parallax accounts for.
         self.explained = np.zeros_like(tracks.found)
         counts = tracks.found.sum(1)
         if (counts < FEWEST).all():
             return
         plain, shifted = fit_positions(tracks), fit_positions(tracks, shifted=True)
-        errors = [
-            fit.errors(tracks) @ counts
-            for fit in (plain, shifted, plain._replace(disparity=0 * plain.disparity))
-        ]
         # With few points, offsets lower the error by chance.
         luck = 1 - 2 / max(np.median(counts) * self.tracker.independent, 2)
-        fit = shifted if errors[1] < _OFFSETS_MATTER * luck * errors[0] else plain
-        if min(errors[:2]) >= _PARALLAX * errors[2] or not (reliable := fit.reliable(tracks)).any():
+        offsets_matter = (
+            shifted.errors(tracks) @ counts < _OFFSETS_MATTER * luck * plain.errors(tracks) @ counts
+        )
+        fit = shifted if offsets_matter else plain
+        reliable = fit.reliable(tracks)
+        moves = np.abs(fit.disparity) * (np.hypot(*fit.positions.T) @ tracks.found)
+        if (reliable & (moves > _ABOVE_NOISE * fit.misses(tracks).sum(0))).sum() < FEWEST:
             return
         disparity = fit.disparity[reliable]
         spread = np.abs(disparity - np.median(disparity) * (fit is shifted))
@@ -55,7 +57,7 @@ class Survey:
 
 
 def heading(places: np.ndarray) -> np.ndarray:
-    """The mean unit ``(y, x)`` move along the second axis: of length 1 if all moves agree, 0 if none is known."""
+    """The mean unit ``(y, x)`` move along the second axis: 1 long if all agree, 0 if none is known."""
     lags = 2 ** np.arange((places.shape[1] - 1).bit_length())
     moves = np.vstack(
         [np.empty((0, 2))] + [(places[:, lag:] - places[:, :-lag]).reshape(-1, 2) for lag in lags]

@@ -1,8 +1,9 @@
 """How one image holds a light field: as lenslets, a mosaic or a quilt."""
 
 import itertools
+import math
 import operator
-from collections.abc import Iterator
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,10 +12,24 @@ from lfseg.core.errors import FormatError, InputError
 from lfseg.core.limits import MAX_VIEWS
 from lfseg.geometry.survey import Survey
 from lfseg.io.order import CONVINCING, readings
-from lfseg.io.periods import has_lattice, lenslet_pitch, sample_lines, tile_counts
+from lfseg.io.periods import (
+    SMALLEST_VIEW,
+    aperture_pitch,
+    has_lattice,
+    is_grainy,
+    lenslet_pitches,
+    sample_lines,
+    tile_counts,
+)
 from lfseg.lightfield import LightField
 
 LAYOUTS = ("lenslet", "mosaic", "quilt")
+_USUAL_PITCHES = range(2, 18)
+_PLAUSIBLE = 0.15  # the least quality of a layout
+_EVIDENT = 0.35  # the least for a pitch that was guessed, or is one of _FEIGNED
+_FEIGNED = (2, 8, 16)  # by a Bayer filter, or by JPEG's blocks
+_NEARLY = 0.4  # of a coarser layout's quality
+_QUILT_MARGIN = 0.1  # of agreement
 _OFF_PHOTO = 0.2  # pixels by which a track must differ from any that a plain photo could give
 _ENOUGH = 0.15  # the share of tracks that must
 
@@ -43,24 +58,24 @@ class Layout(NamedTuple):
 def infer_layout(image: np.ndarray, kind: str | None = None, grid: Any = None) -> Layout:
     """The layout of an image, as far as `kind` and `grid` do not give it.
 
-    What repeats along each axis proposes layouts, and the first whose views show parallax is taken.
+    What repeats along each axis proposes layouts, and the one whose views show regular parallax is taken.
     """
     if kind not in (None, *LAYOUTS):
         raise InputError(f"The layout is one of {', '.join(LAYOUTS)}, not {kind!r}.")
     if grid is None:
-        proposed = list(_proposals(image, kind))
+        qualities = _qualities(image, _proposals(image, kind))
+        if kind in (None, "lenslet") and max(qualities.values(), default=0) < _EVIDENT and is_grainy(image):
+            guesses = _qualities(image, _ordered(image, "lenslet", _squares(image, _USUAL_PITCHES)))
+            qualities |= {layout: quality for layout, quality in guesses.items() if quality >= _EVIDENT}
     else:
         grid = _checked_grid(grid, image.shape)
         if kind is not None:
             return Layout(kind, grid)
-        proposed = [Layout("mosaic", grid), Layout("lenslet", grid)]
-    for layout in proposed:
-        found = _as_lenslets(image, layout) if layout.kind == "lenslet" else _as_tiles(image, layout)
-        if found is not None:
-            return Layout(kind or found.kind, found.grid)
-    if kind is not None and proposed:
-        return Layout(kind, proposed[0].grid)
-    raise FormatError(_refusal(image, kind, grid))
+        qualities = _qualities(image, [Layout("mosaic", grid), Layout("lenslet", grid)])
+    if not qualities:
+        raise FormatError(_refusal(image, kind, grid))
+    best = max(qualities, key=qualities.__getitem__)
+    return Layout(kind or best.kind, best.grid)
 
 
 def _checked_grid(grid: Any, shape: tuple[int, ...]) -> tuple[int, int]:
@@ -73,52 +88,116 @@ def _checked_grid(grid: Any, shape: tuple[int, ...]) -> tuple[int, int]:
     return rows, cols
 
 
-def _proposals(image: np.ndarray, kind: str | None) -> Iterator[Layout]:
-    down, across = sample_lines(image, 0), sample_lines(image, 1)
-    pitch = (lenslet_pitch(down), lenslet_pitch(across)) if kind in (None, "lenslet") else (1, 1)
-    tiles = list(itertools.product(tile_counts(down), tile_counts(across))) if kind != "lenslet" else []
-    layouts = [Layout("lenslet", pitch)] + [Layout("mosaic", grid) for grid in tiles]
-    # Small tiles look like wide lenslets, but a light field has more pixels in a view than it has views.
-    if min(pitch) == 1 or (pitch[0] * pitch[1]) ** 2 > image.shape[0] * image.shape[1]:
-        layouts.append(layouts.pop(0))
-    return (layout for layout in layouts if 1 < layout.grid[0] * layout.grid[1] <= MAX_VIEWS)
+def _proposals(image: np.ndarray, kind: str | None) -> list[Layout]:
+    """The layouts that the two axes suggest."""
+    lines = [sample_lines(image, axis) for axis in (0, 1)]
+
+    def grids(down: set[int], across: set[int]) -> set[tuple[int, int]]:
+        guessed = down | across if {1} in (down, across) else set()
+        return {*itertools.product(down, across), *_squares(image, guessed)}
+
+    layouts = []
+    if kind in (None, "lenslet"):
+        aperture = Layout("lenslet", (aperture_pitch(lines[0]), aperture_pitch(lines[1])))
+        if _has_aperture(image, aperture):
+            return [aperture]
+        layouts += _ordered(image, "lenslet", grids(*(lenslet_pitches(each) or {1} for each in lines)))
+    if kind != "lenslet":
+        layouts += _ordered(image, "mosaic", grids(*(tile_counts(each) | {1} for each in lines)))
+    return layouts
 
 
-def _survey(image: np.ndarray, layout: Layout) -> tuple[Survey, float]:
-    """Where the layout's views were taken, and how well their best order agrees with that."""
-    survey = Survey(LightField(layout.split(np.atleast_3d(image))).picture, layout.grid)
-    return survey, readings(survey.places, layout.grid)[0].agreement
+def _squares(image: np.ndarray, counts: Iterable[int]) -> set[tuple[int, int]]:
+    return {(n, n) for n in counts if image.shape[0] % n == image.shape[1] % n == 0}
 
 
-def _as_lenslets(image: np.ndarray, layout: Layout) -> Layout | None:
+def _ordered(image: np.ndarray, kind: str, grids: set[tuple[int, int]]) -> list[Layout]:
+    """The layouts on those grids that leave views of a fair size, finest first."""
+    layouts = []
+    for grid in sorted(grids, key=lambda grid: (-math.prod(grid), grid)):
+        size = np.floor_divide(image.shape[:2], grid)
+        # Lenslets look like small tiles too, but a light field has more pixels in a view than it has views.
+        if 1 < math.prod(grid) <= min(MAX_VIEWS, size.prod()) and size.min() >= SMALLEST_VIEW:
+            layouts.append(Layout(kind, grid))
+    return layouts
+
+
+def _qualities(image: np.ndarray, proposals: list[Layout]) -> dict[Layout, float]:
+    """The plausible layouts among the proposals."""
+    qualities: dict[Layout, float] = {}
+    for proposed in proposals:
+        # Whole rows of a mosaic make a light field too, so a finer layout wins even if it is harder to track.
+        finer = max((quality for each, quality in qualities.items() if _refines(each, proposed)), default=0)
+        if finer < _NEARLY:
+            layout, quality = (_as_lenslets if proposed.kind == "lenslet" else _as_tiles)(image, proposed)
+            if quality >= _PLAUSIBLE and finer < _NEARLY * quality:
+                qualities[layout] = quality
+    return qualities
+
+
+def _refines(fine: Layout, coarse: Layout) -> bool:
+    alike = (fine.kind == "lenslet") == (coarse.kind == "lenslet")
+    return alike and not np.mod(fine.grid, coarse.grid).any()
+
+
+def _survey(image: np.ndarray, layout: Layout) -> Survey:
+    return Survey(LightField(layout.split(np.atleast_3d(image))).picture, layout.grid)
+
+
+def _quality(survey: Survey, agreement: float) -> float:
+    """The share of points that parallax finds in the worst neighbour, if the moves are regular."""
+    if agreement < CONVINCING:
+        return 0.0
+    beside = np.abs(survey.tracks.views - survey.tracker.view).sum(1) == 1
+    quality = agreement**2 * float(survey.explained[beside].mean(1).min())
+    # Along one line of views, a free disparity for each point explains many chance matches.
+    return quality**2 if 1 in survey.places.shape[:2] else quality
+
+
+def _has_aperture(image: np.ndarray, layout: Layout) -> bool:
+    """Whether the corner views are black, or blown out as where the image was divided by a flat field."""
+    rows, cols = layout.grid
+    if min(rows, cols) < 5:
+        return False
     views = layout.split(np.atleast_3d(image))
-    (rows, cols), stride = layout.grid, max(min(views.shape[2:4]) // 32, 1)
-    aperture = views[:, :, ::stride, ::stride, :3].mean((2, 3, 4))
-    corners = aperture[:: max(rows - 1, 1), :: max(cols - 1, 1)]
-    if min(rows, cols) >= 5 and corners.max() < 0.5 * aperture[rows // 2, cols // 2]:
-        return layout
+    stride = max(min(views.shape[2:4]) // 32, 1)
+    means = views[:, :, ::stride, ::stride, :3].mean((2, 3, 4))
+    corners, middle = means[:: rows - 1, :: cols - 1], means[rows // 2, cols // 2]
+    return bool(2 * corners.max() < middle or corners.min() > 2 * middle)
+
+
+def _as_lenslets(image: np.ndarray, layout: Layout) -> tuple[Layout, float]:
+    if _has_aperture(image, layout):
+        return layout, 1.0
+    if np.atleast_3d(image).shape[2] == 1 and has_lattice(image, besides=layout.grid):
+        return layout, 0.0
     # Any photo splits into views that shift by one pixel over the grid, or by less if it is blocky.
-    survey, agreement = _survey(image, layout)
+    survey = _survey(image, layout)
     tracks = survey.tracks
-    photo = ((rows // 2, cols // 2) - tracks.views[:, None]) / layout.grid
-    nearest = np.clip(tracks.shifts, np.minimum(photo, 0), np.maximum(photo, 0))
-    unlike = (np.abs(tracks.shifts - nearest).max(2) > _OFF_PHOTO) & survey.explained
-    return layout if agreement >= CONVINCING and unlike.sum() > _ENOUGH * tracks.found.sum() else None
+    photo = np.subtract(survey.tracker.view, tracks.views[:, None]) / layout.grid / survey.tracker.scale
+    beyond = np.abs(tracks.shifts - np.clip(tracks.shifts, np.minimum(photo, 0), np.maximum(photo, 0)))
+    unlike = ((beyond > _OFF_PHOTO) & (photo != 0)).any(2) & survey.explained
+    if unlike.sum() <= _ENOUGH * tracks.found.sum():
+        return layout, 0.0
+    quality = _quality(survey, readings(survey.places, layout.grid)[0].agreement)
+    blocky = max(layout.grid) in _FEIGNED
+    return layout, 0.0 if blocky and quality < _EVIDENT else quality / (2 if 1 in layout.grid else 1)
 
 
-def _as_tiles(image: np.ndarray, layout: Layout) -> Layout | None:
-    survey, as_mosaic = _survey(image, layout)
-    as_quilt = readings(survey.places[::-1], (1, layout.grid[0] * layout.grid[1]))[0].agreement
-    if max(as_mosaic, as_quilt) < CONVINCING:
-        return None
-    return Layout("quilt", layout.grid) if as_quilt > as_mosaic + 0.1 else layout
+def _as_tiles(image: np.ndarray, layout: Layout) -> tuple[Layout, float]:
+    survey = _survey(image, layout)
+    as_mosaic = readings(survey.places, layout.grid)[0].agreement
+    as_quilt = readings(survey.places[::-1], (1, math.prod(layout.grid)))[0].agreement
+    if as_quilt > as_mosaic + _QUILT_MARGIN:
+        return Layout("quilt", layout.grid), _quality(survey, as_quilt)
+    return layout, _quality(survey, as_mosaic)
 
 
 def _refusal(image: np.ndarray, kind: str | None, grid: tuple[int, int] | None) -> str:
     kinds = f"{', '.join(LAYOUTS[:-1])} or {LAYOUTS[-1]}"
     if grid is not None:
         return (
-            f"The pixels do not show how the image holds {grid[0]}x{grid[1]} views. Set the layout: {kinds}."
+            f"The pixels do not show how the image holds {grid[0]}x{grid[1]} views. Give --layout: {kinds}."
         )
     if kind in (None, "lenslet") and has_lattice(image):
         return (
@@ -127,8 +206,9 @@ def _refusal(image: np.ndarray, kind: str | None, grid: tuple[int, int] | None) 
             "and open the result."
         )
     if kind is not None:
-        return f"The pixels do not show the grid of this {kind} image. Set the grid, as rows and columns."
+        return f"The pixels do not show the grid of this {kind} image. Give --grid ROWSxCOLS."
     return (
         "The image looks like an ordinary photo, not a light field: it shows no lenslets and no tiles with "
-        f"parallax. If it is one, set the layout ({kinds}) and the grid. To open a folder of views, name the folder."
+        f"parallax. If it is one, give --layout ({kinds}) and --grid."
+        " If it is one view of many, open their folder."
     )

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lfseg.core.errors import FormatError
 from lfseg.geometry.survey import Survey, heading
 from lfseg.io.view_order import ViewOrder
 from lfseg.lightfield import LightField
@@ -14,7 +15,7 @@ from lfseg.lightfield import LightField
 CONVINCING = 0.7
 _BETTER = 0.2  # by how much another order must beat the stored one
 _PER_STEP = 0.005  # of agreement; settles ties for the simpler order
-_OVERRULING = 3.0  # standard deviations of occlusion evidence that turn a grid with no other fault
+_OVERRULING = 2.5  # standard deviations of occlusion evidence that turn a grid with no other fault
 _DECISIVE = 1.5
 _MOST_TRACKED = 400  # views about the middle of a running index
 
@@ -52,7 +53,9 @@ def infer_grid(stored: LightField) -> Arrangement:
     views = np.array([(0, col) for col in range(first, min(first + _MOST_TRACKED, count))])
     grids = [(rows, count // rows) for rows in range(1, count + 1) if count % rows == 0]
     grids.sort(key=lambda grid: grid[0] != grid[1])
-    return _decide(Survey(stored.picture, stored.grid, views), grids)
+    survey = Survey(stored.picture, stored.grid, views)
+    _check_complete(survey.places[0], grids)
+    return _decide(survey, grids)
 
 
 def readings(places: np.ndarray, grid: tuple[int, int]) -> list[Reading]:
@@ -72,6 +75,21 @@ def readings(places: np.ndarray, grid: tuple[int, int]) -> list[Reading]:
             if axes == 2:
                 found.append(Reading(abs(right - down) / axes, grid, order._replace(flip_rows=True)))
     return sorted(found, key=_merit, reverse=True)
+
+
+def _check_complete(places: np.ndarray, grids: list[tuple[int, int]]) -> None:
+    """Refuse a square grid that has lost views at either end, where the running index shows no gap."""
+    side = math.isqrt(len(places) - 1) + 1
+    missing = side * side - len(places)
+    if not 0 < missing < side:
+        return
+    padded = (np.pad(places, ((k, missing - k), (0, 0)), constant_values=np.nan) for k in range(missing + 1))
+    square = max(readings(each, (side, side))[0].agreement for each in padded)
+    if square > max(CONVINCING, _BETTER / 2 + max(readings(places, grid)[0].agreement for grid in grids)):
+        raise FormatError(
+            f"The {len(places)} views seem to be missing {missing} at the start or the end: "
+            f"their parallax shows a {side}x{side} grid. Add what is missing, or give --grid."
+        )
 
 
 def _merit(reading: Reading) -> float:
@@ -95,16 +113,18 @@ def _decide(survey: Survey, grids: list[tuple[int, int]]) -> Arrangement:
     # With one axis flipped, either might be. Any other order is the likelier of its pair.
     if evidence < (0 if order.flip_rows else -_DECISIVE if any(order) else -_OVERRULING):
         order, other, evidence = other, order, -evidence
-    doubt = f"Occlusions do not show clearly which way is near. If near and far look swapped, set the order to {other}."
+    doubt = f"Occlusions do not show which way is near. If near and far look swapped, give --order {other}."
     return Arrangement(grid, order, doubt if evidence < _DECISIVE else "")
 
 
 def _unknown(grids: list[tuple[int, int]]) -> str:
-    doubt = "The views show too little regular parallax to check their order, so it was kept; set the order to change it."
+    doubt = (
+        "The views show too little regular parallax to check their order, so it was kept; --order changes it."
+    )
     if len(grids) == 1:
         return doubt
     first, *others = (f"{rows}x{cols}" for rows, cols in grids)
     return (
         f"The pixels do not show the grid of these {math.prod(grids[0])} views. It was taken as {first}; "
-        f"set the grid if it is {' or '.join(others)}."
+        f"give --grid if it is {' or '.join(others)}."
     )

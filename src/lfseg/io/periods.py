@@ -1,14 +1,26 @@
 """What repeats along one axis of an image: lenslets, or the tiles of a mosaic."""
 
+import functools
+import math
+
 import numpy as np
 
 #: The least side of a view whose layout can be inferred.
 SMALLEST_VIEW = 16
 _LINES = 192
-_WIDEST_LENSLET = 64
+_WIDEST_LENSLET = 40
+_LEAST_SENSOR = 512
+_NARROWEST_LENSLET = 5  # on a sensor
+_PEAK_BINS = 30
+_IN_PEAKS = 0.4  # the share of the power
 _MOST_TILES = 256
 _BINS = (4, 8, 16)  # how coarsely tiles are compared; coarse enough to overlook parallax
-_REPEATS = 0.2  # the share of variation that must repeat
+_ALIKE = 0.12  # the correlation between tiles
+_SEAM = 0.5  # how far seams stand out, in typical steps
+_SIGNIFICANT = 3.0  # standard errors
+_PERIODIC = 0.5  # the correlation between lenslets' brightness
+_JUMP = 1.05
+_GRAINY = 0.6
 _UNEVEN = 0.7  # how much a tile count is believed if it does not divide the side
 
 
@@ -20,58 +32,111 @@ def sample_lines(image: np.ndarray, axis: int) -> np.ndarray:
     return lines[..., : 3 if lines.shape[2] > 2 else 1].mean(2)
 
 
-def lenslet_pitch(lines: np.ndarray) -> int:
-    """The period of the steps between pixels, which jump at each lenslet's edge; 1 if there is none."""
-    steps = np.diff(lines, axis=1)
-    widest = min(_WIDEST_LENSLET, lines.shape[1] // SMALLEST_VIEW)
-    if widest < 2:
-        return 1
-    profiles = np.stack([np.abs(steps).mean(0), steps.mean(0)])
-    # Second differences would favour short periods, and none would let the scene's own variation swamp them.
-    profiles = np.diff(profiles, axis=1)
-    profiles -= profiles.mean(1, keepdims=True)
-    shares = {pitch: _repeating(_fold(profiles, pitch)) for pitch in range(2, widest + 1)}
-    best = max(shares.values())
-    return next(pitch for pitch, share in shares.items() if share >= 0.9 * best) if best > _REPEATS / 2 else 1
+def aperture_pitch(lines: np.ndarray) -> int:
+    """The period of the mean brightness, as round apertures give; 1 if there is none."""
+    profile = np.diff(lines.mean(0, keepdims=True))
+    shares = {pitch: _repeating(_fold(profile, pitch)) for pitch in _pitches(lines)}
+    least = max(_PERIODIC, 0.9 * max(shares.values(), default=0))
+    return next((pitch for pitch, share in shares.items() if share >= least), 1)
 
 
-def tile_counts(lines: np.ndarray) -> list[int]:
-    """How many like tiles may lie along the lines, likeliest first, and 1 last."""
+def lenslet_pitches(lines: np.ndarray) -> set[int]:
+    """The pitches that the lines suggest, by two signs that a photo lacks.
+
+    With little parallax, the step from one lenslet to the next is greater than any within it. With much, a
+    pixel is more like its fellow in the next lenslet than like its own neighbours.
+    """
+    # Less the mean step at each place, which is vignetting.
+    steps = np.abs(np.diff(lines, axis=1) - np.diff(lines.mean(0))).mean(0)
+
+    def jump(pitch: int) -> float:
+        by_phase = _fold(steps[None], pitch)[0]
+        edge, inside = by_phase[:, -1], by_phase[:, by_phase[:, :-1].mean(0).argmax()]
+        significant = (edge - inside).mean() * math.sqrt(len(edge)) > _SIGNIFICANT * (edge - inside).std()
+        return float(significant * edge.mean() / (inside.mean() + 1e-30))
+
+    unlike = functools.cache(functools.partial(_unlikeness, lines))
+
+    def dip(pitch: int) -> float:
+        return min(unlike(lag) for lag in (1, pitch - 1, pitch + 1)) / unlike(pitch)
+
+    pitches = _pitches(lines)
+    dips = {pitch: dip(pitch) for pitch in pitches if lines.shape[1] % pitch == 0}
+    return _best({pitch: jump(pitch) for pitch in pitches}, _JUMP) or _best(dips, 1)
+
+
+def is_grainy(image: np.ndarray) -> bool:
+    """Whether near pixels are hardly more alike than far ones, which hides both signs of lenslets."""
+    if min(image.shape[:2]) <= SMALLEST_VIEW:
+        return False
+    both = (sample_lines(image, axis) for axis in (0, 1))
+    return all(_unlikeness(lines, 1) > _GRAINY * _unlikeness(lines, SMALLEST_VIEW) for lines in both)
+
+
+def tile_counts(lines: np.ndarray) -> set[int]:
+    """The numbers of tiles that the lines suggest, by two signs: tiles look alike, and seams part them."""
     length = lines.shape[1]
+    counts = range(2, min(length // SMALLEST_VIEW, _MOST_TILES) + 1)
     sums = np.pad(lines.cumsum(1, dtype=np.float64), ((0, 0), (1, 0)))
-    shares = {}
-    for count in range(2, min(length // SMALLEST_VIEW, _MOST_TILES) + 1):
+
+    def likeness(count: int) -> float:
         edges = np.linspace(0, length // count, _BINS[-1] + 1).round().astype(int)
         bounds = sums[:, np.arange(count)[:, None] * (length // count) + edges]
-        coarser = (_BINS[-1] // bins for bins in _BINS)
-        means = (np.diff(bounds[..., ::k]) / np.diff(edges[::k]) for k in coarser)
-        share = np.mean([_repeating(np.diff(each)) for each in means])
-        shares[count] = share * (_UNEVEN if length % count else 1)
-    best = max(shares, key=shares.__getitem__, default=1)
-    if best == 1 or shares[best] < _REPEATS:
-        return [1]
-    # Every few tiles repeat as well as single ones do, so the multiples come first.
-    alike = [count for count, share in shares.items() if count % best == 0 and share > 0.55 * shares[best]]
-    return [*alike[::-1][:3], 1]
+        means = (np.diff(bounds[..., ::k]) / np.diff(edges[::k]) for k in _BINS[-1] // np.array(_BINS))
+        return float(np.mean([_repeating(np.diff(each)) for each in means])) * (
+            _UNEVEN if length % count else 1
+        )
+
+    steps = np.abs(np.diff(lines, axis=1)).mean(0)
+
+    def seams(count: int) -> float:
+        at = np.arange(1, count) * (length // count) - 1
+        excess = steps[at] - (steps[at - 2] + steps[at + 2]) / 2
+        return float(np.quantile(excess, 0.25) * math.sqrt(count - 1) / (np.median(steps) + 1e-30))
+
+    shares = {count: likeness(count) for count in counts}
+    found = _best({count: seams(count) for count in counts if length % count == 0}, _SEAM)
+    for best in _best(shares, _ALIKE):
+        # Every few tiles repeat as well as single ones do, so its multiples count too.
+        found |= {best, *[n for n in counts if n % best == 0 and shares[n] > shares[best] / 2][-2:]}
+    return found
 
 
-def has_lattice(image: np.ndarray) -> bool:
-    """Whether a fine regular pattern covers the middle of the image, as microlenses do on a sensor."""
-    side = min(512, *image.shape[:2])
+def has_lattice(image: np.ndarray, besides: tuple[int, int] = (1, 1)) -> bool:
+    """Whether a fine pattern like a sensor's microlenses covers the image, other than one of that pitch."""
+    side = _LEAST_SENSOR
+    if min(image.shape[:2]) < side:
+        return False
     top, left = (np.subtract(image.shape[:2], side) // 2).tolist()
     middle = np.atleast_3d(image[top : top + side, left : left + side])[..., 0].astype(np.float64)
     window = np.hanning(side)
-    power = np.abs(np.fft.rfft2((middle - middle.mean()) * window * window[:, None])) ** 2
-    down, across = np.meshgrid(np.fft.fftfreq(side), np.fft.rfftfreq(side), indexing="ij")
-    ring = (np.hypot(down, across) > 1 / 32) & (np.hypot(down, across) < 1 / 5)
-    strongest = np.argsort(power[ring])[-30:]
-    directions = np.arctan2(down, across)[ring][strongest]
-    in_peaks = power[ring][strongest].sum() > 0.5 * power[ring].sum()
-    return bool(in_peaks and np.abs(np.exp(2j * directions).mean()) < 0.7)
+    spectrum = np.abs(np.fft.rfft2((middle - middle.mean()) * window * window[:, None]))
+    waves = np.stack(np.meshgrid(np.fft.fftfreq(side), np.fft.rfftfreq(side), indexing="ij"), axis=-1)
+    frequency = np.linalg.norm(waves, axis=-1)
+    ring = (frequency > 1 / _WIDEST_LENSLET) & (frequency < 1 / _NARROWEST_LENSLET)
+    power = np.square(spectrum * frequency)[ring]
+    strongest = np.argsort(power)[-_PEAK_BINS:]
+    peaks = waves[ring][strongest]
+    stripes = np.abs(np.exp(2j * np.arctan2(*peaks.T)).mean()) > 0.7
+    astray = np.abs(peaks - np.round(peaks * besides) / besides).max(1) > 2 / side
+    return bool(not stripes and power[strongest][astray].sum() > power.sum() * _IN_PEAKS)
 
 
-def _fold(profiles: np.ndarray, period: int) -> np.ndarray:
-    return profiles[:, : profiles.shape[1] // period * period].reshape(len(profiles), -1, period)
+def _pitches(lines: np.ndarray) -> range:
+    return range(2, min(_WIDEST_LENSLET, lines.shape[1] // SMALLEST_VIEW) + 1)
+
+
+def _unlikeness(lines: np.ndarray, lag: int) -> float:
+    return float(np.abs(lines[::3, lag:] - lines[::3, :-lag]).mean()) + 1e-30
+
+
+def _fold(lines: np.ndarray, period: int) -> np.ndarray:
+    return lines[:, : lines.shape[1] // period * period].reshape(len(lines), -1, period)
+
+
+def _best(scores: dict[int, float], least: float) -> set[int]:
+    top = max(scores, key=scores.__getitem__, default=0)
+    return {top} if top and scores[top] > least else set()
 
 
 def _repeating(parts: np.ndarray) -> float:

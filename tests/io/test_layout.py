@@ -1,0 +1,102 @@
+import io
+
+import imagecodecs
+import numpy as np
+import pytest
+import skimage.data
+from PIL import Image
+
+from lfseg.core.errors import FormatError, InputError
+from lfseg.io.layout import infer_layout
+from lfseg.samples import render_scene
+
+
+def rendered(grid, size=(48, 64)):
+    return render_scene(4, grid, size, objects=5, disparity=(-0.8, 0.8)).views
+
+
+def joined(views, kind):
+    rows, cols, height, width = views.shape[:4]
+    axes = (2, 0, 3, 1, 4) if kind == "lenslet" else (0, 2, 1, 3, 4)
+    return views.transpose(axes).reshape(rows * height, cols * width, -1)
+
+
+@pytest.mark.parametrize("kind", ["lenslet", "mosaic"])
+@pytest.mark.parametrize("grid", [(2, 2), (3, 4), (5, 5), (8, 8), (1, 6)])
+def test_the_layout_and_grid_are_found(kind, grid):
+    views = rendered(grid)
+    layout = infer_layout(joined(views, kind))
+    assert layout == (kind, grid)
+    np.testing.assert_array_equal(layout.split(joined(views, kind)), views)
+
+
+@pytest.mark.parametrize("kind", ["lenslet", "mosaic"])
+def test_either_option_is_enough_in_any_dtype(scene, kind):
+    image = joined(scene.views, kind)
+    assert infer_layout(image[..., 1] * np.uint16(257), kind) == (kind, (5, 5))
+    assert infer_layout(image / 255, grid=(5, 5)) == (kind, (5, 5))
+
+
+@pytest.mark.parametrize("pitch", [14, 15])
+def test_lenslets_with_black_corners(pitch):
+    radius = np.hypot(*(np.indices((pitch, pitch)) - (pitch - 1) / 2))
+    aperture = np.clip((pitch / 2 - radius) / 2, 0, 1)[:, :, None, None, None]
+    views = (rendered((pitch, pitch), (36, 42)) * aperture * 257).astype(np.uint16)
+    assert infer_layout(joined(views, "lenslet")) == ("lenslet", (pitch, pitch))
+
+
+def test_a_quilt_whose_tiles_do_not_fill_it():
+    views = rendered((1, 12))
+    image = np.pad(joined(views.reshape(3, 4, 48, 64, 3)[::-1], "mosaic"), ((2, 0), (0, 1), (0, 0)))
+    layout = infer_layout(image)
+    assert layout == ("quilt", (3, 4))
+    np.testing.assert_array_equal(layout.split(image), views)
+
+
+@pytest.mark.parametrize("name", ["astronaut", "brick", "page"])
+def test_photos_are_refused_even_if_blocky_or_enlarged(name):
+    photo, compressed = getattr(skimage.data, name)(), io.BytesIO()
+    Image.fromarray(photo).save(compressed, "JPEG", quality=15)
+    for image in (photo, np.asarray(Image.open(compressed)), photo[:200, :200].repeat(3, 0).repeat(3, 1)):
+        with pytest.raises(FormatError, match=r"ordinary photo.*--layout"):
+            infer_layout(image)
+
+
+@pytest.mark.parametrize("size", [(1, 1), (3, 200), (40, 40), (600, 600)])
+def test_blank_and_random_images_are_refused(size):
+    for image in (np.zeros(size, np.uint8), np.random.default_rng(0).random(size)):
+        with pytest.raises(FormatError, match="ordinary photo"):
+            infer_layout(image)
+
+
+def test_a_raw_sensor_image_is_named():
+    y, x = np.indices((600, 600))
+    lattice = sum(np.cos((x * np.cos(a) + y * np.sin(a)) * 0.731) for a in 0.01 + np.pi / 3 * np.arange(3))
+    with pytest.raises(FormatError, match="undecoded sensor"):
+        infer_layout(np.pad(skimage.data.camera(), 44, "edge") * (lattice + 3) / 1530)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"), [({"kind": "tiles"}, "one of"), ({"grid": (0, 3)}, "fit"), ({"grid": 3}, "pair")]
+)
+def test_bad_options_are_refused(options, cause):
+    with pytest.raises(InputError, match=cause):
+        infer_layout(np.zeros((60, 60)), **options)
+
+
+@pytest.mark.parametrize(
+    ("name", "layout"),
+    [
+        ("single_image/IMG_0001_stuv/IMG_0001_adownsampled_stuv.png", ("lenslet", (5, 5))),
+        ("single_image/IMG_0001_uvst/IMG_0001_adownsampled_uvst.png", ("mosaic", (5, 5))),
+        ("microscopy/GUVExperim1/LightfieldRectified.png", ("lenslet", (16, 16))),
+        ("quilt/kirurobo/example02.png", ("quilt", (8, 4))),
+    ],
+)
+def test_real_images(data, name, layout):
+    assert infer_layout(imagecodecs.imread(data / name)) == layout
+
+
+def test_a_real_raw_image(data):
+    with pytest.raises(FormatError, match="undecoded sensor"):
+        infer_layout(imagecodecs.imread(data / "single_image/lytro_raw_sensor/IMG_2.jpg"))

@@ -1,0 +1,92 @@
+import itertools
+
+import dask.array as da
+import numpy as np
+import pytest
+
+import lfseg
+from lfseg import LightField
+from lfseg.core.errors import FormatError, InputError
+from lfseg.io.order import infer_grid, infer_order
+from lfseg.io.view_order import ViewOrder
+from lfseg.samples import render_scene
+
+ORDERS = [ViewOrder(*steps) for steps in itertools.product((False, True), repeat=5) if not all(steps[:2])]
+
+
+def rendered(grid, seed=2):
+    reach = 5 / max(max(grid) // 2, 1)
+    return render_scene(seed, grid, (96, 128), objects=6, disparity=(-reach, reach)).views
+
+
+def in_a_row(views):
+    return LightField(views.reshape(1, -1, *views.shape[2:]))
+
+
+@pytest.mark.parametrize("order", ORDERS, ids=str)
+def test_an_order_undoes_itself_and_survives_as_text(order):
+    stored = np.arange(24).reshape(3, 4, 2)
+    np.testing.assert_array_equal(order.apply(stored)[..., 0], 2 * order.sources((3, 4)))
+    for array in (stored, da.from_array(stored)):
+        np.testing.assert_array_equal(order.undo(order.apply(array)), stored)
+    assert ViewOrder.parse(str(order)) == order
+
+
+def test_an_order_in_words_and_numbers():
+    order = ViewOrder.parse("Transpose, snake_rows")
+    assert order.sources((2, 3)).tolist() == [[0, 5], [1, 4], [2, 3]]
+    assert order.describe() == "every other row reversed (snake order), then rows and columns swapped"
+    with pytest.raises(InputError, match="flip-rows"):
+        ViewOrder.parse("upside-down")
+
+
+@pytest.mark.parametrize("grid", [(2, 2), (3, 4), (5, 5), (1, 7)])
+def test_every_order_is_undone(grid):
+    views = rendered(grid)
+    for order in ORDERS:
+        stored = order.undo(views)
+        assert np.array_equal(infer_order(LightField(stored)).order.apply(stored), views), order
+
+
+@pytest.mark.parametrize("grid", [(3, 4), (4, 3), (1, 12), (12, 1), (2, 6), (5, 5), (1, 25)])
+def test_the_grid_of_a_running_index(grid):
+    views = rendered(grid)
+    assert infer_grid(in_a_row(views)) == (grid, ViewOrder(), "")
+    stored = ViewOrder(snake_rows=True, flip_rows=True).undo(views)
+    found = infer_grid(in_a_row(stored))
+    assert np.array_equal(found.order.apply(stored.reshape(*found.grid, *views.shape[2:])), views)
+
+
+@pytest.mark.parametrize("kept", [slice(1, None), slice(None, -2)])
+def test_views_lost_at_either_end_are_named(scene, kept):
+    with pytest.raises(FormatError, match=r"missing.*5x5"):
+        infer_grid(LightField(in_a_row(scene.views).views[:, kept]))
+
+
+def test_a_single_plane_leaves_near_and_far_in_doubt():
+    views = render_scene(0, (3, 3), (64, 64), objects=0, kind="flat").views
+    _, order, doubt = infer_order(LightField(views))
+    assert not any(order)
+    assert "--order flip-rows,flip-cols" in doubt
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_views_without_parallax_are_kept_and_the_choice_is_named(seed):
+    views = render_scene(seed, (2, 2 + seed % 2), (64, 64), disparity=(0, 0), noise=4.0, gloss=0).views
+    assert not any(infer_order(LightField(views)).order)
+    found = infer_grid(in_a_row(views))
+    assert not any(found.order)
+    assert "--grid" in found.doubt
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("mit_synthetic/Dice", "flip-rows"),
+        ("mit_synthetic/t_rex", "as-stored"),
+        ("camera_array/Dolls", "as-stored"),
+        ("stanford_gantry/LegoKnights_17x17_jpg", "flip-rows,flip-cols"),
+    ],
+)
+def test_real_orders(data, name, text):
+    assert str(infer_order(lfseg.read(data / name, order="as-stored")).order) == text
