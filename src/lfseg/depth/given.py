@@ -35,13 +35,13 @@ def checked_map(field: LightField, disparity: Array) -> np.ndarray:
         return centre
     raise InputError(
         f"The disparity map has the wrong {' and '.join(name for name in faults if faults[name])}: the views "
-        f"agree with about {factor:.3g} * map {'-' if offset < 0 else '+'} {abs(offset):.2f}. Disparity is in "
-        "pixels for each step between adjacent views, and larger means nearer; it is not a distance."
+        f"agree with about {factor:.3g} * map {'-' if offset < 0 else '+'} {abs(offset):.2f}. Disparity is "
+        "in pixels for each step between adjacent views, and larger means nearer; it is not a distance."
     )
 
 
 def _better_line(field: LightField, centre: np.ndarray) -> tuple[float, float, float] | None:
-    """The factor and offset that fit the map to a coarse match far better than it fits, and the scene's range."""
+    """The factor and offset that make the map fit a coarse match far better, and the scene's range."""
     coarse = coarse_depth(field)
     rng = np.random.default_rng(0)
     trusted = np.argwhere(coarse.confidence > 0)
