@@ -56,10 +56,8 @@ def test_a_strip_is_the_epi_with_its_labels(window, scene):
     ray = (2, 2, 30, 100)
     window.click(ray)
     for vertical, key in ((False, np.s_[2, :, 30]), (True, np.s_[:, 2, :, 100])):
-        plain = epi_picture(scene.field, ray, vertical, 999).picture[::4, ::2]
-        marked = epi_picture(scene.field, ray, vertical, 999, [window.document.layers["objects"]]).picture[
-            ::4, ::2
-        ]
+        plain = epi_picture(scene.field, ray, vertical, 999).picture
+        marked = epi_picture(scene.field, ray, vertical, 999, [window.document.layers["objects"]]).picture
         np.testing.assert_array_equal(plain, scene.views[key])
         np.testing.assert_array_equal((plain != marked).any(axis=2), window.project.objects[key] > 0)
     strip = window.part(ExploreWidget).strips[0]
@@ -104,7 +102,7 @@ def test_two_light_fields_keep_their_own_work(window, scene):
     assert not any(layer.visible for layer in first.layers.values())
     window.viewer.layers.selection.active = first.layers["objects"]
     assert window.document is first
-    assert [role for role, layer in first.layers.items() if layer.visible] == ["views", "regions", "objects"]
+    assert [role for role, layer in first.layers.items() if layer.visible] == ["views", "contours", "objects"]
     assert (first.project.objects[2, 2, 20, 20], first.project.objects[1, 1, 40, 100]) == (1, 0)
     window.viewer.layers.remove(first.layers["views"])
     window.settle()

@@ -83,7 +83,8 @@ def test_layers_export_through_naparis_writers(window, scene, tmp_path, suffix):
     window.open(scene.field)
     window.click((2, 2, 48, 64))
     readers = {"views": lambda path: lfseg.read(path).views, "disparity": lfseg.io.read_disparity}
-    for role, layer in window.document.layers.items():
+    for role in ("views", "disparity", "regions", "objects"):
+        layer = window.document.layers[role]
         (path,) = layer.save(str(tmp_path / f"{role}{suffix}"), plugin=NAME)
         np.testing.assert_array_equal(readers.get(role, lfseg.io.read_labels)(path), layer.data)
 

@@ -96,11 +96,15 @@ def test_keys_grow_and_shrink_and_the_level_leaves_objects_alone(window):
 
 def test_regions_keep_their_colours_and_can_show_their_means(window, scene):
     level, layer = window.part(LevelWidget), window.document.layers["regions"]
-    assert layer.contour == 1
+    contours = window.document.layers["contours"]
+    assert contours.visible and not layer.visible
+    labels = layer.data[2, 2]
+    edges = (labels[:-1, :-1] != labels[1:, :-1]) | (labels[:-1, :-1] != labels[:-1, 1:])
+    np.testing.assert_array_equal(contours.data[2, 2][:-1, :-1], edges)
     level.style.value = "random colours"
     colours = layer.colormap.map(np.arange(1, 21))
     level.count.value = 1000
-    assert layer.contour == 0
+    assert layer.visible and not contours.visible
     np.testing.assert_array_equal(layer.colormap.map(np.arange(1, 21)), colours)
     level.style.value = "mean colours"
     for level.count.value in (1, 5000):

@@ -83,11 +83,46 @@ class Live(LazyArray):
         self.source = source
 
     def read(self, box: Box) -> np.ndarray:
-        return np.array(self.source()[box], self.dtype)
+        return np.require(self.source()[box], self.dtype, "W")
+
+    def __getitem__(self, key: Any) -> Any:
+        # napari takes ``data[0]`` for each dab of the brush, just to learn the dtype.
+        return _Row(self, range(len(self))[key]) if type(key) is int else super().__getitem__(key)
 
     def __deepcopy__(self, memo: object) -> np.ndarray:
         """napari's Duplicate Layer gives an ordinary layer."""
         return np.asarray(self)
+
+
+class _Row(LazyArray):
+    """``array[row]``, unread."""
+
+    def __init__(self, array: LazyArray, row: int) -> None:
+        super().__init__(array.shape[1:], array.dtype)
+        self._array = array
+        self._row = row
+
+    def read(self, box: Box) -> np.ndarray:
+        return self._array.read((slice(self._row, self._row + 1, 1), *box))[0]
+
+
+class Contours(LazyArray):
+    """1 where a label differs from the next in the slice that is read, and 0 elsewhere.
+
+    napari's own contours take three times as long, and smear in an EPI, whose lines are far apart.
+    """
+
+    def __init__(self, labels: LazyArray) -> None:
+        super().__init__(labels.shape, np.uint8)
+        self._labels = labels
+
+    def read(self, box: Box) -> np.ndarray:
+        labels = self._labels.read(box)
+        edges = np.zeros(labels.shape, bool)
+        for axis in (0, 1) if labels.shape[2:] == (1, 1) else (2, 3):
+            lines = labels.swapaxes(0, axis)
+            edges.swapaxes(0, axis)[:-1] |= lines[:-1] != lines[1:]
+        return edges.view(np.uint8)
 
 
 class Paintable(Live):

@@ -1,6 +1,6 @@
 """The colours of regions and objects."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cache
 
 import numpy as np
@@ -9,11 +9,12 @@ from napari.utils.colormaps import CyclicLabelColormap, DirectLabelColormap, lab
 from lfseg.core.lazy import view_of
 from lfseg.hierarchy import Hierarchy
 from lfseg.lightfield import LightField
-from lfseg.objects.catalogue import Catalogue, make_entry
+from lfseg.objects.catalogue import make_entry
 
 _CLEAR = (0.0, 0.0, 0.0, 0.0)
-_CONTOUR = (1.0, 1.0, 0.85, 1.0)
+_CONTOUR = (1.0, 1.0, 0.9, 1.0)
 _PALETTE_SIZE = 1021
+_LONGEST_TABLE = 4096
 _COARSE = 4096  # regions; up to this level, means are added up from those of this level
 
 
@@ -32,11 +33,17 @@ def _palette() -> np.ndarray:
     return np.array(label_colormap(_PALETTE_SIZE).colors)
 
 
-def object_colours(catalogue: Catalogue, unlisted: Iterable[int]) -> DirectLabelColormap:
-    """The list's colours, and for some `unlisted` numbers those that they will get."""
-    entries = {number: make_entry(number) for number in unlisted if number > 0} | dict(catalogue)
-    colours = {number: entry.colour for number, entry in entries.items()}
-    return DirectLabelColormap(color_dict={None: "white", 0: _CLEAR, **colours})
+def object_colours(colours: Mapping[int, str], count: int) -> CyclicLabelColormap | DirectLabelColormap:
+    """Some objects' own `colours`, and for the other numbers up to `count` those that they would get."""
+    if count > _LONGEST_TABLE:
+        colours = {number: make_entry(number).colour for number in range(1, _PALETTE_SIZE)} | dict(colours)
+        return DirectLabelColormap(color_dict={None: "white", 0: _CLEAR, **colours})
+    # A table is far quicker than a dictionary, for which napari also has to compile a kernel.
+    codes = "".join(
+        (colours.get(number) or make_entry(number).colour)[1:] + "ff" for number in range(1, count + 1)
+    )
+    table = np.frombuffer(bytes(4) + bytes.fromhex(codes), np.uint8).reshape(-1, 4)
+    return CyclicLabelColormap(colors=table / 255)
 
 
 class MeanColours:

@@ -4,7 +4,9 @@ from typing import Literal, NamedTuple, TypeAlias, get_args
 
 from napari.layers import Layer
 
-from lfseg.core.lazy import Array
+from lfseg.core.errors import InputError
+from lfseg.core.lazy import Array, Lookup
+from lfseg.hierarchy import Hierarchy
 from lfseg.lightfield import LightField
 from lfseg.objects.catalogue import Entry
 from lfseg.plugin.colours import MeanColours
@@ -44,6 +46,7 @@ class Document:
         #: The last preview, which stays on the screen while the next is made.
         self.preview: Array | None = None
         self.mean_colours: MeanColours | None = None
+        self._level: tuple[Hierarchy, int, Lookup] | None = None
 
     @property
     def field(self) -> LightField:
@@ -69,6 +72,20 @@ class Document:
     @style.setter
     def style(self, style: Style) -> None:
         self.project.view_state["style"] = style
+
+    @property
+    def level_role(self) -> str:
+        """The layer that shows the level in that style."""
+        return "contours" if self.style == "contours" else "regions"
+
+    def labels(self) -> Lookup:
+        """The regions of the level."""
+        hierarchy, count = self.project.hierarchy, self.regions
+        if hierarchy is None:
+            raise InputError("There are no regions yet. Press Segment first.")
+        if self._level is None or self._level[:2] != (hierarchy, count):
+            self._level = (hierarchy, count, hierarchy.labels(count))
+        return self._level[2]
 
     @property
     def background(self) -> int | None:

@@ -9,8 +9,6 @@ from napari.layers import Labels
 from lfseg.lightfield import LightField
 from lfseg.plugin.orientation import Ray
 
-_ENLARGED = (4, 2)  # so that a contour is thinner than a line of the EPI
-
 
 class Epi(NamedTuple):
     """An EPI with one line for each view, vertical ones too."""
@@ -30,20 +28,9 @@ def epi_picture(
     start = int(np.clip(ray[spatial] - length // 2, 0, field.shape[spatial] - length))
     key: list[int | slice] = list(ray)
     key[angular], key[spatial] = slice(None), slice(start, start + length)
-    picture = _enlarge(field.to_picture(np.asarray(field.views[tuple(key)]))).astype(np.float32)
+    picture = field.to_picture(np.asarray(field.views[tuple(key)])).astype(np.float32)
     for layer in layers:
-        labels = np.asarray(layer.data[tuple(key)])
-        colours = _enlarge(layer.colormap.map(labels))
-        alpha = colours[..., 3:] * layer.opacity
-        if layer.contour:
-            large = _enlarge(labels)
-            alpha *= (
-                (np.diff(large, axis=0, prepend=large[:1]) != 0) | (np.diff(large, prepend=large[:, :1]) != 0)
-            )[..., None]
-        picture += alpha * (255 * colours[..., :3] - picture)
+        colours = layer.colormap.map(np.asarray(layer.data[tuple(key)]))
+        picture += colours[..., 3:] * layer.opacity * (255 * colours[..., :3] - picture)
     down, across = (ray[angular] + 0.5) / field.shape[angular], (ray[spatial] - start + 0.5) / length
     return Epi(picture.astype(np.uint8), down, across)
-
-
-def _enlarge(array: np.ndarray) -> np.ndarray:
-    return array.repeat(_ENLARGED[0], axis=0).repeat(_ENLARGED[1], axis=1)

@@ -61,13 +61,11 @@ def exported(document: Document, what: str) -> Array:
         return project.objects.snapshot()
     if what in ("mask", "cut-outs") and (mask := document.mask()) is not None:
         return mask
-    if what == "regions" and project.hierarchy is not None:
-        return project.hierarchy.labels(document.regions)
+    if what == "regions":
+        return document.labels()
     if what == "disparity" and project.bundles is not None:
         return project.disparity
-    advice = (
-        "Press Segment" if what in ("regions", "disparity") else "Pick an object, and select it in the list,"
-    )
+    advice = "Press Segment" if what == "disparity" else "Pick an object, and select it in the list,"
     raise InputError(f"There is nothing to export as {what} yet. {advice} first.")
 
 

@@ -4,11 +4,12 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from napari.layers import Layer
+from napari.layers import Labels, Layer
 
 from lfseg.core.lazy import Array, Lookup
 from lfseg.lightfield import LightField
-from lfseg.plugin.arrays import Channel, Live, Paintable, SharedArray
+from lfseg.objects.catalogue import make_entry
+from lfseg.plugin.arrays import Channel, Contours, Live, Paintable, SharedArray
 from lfseg.plugin.colours import MeanColours, contour_colours, object_colours, random_colours
 from lfseg.plugin.document import LINK, Document, Link
 from lfseg.plugin.orientation import AXES
@@ -16,9 +17,9 @@ from lfseg.plugin.orientation import AXES
 LayerData: TypeAlias = tuple[Any, dict[str, Any], str]
 
 #: From the bottom of the layer list to the top. Results of effects lie just above the views.
-ROLES = ("views", "disparity", "confidence", "regions", "objects", "preview", "scribbles")
+ROLES = ("views", "disparity", "confidence", "regions", "contours", "objects", "preview", "scribbles")
 _DISPLAY_GAMMA = 1 / 2.2
-_OPACITY = {"contours": 0.45, "random colours": 0.6, "mean colours": 1.0}
+_SPARE_COLOURS = 256  # the objects' colours are set for this many numbers at a time
 _OUTLIERS = 0.5  # percent of the points, at each end of the colour scale
 
 
@@ -52,8 +53,9 @@ def layer_data(document: Document, role: str) -> LayerData:
     content = _content(document, role)
     assert content is not None
     settings = {**common_settings(document, role), **content.settings(), **_FIRST_SETTINGS[role]}
-    # napari takes no contour at creation, so `update` is left to set the looks of regions.
-    document.shown[role] = (content.pixels, content.looks if settings.pop("contour", None) is None else ())
+    if role in ("regions", "contours"):
+        settings["visible"] = role == document.level_role
+    document.shown[role] = (content.pixels, content.looks)
     return content.data(), settings, "image" if role in ("disparity", "confidence") else "labels"
 
 
@@ -77,6 +79,7 @@ def saved_roles(document: Document) -> list[str]:
         "views": True,
         "disparity": project.bundles is not None,
         "regions": project.hierarchy is not None,
+        "contours": project.hierarchy is not None,
         "objects": project.hierarchy is not None or bool(project.catalogue),
         "scribbles": not project.scribbles.is_empty,
     }
@@ -100,7 +103,7 @@ def update(document: Document, role: str, layer: Layer) -> None:
     for name, value in content.settings().items() if new_looks else ():
         if name == "colormap" or not np.array_equal(getattr(layer, name), value):
             setattr(layer, name, value)
-            redrawn |= name in ("colormap", "contour")
+            redrawn |= name == "colormap" and isinstance(layer, Labels)
     if new_pixels and not redrawn:
         layer.refresh(extent=False)
 
@@ -117,11 +120,12 @@ def _content(document: Document, role: str) -> Content | None:
     project = document.project
     if role in ("disparity", "confidence") and project.bundles is not None:
         return _depth(document) if role == "disparity" else _confidence(document)
-    if role == "regions":
-        # Emptying a layer is quick. Removing one makes napari collect all garbage.
-        return (
-            _regions(document) if project.hierarchy else Content((None,), (), lambda: _blank(document), dict)
-        )
+    if role in ("regions", "contours"):
+        if (
+            project.hierarchy is None
+        ):  # emptying a layer is quick; removing it makes napari collect all garbage
+            return Content((None,), (), lambda: _blank(document), dict)
+        return _regions(document) if role == "regions" else _contours(document)
     return _objects(document, role) if role in ("objects", "preview", "scribbles") else None
 
 
@@ -154,51 +158,59 @@ def _confidence(document: Document) -> Content:
 
 
 def _regions(document: Document) -> Content:
-    hierarchy, count, style = document.project.hierarchy, document.regions, document.style
+    hierarchy, count, means = document.project.hierarchy, document.regions, document.style == "mean colours"
     assert hierarchy is not None
 
     def settings() -> dict[str, Any]:
-        if style == "mean colours":
-            if document.mean_colours is None or document.mean_colours.hierarchy is not hierarchy:
-                document.mean_colours = MeanColours(document.field, hierarchy)
-            colours = document.mean_colours.colormap(count)
-        else:
-            colours = contour_colours() if style == "contours" else random_colours()
-        return {"opacity": _OPACITY[style], "contour": int(style == "contours"), "colormap": colours}
+        if not means:
+            return {"opacity": 0.6, "colormap": random_colours()}
+        if document.mean_colours is None or document.mean_colours.hierarchy is not hierarchy:
+            document.mean_colours = MeanColours(document.field, hierarchy)
+        return {"opacity": 1.0, "colormap": document.mean_colours.colormap(count)}
 
     pixels = (hierarchy, count)
-    looks = (style, *pixels) if style == "mean colours" else (style,)
-    return Content(pixels, looks, lambda: _live(hierarchy.labels(count), _label_dtype(count)), settings)
+    return Content(
+        pixels,
+        pixels if means else ("random",),
+        lambda: _live(document.labels(), _label_dtype(count)),
+        settings,
+    )
+
+
+def _contours(document: Document) -> Content:
+    pixels = (document.project.hierarchy, document.regions)
+    return Content(
+        pixels, ("pale",), lambda: _live(Contours(document.labels())), lambda: {"colormap": contour_colours()}
+    )
 
 
 def _objects(document: Document, role: str) -> Content:
-    project = document.project
-    numbers = [document.label, document.unused_number()]
-    dtype = _label_dtype(max([*project.catalogue, *numbers]))
-    colours = {number: entry.colour for number, entry in project.catalogue.items()}
-    looks = (colours, None if document.label in colours else document.label)
+    catalogue = document.project.catalogue
+    largest = max(document.label, document.unused_number(), *catalogue)
+    dtype, count = _label_dtype(largest), -(-largest // _SPARE_COLOURS) * _SPARE_COLOURS
+    colours = {
+        number: entry.colour
+        for number, entry in catalogue.items()
+        if number > _SPARE_COLOURS or entry.colour != make_entry(number).colour
+    }
 
     def settings() -> dict[str, Any]:
-        return {"colormap": object_colours(project.catalogue, numbers)}
+        return {"colormap": object_colours(colours, count)}
 
     if role == "preview":
         preview = document.preview
-        return Content(
-            (preview,),
-            looks,
-            lambda: _blank(document, dtype) if preview is None else _live(preview, dtype),
-            settings,
-        )
-    labels = getattr(project, role)
-    return Content((labels.snapshot(),), looks, lambda: Paintable(labels, dtype), settings)
+        labels = _blank(document) if preview is None else preview
+        return Content((preview, dtype), (colours, count), lambda: _live(labels, dtype), settings)
+    labels = getattr(document.project, role)
+    return Content((labels.snapshot(), dtype), (colours, count), lambda: Paintable(labels, dtype), settings)
 
 
 def _live(array: Array, dtype: Any = None) -> Live:
     return Live(lambda: array, array.shape, dtype or array.dtype)
 
 
-def _blank(document: Document, dtype: Any = np.uint16) -> Live:
-    return _live(np.broadcast_to(dtype(0), document.field.shape))
+def _blank(document: Document) -> Live:
+    return _live(np.broadcast_to(np.uint16(0), document.field.shape))
 
 
 def _label_dtype(largest: int) -> Any:
@@ -210,6 +222,7 @@ _FIRST_SETTINGS: dict[str, dict[str, Any]] = {
     "disparity": {"rgb": False, "projection_mode": "none", "visible": False},
     "confidence": {"rgb": False, "projection_mode": "none", "contrast_limits": (0, 1)},
     "regions": {},
+    "contours": {"opacity": 0.7},
     "objects": {"opacity": 0.6},
     "preview": {"opacity": 0.45},
     "scribbles": {"opacity": 1.0},

@@ -1,7 +1,6 @@
 """Layers of the user's own: image layers as light fields, and labels layers to and from a project."""
 
 import math
-from typing import Any
 
 import numpy as np
 from napari.layers import Image, Labels, Layer
@@ -9,6 +8,7 @@ from napari.layers import Image, Labels, Layer
 from lfseg.core.errors import InputError
 from lfseg.core.lazy import PerView
 from lfseg.core.limits import check_memory
+from lfseg.core.progress import Progress, report
 from lfseg.lightfield import LightField, View
 from lfseg.plugin import editing
 from lfseg.plugin.document import LINK, Document
@@ -74,18 +74,15 @@ def take_in(bench: Workbench, document: Document, layer: Labels) -> None:
 
 def copy_level(bench: Workbench, document: Document) -> None:
     """Add the regions that are shown as an ordinary labels layer, which belongs to no project."""
-    hierarchy, count = document.project.hierarchy, document.regions
-    if hierarchy is None:
-        raise InputError("There are no regions to copy yet. Press Segment first.")
-    labels = hierarchy.labels(count)
+    labels, count = document.labels(), document.regions
     dtype = np.promote_types(labels.dtype, np.uint16)  # with room for more labels
     check_memory(labels.size * dtype.itemsize, "A copy of the regions", "Export them to a file instead.")
 
-    def work(progress: Any) -> np.ndarray:
+    def work(progress: Progress) -> np.ndarray:
         copy = np.empty(labels.shape, dtype)
         for row in range(len(copy)):
             copy[row] = labels[row]
-            progress("Copying", (row + 1) / len(copy))
+            report(progress, "Copying", (row + 1) / len(copy))
         return copy
 
     def show(copy: np.ndarray) -> None:

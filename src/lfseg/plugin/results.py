@@ -1,6 +1,7 @@
 """Jobs that compute depth and regions, and show them."""
 
 from collections.abc import Callable, Iterator
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,8 @@ from lfseg.plugin.document import Document
 from lfseg.plugin.workbench import Workbench
 from lfseg.project import Project
 
+_NAPARI_NEEDS = ("pandas", "scipy.ndimage")  # it imports these for its first labels layer
+
 
 def segment(bench: Workbench, document: Document, **weights: Any) -> None:
     """Compute the regions, and depth if it is missing."""
@@ -23,21 +26,22 @@ def segment(bench: Workbench, document: Document, **weights: Any) -> None:
         prepare(document, span(progress, 0.85, 1))
 
     def show(_: None) -> Iterator[None]:
-        for role in ("disparity", "regions", "objects"):
+        for role in ("disparity", "regions", "contours", "objects"):
             bench.layer(document, role)
             yield
         bench.refresh(document)
-        show_regions(bench, document)
+        show_level(bench, document)
+        if document is bench.current:
+            bench.viewer.layers.selection.active = document.layers["objects"]
 
     bench.jobs.run("Segmenting", work, show, owner=document)
 
 
-def show_regions(bench: Workbench, document: Document) -> None:
-    """Put the regions and objects in front, ready for picking."""
-    for role in ("regions", "objects"):
-        bench.bring_forward(document, role)
-    if document is bench.current:
-        bench.viewer.layers.selection.active = document.layers["objects"]
+def show_level(bench: Workbench, document: Document) -> None:
+    """Put the regions in front, in their style, with the objects on top."""
+    for role in ("regions", "contours"):
+        bench.set_visible(document, role, role == document.level_role)
+    bench.bring_forward(document, "objects")
 
 
 def change_depth(
@@ -78,6 +82,8 @@ def refine_depth(bench: Workbench, document: Document) -> None:
 def prepare(document: Document, progress: Progress) -> None:
     """Do on the worker what would otherwise hold up the first slide, pick or stroke."""
     project, field = document.project, document.field
+    for module in _NAPARI_NEEDS:
+        import_module(module)
     if (bundles := project.bundles) is None:
         return
     views = list(np.ndindex(field.grid))

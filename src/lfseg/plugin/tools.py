@@ -10,7 +10,7 @@ from lfseg.core.progress import Progress
 from lfseg.plugin import editing
 from lfseg.plugin.document import BACKGROUND, Document
 from lfseg.plugin.messages import reported
-from lfseg.plugin.results import prepare
+from lfseg.plugin.results import prepare, show_level
 from lfseg.plugin.workbench import Workbench
 
 _BACKGROUND_NUMBER = 255  # if it is free: out of the way of the numbers of objects
@@ -49,7 +49,7 @@ def use(bench: Workbench, document: Document, tool: Tool) -> None:
     bench.bring_forward(document, role)
     bench.set_visible(document, "objects", True)
     if tool is Tool.PICK and document.project.hierarchy is not None:
-        bench.set_visible(document, "regions", True)
+        show_level(bench, document)
     for each in {"scribbles", "preview"} & document.layers.keys() - {role}:
         bench.set_visible(document, each, not document.project.scribbles.is_empty)
     bench.redraw(document)

@@ -133,7 +133,7 @@ class Workbench:
         self.bring_forward(document, role)
 
     def bring_forward(self, document: Document, role: str) -> None:
-        """Show a layer. Labels go on top of the views and of each other, and any other picture is shown alone."""
+        """Show a layer. Labels go on top of the views and of each other; another picture is shown alone."""
         wanted = self.layer(document, role)
         for other, layer in document.layers.items():
             if other == "views" or layer is wanted:

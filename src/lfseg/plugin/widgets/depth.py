@@ -40,7 +40,7 @@ class DepthWidget(Section):
         )
         self.show_disparity = self.command("Disparity", "Brighter is nearer", self._show("disparity"))
         self.show_confidence = self.command("Confidence", "Brighter is surer", self._show("confidence"))
-        self.show_views = self.command("Views", "Back to the picture", self._show("views"))
+        self.show_views = self.command("Views", "Back to the picture", self._show_views)
         self.metres = CheckBox(
             text="Show and export metres", tooltip="For light fields that came with their camera"
         )
@@ -103,6 +103,13 @@ class DepthWidget(Section):
     def _set_unit(self, bench: Workbench, document: Document) -> None:
         document.metres = self.metres.value
         bench.redraw(document)
+
+    @staticmethod
+    def _show_views(bench: Workbench, document: Document) -> None:
+        if document.project.hierarchy is None:
+            bench.bring_forward(document, "views")
+        else:
+            results.show_level(bench, document)
 
     @staticmethod
     def _show(role: str) -> Action:

@@ -47,7 +47,7 @@ class Dock(Container):
         """Add what lies between the sections and the progress bar."""
 
     def _make_canvas_current(self) -> None:
-        """napari frees a layer's buffers in whichever GL context is current. In Qt's own, a later draw crashes."""
+        """napari frees a layer's buffers in the current GL context. If that is Qt's, a later draw crashes."""
         for canvas in self.native.window().findChildren(QOpenGLWidget)[:1]:
             canvas.makeCurrent()
 

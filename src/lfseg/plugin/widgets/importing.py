@@ -169,5 +169,5 @@ def _preview(field: LightField) -> np.ndarray:
     picture[:height, :width] = field.picture(*field.centre)
     for vertical, length, place in ((False, width, picture), (True, height, picture.swapaxes(0, 1))):
         epi = epi_picture(field, ray, vertical, length).picture
-        place[-thick:, :length] = epi[np.arange(thick) * len(epi) // thick][:, :: epi.shape[1] // length]
+        place[-thick:, :length] = epi[np.arange(thick) * len(epi) // thick]
     return picture

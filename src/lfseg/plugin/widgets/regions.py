@@ -101,10 +101,10 @@ class LevelWidget(Section):
             return
         document.regions = count
         self.bench.redraw(document)
-        if not ((layer := document.layers.get("regions")) and layer.visible):
-            self.bench.bring_forward(document, "regions")
+        if not ((layer := document.layers.get(document.level_role)) and layer.visible):
+            results.show_level(self.bench, document)
 
     def _restyle(self, bench: Workbench, document: Document) -> None:
         document.style = self.style.value
         bench.redraw(document)
-        bench.bring_forward(document, "regions")
+        results.show_level(bench, document)
