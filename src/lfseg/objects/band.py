@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 import numpy as np
 
 from lfseg.core.kernels import kernel
-from lfseg.core.progress import Progress
-from lfseg.objects.expansion import Graph, Offer, groups, minimise
+from lfseg.core.progress import Progress, report, span
+from lfseg.objects.expansion import STAGE, Graph, Offer, groups, minimise
 from lfseg.objects.maxflow import Arcs
 
 
@@ -26,17 +26,19 @@ def cut_band(
     fronts = _fronts(graph.arcs, labels)
     reached, queue = np.zeros(len(labels), bool), np.empty(len(labels), np.int64)
     band = np.zeros(len(labels), bool)
-    offered = {}
+    offered, done = {}, 0
     for label, group in groups(labels[fronts]):
         nodes = _within_hops(graph.arcs, fronts[group], hops, reached, queue)
         nodes = np.union1d(nodes, also[label]) if label in also else nodes
         offered[label] = nodes[free[nodes] & (labels[nodes] != label)]
         band[offered[label]] = True
+        done += len(group)
+        report(progress, STAGE, 0.3 * done / len(fronts))
     band = np.flatnonzero(band)
     for label, group in groups(labels[band]):
         offered[label] = np.concatenate([offered.get(label, band[:0]), band[group]])
     offers = [Offer(label, nodes, costs(label, nodes)) for label, nodes in offered.items()]
-    return minimise(graph, labels, offers, 1, progress)
+    return minimise(graph, labels, offers, 1, span(progress, 0.3, 1))
 
 
 @kernel

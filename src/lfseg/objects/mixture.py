@@ -11,7 +11,7 @@ _SAMPLES_EACH = 12  # that a component needs
 
 _COLOUR_COMPONENTS, _PLANES = 5, 3
 _COLOUR_NOISE = np.ones(3)  # Lab
-_PLACE_NOISE = np.array([0.02, 0.02, 0.5])  # in the units of `Features.place`
+_PLACE_NOISE = np.array([0.02, 0.02, 0.3])  # in the units of `Features.place`
 #: The most that a feature can cost, in nats. A few strokes do not show all of an object.
 _ODD_COLOUR, _ODD_DEPTH = 14.0, 6.0
 
