@@ -150,7 +150,6 @@ def window(_shared_window):
 
     notification_manager.notification_ready.connect(collect)
     yield window
-    window.bench.jobs.cancel()
     window.bench.on_click = None
     window.viewer.layers.clear()
     window.settle()

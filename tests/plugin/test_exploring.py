@@ -121,3 +121,15 @@ def test_the_panel_fits_a_laptop_without_scrolling(window, scene):
         assert page.verticalScrollBar().maximum() == page.horizontalScrollBar().maximum() == 0
     assert window.main.height() <= 700
     assert window.canvas.width() >= 640
+
+
+def test_the_layers_follow_the_views_and_new_pixels_start_afresh(window, scene):
+    views = window.viewer.add_image(scene.views)
+    window.press(window.part(SegmentationWidget).run)
+    views.scale, views.translate = (1, 1, 2, 2), (0, 0, 5, 6)
+    window.key("H")
+    assert len({tuple(layer.data_to_world((1, 2, 3, 4))) for layer in window.viewer.layers}) == 1
+    views.data = scene.views[1:4, 1:4]
+    window.settle()
+    assert list(window.viewer.layers) == [views]
+    assert window.document.field.grid == (3, 3)

@@ -6,16 +6,21 @@ import numpy as np
 import pytest
 import tifffile
 from npe2 import PluginManifest
-from qtpy.QtCore import QMimeData, QPoint, Qt, QUrl
+from qtpy.QtCore import QMimeData, QPoint, Qt, QTimer, QUrl
 from qtpy.QtGui import QDragEnterEvent, QDropEvent
-from qtpy.QtWidgets import QApplication
+from qtpy.QtTest import QTest
+from qtpy.QtWidgets import QApplication, QComboBox, QMenu
 
 import lfseg
 from lfseg.lightfield import DepthScale
 from lfseg.plugin import NAME, files, reader
 from lfseg.plugin.widgets import depth as depth_module
+from lfseg.plugin.widgets import exporting
+from lfseg.plugin.widgets import source as source_module
 from lfseg.plugin.widgets.depth import DepthWidget
 from lfseg.plugin.widgets.importing import ImportWidget
+from lfseg.plugin.widgets.objects import ObjectsWidget
+from lfseg.plugin.widgets.section import ask_save
 from lfseg.plugin.widgets.source import SourceWidget
 
 
@@ -66,13 +71,13 @@ def test_import_previews_and_takes_overrides(window, scene, tmp_path):
     widget = ImportWidget(window.bench)
     widget.set_path(tmp_path / "missing")
     window.settle()
-    assert "missing" in widget.about.value
+    assert "missing" in widget.about.toPlainText()
     assert not widget.add.enabled
-    widget.settings.central.value = "3"
+    widget.settings["central"].value = "3"
     widget.steps[3].value = widget.steps[4].value = True  # flip rows, flip cols
     widget.set_path(tmp_path / "scene.npy")
     window.settle()
-    assert not widget.preview.pixmap().isNull()
+    assert [(each.height(), each.width()) for each in widget.preview.images] == [(96, 128), (3, 128), (96, 3)]
     widget.add.native.click()
     window.settle()
     np.testing.assert_array_equal(window.document.layers["views"].data, scene.views[3:0:-1, 3:0:-1])
@@ -136,3 +141,53 @@ def test_unsaved_work_is_offered_back(window, scene):
     window.press(source.restore)
     np.testing.assert_array_equal(window.document.layers["objects"].data, work)
     assert not source.restore.native.isVisible()
+
+
+def test_the_file_menu_opens_and_saves(window, scene, tmp_path, monkeypatch):
+    lfseg.io.write_views(tmp_path / "views", scene.field)
+    monkeypatch.setattr(source_module, "ask_folder", lambda *_: tmp_path / "views")
+    monkeypatch.setattr(exporting, "ask_save", lambda *_: tmp_path / "menu.lfseg")
+    for title in ("Open Light Field Folder", "Save Light Field Project"):
+        window.viewer.window.file_menu.aboutToShow.emit()
+        entries = window.viewer.window.file_menu.findChildren(QMenu)
+        next(each for menu in entries for each in menu.actions() if each.text().startswith(title)).trigger()
+        window.settle()
+    np.testing.assert_array_equal(lfseg.Project.open(tmp_path / "menu.lfseg").field.views, scene.views)
+
+
+def test_exports_hold_what_their_entries_say(window, scene, tmp_path, monkeypatch):
+    window.open(scene.field)
+    button = window.part(ObjectsWidget).export.button
+    monkeypatch.setattr(exporting, "ask_save", lambda *_: tmp_path / "out.npy")
+    for ray in ((2, 2, 20, 20), (2, 2, 70, 100)):
+        window.click(ray)
+    objects = np.asarray(window.project.objects)
+    for entry, expected in {
+        "Mask of Object 2": 255 * (objects == 2),
+        "Mask of all": 255 * (objects > 0),
+        "All objects": objects,
+        "Regions": window.project.hierarchy.labels(200),
+        "Disparity": window.project.disparity,
+        "Views": scene.views,
+    }.items():
+        window.choose(button, entry)
+        np.testing.assert_array_equal(np.load(tmp_path / "out.npy"), expected)
+    window.choose(button, "Cut-outs")
+    np.testing.assert_array_equal(np.load(tmp_path / "out.npy")[..., 3], 255 * (objects == 2))
+    window.key("N")
+    window.choose(button, "Mask of Object 3")
+    assert "empty" in window.messages[-1]
+
+
+def test_the_save_dialog_adds_the_suffix_of_the_chosen_format(window, tmp_path):
+    def answer():
+        dialog = QApplication.activeModalWidget()
+        formats = dialog.findChild(QComboBox, "fileTypeCombo")
+        QTest.keyClicks(formats, "T")
+        dialog.accept()
+
+    QTimer.singleShot(50, answer)
+    assert (
+        ask_save("Export", str(tmp_path / "mask"), f"{exporting.FOLDER};;{exporting.ARRAYS}")
+        == tmp_path / "mask.tif"
+    )

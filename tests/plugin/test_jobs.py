@@ -5,6 +5,7 @@ import weakref
 import numpy as np
 
 import lfseg
+from lfseg.plugin import files
 from lfseg.plugin.widgets.status import StatusWidget
 
 
@@ -66,3 +67,28 @@ def test_removing_a_light_field_frees_its_memory(window, scene):
     finally:
         gc.enable()
     assert not window.viewer.layers
+
+
+def test_a_save_outlasts_its_light_field(window, scene, tmp_path):
+    window.open(scene.field)
+    window.click((2, 2, 48, 64))
+    gate = threading.Event()
+    window.bench.jobs.run("Waiting", lambda _: gate.wait())
+    files.save(window.bench, window.document, tmp_path / "late.lfseg")
+    window.viewer.layers.clear()
+    gate.set()
+    window.settle()
+    assert lfseg.Project.open(tmp_path / "late.lfseg").objects[2, 2, 48, 64] == 1
+
+
+def test_an_autosave_that_keeps_failing_says_so_once(window, scene, monkeypatch):
+    def fail():
+        raise lfseg.OutputError("The disk is full.")
+
+    window.open(scene.field)
+    with monkeypatch.context() as patch:
+        patch.setattr(window.document.autosave, "write", fail)
+        for _ in range(3):
+            files.autosave(window.bench)
+            window.settle()
+    assert window.messages == ["The disk is full."]

@@ -101,7 +101,7 @@ def test_computing_again_keeps_objects_and_scribbles(window, scene):
     before = [np.asarray(layers[role].data) for role in ("objects", "scribbles")]
     segmentation = window.part(SegmentationWidget)
     window.press(segmentation.unfold)
-    segmentation.weights.balance.value = 3
+    segmentation.weights["balance"].value = 3
     window.press(segmentation.run)
     window.press(segmentation.unfold)
     assert window.project.hierarchy is not hierarchy

@@ -36,6 +36,8 @@ def _slide(bench: Workbench, document: Document, factor: float) -> None:
     rounded = np.ceil if factor > 1 else np.floor
     document.regions = max(1, int(rounded(document.regions * factor)))
     bench.redraw(document)
+    if document.project.hierarchy is not None and not document.shows_level:
+        bench.show_level(document)
 
 
 KEYS: dict[str, Action] = {

@@ -28,6 +28,8 @@ class Document:
         self.autosave = Autosave(project)
         #: When the unsaved work was left that the user can have back, if there is any.
         self.offer: str | None = None
+        #: Why the last autosave failed, if it did.
+        self.autosave_error: str | None = None
         #: The layers that are in the viewer, by role: "views", "regions", "objects" and so on.
         self.layers: dict[str, Layer] = {}
         #: What each role's layer last showed, so that it is redrawn only when that changes.
@@ -74,9 +76,9 @@ class Document:
         self.project.view_state["style"] = style
 
     @property
-    def level_role(self) -> str:
-        """The layer that shows the level in that style."""
-        return "contours" if self.style == "contours" else "regions"
+    def shows_level(self) -> bool:
+        """Whether the regions can be seen, in any style."""
+        return any(self.layers[role].visible for role in {"regions", "contours"} & self.layers.keys())
 
     def labels(self) -> Lookup:
         """The regions of the level."""

@@ -55,7 +55,8 @@ def pick(bench: Workbench, document: Document, rays: list[Ray], mode: Mode, exte
     if mode == "remove":  # from whichever object lies there
         document.label = int(project.objects[rays[0]]) or document.label
     project.pick(rays, regions=document.regions, label=document.label, mode=mode)
-    bench.layer(document, "objects")
+    if not bench.layer(document, "objects").visible:
+        bench.show_level(document)
     choose(bench, document, [document.label], armed=False)
 
 

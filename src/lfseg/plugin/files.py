@@ -1,15 +1,12 @@
-"""Jobs that open, save, export and recover."""
+"""Jobs that open, save and recover."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from datetime import datetime
+from functools import partial
 from pathlib import Path
-from typing import Any
-
-import numpy as np
 
 from lfseg import io
-from lfseg.core.errors import InputError
-from lfseg.core.lazy import Array, PerView, view_of
+from lfseg.core.errors import LightFieldError
 from lfseg.core.progress import Progress
 from lfseg.plugin import editing, results
 from lfseg.plugin.document import Document
@@ -25,7 +22,7 @@ def load(path: str | Path, progress: Progress = None) -> Project:
 
 
 def open_path(bench: Workbench, path: Path) -> None:
-    bench.jobs.run(f"Opening {path.name}", lambda progress: load(path, progress), bench.open)
+    bench.jobs.run(f"Opening {path.name}", partial(load, path), bench.open, overtakes=False)
 
 
 def open_sample(bench: Workbench) -> None:
@@ -49,58 +46,25 @@ def save(bench: Workbench, document: Document, path: Path | None = None) -> None
         tell(f"Saved {document.project.path}")
         bench.changed.emit()
 
-    bench.jobs.run("Saving", work, done, owner=document, overtakes=False)
-
-
-def exported(document: Document, what: str) -> Array:
-    """The array that an export writes, as it is now. Later edits leave it alone."""
-    project = document.project
-    if what == "views":
-        return document.field
-    if what == "objects" and not project.objects.is_empty:
-        return project.objects.snapshot()
-    if what in ("mask", "cut-outs") and (mask := document.mask()) is not None:
-        return mask
-    if what == "regions":
-        return document.labels()
-    if what == "disparity" and project.bundles is not None:
-        return project.disparity
-    advice = "Press Segment" if what == "disparity" else "Pick an object, and select it in the list,"
-    raise InputError(f"There is nothing to export as {what} yet. {advice} first.")
-
-
-def export(bench: Workbench, document: Document, what: str, path: Path, input_order: bool = False) -> None:
-    """Write the "mask", "cut-outs", "objects", "regions", "disparity" or "views" in the path's format."""
-    field, array = document.field, exported(document, what)
-    if what == "mask":  # white, so that a picture of it shows something
-        mask = array
-        array = PerView(mask.shape, np.uint8, lambda *view: view_of(mask, *view) * np.uint8(255))
-    if what == "disparity" and path.suffix.lower() == ".pfm":
-        array = array[field.centre]
-    elif input_order and what != "cut-outs":
-        array = io.in_input_order(field.views if what == "views" else array, field)
-    scale = field.depth_scale if document.metres else None
-    writers: dict[str, Callable[..., Any]] = {
-        "views": lambda **options: io.write_views(path, array, **options),
-        "disparity": lambda **options: io.write_disparity(path, array, depth_scale=scale, **options),
-        "cut-outs": lambda **options: io.write_cutouts(path, field, array, **options),
-    }
-    write = writers.get(what, lambda **options: io.write_labels(path, array, **options))
-    bench.jobs.run(
-        "Exporting",
-        lambda progress: write(overwrite=True, progress=progress),
-        lambda _: tell(f"Exported {path}"),
-        owner=document,
-        overtakes=False,
-    )
+    bench.jobs.run("Saving", work, done, owner=document, writes=True)
 
 
 def autosave(bench: Workbench) -> None:
     """Keep a copy of all unsaved work."""
     for document in bench.documents:
         if document.project.modified:
-            write = document.autosave.write
-            bench.jobs.run("Autosaving", lambda _, write=write: write(), owner=document, quiet=True)
+            bench.jobs.run("Autosaving", partial(_autosave, document), owner=document, quiet=True)
+
+
+def _autosave(document: Document, progress: Progress) -> None:
+    """Raise an error only if it is not the one that the last try has already reported."""
+    last, document.autosave_error = document.autosave_error, None
+    try:
+        document.autosave.write()
+    except (LightFieldError, OSError) as error:
+        document.autosave_error = type(error).__name__
+        if document.autosave_error != last:
+            raise
 
 
 def look_for_unsaved_work(bench: Workbench, document: Document) -> None:

@@ -4,7 +4,7 @@ import inspect
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from psygnal import Signal
@@ -20,10 +20,12 @@ class Job:
     """One piece of work. The worker writes its progress here, and the main thread reads it."""
 
     title: str
-    done: Callable[[Any], object] | None
     owner: object
     quiet: bool
-    future: Future[Any] | None = None
+    writes: bool
+    future: Future[Any] = field(init=False)
+    #: The handing over of the result, on the main thread.
+    steps: Iterator[object] = field(init=False)
     fraction: float = 0.0
     compiling: bool = False
     cancelled: bool = False
@@ -54,16 +56,16 @@ class Jobs:
     def __init__(self) -> None:
         self._worker = ThreadPoolExecutor(1, "lfseg-job")
         self._queue: deque[Job] = deque()
-        self._steps: Iterator[object] | None = None
+        self._polling = False
 
     @property
     def busy(self) -> bool:
-        return bool(self._queue) or self._steps is not None
+        return bool(self._queue)
 
     @property
     def shown(self) -> Job | None:
         """The job whose progress the user should see."""
-        return next((job for job in self._queue if not job.cancelled and not job.quiet), None)
+        return next(self._visible(), None)
 
     def run(
         self,
@@ -74,51 +76,60 @@ class Jobs:
         owner: object = None,
         overtakes: bool = True,
         quiet: bool = False,
+        writes: bool = False,
     ) -> None:
         """Call ``work(progress)`` on the worker, and then ``done(result)`` on the main thread.
 
-        The job `overtakes` those of the same title and owner: they are cancelled, and their results dropped.
-        If `done` is a generator, the window gets its turn at each ``yield``. A `quiet` job shows no progress.
+        If `done` is a generator, the window gets its turn at each ``yield``. The job `overtakes` those of the
+        same title and owner, whose results are dropped. A `quiet` job shows no progress. One that `writes` a
+        file for the user is stopped by nothing but `cancel`.
         """
-        for job in self._queue:
-            job.cancelled |= overtakes and job.title == title and job.owner is owner
-        job = Job(title, done, owner, quiet)
-        job.future = self._worker.submit(job.perform, work)
+        for older in self._queue if overtakes and not writes else ():
+            older.cancelled |= older.title == title and older.owner is owner
+        job = Job(title, owner, quiet, writes)
+        job.future, job.steps = self._worker.submit(job.perform, work), self._hand_over(job, done)
         self._queue.append(job)
         self.started.emit()
 
-    def cancel(self, owner: object = None) -> None:
-        """Stop the jobs of one owner, or else those that the user can see."""
+    def cancel(self) -> None:
+        """Stop the jobs that the user can see."""
+        for job in self._visible():
+            job.cancelled = True
+
+    def abandon(self, owner: object = None) -> None:
+        """Stop the jobs of an owner that is going away, or of all."""
         for job in self._queue:
-            job.cancelled |= not job.quiet if owner is None else job.owner is owner
+            job.cancelled |= not job.writes and (owner is None or job.owner is owner)
 
     def poll(self) -> None:
-        """Hand over one result, if there is one."""
-        if self._steps is not None:
-            steps, self._steps = self._steps, None
-            self._advance(steps)
-        elif self._queue and (future := self._queue[0].future) and future.done():
-            self._advance(self._finish(self._queue.popleft(), future))
+        """Take one step of handing over the next result, if that is there."""
+        if self._polling or not self._queue or not self._queue[0].future.done():
+            return
+        self._polling, more = True, False
+        try:
+            with reported():
+                more = next(self._queue[0].steps, False) is None
+        finally:
+            self._polling = False
+            if not more:
+                self._queue.popleft()
+                self.ended.emit()
 
     def wait(self) -> None:
         """Block until the worker has nothing to do. The results still come through `poll`."""
-        wait([job.future for job in self._queue if job.future])
+        wait([job.future for job in self._queue])
 
-    def _advance(self, steps: Iterator[object]) -> None:
-        try:
-            with reported():
-                for _ in steps:
-                    self._steps = steps
-                    break
-        finally:
-            if self._steps is None:
-                self.ended.emit()
+    def _visible(self) -> Iterator[Job]:
+        return (job for job in self._queue if not (job.cancelled or job.quiet or job.future.done()))
 
-    def _finish(self, job: Job, future: Future[Any]) -> Iterator[object]:
-        if job.cancelled or future.exception() is not None:
+    def _hand_over(self, job: Job, done: Callable[[Any], object] | None) -> Iterator[None]:
+        if job.cancelled or job.future.exception() is not None:
             self.dropped.emit(job.owner)
         if job.cancelled:
             return
-        result = future.result()
-        if job.done is not None and inspect.isgenerator(steps := job.done(result)):
-            yield from steps
+        result = job.future.result()
+        if done is not None and inspect.isgenerator(steps := done(result)):
+            for _ in steps:
+                yield
+                if job.cancelled:
+                    return

@@ -18,6 +18,8 @@ LayerData: TypeAlias = tuple[Any, dict[str, Any], str]
 
 #: From the bottom of the layer list to the top. Results of effects lie just above the views.
 ROLES = ("views", "disparity", "confidence", "regions", "contours", "objects", "preview", "scribbles")
+#: What puts a layer in its place in the world.
+PLACEMENT = ("scale", "translate", "rotate", "affine")
 _DISPLAY_GAMMA = 1 / 2.2
 _SPARE_COLOURS = 256  # the objects' colours are set for this many numbers at a time
 _OUTLIERS = 0.5  # percent of the points, at each end of the colour scale
@@ -54,7 +56,7 @@ def layer_data(document: Document, role: str) -> LayerData:
     assert content is not None
     settings = {**common_settings(document, role), **content.settings(), **_FIRST_SETTINGS[role]}
     if role in ("regions", "contours"):
-        settings["visible"] = role == document.level_role
+        settings["visible"] = (role == "contours") == (document.style == "contours")
     document.shown[role] = (content.pixels, content.looks)
     return content.data(), settings, "image" if role in ("disparity", "confidence") else "labels"
 
@@ -68,7 +70,7 @@ def common_settings(document: Document, role: str) -> dict[str, Any]:
         "metadata": {LINK: Link(document, role)},
     }
     if (views := document.layers.get("views")) is not None:
-        settings |= {name: getattr(views, name) for name in ("scale", "translate", "units")}
+        settings |= {name: getattr(views, name) for name in (*PLACEMENT, "units")}
     return settings
 
 

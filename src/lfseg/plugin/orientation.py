@@ -125,8 +125,9 @@ class Turntable:
         if (change != 1).any() and self._fields():
             dims = self._viewer.dims
             point = _times(dims.point, change)
-            for layer in self._fields():
-                _stretch_layer(layer, change)
+            # All places are worked out first, since some layers follow others.
+            for layer, place in [(each, _stretched(each, change)) for each in self._fields()]:
+                _put(layer, place)
             dims.point = tuple(point)
             self._viewer.fit_to_view()
 
@@ -135,14 +136,18 @@ class Turntable:
         # A layer that was made from a stretched one has its scale already.
         stretched = self._stretch != 1
         if layer.ndim >= len(AXES) and (layer.scale[-len(AXES) :][stretched] == 1).any():
-            _stretch_layer(layer, self._stretch)
+            _put(layer, _stretched(layer, self._stretch))
 
 
 def _times(values: tuple[float, ...], factors: np.ndarray) -> np.ndarray:
     return np.concatenate([values[: -len(AXES)], values[-len(AXES) :] * factors])
 
 
-def _stretch_layer(layer: Layer, factors: np.ndarray) -> None:
-    layer.scale = _times(layer.scale, factors)
-    if np.any(layer.translate):
-        layer.translate = _times(layer.translate, factors)
+def _stretched(layer: Layer, factors: np.ndarray) -> dict[str, np.ndarray]:
+    return {name: _times(getattr(layer, name), factors) for name in ("scale", "translate")}
+
+
+def _put(layer: Layer, place: dict[str, np.ndarray]) -> None:
+    for name, value in place.items():
+        if not np.array_equal(getattr(layer, name), value):
+            setattr(layer, name, value)

@@ -1,6 +1,7 @@
 """Jobs that compute depth and regions, and show them."""
 
 from collections.abc import Callable, Iterator
+from functools import cache
 from importlib import import_module
 from typing import Any
 
@@ -30,18 +31,11 @@ def segment(bench: Workbench, document: Document, **weights: Any) -> None:
             bench.layer(document, role)
             yield
         bench.refresh(document)
-        show_level(bench, document)
+        bench.show_level(document)
         if document is bench.current:
             bench.viewer.layers.selection.active = document.layers["objects"]
 
     bench.jobs.run("Segmenting", work, show, owner=document)
-
-
-def show_level(bench: Workbench, document: Document) -> None:
-    """Put the regions in front, in their style, with the objects on top."""
-    for role in ("regions", "contours"):
-        bench.set_visible(document, role, role == document.level_role)
-    bench.bring_forward(document, "objects")
 
 
 def change_depth(
@@ -95,6 +89,7 @@ def prepare(document: Document, progress: Progress) -> None:
     _load_kernels()
 
 
+@cache
 def _load_kernels() -> None:
     """Edit a tiny project once, so that no kernel has to be compiled on the main thread."""
     toy = Project(np.zeros((2, 2, 8, 8), np.uint8))

@@ -10,7 +10,7 @@ from lfseg.core.progress import Progress
 from lfseg.plugin import editing
 from lfseg.plugin.document import BACKGROUND, Document
 from lfseg.plugin.messages import reported
-from lfseg.plugin.results import prepare, show_level
+from lfseg.plugin.results import prepare
 from lfseg.plugin.workbench import Workbench
 
 _BACKGROUND_NUMBER = 255  # if it is free: out of the way of the numbers of objects
@@ -49,7 +49,9 @@ def use(bench: Workbench, document: Document, tool: Tool) -> None:
     bench.bring_forward(document, role)
     bench.set_visible(document, "objects", True)
     if tool is Tool.PICK and document.project.hierarchy is not None:
-        show_level(bench, document)
+        bench.show_level(document)
+    for each in {"regions", "contours"} & document.layers.keys() if role == "scribbles" else ():
+        bench.set_visible(document, each, False)  # they would hide the outline of the preview
     for each in {"scribbles", "preview"} & document.layers.keys() - {role}:
         bench.set_visible(document, each, not document.project.scribbles.is_empty)
     bench.redraw(document)
@@ -75,6 +77,7 @@ def wire(bench: Workbench, document: Document, role: str) -> None:
         layer.events.editable.connect(lambda _: setattr(layer, "editable", False))
         return
     layer.selected_label = document.label
+    layer.bind_key("M", lambda _: editing.new_object(bench, document))  # napari's key for a new label
     layer.events.paint.connect(lambda _: _painted(bench, document, layer))
     _follow_label(bench, document, layer)
     if role == "scribbles":

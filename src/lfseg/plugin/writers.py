@@ -3,12 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from lfseg import io
 from lfseg.core.errors import InputError
 from lfseg.lightfield import LightField
 from lfseg.plugin.document import LINK, Link
+from lfseg.plugin.exports import writer
 from lfseg.plugin.orientation import AXES
 from lfseg.project import Project
 
@@ -36,18 +35,14 @@ def write_labels(path: str, data: Any, meta: dict[str, Any]) -> list[str]:
 def write_image(path: str, data: Any, meta: dict[str, Any]) -> list[str]:
     """Write views, disparity or the result of an effect."""
     link = _link(meta)
-    if _is_plain_tiff(path, meta) or (link and link.role == "confidence" and path.lower().endswith(_TIFF)):
-        return _write_plain_tiff(path, np.asarray(data), meta, "image")
-    if link and link.role == "disparity":
-        field, disparity = link.project.field, link.project.disparity
-        io.write_disparity(
-            path,
-            disparity[field.centre] if path.lower().endswith(".pfm") else disparity,
-            depth_scale=field.depth_scale if link.document.metres else None,
-            overwrite=True,
-        )
+    if _is_plain_tiff(path, meta):
+        return _write_plain_tiff(path, data, meta, "image")
+    if link and link.role in ("views", "disparity"):
+        writer(link.document, "views" if link.role == "views" else "disparity")(Path(path), None)
+    elif link and link.role == "confidence":
+        io.write_confidence(path, data, overwrite=True)
     else:
-        io.write_views(path, link.project.field if link and link.role == "views" else data, overwrite=True)
+        io.write_views(path, data, overwrite=True)
     return [path]
 
 

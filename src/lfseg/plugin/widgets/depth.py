@@ -109,7 +109,7 @@ class DepthWidget(Section):
         if document.project.hierarchy is None:
             bench.bring_forward(document, "views")
         else:
-            results.show_level(bench, document)
+            bench.show_level(document)
 
     @staticmethod
     def _show(role: str) -> Action:

@@ -8,7 +8,7 @@ from napari.components import ViewerModel
 from qtpy.QtCore import QEvent, QObject
 from qtpy.QtWidgets import QFrame, QOpenGLWidget, QScrollArea, QSizePolicy, QTabWidget, QVBoxLayout, QWidget
 
-from lfseg.plugin import files
+from lfseg.plugin import files, tools
 from lfseg.plugin.widgets.depth import DepthWidget
 from lfseg.plugin.widgets.effects import EffectsWidget
 from lfseg.plugin.widgets.explore import ExploreWidget
@@ -67,8 +67,15 @@ class Panel(Dock):
         self.tabs.addTab(self._page(SegmentationWidget, LevelWidget, ObjectsWidget), "Objects")
         self.tabs.addTab(self._page(DepthWidget), "Depth")
         self.tabs.addTab(self._page(EffectsWidget), "Effects")
+        self.tabs.currentChanged.connect(self._switched)
         self.native.layout().addWidget(self.tabs, 1)
         self.native.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
+
+    def _switched(self, tab: int) -> None:
+        """Back on the first tab, bring back the objects that a depth map or an effect has hidden."""
+        document = self.bench.current
+        if tab == 0 and document and "objects" in document.layers and not document.layers["objects"].visible:
+            tools.use(self.bench, document, tools.Tool.PICK)
 
     def _page(self, *kinds: type[Section]) -> QWidget:
         page, scroller = QWidget(), QScrollArea()

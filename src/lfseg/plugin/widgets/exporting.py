@@ -8,6 +8,8 @@ from qtpy.QtWidgets import QMenu
 from lfseg.plugin import files
 from lfseg.plugin.controls import perform
 from lfseg.plugin.document import Document
+from lfseg.plugin.exports import Export, writer
+from lfseg.plugin.messages import tell
 from lfseg.plugin.widgets.section import add_entry, ask_save, confirm, menu_button
 from lfseg.plugin.workbench import Workbench
 from lfseg.project import is_project
@@ -15,9 +17,10 @@ from lfseg.project import is_project
 FOLDER = "Folder with a PNG for each view (*)"
 ARRAYS = "NumPy (*.npy);;TIFF (*.tif);;HDF5 (*.h5)"
 #: What can be exported: its entry in the menu, and its formats.
-_EXPORTS = {
-    "mask": ("Mask of the selected objects…", f"{FOLDER};;{ARRAYS}"),
-    "cut-outs": ("Cut-outs of the selected objects…", FOLDER),
+_EXPORTS: dict[Export, tuple[str, str]] = {
+    "mask": ("Mask of {}…", f"{FOLDER};;{ARRAYS}"),
+    "whole mask": ("Mask of all objects…", f"{FOLDER};;{ARRAYS}"),
+    "cut-outs": ("Cut-outs of {}…", FOLDER),
     "objects": ("All objects, by number…", f"{ARRAYS};;{FOLDER}"),
     "regions": ("Regions of this level…", f"{ARRAYS};;{FOLDER}"),
     "disparity": (
@@ -39,8 +42,13 @@ class ExportMenu:
         )
 
     def _fill(self, menu: QMenu) -> None:
+        document = self._bench.current
+        names = [document.project.catalogue[number].name for number in document.listed] if document else []
+        chosen = names[0] if len(names) == 1 else "the selected objects"
         for what, (text, _) in _EXPORTS.items():
-            add_entry(menu, text, partial(perform, self._bench, partial(self._export, what=what)))
+            add_entry(
+                menu, text.format(chosen), partial(perform, self._bench, partial(self._export, what=what))
+            )
         menu.addSeparator()
         order = add_entry(menu, "Keep the input's own order of views", self._switch_order)
         order.setCheckable(True)
@@ -49,10 +57,13 @@ class ExportMenu:
     def _switch_order(self) -> None:
         self._input_order = not self._input_order
 
-    def _export(self, bench: Workbench, document: Document, what: str) -> None:
-        files.exported(document, what)  # if there is nothing, say so before asking where it should go
-        if path := ask_save(f"Export {what}", f"{file_stem(document)}-{what}", _EXPORTS[what][1]):
-            files.export(bench, document, what, path, self._input_order)
+    def _export(self, bench: Workbench, document: Document, what: Export) -> None:
+        write = writer(
+            document, what, self._input_order
+        )  # if there is nothing, this says so before the dialog
+        name = what.removeprefix("whole ")
+        if path := ask_save(f"Export the {name}", f"{file_stem(document)}-{name}", _EXPORTS[what][1]):
+            bench.jobs.run("Exporting", partial(write, path), lambda _: tell(f"Exported {path}"), writes=True)
 
 
 def save_project(bench: Workbench, document: Document, ask: bool = False) -> None:

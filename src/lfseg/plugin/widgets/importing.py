@@ -3,35 +3,30 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from magicgui.widgets import CheckBox, ComboBox, Container, LineEdit, SpinBox
+from magicgui.widgets import CheckBox, ComboBox, LineEdit, SpinBox
 from qtpy.QtCore import Qt
-from qtpy.QtGui import QPixmap
-from qtpy.QtWidgets import QDialog, QLabel, QSizePolicy, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QDialog, QPlainTextEdit, QVBoxLayout, QWidget
 
 from lfseg.core.errors import Cancelled, InputError, LightFieldError
 from lfseg.core.progress import Progress
 from lfseg.io import read
 from lfseg.io.view_order import ViewOrder
 from lfseg.lightfield import LightField
-from lfseg.plugin.epis import epi_picture
-from lfseg.plugin.widgets.section import Section, ask_folder, ask_open, button, note, row, tighten
-from lfseg.plugin.widgets.strips import to_qimage
+from lfseg.plugin.widgets.preview import Preview
+from lfseg.plugin.widgets.section import Section, ask_folder, ask_open, button, form, row
 from lfseg.plugin.workbench import Workbench
 from lfseg.project import Project
 
 _INFER = ("infer", None)
 _YES_NO = [_INFER, ("yes", True), ("no", False)]
-_PREVIEW = (300, 210)  # width and height
-_ADVICE = "If the order is right, the EPIs below and beside the view show straight streaks that lean alike."
+_ABOUT_HEIGHT = 84
+_DIALOG_WIDTH = 440
 
 
-def describe(field: LightField) -> str:
-    """A light field's size, and what the reader found, with doubts and inferences first."""
+def size_of(field: LightField) -> str:
+    """A light field's size, as a sentence."""
     rows, cols, height, width = field.shape
-    doubt = field.metadata.get("doubt")
-    notes = sorted(field.metadata.get("notes", ()), key=lambda note: (note != doubt, "inferred" not in note))
-    return " ".join([f"{rows}×{cols} views of {height}×{width}.", *notes])  # noqa: RUF001
+    return f"{rows}×{cols} views of {height}×{width}."  # noqa: RUF001
 
 
 class ImportWidget(Section):
@@ -42,29 +37,22 @@ class ImportWidget(Section):
         self._field: LightField | None = None
         self._asked: tuple[object, ...] = ()
         self.path = LineEdit(tooltip="A folder of views, one picture that holds all views, or an array file")
-        self.settings = tighten(
-            Container(
-                widgets=[
-                    ComboBox(
-                        name="layout",
-                        choices=[_INFER, *((each, each) for each in ("lenslet", "mosaic", "quilt"))],
-                    ),
-                    _text("grid", "infer, or rows x cols"),
-                    ComboBox(name="linear", label="linear light", choices=_YES_NO),
-                    _text("central", "all, or n for n x n", "central views"),
-                    _text("crop", "top, left, height, width"),
-                    SpinBox(name="shrink", label="shrink by", value=1, min=1, max=64),
-                    _text("key", "in a file of several", "array"),
-                ]
-            )
-        )
+        self.settings: dict[str, Any] = {
+            "layout": ComboBox(choices=[_INFER, *((each, each) for each in ("lenslet", "mosaic", "quilt"))]),
+            "grid": _text("infer, or rows x cols"),
+            "linear": ComboBox(choices=_YES_NO, tooltip="Whether the values are linear light"),
+            "central": _text("all views, or n for n x n"),
+            "crop": _text("top, left, height, width"),
+            "shrink": SpinBox(value=1, min=1, max=64, tooltip="Divide the height and the width by this"),
+            "key": _text("which array of a file"),
+        }
         self.infer = CheckBox(text="Infer the order of views", value=True)
         self.steps = [CheckBox(text=name.replace("_", " ")) for name in ViewOrder._fields]
-        self.preview = QLabel()
-        self.preview.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self.preview.setFixedHeight(_PREVIEW[1])
-        self.preview.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        self.about = note("Choose a folder or a file.")
+        self.preview = Preview()
+        self.about = QPlainTextEdit()
+        self.about.setReadOnly(True)
+        self.about.setFixedHeight(_ABOUT_HEIGHT)
+        self.about.setPlaceholderText("Choose a folder or a file.")
         self.add = button("Open", "Add this light field to the viewer", self._open)
         self.add.enabled = False
         folder = button(
@@ -73,13 +61,14 @@ class ImportWidget(Section):
         file = button(
             "File…", "A picture or an array file", lambda: self.set_path(ask_open("Import a light field"))
         )
-        self.extend([row(self.path, folder, file), self.about])
-        self.extend([self.infer, row(*self.steps[2:]), row(*self.steps[:2]), self.settings, self.add])
+        order = self.infer, row(*self.steps[2:]), row(*self.steps[:2])
+        self.extend([row(self.path, folder, file), *order, form(self.settings), self.add])
+        self.native.layout().insertWidget(1, self.preview, 1)
+        self.native.layout().insertWidget(2, self.about)
+        self.native.destroyed.connect(lambda: bench.jobs.abandon(self))
         for step in self.steps:
             step.changed.connect(self._overrule, max_args=0)
-        self.native.destroyed.connect(lambda: bench.jobs.cancel(self))
-        self.native.layout().insertWidget(1, self.preview)
-        for widget in (self.path, self.infer, *self.settings):
+        for widget in (self.path, self.infer, *self.settings.values()):
             signal = widget.native.editingFinished if isinstance(widget, LineEdit) else widget.changed
             signal.connect(lambda *_: self._read())
 
@@ -93,38 +82,37 @@ class ImportWidget(Section):
         self._read()
 
     def _read(self) -> None:
-        path, typed = self.path.value.strip(), {each.name: each.value for each in self.settings}
+        path, typed = self.path.value.strip(), {name: each.value for name, each in self.settings.items()}
         typed["order"] = None if self.infer.value else ViewOrder(*(step.value for step in self.steps))
         if not path or (path, typed) == self._asked:
             return
-        self._asked, self._field, self.add.enabled, self.about.value = (path, typed), None, False, "Reading…"
+        self._asked, self._field, self.add.enabled = (path, typed), None, False
+        self.about.setPlainText("Reading…")
 
-        def work(progress: Progress) -> tuple[LightField | None, str, np.ndarray | None]:
+        def work(progress: Progress) -> LightField | str:
             try:
-                field = read(Path(path).expanduser(), progress=progress, **_parse(typed))
-                return field, f"{describe(field)} {_ADVICE}", _preview(field)
+                return read(Path(path).expanduser(), progress=progress, **_parse(typed))
             except Cancelled:
                 raise
             except LightFieldError as error:
-                return None, str(error), None
+                return str(error)
 
         self.bench.jobs.run("Reading", work, self._show, owner=self)
 
-    def _show(self, result: tuple[LightField | None, str, np.ndarray | None]) -> None:
-        self._field, self.about.value, picture = result
-        self.add.enabled = self._field is not None
-        self.preview.clear()
-        if self._field is not None:
-            for step, taken in zip(self.steps, ViewOrder.parse(self._field.metadata["order"]), strict=True):
+    def _show(self, result: LightField | str) -> None:
+        """Show the light field, or why there is none."""
+        self._field = field = None if isinstance(result, str) else result
+        self.add.enabled = field is not None
+        self.preview.show_field(field)
+        self.about.setPlainText(" ".join([size_of(field), *field.metadata["notes"]]) if field else result)
+        if field is not None:
+            for step, taken in zip(self.steps, ViewOrder.parse(field.metadata["order"]), strict=True):
                 with step.changed.blocked():
                     step.value = taken
-        if picture is not None:
-            modes = Qt.AspectRatioMode.KeepAspectRatio, Qt.TransformationMode.SmoothTransformation
-            width = min(max(self.preview.width(), 100), _PREVIEW[0])
-            self.preview.setPixmap(QPixmap.fromImage(to_qimage(picture)).scaled(width, _PREVIEW[1], *modes))
 
     def _open(self) -> None:
         field, self._field, self._asked, self.add.enabled = self._field, None, (), False
+        self.preview.show_field(None)
         if field is not None:
             self.bench.jobs.run("Opening", lambda _: Project(field), self.bench.open, overtakes=False)
 
@@ -134,15 +122,15 @@ def show_import(bench: Workbench, parent: QWidget) -> None:
     widget, dialog = ImportWidget(bench), QDialog(parent)
     dialog.setWindowTitle("Import a light field")
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    dialog.setMinimumWidth(_PREVIEW[0] + 120)
+    dialog.setMinimumWidth(_DIALOG_WIDTH)
     QVBoxLayout(dialog).addWidget(widget.native)
     widget.add.changed.connect(lambda _: dialog.accept())
     dialog.show()
     widget.set_path(bench.current.field.metadata.get("source") if bench.current else None)
 
 
-def _text(name: str, placeholder: str, label: str | None = None) -> LineEdit:
-    box = LineEdit(name=name, label=label)
+def _text(placeholder: str) -> LineEdit:
+    box = LineEdit()
     box.native.setPlaceholderText(placeholder)
     return box
 
@@ -158,16 +146,3 @@ def _parse(typed: dict[str, Any]) -> dict[str, Any]:
             )
         options[name] = None if not words else int(words[0]) if count == 1 else tuple(map(int, words))
     return options
-
-
-def _preview(field: LightField) -> np.ndarray:
-    """The centre view, with its horizontal EPI below it and its vertical EPI beside it."""
-    height, width = field.size
-    ray, thick = (*field.centre, height // 2, width // 2), max(height, width) // 6 + 1
-    gap = thick // 10 + 1
-    picture = np.zeros((height + gap + thick, width + gap + thick, 3), np.uint8)
-    picture[:height, :width] = field.picture(*field.centre)
-    for vertical, length, place in ((False, width, picture), (True, height, picture.swapaxes(0, 1))):
-        epi = epi_picture(field, ray, vertical, length).picture
-        place[-thick:, :length] = epi[np.arange(thick) * len(epi) // thick]
-    return picture

@@ -1,7 +1,7 @@
 """The list of objects: a colour, a number and a name for each."""
 
 from qtpy.QtCore import QItemSelection, QItemSelectionModel, QSize, Qt
-from qtpy.QtGui import QColor, QPixmap
+from qtpy.QtGui import QColor, QIcon, QPixmap
 from qtpy.QtWidgets import QAbstractItemView, QColorDialog, QHeaderView, QTableWidget, QTableWidgetItem
 
 from lfseg.core.errors import InputError
@@ -67,7 +67,9 @@ class ObjectList(QTableWidget):
                 continue
             swatch, colour = QPixmap(12, 12), QTableWidgetItem()
             swatch.fill(QColor(entry.colour))
-            colour.setData(Qt.ItemDataRole.DecorationRole, swatch)
+            icon = QIcon(swatch)
+            icon.addPixmap(swatch, QIcon.Mode.Selected)  # or Qt tints it
+            colour.setIcon(icon)
             colour.setFlags(colour.flags() & ~Qt.ItemFlag.ItemIsEditable)
             for column, item in enumerate(
                 (colour, QTableWidgetItem(str(number)), QTableWidgetItem(entry.name))

@@ -4,14 +4,14 @@ import inspect
 import math
 from typing import get_args
 
-from magicgui.widgets import ComboBox, Container, FloatSpinBox, Slider, SpinBox
+from magicgui.widgets import ComboBox, FloatSpinBox, Slider, SpinBox
 from qtpy.QtWidgets import QSizePolicy
 
 from lfseg.hierarchy import segment
 from lfseg.plugin import results
 from lfseg.plugin.controls import perform
 from lfseg.plugin.document import DEFAULT_REGIONS, Document, Style
-from lfseg.plugin.widgets.section import Section, row, tighten, toggle
+from lfseg.plugin.widgets.section import Section, form, highlight, row, toggle
 from lfseg.plugin.workbench import Workbench
 
 _WEIGHTS = {
@@ -32,38 +32,31 @@ class SegmentationWidget(Section):
         self.unfold = toggle("▸ Weights", "The weights of the terms that shape the regions", self._fold)
         self.unfold.min_width = 80
         self._defaults = {name: inspect.signature(segment).parameters[name].default for name in _WEIGHTS}
-        self.weights = tighten(
-            Container(
-                widgets=[
-                    FloatSpinBox(name=name, value=self._defaults[name], max=100, step=0.05, tooltip=tip)
-                    for name, tip in _WEIGHTS.items()
-                ],
-                visible=False,
-            )
-        )
+        self.weights = {
+            name: FloatSpinBox(value=self._defaults[name], max=100, step=0.05, tooltip=tip)
+            for name, tip in _WEIGHTS.items()
+        }
+        self._folded = form({name.replace("_", " "): box for name, box in self.weights.items()})
+        self._folded.visible = False
         self._known: dict[str, float] = self._defaults
-        self.extend([row(self.run, self.unfold), self.weights])
+        self.extend([row(self.run, self.unfold), self._folded])
 
     def refresh(self) -> None:
         project = self.bench.current.project if self.bench.current else None
-        due = project is not None and project.hierarchy is None
-        if (
-            style := "background: #2f7de1; color: white; font-weight: bold;" * due
-        ) != self.run.native.styleSheet():
-            self.run.native.setStyleSheet(style)
+        highlight(self.run, project is not None and project.hierarchy is None)
         used = self._defaults | (project.settings.get("regions", {}) if project else {})
         if used != self._known:
             self._known = used
-            for box in self.weights:
-                box.value = used[box.name]
+            for name, box in self.weights.items():
+                box.value = used[name]
 
     def _fold(self) -> None:
         unfolded = self.unfold.native.isChecked()
-        self.weights.visible = unfolded
+        self._folded.visible = unfolded
         self.unfold.text = "▾ Weights" if unfolded else "▸ Weights"
 
     def _segment(self, bench: Workbench, document: Document) -> None:
-        results.segment(bench, document, **{box.name: box.value for box in self.weights})
+        results.segment(bench, document, **{name: box.value for name, box in self.weights.items()})
 
 
 class LevelWidget(Section):
@@ -101,10 +94,10 @@ class LevelWidget(Section):
             return
         document.regions = count
         self.bench.redraw(document)
-        if not ((layer := document.layers.get(document.level_role)) and layer.visible):
-            results.show_level(self.bench, document)
+        if not document.shows_level:
+            self.bench.show_level(document)
 
     def _restyle(self, bench: Workbench, document: Document) -> None:
         document.style = self.style.value
         bench.redraw(document)
-        results.show_level(bench, document)
+        bench.show_level(document)

@@ -1,6 +1,7 @@
 """The one workbench of each viewer, and the timers that drive it."""
 
 import inspect
+from functools import partial
 from weakref import WeakValueDictionary
 
 from napari.components import ViewerModel
@@ -44,9 +45,8 @@ class _Running(Workbench):
     def _welcome(self, document: Document, role: str) -> None:
         if role == "views":
             files.look_for_unsaved_work(self, document)
-            self.jobs.run(
-                "Preparing", lambda progress: prepare(document, progress), owner=document, quiet=True
-            )
+            quiet = document.project.bundles is None
+            self.jobs.run("Preparing", partial(prepare, document), owner=document, quiet=quiet)
             if not self._autosaving.isActive():
                 self._autosaving.start(_AUTOSAVE_MS)
 

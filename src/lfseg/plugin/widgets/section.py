@@ -14,6 +14,7 @@ from lfseg.plugin.messages import reported
 from lfseg.plugin.workbench import Workbench
 
 SPACING = 4
+_CAPTION_WIDTH = 120
 
 
 class Section(Container):
@@ -59,6 +60,21 @@ def row(*widgets: Widget | str) -> Container:
     return tighten(Container(widgets=parts, layout="horizontal", labels=False))
 
 
+def form(controls: dict[str, Widget]) -> Container:
+    """Controls one below the other, each after its caption."""
+    lines = [row(caption, control) for caption, control in controls.items()]
+    for line in lines:
+        line[0].native.setFixedWidth(_CAPTION_WIDTH)
+    return tighten(Container(widgets=lines, labels=False))
+
+
+def highlight(target: PushButton, on: bool) -> None:
+    """Mark a button as the thing to press next."""
+    style = "QPushButton { background: #2f7de1; color: white; }" * on
+    if style != target.native.styleSheet():
+        target.native.setStyleSheet(style)
+
+
 def _caption(text: str) -> Label:
     caption = Label(value=text)
     caption.native.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Preferred)
@@ -100,7 +116,7 @@ def toggle(text: str, tip: str, action: Callable[[], object]) -> PushButton:
     """A button that can stay pressed."""
     made = button(text, tip, action)
     made.native.setCheckable(True)
-    made.native.setStyleSheet("QPushButton { padding: 3px 2px; } QPushButton:checked { font-weight: bold; }")
+    made.native.setStyleSheet("QPushButton { padding: 3px 2px; }")
     return made
 
 

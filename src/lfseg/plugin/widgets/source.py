@@ -1,5 +1,6 @@
 """The head of every dock: which light field, opening and saving, and what the reader inferred."""
 
+import textwrap
 from functools import partial
 from pathlib import Path
 
@@ -7,18 +8,20 @@ from magicgui.widgets import SpinBox
 from napari.layers import Image
 from qtpy.QtWidgets import QComboBox, QMenu, QSizePolicy
 
+from lfseg.lightfield import LightField
 from lfseg.plugin import files, own_layers
 from lfseg.plugin.controls import perform
 from lfseg.plugin.document import Document
 from lfseg.plugin.messages import plain, reported
 from lfseg.plugin.widgets.exporting import save_project
-from lfseg.plugin.widgets.importing import describe, show_import
+from lfseg.plugin.widgets.importing import show_import, size_of
 from lfseg.plugin.widgets.section import (
     Section,
     add_entry,
     ask_folder,
     ask_open,
     button,
+    highlight,
     menu_button,
     note,
     row,
@@ -28,7 +31,7 @@ from lfseg.plugin.workbench import Workbench, is_light_field, is_stack
 _WELCOME = "Open a folder of views, a light field file or a project, or drop one here."
 _STACK = "This is a flat stack of {} views. They are taken row by row, from the top left."
 _CHANNELS = "The last of this layer's five axes can be taken as the channels of a light field."
-_LONGEST_NOTE = 130  # characters; the tooltip has all of it
+_LONGEST_NOTE = 180  # characters; the tooltip has all of it
 
 
 class SourceWidget(Section):
@@ -37,6 +40,7 @@ class SourceWidget(Section):
     def __init__(self, bench: Workbench) -> None:
         super().__init__(bench)
         self.fields = QComboBox()
+        self.fields.setPlaceholderText("No light field")
         self.fields.setToolTip("The light field to work on: one that is open, or an image layer of your own")
         self.fields.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.fields.activated.connect(lambda place: reported()(self._choose)(place))
@@ -75,18 +79,20 @@ class SourceWidget(Section):
         if names != [self.fields.itemText(place) for place in range(self.fields.count())]:
             self.fields.clear()
             self.fields.addItems(names)
+        notes = []
         if self._asking is not None:
             self.fields.setCurrentIndex(names.index(self._asking))
             flat = is_stack(stacks[self._asking])
             self.grid.native.setVisible(flat)
-            about = _STACK.format(stacks[self._asking].data.shape[0]) if flat else _CHANNELS
+            self.about.value = _STACK.format(stacks[self._asking].data.shape[0]) if flat else _CHANNELS
+        elif document is not None:
+            self.fields.setCurrentIndex(choices.index(document))
+            self.about.value, notes = _summary(document.field), document.field.metadata.get("notes", [])
         else:
-            self.fields.setCurrentIndex(choices.index(document) if document in choices else -1)
-            about = describe(document.field) if document else _WELCOME
-        self.about.value = (
-            about if len(about) <= _LONGEST_NOTE else f"{about[:_LONGEST_NOTE].rpartition(' ')[0]} …"
-        )
-        self.about.tooltip = plain(about.replace(". ", ".\n"))
+            self.fields.setCurrentIndex(-1)
+            self.about.value = _WELCOME
+        self.about.tooltip = plain("\n".join(notes))
+        highlight(self.open, not choices)
         self.stack.native.setVisible(self._asking is not None)
         self.save.enabled = document is not None
         offer = document.offer if document else None
@@ -127,6 +133,15 @@ class SourceWidget(Section):
         menu.addSeparator()
         save_as = partial(perform, bench, partial(save_project, ask=True))
         add_entry(menu, "Save the project as…", save_as, bench.current is not None)
+
+
+def _summary(field: LightField) -> str:
+    """The size, and those of the reader's notes that the user may want to overrule."""
+    doubt, notes = field.metadata.get("doubt"), field.metadata.get("notes", [])
+    guesses = [note for note in notes if note != doubt and ("inferred" in note or "taken as" in note)]
+    return textwrap.shorten(
+        " ".join([size_of(field), doubt or "", *guesses]), _LONGEST_NOTE, placeholder=" …"
+    )
 
 
 def open_folder(bench: Workbench) -> None:

@@ -22,6 +22,13 @@ def to_qimage(picture: np.ndarray) -> QImage:
     return QImage(picture.tobytes(), width, height, 3 * width, QImage.Format.Format_RGB888).copy()
 
 
+def cell_at(widget: QWidget, event: QMouseEvent, grid: View) -> View:
+    """The view under the pointer, if a grid is laid over a widget."""
+    share = event.position().y() / widget.height(), event.position().x() / widget.width()
+    row, col = np.clip(np.multiply(share, grid), 0, np.subtract(grid, 1)).astype(int).tolist()
+    return row, col
+
+
 class Strip(QWidget):
     """The part of an EPI about one ray, which is marked. ``source(length)`` gives it, or None."""
 
@@ -70,9 +77,7 @@ class ViewGrid(QWidget):
         painter.end()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        (rows, cols), _ = self._source()
-        row, col = event.position().y() / self.height() * rows, event.position().x() / self.width() * cols
-        self._choose(int(np.clip(row, 0, rows - 1)), int(np.clip(col, 0, cols - 1)))
+        self._choose(*cell_at(self, event, self._source()[0]))
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         self.mousePressEvent(event)

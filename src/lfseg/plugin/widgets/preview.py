@@ -1,0 +1,64 @@
+"""A view and its EPIs, for judging the order of a light field before it is opened."""
+
+import numpy as np
+from qtpy.QtCore import QRectF, Qt
+from qtpy.QtGui import QImage, QMouseEvent, QPainter, QPaintEvent
+from qtpy.QtWidgets import QWidget
+
+from lfseg.lightfield import LightField, View
+from lfseg.plugin.epis import epi_picture
+from lfseg.plugin.messages import reported
+from lfseg.plugin.widgets.strips import cell_at, to_qimage
+
+_HEIGHT = 200
+_EPI_WIDTH = 36
+_GAP = 3
+_TIP = (
+    "Move the pointer here to move the camera. If the order is right, near things glide against the pointer,\n"
+    "and the streaks in the EPIs below and beside the view are straight and unbroken."
+)
+
+
+class Preview(QWidget):
+    """One view, with its horizontal EPI below it and its vertical EPI beside it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._field: LightField | None = None
+        self.images: list[QImage] = []
+        self.setMinimumHeight(_HEIGHT)
+        self.setMouseTracking(True)
+        self.setToolTip(_TIP)
+
+    def show_field(self, field: LightField | None, view: View | None = None) -> None:
+        self._field, self.images = field, []
+        if field is not None:
+            view, (height, width) = view or field.centre, field.size
+            ray = (*view, height // 2, width // 2)
+            with reported():
+                across, down = (epi_picture(field, ray, turned, max(field.size)) for turned in (False, True))
+                self.images = list(
+                    map(to_qimage, (field.picture(*view), across.picture, np.swapaxes(down.picture, 0, 1)))
+                )
+        self.update()
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if self._field is not None:
+            self.show_field(self._field, cell_at(self, event, self._field.grid))
+
+    def paintEvent(self, event: QPaintEvent | None) -> None:
+        if not self.images:
+            return
+        view, across, down = self.images
+        edge = _GAP + _EPI_WIDTH
+        size = view.size().scaled(
+            self.width() - edge, self.height() - edge, Qt.AspectRatioMode.KeepAspectRatio
+        )
+        width, height = size.width(), size.height()
+        painter = QPainter(self)
+        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+        painter.translate((self.width() - width - edge) // 2, 0)
+        painter.drawImage(QRectF(0, 0, width, height), view)
+        painter.drawImage(QRectF(0, height + _GAP, width, _EPI_WIDTH), across)
+        painter.drawImage(QRectF(width + _GAP, 0, _EPI_WIDTH, height), down)
+        painter.end()
