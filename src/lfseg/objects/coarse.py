@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from lfseg.core.progress import Progress, report, span
+from lfseg.objects.background import infer_background
 from lfseg.objects.expansion import STAGE, Offer, minimise
 from lfseg.objects.level import MEMBERS, Regions
-from lfseg.objects.mixture import Features, Model
+from lfseg.objects.mixture import Features, Model, thinned
 
-_TRAINING = 1500  # bundles from the strokes, and as many from the regions claimed, for each label
 _SWEEPS = 2
 _STRAY = 1.5  # depth steps from its region's middle, past which a scribbled bundle does not speak for it
 
@@ -23,7 +23,7 @@ _LEAST_ENOUGH = 10  # bundles
 _MOST_ENOUGH = 0.001  # of all bundles
 
 _CLEARLY = 1.45  # the ratio from which one wall is higher than another
-_NEAR = 1.0  # a length of path, or a height of wall, that says nothing
+_NEAR = 1.0  # a length of path that says nothing
 # Nats for each bundle, where another label's strokes are behind a far lower wall, and are far nearer.
 _WALL_COST, _PATH_COST = 6.0, 0.3
 
@@ -41,7 +41,7 @@ def cut_regions(
     """A label for each region, and each label's model. A single label gets a second: the background."""
     strokes = _strokes(features, regions, seeds)
     scribbled, owner = strokes.any(axis=0), strokes.argmax(axis=0)
-    if len(strokes) == 1 and (far := _far_side(regions.linkage.walls(strokes[0], 1), regions.sizes)).any():
+    if len(strokes) == 1 and (far := infer_background(features, regions, seeds.bundles, strokes[0])).any():
         strokes = np.stack([strokes[0], far * regions.sizes])
     totals = np.bincount(seeds.labels, minlength=len(strokes))
     enough = np.maximum(_OWN_SHARE * totals, _MEDIAN_SHARE * np.median(totals))
@@ -61,7 +61,7 @@ def cut_regions(
         taught = seeds.bundles[seeds.labels == label], regions.members[claimed & (first == label)].ravel()
         if not any(map(len, taught)):  # an inferred background may have no claim that is clear
             taught = (regions.members[strokes[label] > 0].ravel(), taught[1])
-        sample = np.concatenate([each[:: len(each) // _TRAINING + 1] for each in taught])
+        sample = np.concatenate([thinned(each) for each in taught])
         models.append(Model.learn(features.of(sample)))
         remote = _WALL_COST * np.maximum(1 - _CLEARLY * lowest / wall, 0)
         remote += _PATH_COST * (path - shortest) / (path + shortest + _NEAR)
@@ -80,12 +80,3 @@ def _strokes(features: Features, regions: Regions, seeds: Seeds) -> np.ndarray:
     strokes = np.zeros((int(seeds.labels.max()) + 1, len(regions.sizes)), np.int32)
     np.add.at(strokes, (seeds.labels, under), stray < _STRAY)
     return strokes
-
-
-def _far_side(walls: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """The regions past the height that best parts the near from the far, by Otsu's criterion."""
-    order = np.argsort(walls, kind="stable")
-    values, shares = np.log(walls[order] + _NEAR), sizes[order] / sizes.sum()
-    near = shares.cumsum()[:-1]
-    parted = (shares * (values - shares @ values)).cumsum()[:-1] ** 2 / (near * (1 - near))
-    return walls > walls[order[parted.argmax() if len(parted) else 0]]

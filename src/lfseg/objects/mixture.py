@@ -7,6 +7,7 @@ import numpy as np
 from lfseg.core.kernels import kernel
 
 _ROUNDS = 3  # of assigning and fitting, once all components exist
+_TRAINING = 1500  # nodes
 _SAMPLES_EACH = 12  # that a component needs
 
 _COLOUR_COMPONENTS, _PLANES = 5, 3
@@ -93,6 +94,11 @@ class Model(NamedTuple):
         """Minus the log likelihood of each node's colour, and of its depth as far as that is trusted."""
         off_plane = np.minimum(_off_plane(self.depth, features.place), _ODD_DEPTH)
         return self.colour_costs(features.lab) + features.trust * off_plane
+
+
+def thinned(nodes: np.ndarray) -> np.ndarray:
+    """As many of some nodes, evenly spread, as are worth learning from."""
+    return nodes[:: len(nodes) // _TRAINING + 1]
 
 
 @kernel
