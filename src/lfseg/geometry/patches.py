@@ -19,7 +19,7 @@ _FLAT = 1e-3  # a patch's sum of squares, in grey levels, that counts as no text
 
 def pyramid(picture: np.ndarray) -> list[np.ndarray]:
     """An ``(H, W, 3)`` uint8 picture in float32 grey, then halved again and again."""
-    levels = [np.empty(picture.shape[:2], np.float32)]
+    levels: list[np.ndarray] = [np.empty(picture.shape[:2], np.float32)]
     _fill_grey(picture.reshape(-1), levels[0].reshape(-1))
     while levels[-1].size > _COARSEST**2 and min(levels[-1].shape) >= 2 * _SMALLEST:
         height, width = levels[-1].shape
@@ -192,11 +192,12 @@ def _align(
                 match += value * templates[n, 0, k]
                 along_y += value * templates[n, 1, k]
                 along_x += value * templates[n, 2, k]
-            length = math.sqrt(max(square - total * total / _AREA, 0) + _FLAT)
+            length = math.sqrt(abs(square - total * total / _AREA) + _FLAT)
             if match / length > best or turn >= tries:
-                best, dy, dx = match / length, y, x
-                contrast = max(match, length / 2)
-                step_y, step_x = min(max(along_y / contrast, -1), 1), min(max(along_x / contrast, -1), 1)
+                best, dy, dx = float(match) / length, y, x
+                contrast = max(float(match), length / 2)
+                step_y = min(max(float(along_y) / contrast, -1.0), 1.0)
+                step_x = min(max(float(along_x) / contrast, -1.0), 1.0)
             if turn >= tries - 1 and abs(step_y) + abs(step_x) < _SETTLED:
                 break
         shifts[n, 0], shifts[n, 1], scores[n] = dy - step_y, dx - step_x, best

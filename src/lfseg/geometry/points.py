@@ -25,7 +25,8 @@ def choose_points(grey: np.ndarray) -> np.ndarray:
 
     def quarter_means(values: np.ndarray) -> np.ndarray:
         for _ in range(2):
-            values = sum(values[k : len(values) - _QUARTER + 1 + k : stride] for k in range(_QUARTER)).T
+            parts = [values[k : len(values) - _QUARTER + 1 + k : stride] for k in range(_QUARTER)]
+            values = sum(parts[1:], parts[0]).T
         return values / (2 * _QUARTER**2)
 
     def of_patch(quarters: np.ndarray) -> list[np.ndarray]:

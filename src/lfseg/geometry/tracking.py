@@ -93,8 +93,8 @@ class Tracker:
         levels = pyramid(picture)[self._skipped :]
         stages = list(zip(levels, self._templates, self._centres, strict=True))
         shifts = search(*stages[-1]) / 2
-        for stage in reversed(stages):
-            shifts, scores = align(*stage, 2 * shifts[self._fellows])
+        for image, templates, centres in stages[::-1]:
+            shifts, scores = align(image, templates, centres, 2 * shifts[self._fellows])
         shifts, scores = align(*stages[0], shifts[self._fellows])
         guessed, guessed_scores = align(*stages[0], guess)
         keep = 1 - guessed_scores < 2 * (1 - scores) + 0.02

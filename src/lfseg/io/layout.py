@@ -25,6 +25,7 @@ from lfseg.lightfield import LightField
 
 LAYOUTS = ("lenslet", "mosaic", "quilt")
 _USUAL_PITCHES = range(2, 18)
+_LONGEST = 5  # the ratio of a view's sides
 _PLAUSIBLE = 0.15  # the least quality of a layout
 _EVIDENT = 0.35  # the least for a pitch that was guessed, or is one of _FEIGNED
 _FEIGNED = (2, 8, 16)  # by a Bayer filter, or by JPEG's blocks
@@ -116,8 +117,9 @@ def _ordered(image: np.ndarray, kind: str, grids: set[tuple[int, int]]) -> list[
     layouts = []
     for grid in sorted(grids, key=lambda grid: (-math.prod(grid), grid)):
         size = np.floor_divide(image.shape[:2], grid)
+        narrowest = max(SMALLEST_VIEW, size.max() / _LONGEST)
         # Lenslets look like small tiles too, but a light field has more pixels in a view than it has views.
-        if 1 < math.prod(grid) <= min(MAX_VIEWS, size.prod()) and size.min() >= SMALLEST_VIEW:
+        if 1 < math.prod(grid) <= min(MAX_VIEWS, size.prod()) and size.min() >= narrowest:
             layouts.append(Layout(kind, grid))
     return layouts
 

@@ -13,6 +13,7 @@ _LEAST_SENSOR = 512
 _NARROWEST_LENSLET = 5  # on a sensor
 _PEAK_BINS = 30
 _IN_PEAKS = 0.4  # the share of the power
+_MOST_UNEVEN = 17  # tiles along a side that they do not divide
 _MOST_TILES = 256
 _BINS = (4, 8, 16)  # how coarsely tiles are compared; coarse enough to overlook parallax
 _ALIKE = 0.12  # the correlation between tiles
@@ -76,7 +77,8 @@ def is_grainy(image: np.ndarray) -> bool:
 def tile_counts(lines: np.ndarray) -> set[int]:
     """The numbers of tiles that the lines suggest, by two signs: tiles look alike, and seams part them."""
     length = lines.shape[1]
-    counts = range(2, min(length // SMALLEST_VIEW, _MOST_TILES) + 1)
+    most = min(length // SMALLEST_VIEW, _MOST_TILES)
+    counts = [count for count in range(2, most + 1) if count <= _MOST_UNEVEN or length % count == 0]
     sums = np.pad(lines.cumsum(1, dtype=np.float64), ((0, 0), (1, 0)))
 
     def likeness(count: int) -> float:
