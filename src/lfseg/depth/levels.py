@@ -12,7 +12,8 @@ from lfseg.depth.visibility import NO_RAY, Ranks
 
 # Parallax in pixels, in the farthest view of the pass.
 _DRAFT_STEP = 0.8
-_FINAL_STEP = 0.4
+_FINAL_STEP = 0.45
+_CLEAN_COST, _DOUBT_PER_COST, _DOUBT = 14, 2.0, (6, 40)
 _FEWEST = 12
 _NEAR_DRAFT = 3  # levels tried on each side of a disparity of the draft
 _TILE_MARGIN = 6  # pixels
@@ -27,7 +28,7 @@ def draft_levels(stack: Stack, ranks: Ranks) -> Search:
     return Search(np.linspace(ranks.low, ranks.high, count), groups, ranks)
 
 
-def final_levels(stack: Stack, ranks: Ranks, draft: np.ndarray) -> Search:
+def final_levels(stack: Stack, ranks: Ranks, draft: np.ndarray, costs: np.ndarray) -> Search:
     """Fine levels near the draft's disparities in and around each tile, against all views.
 
     Levels that no tile wants are left out, so a small object far from the rest does not coarsen the step.
@@ -47,7 +48,9 @@ def final_levels(stack: Stack, ranks: Ranks, draft: np.ndarray) -> Search:
     first, last = near[:, used].argmax(axis=0), NO_RAY - 1 - near[::-1, used].argmax(axis=0)
     before = np.cumsum(found, axis=2, dtype=np.uint8)
     wanted = (before[..., last] > before[..., first]) | found[..., first]
-    return Search(levels[used], [np.arange(1, len(stack.planes))], ranks, wanted=wanted)
+    residual = float(np.median(costs[::8, ::8].min(axis=2)))
+    doubt = int(np.clip(_DOUBT_PER_COST * (residual - _CLEAN_COST), *_DOUBT))
+    return Search(levels[used], [np.arange(1, len(stack.planes))], ranks, wanted=wanted, doubt=doubt)
 
 
 @bare_kernel

@@ -15,7 +15,7 @@ _TRUST, _RESIDUAL = 36, 12
 _STEP = 16  # the penalty for one level
 _CONTRAST = np.arange(256)
 #: The penalty for a jump, by the contrast that it crosses.
-_JUMP = np.rint(8 + 92 * np.exp(-_CONTRAST / 10)).astype(np.int16)
+_JUMP = np.rint(6 + 94 * np.exp(-_CONTRAST / 10)).astype(np.int16)
 #: The weight of a neighbour's costs, by its contrast.
 _SUPPORT = np.rint(14 * np.exp(-_CONTRAST / 15)).astype(np.int16)
 _ORDER = np.arange(LANES, dtype=np.int16)

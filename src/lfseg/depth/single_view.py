@@ -13,12 +13,13 @@ from lfseg.core.errors import InputError
 from lfseg.core.lazy import Array
 from lfseg.core.progress import Progress, report, span
 from lfseg.depth.filling import flatten_backdrops, remove_specks
-from lfseg.depth.finish import enlargement, settle_edges
+from lfseg.depth.edges import enlargement, trim_edges
 from lfseg.depth.polish import polish
 from lfseg.depth.lanes import LANES
 from lfseg.depth.levels import draft_levels, final_levels
 from lfseg.depth.search_range import find_range
 from lfseg.depth.semiglobal import ViewDepth, choose_disparity
+from lfseg.depth.shading import even_out
 from lfseg.depth.stack import Stack, baseline, build_stack, find_arms, thin_arms
 from lfseg.depth.sweep import PARTS, Search, sweep
 from lfseg.depth.visibility import Ranks, draw_cover
@@ -104,12 +105,13 @@ def match_view(
     search = draft_levels(stack, ranks)._replace(defocus=_DEFOCUS_PARTS[cue])
     draft = _solve(stack, search, volume, span(progress, 0.25, 0.55))
     draw_cover(stack, draft.disparity, ranks)
-    search = final_levels(stack, ranks, draft.disparity)._replace(defocus=_DEFOCUS_PARTS[cue])
+    even_out(stack, draft.disparity, ranks)
+    search = final_levels(stack, ranks, draft.disparity, volume)._replace(defocus=_DEFOCUS_PARTS[cue])
     disparity, confidence = _solve(stack, search, volume, span(progress, 0.55, 0.95))
 
     remove_specks(disparity, confidence, stack.contrast, _SPECK_JUMP * pixel)
     flatten_backdrops(disparity, confidence, stack.contrast)
-    disparity = settle_edges(disparity, stack.picture, _EDGE_FROM * pixel)
+    disparity = trim_edges(disparity, confidence, stack.picture, _EDGE_FROM * pixel)
     disparity = polish(stack, ranks, disparity, float(np.diff(search.levels).min()))
     if shrink > 1:
         source = enlargement(stack.picture, field.picture(*view), shrink)

@@ -25,10 +25,9 @@ PARTS = 8
 
 _ONE = 64  # the sum of the four weights that interpolate a sample
 _DETAIL_COST = 5  # for each level of the detail plane; a grey level of tone costs 2
-_TONE_CAP = 6
+_TONE_CAP = 8
 _CAP = 50
-_K = 3
-_DOUBT = 20  # added to each sum, so that of two equal matches the one seen by more views wins
+_STAND_INS = 2  # how many witnesses the mean over all views counts for in each group
 _ARM_PENALTY = 4
 # Parallax in pixels.
 _HIDDEN_FROM = 1.0
@@ -49,6 +48,8 @@ class Search(NamedTuple):
     defocus: int = 0
     #: ``(tile rows, tile cols, levels)`` bool, or None for all.
     wanted: np.ndarray | None = None
+    #: Added to each sum of costs, so that a few views that agree by chance do not outvote many.
+    doubt: int = 20
 
 
 # Where to read a view for one level: `_ROW` and `_COL` of the upper left sample, four weights for each plane,
@@ -66,6 +67,7 @@ class _Plan(NamedTuple):
     same_surface: int
     tone_cap: int
     defocus: int
+    doubt: int
 
 
 def tile_grid(size: tuple[int, ...]) -> tuple[int, int]:
@@ -88,6 +90,7 @@ def sweep(stack: Stack, search: Search, volume: np.ndarray, progress: Progress =
         int(min(_SAME_SURFACE / (stack.lengths.max() * search.ranks.unit), NO_RAY)),
         int(_TONE_CAP * stack.noise**0.7),
         search.defocus,
+        search.doubt,
     )
 
     def work(rows: tuple[int, int]) -> None:
@@ -184,15 +187,15 @@ def _sweep(
                     store(tallies, 2 * group * LANES, _blend(sizes, signed, plan.defocus))
                     store(tallies, (2 * group + 1) * LANES, count)
 
-                # The mean over all views stands in as one more witness in each group.
-                total = _blend(all_sizes, all_signed, plan.defocus) + ((all_count <= 0) & cap) + _DOUBT
+                total = _blend(all_sizes, all_signed, plan.defocus) + ((all_count <= 0) & cap) + plan.doubt
                 overall = total * 2 // max(all_count, 1)
                 best = overall
                 for group in range(groups):
                     total, count = load(tallies, 2 * group * LANES), load(tallies, (2 * group + 1) * LANES)
                     best = min(
                         best,
-                        ((total + _DOUBT) * 2 + overall * _K) // (count + _K) + _ARM_PENALTY * (groups > 1),
+                        ((total + plan.doubt) * 2 + overall * _STAND_INS) // (count + _STAND_INS)
+                        + _ARM_PENALTY * (groups > 1),
                     )
                 store(costs, 0, best & (-cap <= -1))
                 run = volume[y, x:]
