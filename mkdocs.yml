@@ -1,0 +1,56 @@
+site_name: lfseg
+site_description: Depth, regions and objects for every view of a 4D light field
+exclude_docs: |
+  scripts/
+  tables/
+validation:
+  omitted_files: warn
+  anchors: warn
+theme:
+  name: material
+  font: false
+  features: [navigation.sections, content.code.copy]
+hooks: [docs/scripts/commands.py]
+markdown_extensions:
+  - tables
+  - pymdownx.superfences
+  - pymdownx.snippets: { base_path: [docs, .], check_paths: true }
+  - toc: { permalink: true }
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            docstring_style: numpy
+            docstring_options: { warnings: false }
+            heading_level: 3
+            inherited_members: true
+            members_order: source
+            show_bases: false
+            show_root_heading: true
+            show_source: false
+nav:
+  - index.md
+  - tutorial.md
+  - How to:
+      - workbench.md
+      - formats.md
+      - scribbles.md
+      - effects.md
+      - projects.md
+      - datasets.md
+      - metrics.md
+  - Method:
+      - geometry.md
+      - depth.md
+      - bundles.md
+      - hierarchy.md
+  - Evidence:
+      - figures.md
+      - experiments.md
+  - Reference:
+      - library.md
+      - commands.md
+  - contributing.md
