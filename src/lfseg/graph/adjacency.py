@@ -39,7 +39,7 @@ def neighbours(views: list[np.ndarray], bounds: np.ndarray) -> list[Adjacency]:
 
     def sorted_keys(view: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         keys = np.empty(2 * view.size, np.int64)
-        keys = keys[: _fill_keys(np.require(view, np.int32, "CW"), keys)]
+        keys = keys[: _fill_keys(np.require(view, np.int32, ["C", "W"]), keys)]
         keys.sort()
         return keys, keys.searchsorted(bounds.astype(np.int64) << 32)
 

@@ -11,30 +11,30 @@ import numpy as np
 from lfseg.core.colour import to_lab
 from lfseg.core.kernels import bare_kernel, inline
 from lfseg.depth.bundles import Bundles
-from lfseg.graph.regions import EDGE, Graph, Record
+from lfseg.graph.regions import EDGE, Graph, Record, Single
 from lfseg.lightfield import LightField
 
 _ONE = np.float32(1)
 
 # The scales. Constants here were fitted on rendered scenes from seeds under 100, and on HCI's depth edges.
 _SAMPLED_ROWS = 64
-_COLOUR_SCALE = 8.0  # times the root of the usual difference between neighbouring pixels, in Lab
+_COLOUR_SCALE = 12.0  # times the root of the usual difference between neighbouring pixels, in Lab
 _LEAST_GRAIN = 0.5
-_RANGE_SHARE = 0.05  # of the range of disparities
-_LEAST_PARALLAX = 0.2  # pixels, in the outermost view
+_RANGE_SHARE = 0.04  # of the range of disparities
+_LEAST_PARALLAX = 0.12  # pixels, in the outermost view
 
 # The weight of each cue. Half are means along the shared boundary, and half compare the two whole regions.
-_FLOOR = np.float32(0.008)
-_CONTRAST, _STRONG_CONTRAST = np.float32(0.33), np.float32(0.67)
-_MEAN_COLOUR, _HISTOGRAM = np.float32(0.25), np.float32(0.05)
-_STEP, _PLANE = np.float32(0.9), np.float32(1.1)
-_BOUNDARY_OCCLUSION, _REGION_OCCLUSION = np.float32(1.0), np.float32(2.5)
+_FLOOR = np.float32(0.005)
+_CONTRAST, _STRONG_CONTRAST = np.float32(0.33), np.float32(0.85)
+_MEAN_COLOUR, _HISTOGRAM = np.float32(0.2), np.float32(0.03)
+_STEP, _PLANE = np.float32(1.0), np.float32(2.0)
+_BOUNDARY_OCCLUSION, _REGION_OCCLUSION = np.float32(1.0), np.float32(3.2)
 
-_MEAN_SCALE = np.float32(4)  # times the scale for neighbouring pixels
-_PLANE_SCALE = np.float32(0.75)  # likewise
-_PLANE_REACH = np.float32(27)  # pixels; a curved surface leaves its plane beyond this
+_MEAN_SCALE = np.float32(7)  # times the scale for neighbouring pixels
+_PLANE_SCALE = np.float32(0.9)  # likewise
+_PLANE_REACH = np.float32(50)  # pixels; a curved surface leaves its plane beyond this
 _SLOPE_PRIOR = np.float32(2)  # square pixels; keeps small and thin regions from claiming a slope
-_SLIVER = np.float32(7)  # pixels; the width of a region whose depth is half trusted
+_SLIVER = np.float32(6)  # pixels; the width of a region whose depth is half trusted
 _LEAST_CONFIDENCE = np.float32(0.04)
 
 
@@ -67,7 +67,7 @@ def measure_edges(nodes: np.ndarray, pairs: np.ndarray, counts: np.ndarray, scal
 
 
 def distances(graph: Graph, edges: np.ndarray, scales: Scales, product: bool) -> np.ndarray:
-    """Minus the logarithm of equation 7 for some edges, with appearance and depth multiplied or else added."""
+    """Minus the logarithm of equation 7 for some edges, with appearance and depth multiplied or added."""
     histograms = np.empty((0, 0), np.float32) if graph.histograms is None else graph.histograms
     appearance, depth, occlusion = cues = np.empty((3, len(edges)), np.float32)
     _fill_cues(graph.nodes, histograms, edges, scales, cues)
@@ -76,13 +76,13 @@ def distances(graph: Graph, edges: np.ndarray, scales: Scales, product: bool) ->
 
 
 @inline
-def _saturate(ratio: float) -> float:
+def _saturate(ratio: Single) -> Single:
     """From 0 to 1, and a half at 1: past some size, a larger difference is no more sure to be an edge."""
     return ratio / (_ONE + ratio)
 
 
 @inline
-def _colour_gap(a: Record, b: Record, scale: float) -> float:
+def _colour_gap(a: Record, b: Record, scale: Single) -> Single:
     squared = (
         (a.lightness - b.lightness) ** 2
         + (a.green_red - b.green_red) ** 2
@@ -92,13 +92,13 @@ def _colour_gap(a: Record, b: Record, scale: float) -> float:
 
 
 @inline
-def _depth_gap(a: Record, b: Record, squared: float) -> float:
+def _depth_gap(a: Record, b: Record, squared: Single) -> Single:
     confidence = (min(a.confidence, b.confidence) + _LEAST_CONFIDENCE) / (_ONE + _LEAST_CONFIDENCE)
     return confidence * _saturate(squared)
 
 
 @inline
-def _off_plane(a: Record, b: Record) -> float:
+def _off_plane(a: Record, b: Record) -> Single:
     """The squared gap in disparity that the two regions' common slope leaves unexplained."""
     of_a, of_b = a.mass / (a.mass + b.mass), b.mass / (a.mass + b.mass)
     yy, xx = of_a * a.yy + of_b * b.yy + _SLOPE_PRIOR, of_a * a.xx + of_b * b.xx + _SLOPE_PRIOR

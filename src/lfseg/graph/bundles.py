@@ -14,7 +14,6 @@ from lfseg.graph.affinity import Scales, measure_edges
 from lfseg.graph.contraction import BLOCK_NODES
 from lfseg.graph.points import camera_moments, fill_nodes, z_order
 from lfseg.graph.regions import NODE, STAGE, Block, Graph
-from lfseg.graph.sharpen import sharpen
 from lfseg.lightfield import LightField
 
 #: Up to here the index of every view stays in its cache, so counting all rays is nearly free. Beyond, the
@@ -34,14 +33,12 @@ def bundle_graph(field: LightField, bundles: Bundles, scales: Scales, progress: 
     seen = np.zeros((len(views), count), np.int32)
     thread_map(lambda i: _tally(views[i], seen[i]), range(len(views)))
     cameras = camera_moments(field.positions[tuple(bundles.references.T)])
-    colours = points.colour.copy()
-    colours[:pixels] = sharpen(colours[:pixels].reshape(*field.size, 3)).reshape(-1, 3)
     nodes, tiles = np.zeros(count, NODE), bands(count, BLOCK_NODES)
 
     def fill(tile: tuple[int, int]) -> None:
         part = slice(*tile)
         moments = cameras @ seen[:, part].astype(np.float32)
-        fill_nodes(nodes[part], points, order[part], colours.take(order[part], axis=0), moments)
+        fill_nodes(nodes[part], points, order[part], points.colour.take(order[part], axis=0), moments)
 
     def join(i: int) -> Block:
         pairs, counts = touching[i]
@@ -66,7 +63,7 @@ def _count_rays(bundles: Bundles, progress: Progress) -> np.ndarray:
 
     def count(i: int) -> None:
         for view in views[i::_TALLIES]:
-            _tally(np.require(view_of(bundles.index, *view), np.int32, "CW"), tallies[i])
+            _tally(np.require(view_of(bundles.index, *view), np.int32, ["C", "W"]), tallies[i])
 
     thread_map(count, range(len(tallies)), progress, STAGE)
     return tallies.sum(axis=0, dtype=np.int32)

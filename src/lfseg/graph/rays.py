@@ -9,13 +9,16 @@ from lfseg.core.kernels import bare_kernel
 from lfseg.core.lazy import view_of
 from lfseg.core.progress import Progress, span
 from lfseg.core.threads import bands, thread_map
-from lfseg.depth.bundles import Bundles
+from lfseg.depth.bundles import Bundles, Points
+from lfseg.depth.projection import land
 from lfseg.graph.affinity import Scales, measure_edges
 from lfseg.graph.contraction import BLOCK_NODES
 from lfseg.graph.points import camera_moments, fill_nodes, z_order
-from lfseg.graph.regions import NODE, STAGE, Block, Graph
-from lfseg.graph.sharpen import sharpen
+from lfseg.graph.regions import NODE, STAGE, Block, Graph, Record
 from lfseg.lightfield import LightField
+
+#: As much of a `Sight` as `land` reads.
+_PLACE = np.dtype([(name, np.float32) for name in ("position_y", "position_x", "offset_y", "offset_x")])
 
 
 def ray_graph(field: LightField, bundles: Bundles, scales: Scales, progress: Progress = None) -> Graph:
@@ -25,9 +28,7 @@ def ray_graph(field: LightField, bundles: Bundles, scales: Scales, progress: Pro
 
     def load(view: tuple[int, ...]) -> None:
         index[view] = view_of(bundles.index, *view)
-        colours[view] = sharpen(
-            np.minimum(field.picture(*view) * cameras.gains[view] + 0.5, 255).astype(np.uint8)
-        )
+        colours[view] = np.minimum(field.picture(*view) * cameras.gains[view] + 0.5, 255)
 
     thread_map(load, np.ndindex(field.grid), span(progress, 0, 0.2), STAGE)
     tiles = _tiles(field)
@@ -35,6 +36,7 @@ def ray_graph(field: LightField, bundles: Bundles, scales: Scales, progress: Pro
     rays = np.arange(index.size, dtype=np.int32).reshape(field.shape)
     rank, origins, nodes = np.empty_like(rays), np.empty(rays.size, np.int32), np.zeros(rays.size, NODE)
     moments = camera_moments(cameras.positions.reshape(-1, 2))
+    places = np.dstack([cameras.positions, cameras.offsets]).astype(np.float32).view(_PLACE)[..., 0]
 
     def fill(i: int) -> None:
         tile, part = np.s_[:, :, *tiles[i]], slice(*bounds[i])
@@ -46,7 +48,7 @@ def ray_graph(field: LightField, bundles: Bundles, scales: Scales, progress: Pro
     def join(i: int) -> Block:
         start, stop = bounds[i]
         pairs = np.empty((4 * (stop - start), 2), np.int32)
-        count = _fill_pairs(nodes, origins, start, stop, rank, cameras.positions, cameras.offsets, pairs)
+        count = _fill_pairs(origins[start:stop], rank, index, bundles.points, places, pairs)
         return Block(start, stop, measure_edges(nodes, pairs[:count], np.ones(count, np.int32), scales))
 
     thread_map(fill, range(len(tiles)), span(progress, 0.2, 0.5), STAGE)
@@ -65,30 +67,27 @@ def _tiles(field: LightField) -> list[tuple[slice, slice]]:
 
 @bare_kernel
 def _fill_pairs(
-    nodes: np.ndarray,
-    origins: np.ndarray,
-    start: int,
-    stop: int,
-    rank: np.ndarray,
-    positions: np.ndarray,
-    offsets: np.ndarray,
-    pairs: np.ndarray,
+    rays: np.ndarray, rank: np.ndarray, index: np.ndarray, points: Points, places: Record, pairs: np.ndarray
 ) -> int:
     """The next ray in another view is the one nearest to the same point: edges follow the lines in an EPI."""
     rows, cols, height, width = rank.shape
     count = 0
-    for here in range(start, stop):
-        view, pixel = divmod(origins[here], height * width)
+    for ray in rays:
+        view, pixel = divmod(ray, height * width)
+        own = divmod(view, cols) + divmod(pixel, width)
         for axis in range(4):
-            row, col = view // cols + (axis == 0), view % cols + (axis == 1)
-            y, x = pixel // width + (axis == 2), pixel % width + (axis == 3)
+            row, col, y, x = (
+                own[0] + (axis == 0),
+                own[1] + (axis == 1),
+                own[2] + (axis == 2),
+                own[3] + (axis == 3),
+            )
             if row == rows or col == cols or y == height or x == width:
                 continue
             if axis < 2:
-                node, camera, shift = nodes[here], positions[row, col], offsets[row, col]
-                y = int(min(max(node.y - node.d * camera[0] + shift[0] + 0.5, 0), height - 1))
-                x = int(min(max(node.x - node.d * camera[1] + shift[1] + 0.5, 0), width - 1))
-            there = rank[row, col, y, x]
+                down, across = land(points, index[own], places[row, col])
+                y, x = int(min(max(down + 0.5, 0), height - 1)), int(min(max(across + 0.5, 0), width - 1))
+            here, there = rank[own], rank[row, col, y, x]
             pairs[count, 0], pairs[count, 1] = min(here, there), max(here, there)
             count += 1
     return count

@@ -32,6 +32,8 @@ EDGE = np.dtype(
 
 #: A `NODE` or an `EDGE` inside a kernel.
 Record = Any
+#: A float32 inside a kernel. Python's own floats would widen every sum that they enter.
+Single = Any
 
 PIXEL_VARIANCE = 1 / 12  # of a unit square, along each axis
 
@@ -42,7 +44,7 @@ _BYTES_PER_NODE = 330  # at the optimiser's peak, with four edges to a node
 
 
 class Block(NamedTuple):
-    """The nodes from `start` to `stop`, which lie close together, and a share of the edges that end at them."""
+    """The nodes from `start` to `stop`, which lie close together, and edges that end at them."""
 
     start: int
     stop: int
@@ -71,13 +73,13 @@ def check_nodes(count: int, what: str, advice: str) -> None:
 
 
 @inline
-def stake(a: Record, b: Record) -> float:
+def stake(a: Record, b: Record) -> Single:
     """About how many rays go astray if two regions merge wrongly: those of the smaller."""
     return a.mass * b.mass / (a.mass + b.mass)
 
 
 @inline
-def pooled_variance(own: float, other: float, share: float, gap_squared: float) -> float:
+def pooled_variance(own: Single, other: Single, share: Single, gap_squared: Single) -> Single:
     """The variance of two sets together, where the other is `share` of the whole."""
     return own + share * (other - own + (np.float32(1) - share) * gap_squared)
 

@@ -12,8 +12,8 @@ from lfseg.graph.regions import Graph, stake
 Distance: TypeAlias = Callable[[Graph, np.ndarray], np.ndarray]
 
 _SAMPLE = 4096  # edges
-_STAKE_POWER, _LENGTH_POWER = 0.7, -0.2
-_HALF_WEIGHT = 0.11  # the risk that has a weight of a half, as a share of the median
+_STAKE_POWER, _LENGTH_POWER = 0.85, -0.2
+_HALF_WEIGHT = 0.06  # the risk that has a weight of a half, as a share of the median
 
 
 def usual_risk(graph: Graph, distance: Distance) -> float:

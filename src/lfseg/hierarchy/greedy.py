@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lfseg.core.kernels import bare_kernel, inline
-from lfseg.graph.regions import Block, Record, absorb, stake
+from lfseg.graph.regions import Block, Record, Single, absorb, stake
 from lfseg.hierarchy.heap import EMPTY, edge_of, entry, sink
 from lfseg.hierarchy.objective import Terms, entropy_gain, kinship_gain, score, union_score
 from lfseg.hierarchy.tree import find
@@ -52,7 +52,9 @@ def choose_edges(
 
 
 @inline
-def _gain(forest: Forest, edge: Record, weight: float, i: int, j: int, a: int, b: int, terms: Terms) -> float:
+def _gain(
+    forest: Forest, edge: Record, weight: Single, i: int, j: int, a: int, b: int, terms: Terms
+) -> Single:
     """What the objective gains from an edge between nodes `i` and `j`, of regions `a` and `b`."""
     entropy = entropy_gain(forest.loops[i], weight) + entropy_gain(forest.loops[j], weight)
     union = union_score(forest.regions[a], forest.regions[b], terms)

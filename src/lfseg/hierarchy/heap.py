@@ -9,19 +9,19 @@ EMPTY = np.iinfo(np.int64).min
 
 
 @inline
-def entry(gain: float, edge: int) -> int:
+def entry(gain: float, edge: int) -> np.int64:
     """Entries sort by gain, and the first edge wins a tie."""
     bits = np.int64(np.float32(gain).view(np.int32))
     return (bits ^ (bits >> 31 & 0x7FFFFFFF)) << 32 | 0xFFFFFFFF - edge
 
 
 @inline
-def edge_of(item: int) -> int:
-    return ~item & 0xFFFFFFFF
+def edge_of(item: np.int64) -> int:
+    return int(~item & 0xFFFFFFFF)
 
 
 @inline
-def sink(heap: np.ndarray, size: int, place: int, item: int) -> None:
+def sink(heap: np.ndarray, size: int, place: int, item: np.int64) -> None:
     """Put an item at `place`, or as far below it as it belongs."""
     while 4 * place + 1 < size:
         first = 4 * place + 1

@@ -1,7 +1,7 @@
 """The four terms of equation 6, and what each gains when an edge joins two regions.
 
-The entropy rate is a sum over nodes, and kinship a sum over edges. The rest is a mean over rays of a `score` of
-the ray's region.
+The entropy rate is a sum over nodes, and kinship a sum over edges. The rest is a mean over rays of the
+`score` of the ray's region.
 """
 
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lfseg.core.kernels import inline
-from lfseg.graph.regions import Record, pooled_variance
+from lfseg.graph.regions import Record, Single, pooled_variance
 
 _TINY = np.float32(1e-30)
 
@@ -25,24 +25,24 @@ class Terms(NamedTuple):
 
 
 @inline
-def x_log_x(x: float) -> float:
+def x_log_x(x: Single) -> Single:
     return x * np.log(max(x, _TINY))
 
 
 @inline
-def entropy_gain(loop: float, weight: float) -> float:
-    """What one end of an edge adds to the entropy rate when `weight` leaves its self-loop (equations 4, 5)."""
+def entropy_gain(loop: Single, weight: Single) -> Single:
+    """What an edge's end adds to the entropy rate when `weight` leaves its self-loop (equations 4, 5)."""
     return x_log_x(loop) - x_log_x(weight) - x_log_x(loop - weight)
 
 
 @inline
-def kinship_gain(edge: Record, weight: float, terms: Terms) -> float:
+def kinship_gain(edge: Record, weight: Single, terms: Terms) -> Single:
     """Equation 15 is content once a region is in every view. This asks that it be the same points in each."""
     return terms.kinship * weight * edge.kin / edge.length
 
 
 @inline
-def score(mass: float, variance: float, spread: float, terms: Terms) -> float:
+def score(mass: Single, variance: Single, spread: Single, terms: Terms) -> Single:
     """A region's part of the terms on regions, up to a constant for each ray."""
     # The entropy of a square of cameras that has this spread (equation 15).
     view_consistency = np.log(np.float32(1) + np.float32(6) * spread)
@@ -55,7 +55,7 @@ def score(mass: float, variance: float, spread: float, terms: Terms) -> float:
 
 
 @inline
-def union_score(a: Record, b: Record, terms: Terms) -> float:
+def union_score(a: Record, b: Record, terms: Terms) -> Single:
     """The `score` of two regions as one."""
     mass = a.mass + b.mass
     share = b.mass / mass

@@ -14,7 +14,7 @@ from lfseg.hierarchy.objective import Terms
 from lfseg.hierarchy.tree import build_tree
 
 #: What a user's weight of 1 comes to in equation 6. The paper's own weights then do well.
-UNITS = Terms(view_consistency=0.1, compactness=0.3, balance=0.03, kinship=120)
+UNITS = Terms(view_consistency=0.1, compactness=0.5, balance=0.08, kinship=120)
 
 # The share of regions that a stage merges away. Late stages cost little, so they weigh afresh more often.
 _FIRST_SHARE, _BLOCK_SHARE, _LAST_SHARE = 0.6, 0.45, 0.15

@@ -49,7 +49,7 @@ class Hierarchy:
         """The id of each node at a level, in the smallest unsigned dtype."""
         count = self.check_level(regions)
         ids = np.empty(len(self.parents), np.int32)
-        _fill_ancestors(np.require(self.parents, np.int32, "CW"), count, ids)
+        _fill_ancestors(np.require(self.parents, np.int32, ["C", "W"]), count, ids)
         return ids.astype(np.min_scalar_type(count)).take(self.leaves)
 
     def labels(self, regions: int) -> Lookup:
