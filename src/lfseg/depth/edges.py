@@ -27,7 +27,7 @@ def trim_edges(disparity: np.ndarray, confidence: np.ndarray, picture: np.ndarra
 
 
 def enlargement(small: np.ndarray, picture: np.ndarray, shrink: int) -> np.ndarray:
-    """For each pixel of a picture, the flat index of the most alike of the four nearest in its `small` copy."""
+    """For each pixel, the flat index of the most alike of the four nearest in the `small` copy."""
     rows, cols = (
         np.clip((np.arange(side) - shrink // 2) // shrink + [[0], [1]], 0, limit - 1)
         for side, limit in zip(picture.shape[:2], small.shape[:2], strict=True)

@@ -24,6 +24,7 @@ _CLEAN_NOISE = 0.6
 _EDGE = 3.0
 _DETAIL_GAIN = 9.0
 _BLUR = 0.09
+_PATCH, _WEAKEST = 16, 0.1
 _NOISE_BLOCK = 8
 _FULL_CONTRAST = 255
 
@@ -66,10 +67,17 @@ def fill_features(
 
 
 def detail_correlation(detail: np.ndarray) -> float:
-    """How alike adjacent pixels of a detail plane are. Means of sizes keep strong edges from deciding it."""
-    rows = detail[::4] - np.float32(FLAT)
-    size, change = float(np.abs(rows).sum()), float(np.abs(np.diff(rows)).sum())
-    return max(1 - (change / max(size, 1)) ** 2 / 2, 0)
+    """How alike adjacent pixels of a detail plane are where it is weakest, and so mostly noise."""
+    side = min(_PATCH, *detail.shape)
+    rows, cols = (length // side for length in detail.shape)
+    patches = detail[: rows * side, : cols * side].reshape(rows, side, cols, side)[:, ::2] - np.float32(FLAT)
+    size, change = np.abs(patches).mean(axis=(1, 3)), np.abs(np.diff(patches)).sum(axis=(1, 3))
+    if side < 2 or size.max() < 1:
+        return 1.0
+    weak = (size >= 1) & (size <= np.quantile(size[size >= 1], _WEAKEST))
+    return max(
+        1 - float(change[weak].mean() / (patches.shape[1] * (side - 1)) / size[weak].mean()) ** 2 / 2, 0
+    )
 
 
 def contrasts(picture: np.ndarray, noise: float) -> np.ndarray:

@@ -8,7 +8,7 @@ from lfseg.depth.features import AROUND
 _LEAST_EVIDENCE = 1.5  # the summed confidence of a surface
 _STRIDE = 4  # the length of a step within one colour, in levels of contrast
 _UNREACHED = 1 << 30
-_LEAST_BACKDROP = 0.02  # of the view
+_LEAST_BACKDROP, _LEAST_PIXELS = 0.004, 64  # the first is a share of the view
 _RIM_CONFIDENCE, _RIM_QUANTILE = 0.2, 0.02
 
 
@@ -21,7 +21,7 @@ def patch_sums(disparity: np.ndarray, jump: float, values: np.ndarray) -> np.nda
 
 
 def remove_specks(disparity: np.ndarray, confidence: np.ndarray, contrast: np.ndarray, jump: float) -> None:
-    """Hand each patch that is cut off by a `jump`, and has little evidence in all, to its most alike neighbours."""
+    """Hand each patch that a `jump` cuts off, and that has little evidence, to its most alike neighbours."""
     weak = patch_sums(disparity, jump, confidence) < _LEAST_EVIDENCE
     confidence[weak] = 0
     _grow(np.flatnonzero(weak), contrast, weak * np.int32(_UNREACHED), disparity)
@@ -34,10 +34,13 @@ def flatten_backdrops(disparity: np.ndarray, confidence: np.ndarray, contrast: n
     """
     areas = _components(contrast[:, :-1, 0] == 0, contrast[:-1, :, 1] == 0)
     framed = np.unique(np.concatenate([areas[0], areas[-1], areas[:, 0], areas[:, -1]]))
-    for name in framed[np.bincount(areas.ravel())[framed] >= max(_LEAST_BACKDROP * areas.size, 64)]:
+    clear = confidence > _RIM_CONFIDENCE
+    for name in framed[
+        np.bincount(areas.ravel())[framed] >= max(_LEAST_BACKDROP * areas.size, _LEAST_PIXELS)
+    ]:
         area = areas == name
-        rim = disparity[area & (confidence > _RIM_CONFIDENCE)]
-        disparity[area] = np.quantile(rim, _RIM_QUANTILE) if rim.size else np.median(disparity[area])
+        outline = disparity[area & clear] if clear[area].any() else disparity[clear]
+        disparity[area] = np.quantile(outline, _RIM_QUANTILE) if outline.size else 0
         confidence[area] = 0
 
 

@@ -3,8 +3,8 @@
 The sweep holds 64 pixels of a row in one, and the regulariser the 64 disparities of a pixel. Sums over views
 then stay in registers, which loops left to the auto-vectoriser do not achieve.
 
-``+ - * >> &``, ``abs``, ``min`` and ``max`` work lane by lane and wrap like int16, ``//`` takes positive lanes,
-and ``<=`` gives -1 or 0 for use with ``&``. A plain integer on the right stands for itself in every lane.
+``+ - * >> &``, negation, ``abs``, ``min`` and ``max`` work lane by lane and wrap like int16. ``//`` rounds
+toward zero, and ``<=`` gives -1 or 0 for use with ``&``. An integer on the right stands for every lane.
 """
 
 import operator
@@ -137,7 +137,7 @@ def _beside(typing: Any, vector: Any) -> Any:
     return types.UniTuple(_lanes, 2)(_lanes), emit
 
 
-#: ``load(array, start)``: 64 values of a contiguous uint8 or int16 array from a flat index, which is not checked.
+#: ``load(array, start)``: 64 values of a contiguous uint8 or int16 array from an unchecked flat index.
 load: Any = _load
 #: ``store(array, start, lanes)``: the reverse.
 store: Any = _store

@@ -6,17 +6,19 @@ import numpy as np
 
 from lfseg.core.kernels import bare_kernel
 from lfseg.depth.lanes import LANES
-from lfseg.depth.stack import Stack
+from lfseg.depth.stack import NO_RAY, Stack
 from lfseg.depth.sweep import TILE, Search, tile_grid
-from lfseg.depth.visibility import NO_RAY, Ranks
+from lfseg.depth.visibility import Ranks
 
 # Parallax in pixels, in the farthest view of the pass.
 _DRAFT_STEP = 0.8
 _FINAL_STEP = 0.45
-_CLEAN_COST, _DOUBT_PER_COST, _DOUBT = 14, 2.0, (6, 40)
-_FEWEST = 12
+
+_FEWEST = 12  # levels
 _NEAR_DRAFT = 3  # levels tried on each side of a disparity of the draft
 _TILE_MARGIN = 6  # pixels
+# The worse the draft matched, the likelier it is that a few views agree by chance.
+_CLEAN_COST, _DOUBT_PER_COST, _DOUBT = 14, 2.0, (6, 40)
 
 
 def draft_levels(stack: Stack, ranks: Ranks) -> Search:
@@ -32,6 +34,7 @@ def final_levels(stack: Stack, ranks: Ranks, draft: np.ndarray, costs: np.ndarra
     """Fine levels near the draft's disparities in and around each tile, against all views.
 
     Levels that no tile wants are left out, so a small object far from the rest does not coarsen the step.
+    `costs` is the draft's volume.
     """
     found = np.zeros((*tile_grid(stack.size), NO_RAY), bool)
     _mark(ranks.of(draft), found)
@@ -55,7 +58,7 @@ def final_levels(stack: Stack, ranks: Ranks, draft: np.ndarray, costs: np.ndarra
 
 @bare_kernel
 def _mark(ranks: np.ndarray, found: np.ndarray) -> None:
-    height, width = ranks.shape
+    height = len(ranks)
     for i in range(found.shape[0]):
         for j in range(found.shape[1]):
             seen = found[i, j]

@@ -28,7 +28,17 @@ def polish(stack: Stack, ranks: Ranks, disparity: np.ndarray, step: float) -> np
 
     def work(rows: tuple[int, int]) -> None:
         sums = np.empty((5, disparity.shape[1]), np.float32)
-        _descend(stack.planes, views, geometry, disparity, limits, np.float32(step), *rows, sums, moved)
+        _descend(
+            stack.planes,
+            views,
+            geometry,
+            disparity,
+            limits,
+            np.float32(max(step, pixel / 100)),
+            *rows,
+            sums,
+            moved,
+        )
 
     thread_map(work, bands(len(disparity), _BAND))
     return _smoothed(moved[0], moved[1], _SAME_SURFACE * pixel)

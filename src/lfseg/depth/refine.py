@@ -36,7 +36,7 @@ def refine_disparity(
     method
         ``"median"`` gives each region its median over all views, as Li and Heidrich do. ``"plane"`` gives it
         a robustly fitted plane in each view. ``"outliers"`` does that only where the region is flat to within
-        its noise, and elsewhere replaces just the values far from the plane, so curved surfaces keep their shape.
+        its noise, and elsewhere replaces just the values far from the plane, so curves keep their shape.
     progress
         Called as ``progress(stage, fraction)`` while medians are gathered. What it raises ends the call.
 
@@ -147,7 +147,7 @@ def _fit_planes(values: np.ndarray, pixels: np.ndarray, starts: np.ndarray, repl
 
 @kernel
 def _plane(points: np.ndarray, count: int) -> tuple[float, float, float, float]:
-    """Reweighted least squares from the median: the height at the origin, two slopes, and the median error."""
+    """Reweighted least squares from the median: height at the origin, two slopes, and median error."""
     y, x, d = points[0, :count], points[1, :count], points[2, :count]
     height, slope_y, slope_x, spread = np.median(d), 0.0, 0.0, 0.0
     errors = np.empty(count)

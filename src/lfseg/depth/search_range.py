@@ -16,7 +16,7 @@ from lfseg.lightfield import LightField, View
 _SIDES = (128, 256)  # of the copies, for a square view
 _FARTHEST = 0.25  # the greatest move between adjacent views, as a share of a view's longer side
 _LOOK_BEYOND = 0.04  # past the first range, in the same unit
-_PER_PIXEL = 0.4
+_PER_PIXEL, _MOST_ADDED = 0.4, 32  # cost, for parallax
 _CHANCE = 0.1  # confidence that noise reaches by itself
 _LEAST_EVIDENCE = 1.0  # the confidence past that, summed over a patch, which makes it an object
 # Parallax in pixels of the copy, in the nearest views.
@@ -43,7 +43,7 @@ def find_range(field: LightField) -> tuple[float, float]:
 
 
 def coarse_depth(field: LightField) -> CoarseDepth:
-    """Match the centre against its neighbours over any plausible range, then more closely near what that finds."""
+    """Match the centre with its neighbours over any plausible range, then closely near what that finds."""
     arms = find_arms(field, field.centre)
     if not any(arms):
         return CoarseDepth(*np.zeros((2, 1, 1), np.float32), max(field.size))
@@ -68,7 +68,9 @@ def _match(
     sweep(stack, Search(levels, [np.arange(1, len(stack.planes))], Ranks(levels[0], levels[-1])), volume)
     # A periodic texture matches at many disparities, of which the least in size is the likeliest.
     pixel = 1 / float(stack.lengths[1:].min())
-    volume[..., : len(levels)] += np.minimum(_PER_PIXEL * np.abs(levels) / pixel, 32).astype(np.uint8)
+    volume[..., : len(levels)] += np.minimum(_PER_PIXEL * np.abs(levels) / pixel, _MOST_ADDED).astype(
+        np.uint8
+    )
     disparity, confidence = choose_disparity(volume, stack.contrast, levels, diagonals=False)
     evidence = np.maximum(confidence - _CHANCE, 0)
     trusted = (evidence > 0) & (patch_sums(disparity, _JUMP * pixel, evidence) > least)

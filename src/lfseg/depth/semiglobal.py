@@ -1,4 +1,4 @@
-"""Semi-global matching (Hirschmüller): each pixel's best level, given its neighbours' along straight paths."""
+"""Semi-global matching (Hirschmüller): each pixel's best level, given its neighbours' along paths."""
 
 from typing import Any, NamedTuple
 
@@ -9,10 +9,12 @@ from lfseg.core.progress import Progress
 from lfseg.core.threads import bands, thread_map
 from lfseg.depth.features import AROUND
 from lfseg.depth.lanes import LANES, beside, full, load, lowest, store
+from lfseg.depth.sweep import UNTRIED
 
 _BAND, _RUN_UP = 128, 24  # rows; paths begin this far outside the band
-_TRUST, _RESIDUAL = 36, 12
 _STEP = 16  # the penalty for one level
+# A pixel's costs are scaled by _TRUST / (least + _RESIDUAL): where nothing matches well, neighbours decide.
+_TRUST, _RESIDUAL = 36, 12
 _CONTRAST = np.arange(256)
 #: The penalty for a jump, by the contrast that it crosses.
 _JUMP = np.rint(6 + 94 * np.exp(-_CONTRAST / 10)).astype(np.int16)
@@ -22,13 +24,13 @@ _ORDER = np.arange(LANES, dtype=np.int16)
 _RIVALS_FROM = 3  # levels
 _FAR = 8000  # above any sum of paths
 _COST_FLOOR = 8
-_RULED_OUT = 200
+_RULED_OUT = 200  # above the cost of any level that was tried
 
 
 class ViewDepth(NamedTuple):
     """One view's disparity and its confidence, both ``(H, W)`` float32.
 
-    Confidence runs from 0 to 1. It is the share by which a pixel's own cost beats that of any other disparity.
+    Confidence runs from 0 to 1. It is the share by which a pixel's cost beats that of any other disparity.
     """
 
     disparity: np.ndarray
@@ -58,7 +60,7 @@ def choose_disparity(
         space = _Work(
             np.empty((last - first, width, LANES), np.uint8),
             np.empty((rows[1] - rows[0], width, LANES), np.int16),
-            np.zeros((4 if diagonals else 2, 2, width + 2, LANES), np.int16),
+            np.empty((4 if diagonals else 2, 2, width + 2, LANES), np.int16),
         )
         _pool(volume, contrast, first, space.costs)
         for sign in (1, -1):
@@ -79,7 +81,7 @@ def choose_disparity(
 
 @bare_kernel
 def _pool(volume: np.ndarray, contrast: np.ndarray, top: int, costs: np.ndarray) -> None:
-    """Average each pixel's costs with those of its neighbours of like colour. Contrast is full at the frame."""
+    """Average each pixel's costs with its neighbours' of like colour. Contrast is full at the frame."""
     height, width = volume.shape[:2]
     for y in range(len(costs)):
         for x in range(width):
@@ -90,14 +92,11 @@ def _pool(volume: np.ndarray, contrast: np.ndarray, top: int, costs: np.ndarray)
                 other = min(max(at + AROUND[way, 0] * width + AROUND[way, 1], 0), height * width - 1)
                 total += load(volume, other * LANES) * weight
                 weights += weight
-            mean = (total >> 1) * 2 // weights
+            mean = total // weights
             least = lowest(mean)
-            scale = min(_TRUST * 16 // (least + _RESIDUAL), 64)
-            store(
-                costs,
-                (y * width + x) * LANES,
-                min(max(((mean - least) * scale >> 4) + least, (full(200) <= mean) & 255), 255),
-            )
+            scaled = ((mean - least) * (16 * _TRUST // (least + _RESIDUAL)) >> 4) + least
+            untried = (full(_RULED_OUT) <= mean) & UNTRIED
+            store(costs, (y * width + x) * LANES, min(max(scaled, untried), UNTRIED))
 
 
 @inline

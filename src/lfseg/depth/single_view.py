@@ -1,22 +1,23 @@
 """The disparity of one view, in two passes.
 
 A draft from the nearer views finds the surfaces. The second pass uses the whole baseline, tries only the
-disparities that the draft found nearby, and counts only the views in which the draft leaves each point in sight.
+disparities that the draft found nearby, and counts the views in which the draft leaves each point in sight.
 """
 
 import math
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
 from lfseg.core.errors import InputError
 from lfseg.core.lazy import Array
+from lfseg.core.limits import check_memory
 from lfseg.core.progress import Progress, report, span
-from lfseg.depth.filling import flatten_backdrops, remove_specks
 from lfseg.depth.edges import enlargement, trim_edges
-from lfseg.depth.polish import polish
+from lfseg.depth.filling import flatten_backdrops, remove_specks
 from lfseg.depth.lanes import LANES
 from lfseg.depth.levels import draft_levels, final_levels
+from lfseg.depth.polish import polish
 from lfseg.depth.search_range import find_range
 from lfseg.depth.semiglobal import ViewDepth, choose_disparity
 from lfseg.depth.shading import even_out
@@ -29,11 +30,12 @@ Cue: TypeAlias = Literal["correspondence", "defocus", "both"]
 DEFAULT_CUE: Cue = "correspondence"
 _DEFOCUS_PARTS = {"correspondence": 0, "both": PARTS // 4, "defocus": PARTS}
 
-# Parallax in pixels.
-_COARSEST = 1.3  # from one level to the next, in any view that is used
-_EDGE_FROM = 0.8
+_WIDEN = 0.15  # of the range that was found, on each side: thin objects escape the range finder
+_BYTES_PER_PIXEL, _CHECKED_FROM = 220, 1 << 28
+# Parallax in pixels, in the farthest view.
+_COARSEST = 1.3  # from one level to the next
 _SPECK_JUMP = 0.5
-_WIDEN = 0.15
+_EDGE_FROM = 0.8
 
 
 def estimate_view_disparity(
@@ -102,12 +104,13 @@ def match_view(
     ranks = Ranks(low - beyond, high + beyond)
     volume = np.empty((*stack.size, LANES), np.uint8)
 
-    search = draft_levels(stack, ranks)._replace(defocus=_DEFOCUS_PARTS[cue])
-    draft = _solve(stack, search, volume, span(progress, 0.25, 0.55))
-    draw_cover(stack, draft.disparity, ranks)
-    even_out(stack, draft.disparity, ranks)
-    search = final_levels(stack, ranks, draft.disparity, volume)._replace(defocus=_DEFOCUS_PARTS[cue])
-    disparity, confidence = _solve(stack, search, volume, span(progress, 0.55, 0.95))
+    defocus = _DEFOCUS_PARTS[cue]
+    draft = _solve(stack, draft_levels(stack, ranks), defocus, volume, span(progress, 0.25, 0.55)).disparity
+    draw_cover(stack, draft, ranks)
+    even_out(stack, draft, ranks)
+    search = final_levels(stack, ranks, draft, volume)
+    disparity, confidence = _solve(stack, search, defocus, volume, span(progress, 0.55, 0.9))
+    del volume
 
     remove_specks(disparity, confidence, stack.contrast, _SPECK_JUMP * pixel)
     flatten_backdrops(disparity, confidence, stack.contrast)
@@ -136,18 +139,20 @@ def _checked_range(given: Any, size: tuple[int, int]) -> tuple[float, float]:
 def _stack_for(
     field: LightField, view: View, arms: list[list[View]], extent: float, progress: Progress
 ) -> tuple[Stack, int]:
-    """A stack in which 64 levels span an `extent` of disparity, and the factor by which its views were shrunk.
+    """A stack in which 64 levels span an `extent` of disparity, and how much its views were shrunk.
 
-    A wider range shortens the baseline, and past the nearest views lowers the resolution: the cost stays the same.
+    A wider range shortens the baseline, and past the nearest views lowers the resolution, at no more cost.
     """
     step = extent / (LANES - 1)
     shrink = max(math.ceil(step * max(baseline(field, view, arm[0]) for arm in arms if arm) / _COARSEST), 1)
     near = [[at for at in arm if step * baseline(field, view, at) <= _COARSEST * shrink] for arm in arms]
+    needed = _BYTES_PER_PIXEL * math.prod(field.size) // shrink**2
+    if needed > _CHECKED_FROM:
+        check_memory(needed, "Matching these views", "Shrink or crop them.")
     return build_stack(field, view, thin_arms(near), shrink, progress), shrink
 
 
-def _solve(stack: Stack, search: Search, volume: np.ndarray, progress: Progress) -> ViewDepth:
-    sweep(stack, search, volume, span(progress, 0, 0.6))
-    return choose_disparity(
-        volume, stack.contrast, search.levels, len(search.groups) == 1, span(progress, 0.6, 1)
-    )
+def _solve(stack: Stack, search: Search, defocus: int, volume: np.ndarray, progress: Progress) -> ViewDepth:
+    sweep(stack, search._replace(defocus=defocus), volume, span(progress, 0, 0.6))
+    is_final = search.wanted is not None
+    return choose_disparity(volume, stack.contrast, search.levels, is_final, span(progress, 0.6, 1))

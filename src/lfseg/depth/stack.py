@@ -24,7 +24,7 @@ from lfseg.lightfield import LightField, View
 TONE, DETAIL, COVER = range(3)
 #: In `COVER`: outside the frame, or a ray that the file marks as worthless.
 NO_RAY = 255
-#: Columns on each side of a plane, so that a run of lanes may hang over its edge. One row lies above and below.
+#: Columns on each side of a plane, so that lanes may hang over its edge. One row lies above and below.
 PAD = LANES + 2
 
 _VIEWS_ON_AXES, _LONGEST_ARM = 16, 8
@@ -70,12 +70,13 @@ def find_arms(field: LightField, view: View) -> list[list[View]]:
     for down, right in AROUND.tolist():
         line = [(view[0] + k * down, view[1] + k * right) for k in range(1, max(field.grid))]
         line = [at for at in line if 0 <= at[0] < field.grid[0] and 0 <= at[1] < field.grid[1]]
-        arms.append([at for at in line if field.cameras.usable[at] and baseline(field, view, at) > 0])
+        line = [at for at in line if field.cameras.usable[at] and baseline(field, view, at) > 0]
+        arms.append(sorted(line, key=lambda at: baseline(field, view, at)))
     return arms
 
 
 def thin_arms(arms: list[list[View]]) -> list[list[View]]:
-    """About two dozen of the views, evenly spread to the end of each arm, and half as dense on the diagonals."""
+    """About two dozen views, evenly spread to the end of each arm, and half as dense on the diagonals."""
     on_axis = [not (down and right) for down, right in AROUND]
     axes = sum(bool(arm) and straight for arm, straight in zip(arms, on_axis, strict=True))
     most = min(_VIEWS_ON_AXES // max(axes, 1), _LONGEST_ARM)

@@ -1,7 +1,7 @@
 """The shear sweep: how badly each pixel of a view matches the other views at each of up to 64 disparities.
 
-Both cues come from the same differences between the reference and the sheared views. Correspondence is the mean
-of their sizes. Defocus is the size of their mean, which is how far the refocused picture is from the reference.
+Both cues come from the same differences between the reference and the sheared views. Correspondence is the
+mean of their sizes. Defocus is the size of their mean: how far the refocused picture is from the reference.
 """
 
 from typing import Any, NamedTuple
@@ -23,6 +23,7 @@ UNTRIED = 255
 #: The defocus cue's share of the cost is counted in these parts.
 PARTS = 8
 
+_PART_BITS = PARTS.bit_length() - 1
 _ONE = 64  # the sum of the four weights that interpolate a sample
 _DETAIL_COST = 5  # for each level of the detail plane; a grey level of tone costs 2
 _TONE_CAP = 8
@@ -52,8 +53,9 @@ class Search(NamedTuple):
     doubt: int = 20
 
 
-# Where to read a view for one level: `_ROW` and `_COL` of the upper left sample, four weights for each plane,
-# what the detail's weights make of `FLAT`, the flat offset of the nearest sample, and the last rank that does not hide.
+# A tap says where to read a view for one level: the row and column of the upper left sample, four weights for
+# each plane, what the detail's weights make of `FLAT`, the offset of the nearest sample, and the last rank
+# that does not hide the level.
 _VIEW, _ROW, _COL, _TONE_WEIGHTS, _DETAIL_WEIGHTS, _BIAS, _NEAREST, _LIMIT = 0, 1, 2, 3, 7, 11, 12, 13
 
 
@@ -77,11 +79,9 @@ def tile_grid(size: tuple[int, ...]) -> tuple[int, int]:
 
 def sweep(stack: Stack, search: Search, volume: np.ndarray, progress: Progress = None) -> None:
     """Fill the ``(H, W, 64)`` uint8 cost volume."""
-    wanted = (
-        np.ones((*tile_grid(stack.size), len(search.levels)), bool)
-        if search.wanted is None
-        else search.wanted
-    )
+    wanted = search.wanted
+    if wanted is None:
+        wanted = np.ones((*tile_grid(stack.size), len(search.levels)), bool)
     plan = _Plan(
         _taps(stack, search),
         np.cumsum([0, *map(len, search.groups)]),
@@ -94,8 +94,8 @@ def sweep(stack: Stack, search: Search, volume: np.ndarray, progress: Progress =
     )
 
     def work(rows: tuple[int, int]) -> None:
-        tallies = np.empty((len(search.groups), 3, LANES), np.int16)
-        _sweep(stack.planes, plan, *rows, tallies, np.empty((LANES, LANES), np.uint8), volume)
+        tallies = np.empty((len(search.groups), 2, LANES), np.int16)
+        _sweep(stack.planes, plan, *rows, tallies, np.empty(LANES, np.uint8), volume)
 
     thread_map(work, bands(len(volume), 2 * TILE[0]), progress, "Matching views")
 
@@ -113,9 +113,8 @@ def _taps(stack: Stack, search: Search) -> np.ndarray:
     bias = (detail.sum(-1) - _ONE) * FLAT
     nearest = np.rint(fy) * stack.planes.shape[3] + np.rint(fx)
     limit = search.ranks.of(levels + _HIDDEN_FROM / stack.lengths[views] + _SLACK / stack.lengths.max())
-    return np.dstack([np.broadcast_to(views, fy.shape), whole, tone, detail, bias, nearest, limit]).astype(
-        np.int32, order="C"
-    )
+    columns = [np.broadcast_to(views, fy.shape), whole, tone, detail, bias, nearest, limit]
+    return np.dstack(columns).astype(np.int32, order="C")
 
 
 @inline
@@ -126,8 +125,13 @@ def _sample(planes: np.ndarray, at: int, tap: np.ndarray, first: int) -> Any:
 
 
 @inline
+def _clamp(lanes: Any, limit: int) -> Any:
+    return max(min(lanes, limit), -limit)
+
+
+@inline
 def _blend(sizes: Any, signed: Any, defocus: int) -> Any:
-    return sizes + ((abs(signed) - sizes) * defocus >> 3)
+    return sizes + ((abs(signed) - sizes) * defocus >> _PART_BITS)
 
 
 @bare_kernel
@@ -140,24 +144,22 @@ def _sweep(
     costs: np.ndarray,
     volume: np.ndarray,
 ) -> None:
+    """A comparison gives -1 where it holds, so subtracting one counts."""
     height, width = volume.shape[:2]
     pitch, plane = planes.shape[3], planes.shape[2] * planes.shape[3]
     groups = len(plan.starts) - 1
     for x in range(0, width, LANES):
         for y in range(top, bottom):
             here = (y + 1) * pitch + x + PAD
-            tone, detail = (
-                load(planes, here + TONE * plane) * _ONE,
-                load(planes, here + DETAIL * plane) * _ONE,
-            )
+            tone = load(planes, here + TONE * plane) * _ONE
+            detail = load(planes, here + DETAIL * plane) * _ONE
             own = load(planes, here + COVER * plane)
-            cap = (own <= NO_RAY - 1) & _CAP
             for i in range(min(LANES, width - x)):
                 store(volume, (y * width + x + i) * LANES, full(UNTRIED))
             for level in range(len(plan.ranks)):
                 if not plan.wanted[y // TILE[0], x // LANES, level]:
                     continue
-                # A surface does not hide the levels just behind itself, or they would be judged by fewer views.
+                # A surface must not hide the levels just behind itself, or fewer views would judge them.
                 behind = max(own - plan.ranks[level], 0)
                 behind = behind & (behind <= plan.same_surface)
                 all_sizes, all_signed, all_count = full(0), full(0), full(0)
@@ -168,36 +170,29 @@ def _sweep(
                         row, col = y + 1 + tap[_ROW], x + PAD + tap[_COL]
                         if not (0 <= row <= height and 0 <= col < width + PAD):
                             continue
-                        at = tap[_VIEW] * 3 * plane + row * pitch + col
-                        fine = (
-                            _sample(planes, at + DETAIL * plane, tap, _DETAIL_WEIGHTS) - detail - tap[_BIAS]
-                        )
-                        fine = (fine >> 3) * _DETAIL_COST >> 3
-                        broad = (_sample(planes, at + TONE * plane, tap, _TONE_WEIGHTS) - tone) >> 5
-                        size = min(abs(fine) + min(abs(broad), plan.tone_cap), cap)
+                        at = tap[_VIEW] * planes.shape[1] * plane + row * pitch + col
+                        fine = _sample(planes, at + DETAIL * plane, tap, _DETAIL_WEIGHTS) - tap[_BIAS]
+                        fine = (fine - detail >> 3) * _DETAIL_COST >> 3
+                        broad = _sample(planes, at + TONE * plane, tap, _TONE_WEIGHTS) - tone >> 5
+                        size = min(abs(fine) + min(abs(broad), plan.tone_cap), _CAP)
                         cover = load(planes, at + COVER * plane + tap[_NEAREST])
                         inside = cover <= NO_RAY - 1
                         seen = (cover - behind <= tap[_LIMIT]) & inside
                         sizes, all_sizes = sizes + (size & seen), all_sizes + (size & inside)
                         count, all_count = count - seen, all_count - inside
                         if plan.defocus:
-                            error = fine + max(min(broad, plan.tone_cap), -plan.tone_cap)
-                            error = max(min(error, cap), -cap)
+                            error = _clamp(fine + _clamp(broad, plan.tone_cap), _CAP)
                             signed, all_signed = signed + (error & seen), all_signed + (error & inside)
                     store(tallies, 2 * group * LANES, _blend(sizes, signed, plan.defocus))
                     store(tallies, (2 * group + 1) * LANES, count)
 
-                total = _blend(all_sizes, all_signed, plan.defocus) + ((all_count <= 0) & cap) + plan.doubt
-                overall = total * 2 // max(all_count, 1)
-                best = overall
+                total = _blend(all_sizes, all_signed, plan.defocus) + ((all_count <= 0) & _CAP)
+                best = overall = (total + plan.doubt) * 2 // max(all_count, 1)
                 for group in range(groups):
-                    total, count = load(tallies, 2 * group * LANES), load(tallies, (2 * group + 1) * LANES)
-                    best = min(
-                        best,
-                        ((total + plan.doubt) * 2 + overall * _STAND_INS) // (count + _STAND_INS)
-                        + _ARM_PENALTY * (groups > 1),
-                    )
-                store(costs, 0, best & (-cap <= -1))
+                    total = (load(tallies, 2 * group * LANES) + plan.doubt) * 2 + overall * _STAND_INS
+                    count = load(tallies, (2 * group + 1) * LANES) + _STAND_INS
+                    best = min(best, total // count + _ARM_PENALTY * (groups > 1))
+                store(costs, 0, best & (own <= NO_RAY - 1))
                 run = volume[y, x:]
                 for i in range(min(LANES, width - x)):
-                    run[i, level] = costs[0, i]
+                    run[i, level] = costs[i]

@@ -25,14 +25,12 @@ class Ranks(NamedTuple):
         return (self.high - self.low) / (_NEAREST - 1)
 
     def of(self, disparity: np.ndarray) -> np.ndarray:
-        """The nearest ranks as uint8; 0 for NaN."""
-        return np.nan_to_num(
-            np.clip((disparity - self.low) / self.unit + 1.5, 1, _NEAREST), copy=False
-        ).astype(np.uint8)
+        """The nearest ranks, as uint8."""
+        return np.clip((disparity - self.low) / self.unit + 1.5, 1, _NEAREST).astype(np.uint8)
 
 
 def draw_cover(stack: Stack, disparity: np.ndarray, ranks: Ranks) -> None:
-    """Project the reference's surfaces into every view, where they hide what lies behind. NaN hides nothing."""
+    """Project the reference's surfaces into every view, where they hide what lies behind."""
     own = np.zeros(stack.planes.shape[2:], np.uint8)
     own[1:-1, PAD:-PAD] = ranks.of(disparity)
     np.maximum(stack.planes[0, COVER], own, out=stack.planes[0, COVER])
