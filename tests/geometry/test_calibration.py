@@ -144,3 +144,15 @@ def test_regular_captures_stay_ideal(data, name):
 def test_the_row_step_of_t_rex(data):
     positions = lfseg.read(data / "mit_synthetic/t_rex").positions
     assert positions[3, 2, 0] / positions[2, 3, 1] == pytest.approx(0.39, abs=0.01)
+
+
+@pytest.mark.parametrize("cell", [4, 5, 7])
+def test_repeating_texture_does_not_feign_a_fault(cell):
+    y, x = np.indices((96, 96))
+    views = np.empty((3, 4, 96, 96), np.uint8)
+    for row, col in np.ndindex(3, 4):
+        wall, card = ((y + d * row, x + d * col) for d in (-3, 4))
+        on_card = (np.abs(card[0] - 50) < 18) & (np.abs(card[1] - 45) < 22)
+        wall, card = ((v // size + u // size) % 2 for (v, u), size in ((wall, cell), (card, cell + 2)))
+        views[row, col] = np.where(on_card, 150 + 60 * card, 40 + 70 * wall)
+    assert is_ideal(views)

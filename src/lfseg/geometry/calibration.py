@@ -32,11 +32,16 @@ def estimate_cameras(
     if not len(near):
         return cameras
     tracker = Tracker(picture, centre)
+    distinct = tracker.distinct()
 
     def misfit(tracks: Tracks) -> Parallax | None:
         if positions is not None or offsets is not None:
             return None
-        return best_model(tracks, (tracks.views - centre).astype(float), tracker.independent)
+        return best_model(
+            tracks._replace(found=tracks.found & distinct),
+            (tracks.views - centre).astype(float),
+            tracker.independent,
+        )
 
     tracks = tracker.follow(probes, tracker.follow(near))
     fit = misfit(tracks)

@@ -8,6 +8,7 @@ from lfseg.geometry.tracking import FEWEST, Tracks
 _WORTHWHILE = 0.02  # pixels by which the error must fall before the ideal grid is given up
 _TIE = 0.007  # pixels; a simpler model wins within this
 _LUCK = 0.75 * MISS  # how far one free parameter can lower a view's summed error by chance
+_MOST = 0.35  # the share of the tracks that a model must explain
 _PRIOR = 0.5  # the leverage at which a view's own position counts as much as the even grid's
 
 
@@ -47,6 +48,12 @@ def best_model(tracks: Tracks, steps: np.ndarray, independent: float) -> Paralla
     if regret[0] < regret.min() + _WORTHWHILE:
         return None
     fit = models[np.argmax(regret <= regret.min() + _TIE)][0]
+    explained = fit.explained(tracks).sum(1)
+    if (
+        np.median(explained[counts >= FEWEST]) * independent < FEWEST
+        or explained.sum() < _MOST * counts.sum()
+    ):
+        return None
     return fit._replace(offsets=fit.offsets * (counts >= FEWEST)[:, None])
 
 

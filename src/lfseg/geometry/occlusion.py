@@ -63,7 +63,8 @@ def nearness(tracker: Tracker, tracks: Tracks, fit: Parallax) -> float:
     reference = _View(np.pad(levels[level], 2, "edge"), np.full((1, 2), 2))
     corners = _choose_tiles(points / 2**level, disparity, size, tile)
     votes = np.concatenate(thread_map(lambda corner: _vote(reference, views, corner, tile), corners))
-    return float(votes.sum() / np.sqrt(np.square(votes).sum() + 1))
+    # In repeating texture a disparity may be off by a period, and so be on the wrong side of another.
+    return float(votes.sum() / np.sqrt(np.square(votes).sum() + 1) * tracker.distinct()[reliable].mean())
 
 
 def _choose_views(positions: np.ndarray, known: np.ndarray, reach: float) -> list[list[int]]:

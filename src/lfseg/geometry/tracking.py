@@ -16,6 +16,8 @@ Picture = Callable[..., np.ndarray]
 FEWEST = 6
 _FINEST = 800**2  # pixels; larger views are tracked at half size or less, where their detail is
 _FOUND = 0.85  # correlation
+_REPEATED = 0.98
+_NEARBY = np.array([(y, x) for y in range(-14, 15, 2) for x in range(-14, 15, 2) if max(abs(y), abs(x)) > 2])
 _NEAREST = 4
 _AROUND = np.array([(0, 0), (0, -2), (0, 2), (-2, 0), (2, 0), (-2, -2), (-2, 2), (2, -2), (2, 2)])
 
@@ -56,6 +58,7 @@ class Tracker:
             for k, level in enumerate(levels)
         ]
         self._templates = [make_templates(*pair) for pair in zip(levels, self._centres, strict=True)]
+        self._finest = levels[0]
         self._colours = _colours(reference, self.points)
         # A patch may take over the shift of its nearest fellows, or of two far ones.
         by_distance = np.square(points[:, None] - points).sum(2).argsort(1, kind="stable")
@@ -81,6 +84,14 @@ class Tracker:
         if len(self.points):
             thread_map(fill, range(len(views)))
         return tracks if known is None else Tracks(*map(np.concatenate, zip(known, tracks, strict=True)))
+
+    def distinct(self) -> np.ndarray:
+        """``(n,)`` bool: false for patches that repeat nearby, whose tracks may all be off by a period."""
+        if not len(self.points):
+            return np.zeros(0, bool)
+        starts = np.zeros((len(self.points), 1, 2)) + _NEARBY
+        shifts, scores = align(self._finest, self._templates[0], self._centres[0], starts)
+        return (scores < _REPEATED) | (np.abs(shifts).max(1) < 2) | ~self._inside(shifts, self._finest)
 
     def _continued(self, known: Tracks, views: np.ndarray) -> np.ndarray:
         """Each point's shifts, as a linear function of row and column."""
