@@ -20,7 +20,7 @@ def trim_edges(disparity: np.ndarray, confidence: np.ndarray, picture: np.ndarra
     """
     out = disparity.copy()
     thread_map(
-        lambda rows: _trim(disparity, confidence, picture, np.float32(jump), *rows, out),
+        lambda rows: _trim(disparity, confidence, picture, float(jump), *rows, out),
         bands(len(out), _BAND),
     )
     return out

@@ -179,5 +179,5 @@ def _fill_contrasts(picture: np.ndarray, out: np.ndarray) -> None:
             for x in range(count):
                 total = 0
                 for channel in range(3):
-                    total += abs(np.int32(own[x, channel]) - np.int32(other[x, channel]))
+                    total += int(abs(np.int32(own[x, channel]) - np.int32(other[x, channel])))
                 forth[x, way] = back[x, way + len(AROUND) // 2] = min(total, _FULL_CONTRAST)

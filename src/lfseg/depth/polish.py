@@ -67,7 +67,7 @@ def _descend(
     geometry: np.ndarray,
     disparity: np.ndarray,
     limits: np.ndarray,
-    step: float,
+    step: np.float32,
     top: int,
     bottom: int,
     sums: np.ndarray,
@@ -121,7 +121,7 @@ def _descend(
 
 @bare_kernel
 def _smooth(
-    padded: np.ndarray, trust: np.ndarray, tolerance: float, sums: np.ndarray, out: np.ndarray
+    padded: np.ndarray, trust: np.ndarray, tolerance: np.float32, sums: np.ndarray, out: np.ndarray
 ) -> None:
     width, zero, one = out.shape[1], np.float32(0), np.float32(1)
     moves, weights = sums[0], sums[1]

@@ -46,7 +46,7 @@ def coarse_depth(field: LightField) -> CoarseDepth:
     """Match the centre with its neighbours over any plausible range, then closely near what that finds."""
     arms = find_arms(field, field.centre)
     if not any(arms):
-        return CoarseDepth(*np.zeros((2, 1, 1), np.float32), max(field.size))
+        return CoarseDepth(np.zeros((1, 1), np.float32), np.zeros((1, 1), np.float32), max(field.size))
     step = max(baseline(field, field.centre, arm[0]) for arm in arms if arm)
     first, second = (max(round(math.sqrt(math.prod(field.size)) / side), 1) for side in _SIDES)
     widest = min(_FARTHEST * max(field.size), (LANES - 1) / 2 * first) / step

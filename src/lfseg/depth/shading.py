@@ -51,4 +51,4 @@ def even_out(stack: Stack, disparity: np.ndarray, ranks: Ranks) -> None:
         plane = stack.planes[view, TONE, 1:-1, PAD:-PAD]
         plane[:] = np.minimum(plane / np.maximum(gain, 0.1) + 0.5, 255)
 
-    thread_map(correct, np.flatnonzero(np.sqrt((usable * fitted**2).mean(axis=1)) > _NEGLIGIBLE))
+    thread_map(correct, np.flatnonzero(np.sqrt((usable * fitted**2).mean(axis=1)) > _NEGLIGIBLE).tolist())

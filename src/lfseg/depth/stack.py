@@ -96,6 +96,7 @@ def build_stack(
     views = [view, *(at for arm in arms for at in arm)]
     picture = _shrunk(field.picture(*view), shrink)
     noise = noise_level(picture)
+    how = Filter.for_noise(noise)
     height, width = picture.shape[:2]
     planes = np.empty((len(views), 3, height + 2, width + 2 * PAD), np.uint8)
     least = (
@@ -105,7 +106,7 @@ def build_stack(
     def fill(i: int) -> None:
         own = _shrunk(field.picture(*views[i]), shrink) if i else picture
         planes[i, TONE], planes[i, DETAIL], planes[i, COVER] = 0, FLAT, NO_RAY
-        fill_features(own, cameras.gains[views[i]], Filter.for_noise(noise), *planes[i, :COVER], PAD)
+        fill_features(own, cameras.gains[views[i]], how, planes[i, TONE], planes[i, DETAIL], PAD)
         cover = planes[i, COVER, 1:-1, PAD:-PAD]
         cover[:] = 0
         if field.weights is not None:
