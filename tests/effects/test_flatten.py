@@ -3,11 +3,11 @@ import itertools
 import dask.array as da
 import numpy as np
 import pytest
-from scipy.ndimage import binary_dilation
+from scipy.ndimage import binary_dilation, gaussian_filter
 from scipy.optimize import lsq_linear
 from skimage.segmentation import find_boundaries
 
-from lfseg import InputError, LightField, flatten
+from lfseg import InputError, LightField, flatten, segment
 from lfseg.effects.energy import Energy, minimise
 from lfseg.geometry import Cameras
 
@@ -56,6 +56,20 @@ def test_texture_goes_and_edges_stay(scene, centre_only):
     assert steps(flat.views)[edge].mean() > 0.6 * steps(scene.views)[edge].mean()
     np.testing.assert_array_equal(flat.positions, scene.field.positions)
     np.testing.assert_array_equal(scene.views, before)
+
+
+@pytest.mark.parametrize("regions", [None, 20])
+@pytest.mark.parametrize("grain", [0.5, 1.5, 3])
+def test_strong_texture_goes_whether_fine_or_coarse(grain, regions):
+    noise = gaussian_filter(np.random.default_rng(0).normal(size=(96, 96, 3)), (grain, grain, 0))
+    truth = np.tile(np.arange(96) // 32 % 2 + 1, (1, 1, 96, 1))
+    colours = np.array([(0, 0, 0), (90, 120, 160), (170, 110, 80)])
+    views = np.clip(colours[truth] + 35 * noise / noise.std(), 0, 255).astype(np.uint8)
+    disparity, edge = truth.astype(np.float32), np.diff(truth, axis=3) != 0
+    labels = truth if regions is None else segment(views, disparity).labels(regions)
+    before, after = steps(views), steps(flatten(views, labels, disparity=disparity).views)
+    assert after[~edge].mean() < 0.5 * before[~edge].mean()
+    assert after[edge].mean() > 0.6 * before[edge].mean()
 
 
 @pytest.mark.parametrize("term", ["spatial", "angular", "segmentation"])

@@ -86,6 +86,15 @@ def test_an_object_stays_sharp_off_the_plane_of_focus():
     np.testing.assert_array_equal(refocus(field, -3, mask, 2, disparity=disparity)[box()], texture(1)[box()])
 
 
+def test_blur_changes_nothing_on_a_mask_that_lies_behind_something():
+    field, mask, disparity = layered(texture(0), texture(1), box())
+    weak, strong = (refocus(field, -1, ~mask, blur, disparity=disparity) for blur in (1, 5))
+    np.testing.assert_array_equal(strong[~box()], weak[~box()])
+    far = ~ndimage.binary_dilation(box(), iterations=12)
+    np.testing.assert_array_equal(strong[far], texture(0)[far])
+    assert (weak[19, 30:50] != texture(0)[19, 30:50]).any() and (strong[box()] != weak[box()]).any()
+
+
 def test_a_disparity_that_spills_over_the_object_leaves_no_sharp_rim():
     field, mask, _ = layered(texture(0), texture(1), box())
     spilt = np.where(ndimage.binary_dilation(box(), iterations=2), 1.0, -1.0)
@@ -164,6 +173,7 @@ def test_grey_lazy_tiny_views_keep_their_type_and_value(dtype, value, blur):
         ({"blur": -1}, "blur"),
         ({"aperture": 2}, "from 0 to 1"),
         ({"mask": np.ones((3, 3))}, "mask must have shape"),
+        ({"mask": np.full((96, 128), np.nan)}, "NaN"),
         ({"without": np.ones((5, 5, 96, 128))}, "every ray"),
     ],
 )

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lfseg.core.kernels import bare_kernel, inline
-from lfseg.core.progress import Progress, report
+from lfseg.core.progress import Progress, report, span
 from lfseg.core.threads import bands, thread_map
 from lfseg.effects.pictures import filled, grown
 
@@ -47,6 +47,13 @@ class _Layer(NamedTuple):
     disc: np.ndarray
 
 
+class _Target(NamedTuple):
+    #: ``(H, W, 4)`` float32: the colour so far, and how well it is known.
+    canvas: np.ndarray
+    #: ``(H, W)`` bool: the pixels that are being drawn.
+    where: np.ndarray
+
+
 def set_stage(picture: np.ndarray, disparity: np.ndarray, sharp: np.ndarray, unseen: np.ndarray) -> Stage:
     """Keep sharp objects out of their surroundings. Where `unseen`, the disparity is not the picture's."""
     colour = np.empty((*sharp.shape, 4), np.float32)
@@ -56,15 +63,33 @@ def set_stage(picture: np.ndarray, disparity: np.ndarray, sharp: np.ndarray, uns
     return Stage(colour, np.where(sharp, disparity, around), sharp)
 
 
-def defocus(stage: Stage, focus: float, radius: float, progress: Progress = None) -> np.ndarray:
-    """The ``(H, W, 3)`` picture, blurred by `radius` pixels for each unit of disparity from `focus`."""
-    level = _levels(stage, focus, radius)
-    height, width = level.shape
+def defocus(stage: Stage, focus: float, radius: float, blur: float, progress: Progress = None) -> np.ndarray:
+    """The ``(H, W, 3)`` picture, blurred by `radius` pixels for each unit of disparity from `focus`.
+
+    `blur` multiplies that, but does not widen the veil that something in front lays on a sharp object.
+    """
     canvas = stage.colour.copy()
     canvas[..., 3] = stage.sharp
+    level = _levels(stage, focus, blur * radius)
+    _draw(stage, level, ~stage.sharp, -math.inf, canvas, span(progress, 0, 0.9))
+    if stage.sharp.any():
+        level = _levels(stage, focus, radius) if blur > 1 else level
+        _draw(stage, level, stage.sharp, level[stage.sharp].min(), canvas, None)
+        _round_corners(stage.sharp, canvas)
+    report(progress, "Refocusing", 1)
+    return canvas[..., :3]
+
+
+def _draw(
+    stage: Stage, level: np.ndarray, where: np.ndarray, beyond: float, canvas: np.ndarray, progress: Progress
+) -> None:
+    """Lay the layers that are nearer than the level `beyond` on some pixels of the canvas, farthest first."""
+    height, width = level.shape
     blurred = level[~stage.sharp]
     numbers = range(math.floor(blurred.min()), math.ceil(blurred.max()) + 1) if blurred.size else range(0)
     for done, number in enumerate(numbers, 1):
+        if number <= beyond:
+            continue
         layer = _layer(number)
         side = layer.cell * max(_TILE // layer.cell, _TILE_CELLS)
         present = (level > number - 1) & ~stage.sharp
@@ -72,10 +97,9 @@ def defocus(stage: Stage, focus: float, radius: float, progress: Progress = None
             present &= level < number + 1
         reach = layer.cell * (len(layer.disc) // 2 + 1)
         tiles = [_trimmed(present, reach, *tile) for tile in product(bands(height, side), bands(width, side))]
-        thread_map(partial(_draw_tile, stage, level, layer, canvas), filter(None, tiles))
+        wanted = [tile for tile in tiles if tile and where[tile[0] : tile[1], tile[2] : tile[3]].any()]
+        thread_map(partial(_draw_tile, stage, level, layer, _Target(canvas, where)), wanted)
         report(progress, "Refocusing", done / len(numbers))
-    _round_corners(stage.sharp, canvas)
-    return canvas[..., :3]
 
 
 def _round_corners(sharp: np.ndarray, canvas: np.ndarray) -> None:
@@ -127,7 +151,7 @@ def _trimmed(
 
 
 def _draw_tile(
-    stage: Stage, level: np.ndarray, layer: _Layer, canvas: np.ndarray, tile: tuple[int, ...]
+    stage: Stage, level: np.ndarray, layer: _Layer, target: _Target, tile: tuple[int, ...]
 ) -> None:
     """Blur a layer and what is behind it, on cells that overlap the tile by one, and lay it on the canvas."""
     top, bottom, left, right = tile
@@ -138,7 +162,7 @@ def _draw_tile(
     blurred = np.zeros((rows, cols * 8), np.float32)
     _gather(stage, level, layer, row - reach, col - reach, cells)
     _convolve(cells, layer.disc, blurred)
-    _lay_over(stage, level, layer, blurred, (row, col), tile, np.empty(cols * 8, np.float32), canvas)
+    _lay_over(stage, level, layer, blurred, (row, col), tile, np.empty(cols * 8, np.float32), target)
 
 
 @bare_kernel
@@ -186,19 +210,21 @@ def _lay_over(
     first_cell: tuple[int, int],
     tile: tuple[int, ...],
     line: np.ndarray,
-    canvas: np.ndarray,
+    target: _Target,
 ) -> None:
     """The layer covers its share of all that is not in front of it, and so goes on behind nearer things.
 
-    The canvas's fourth channel says how well its colour is known. The blurred background makes up the rest.
+    As far as the canvas's colour is not known, the blurred background stands in for it.
     """
-    one, scale = np.float32(1), 1 / layer.cell
+    one, scale, canvas = np.float32(1), 1 / layer.cell, target.canvas
     for y in range(tile[0], tile[1]):
         place = (y + 0.5) * scale - 0.5 - first_cell[0]
         upper, lower, fy = blurred[int(place)], blurred[int(place) + 1], np.float32(place - int(place))
         for i in range(len(line)):
             line[i] = upper[i] + fy * (lower[i] - upper[i])
         for x in range(np.uint64(tile[2]), np.uint64(tile[3])):
+            if not target.where[y, x]:
+                continue
             place = (x + 0.5) * scale - 0.5 - first_cell[1]
             sums, fx = line[8 * int(place) :], np.float32(place - int(place))
             own, behind, known = _between(sums, 3, fx), _between(sums, 7, fx), canvas[y, x, 3]

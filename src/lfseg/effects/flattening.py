@@ -8,19 +8,19 @@ from itertools import product
 import numpy as np
 
 from lfseg.core.colour import decode_gamma, to_lab
-from lfseg.core.kernels import bare_kernel
 from lfseg.core.lazy import Array, PerView, view_of
 from lfseg.core.progress import Progress, span
 from lfseg.depth import Bundles, find_bundles
 from lfseg.effects.energy import Energy, minimise
 from lfseg.effects.inputs import checked_number
 from lfseg.effects.pictures import stored
+from lfseg.effects.texture import affinities, coarse_texture
 from lfseg.graph import bundle_edges
 from lfseg.lightfield import LightField, as_field
 from lfseg.objects.marks import whole_labels
 from lfseg.objects.propagate import propagate_labels
 
-#: The paper's alpha, beta and gamma for weights of 1, in units of the picture's contrast.
+#: The paper's alpha, beta and least gamma for weights of 1, in units of the picture's contrast.
 ALPHA, BETA, GAMMA = 0.8, 0.1, 0.2
 MAX_WEIGHT = 100
 _TOLERANCE = 0.012  # of the contrast
@@ -28,9 +28,6 @@ _TOLERANCE = 0.012  # of the contrast
 #: Rows: brightness, red against blue, and green against both. The last two are stretched, so that they lose
 #: less of their contrast and colours stay vivid.
 _OPPONENT = np.array([[1, 1, 1], [1, 0, -1], [-1, 2, -1]]) / np.sqrt([[3], [2], [6]]) * [[1], [1.5], [1.5]]
-_UNUSUAL = 2.5  # times a region's usual step between neighbours, at which the affinity inside it halves
-_LEAST_STEP = 1.0  # in Lab
-_ACROSS, _ACROSS_STEP = 0.7, 0.2  # the most affinity between two regions, and the contrast that halves it
 _NEARBY = sorted(product(range(-3, 4), repeat=2), key=lambda step: step[0] ** 2 + step[1] ** 2)[1:]
 
 
@@ -87,13 +84,14 @@ class Flattener:
             labels if len(labels.shape) == 4 else propagate_labels(field, labels, bundles.disparity)
         )
         self._ids, self._region = _regions(bundles, self._labels)
-        self._colours = np.einsum("kc,nc->kn", _OPPONENT.astype(np.float32), bundles.points.colour)
+        self._colours = np.einsum("kc,nc->nk", _OPPONENT.astype(np.float32), bundles.points.colour, order="C")
         some = bundles.points.colour[::7]
         self._contrast = max(float(np.linalg.norm(some - np.median(some, axis=0), axis=1).mean()), 1)
         self._pairs, self._spatial = _edges(field, bundles)
-        self._affinities = np.empty(len(self._pairs), np.float32)
-        lab, steps = to_lab(bundles.points.colour), np.zeros((len(self._ids), 2))
-        _weigh(self._pairs, self._spatial, lab, self._region, self._contrast, steps, self._affinities)
+        lab = to_lab(bundles.points.colour)
+        self._affinities = affinities(self._pairs, self._spatial, lab, self._region, self._contrast)
+        coarse = coarse_texture(self._pairs[: self._spatial], self._colours, self._region)
+        self._pull = np.maximum(GAMMA * self._contrast, coarse) * (self._ids != 0)
 
     def solve(
         self, spatial: float = 1.0, angular: float = 1.0, segmentation: float = 1.0, progress: Progress = None
@@ -101,12 +99,12 @@ class Flattener:
         """The light field that `flatten` gives."""
         alpha = ALPHA * self._contrast * checked_number(spatial, "spatial weight", 0, MAX_WEIGHT)
         beta = BETA * self._contrast * checked_number(angular, "angular weight", 0, MAX_WEIGHT)
-        gamma = GAMMA * self._contrast * checked_number(segmentation, "segmentation weight", 0, MAX_WEIGHT)
+        pull = self._pull * checked_number(segmentation, "segmentation weight", 0, MAX_WEIGHT)
         weights = self._affinities * np.repeat(
             np.array([alpha, beta], np.float32), [self._spatial, len(self._pairs) - self._spatial]
         )
-        energy = Energy(self._pairs, weights, self._region, gamma * (self._ids != 0))
-        values = minimise(energy, self._colours, _TOLERANCE * self._contrast, progress)
+        energy = Energy(self._pairs, weights, self._region, pull)
+        values = minimise(energy, self._colours.T, _TOLERANCE * self._contrast, progress)
         means = [np.bincount(self._region, channel) for channel in values] / np.bincount(self._region)
         table, field = self._as_stored(np.concatenate([values, means], axis=1, dtype=np.float32)), self.field
         views = PerView(
@@ -171,34 +169,3 @@ def _edges(field: LightField, bundles: Bundles) -> tuple[np.ndarray, int]:
     # Edges along a row share nodes, and each would wait for the one before: so even nodes' go first.
     parts = [pairs.compress(pairs[:, 0] & 1 == odd, axis=0) for pairs in kinds for odd in (0, 1)]
     return np.concatenate(parts).view(np.uint32), len(kinds[0])
-
-
-@bare_kernel
-def _weigh(
-    pairs: np.ndarray,
-    spatial: int,
-    lab: np.ndarray,
-    region: np.ndarray,
-    contrast: float,
-    steps: np.ndarray,
-    affinities: np.ndarray,
-) -> None:
-    """Give each pair an affinity that falls with its distance in Lab.
-
-    Texture is what is usual in a region, so inside one the distance is measured against its own steps.
-    """
-    for edge in range(len(pairs)):
-        i, j, squared = pairs[edge, 0], pairs[edge, 1], np.float32(0)
-        for k in range(3):
-            squared += (lab[i, k] - lab[j, k]) ** 2
-        affinities[edge] = squared
-        if edge < spatial and region[i] == region[j]:
-            steps[region[i], 0] += squared
-            steps[region[i], 1] += 1
-    for edge in range(len(pairs)):
-        own, other = region[pairs[edge, 0]], region[pairs[edge, 1]]
-        if own == other:
-            usual = _LEAST_STEP**2 + steps[own, 0] / max(steps[own, 1], 1)
-            affinities[edge] = 1 / (1 + affinities[edge] / (_UNUSUAL**2 * usual))
-        else:
-            affinities[edge] = _ACROSS / (1 + affinities[edge] / (_ACROSS_STEP * contrast) ** 2)

@@ -7,7 +7,6 @@ import numpy as np
 
 from lfseg.core.errors import InputError
 from lfseg.core.lazy import Array, PerView, view_of
-from lfseg.depth import find_bundles
 from lfseg.lightfield import LightField
 from lfseg.objects.propagate import propagate_labels
 
@@ -29,19 +28,21 @@ def checked_number(value: Any, what: str, low: float = 0, high: float = math.inf
 def centre_mask(field: LightField, mask: Array) -> np.ndarray:
     """Where the centre view of a mask is not 0."""
     mask = field.check_rays(mask, "mask")
-    return (view_of(mask, *field.centre) if len(mask.shape) == 4 else np.asarray(mask)) != 0
+    return _inside(view_of(mask, *field.centre) if len(mask.shape) == 4 else np.asarray(mask))
 
 
 def ray_mask(field: LightField, mask: Array, disparity: Array | None) -> Array:
     """Where a mask is not 0, for all views. One of the centre view is carried to the others."""
-    rays, inside = field.check_rays(mask, "mask"), None
-    if len(rays.shape) == 2:
-        inside = 2
-        labels = centre_mask(field, mask).astype(np.uint8) + 1
-        rays = propagate_labels(field, labels, find_bundles(field, disparity).disparity)
+    mask = field.check_rays(mask, "mask")
+    if len(mask.shape) == 4:
+        return PerView(field.shape, bool, lambda row, col: _inside(view_of(mask, row, col)))
+    sides = propagate_labels(field, centre_mask(field, mask) + np.uint8(1), disparity)
+    return PerView(field.shape, bool, lambda row, col: view_of(sides, row, col) == 2)
 
-    def make(row: int, col: int) -> np.ndarray:
-        view = view_of(rays, row, col)
-        return view != 0 if inside is None else view == inside
 
-    return PerView(field.shape, bool, make)
+def _inside(mask: np.ndarray) -> np.ndarray:
+    if mask.dtype.kind not in "buif" or np.isnan(mask).any():
+        raise InputError(
+            f"A mask is made of numbers, with 0 outside and no NaN, and this {mask.dtype} one is not."
+        )
+    return mask != 0

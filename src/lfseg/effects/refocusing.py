@@ -101,12 +101,12 @@ class Refocuser:
             picture = self._sum(focus, aperture * blur, progress)
         else:
             stage = self._stage or self._set_stage(focus, aperture, span(progress, 0, 0.7))
-            picture = defocus(stage, focus, blur * blur_radius(field, aperture), span(progress, 0.7, 1))
+            picture = defocus(stage, focus, blur_radius(field, aperture), blur, span(progress, 0.7, 1))
         return stored(picture if field.views.shape[4] == 3 else picture[..., 0], field.views.dtype)
 
     def natural_focus(self, progress: Progress = None) -> float:
         """The median disparity of the mask, or else of what lies round `without`, or else of the middle."""
-        disparity = self._centre_disparity(progress)
+        disparity = self.centre_disparity(progress)
         height, width = disparity.shape
         chosen = disparity[self._sharp]
         if not chosen.size and self._without is not None:
@@ -116,7 +116,8 @@ class Refocuser:
             chosen = disparity[height // 3 : height - height // 3, width // 3 : width - width // 3]
         return float(np.quantile(chosen, 0.5, method="lower"))
 
-    def _centre_disparity(self, progress: Progress) -> np.ndarray:
+    def centre_disparity(self, progress: Progress = None) -> np.ndarray:
+        """The disparity of the centre view: the one that was given, or else an estimate."""
         if self._centre is not None:
             return self._centre
         if self._disparity is None:
@@ -149,7 +150,7 @@ class Refocuser:
     def _set_stage(self, focus: float, aperture: float, progress: Progress) -> Stage:
         """The centre view with its depth. It is kept, unless it depends on the focus through `without`."""
         field = self.field
-        picture, disparity = view_of(field.views, *field.centre), self._centre_disparity(progress)
+        picture, disparity = view_of(field.views, *field.centre), self.centre_disparity(progress)
         if self._kept is None:
             self._stage = set_stage(picture, disparity, self._sharp, np.zeros(field.size, bool))
             return self._stage
