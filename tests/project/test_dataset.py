@@ -142,3 +142,12 @@ def test_a_cluster_outlives_a_worker_and_gives_the_results_of_a_local_run(run, s
         assert np.array_equal(far.hierarchy.labels(50), near.hierarchy.labels(50))
     assert main(["segment", *fields, "-o", str(tmp_path / "far")]) == 0
     assert capsys.readouterr().out.endswith("2 skipped\n")
+
+
+def test_the_labels_that_the_reader_finds_beside_a_file_are_part_of_the_input(run, tmp_path):
+    write(tmp_path / "lf.npy", [1]).rename(tmp_path / "lf.h5")
+    statuses = [run("lf.h5")["lf"]]
+    for name, text in ("Labels.h5", "a"), ("Labels.h5", "b"), ("notes.txt", "c"):
+        (tmp_path / name).write_text(text)
+        statuses.append(run("lf.h5")["lf"])
+    assert statuses == ["done", "done", "done", "skipped"]

@@ -22,6 +22,8 @@ def test_a_save_cut_short_at_any_step_leaves_the_old_state_or_the_new(tmp_path, 
     for step in sorted((tmp_path / "tries").iterdir(), key=lambda path: int(path.name)):
         if target == "new" and not (step / "p.lfseg").exists():
             states.append("old")
+            Project.open(OLD).save(step / "p.lfseg")
+            assert len([file for file in step.rglob("c.*") if "views" in file.parts]) == 1
             continue
         project = Project.open(step / "p.lfseg")
         states.append("new" if (project.objects == 5).all() else "old")

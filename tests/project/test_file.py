@@ -190,3 +190,31 @@ def test_a_project_of_version_1_opens():
     project.pick((0, 0, 3, 3), 6, 9)
     project.commit()
     assert project.objects[0, 0, 3, 3] == 9
+
+
+def test_objects_saved_from_elsewhere_are_not_replaced_unasked(project, saved, tmp_path):
+    other = Project.open(saved)
+    other.pick((0, 0, 3, 3), 10, 4)
+    other.save()
+    project.pick((0, 0, 3, 3), 10, 5)
+    for path in None, saved:
+        with pytest.raises(OutputError, match="from elsewhere"):
+            project.save(path)
+    assert Project.open(saved).objects[0, 0, 3, 3] == 4 and project.modified
+    for path in tmp_path / "b.lfseg", saved, saved:
+        other.save(path)
+    project.save(overwrite=True)
+    project.save()
+    assert Project.open(saved).objects[0, 0, 3, 3] == 5
+
+
+def test_saving_mends_its_own_damaged_folder_and_no_other(project, saved):
+    (saved / "zarr.json").unlink()
+    with pytest.raises(OutputError, match="other things"):
+        Project(project.field).save(saved)
+    project.save()
+    assert {entry.name for entry in saved.iterdir()} == {*parts(saved).values(), "zarr.json"}
+    shutil.rmtree(saved)
+    saved.write_text("mine")
+    with pytest.raises(OutputError, match="not a project"):
+        project.save()

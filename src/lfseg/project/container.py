@@ -17,7 +17,7 @@ import numpy as np
 from filelock import FileLock
 
 from lfseg.core.errors import FormatError, InputError, OutputError
-from lfseg.io import atomic
+from lfseg.io import atomic, check_output
 from lfseg.project.shards import METADATA
 
 FORMAT = "lfseg-project"
@@ -26,6 +26,7 @@ SUFFIX = ".lfseg"
 
 _PART = re.compile(r"(field|depth|hierarchy|edits)-[0-9a-f]{16}")
 _LOCK = ".lock"
+_DRAFT = ".draft"
 _STAGING = ".lfseg-"  # how the scratch folders of `atomic` begin
 
 
@@ -83,37 +84,73 @@ def damage_named(path: Path) -> Iterator[None]:
         raise FormatError(f"The project {path} is damaged: {cause}.") from error
 
 
-def commit(path: Path, parts: Mapping[str, Part], attributes: Mapping[str, Any]) -> dict[str, str]:
-    """Make `path` a project of these parts, replacing any project there. Gives the folder of each part."""
+def commit(
+    path: Path,
+    parts: Mapping[str, Part],
+    attributes: Mapping[str, Any],
+    check: Callable[[], None] = lambda: None,
+) -> dict[str, str]:
+    """Make `path` a project of these parts, replacing what is there. Gives the folder of each part.
+
+    `check` may refuse. It is called once no other save can come between it and this one.
+    """
+    draft = path.with_name(f".{path.name}{_DRAFT}")
     try:
         if not is_project(path):
-            with suppress(OSError):
-                path.rmdir()  # only if it is empty; the project can then arrive in one step
-            with atomic(path, overwrite=True) as staged:
-                staged.mkdir()
-                folders = _switch(staged, parts, attributes, {})
-                if path.is_file():
-                    path.unlink()
-            return folders
-        with FileLock(path / _LOCK):
+            check_output(path, overwrite=True)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with _locked(draft.with_suffix(_LOCK)):
+                check()
+                return _create(path, draft, parts, attributes)
+        with _locked(path / _LOCK):
+            check()
             try:
                 _sweep(path)
                 return _switch(path, parts, attributes, _parts_in_force(path) or {})
             finally:
                 _sweep(path)
-                with suppress(OSError):
-                    (path / _LOCK).unlink()
     except (OSError, OutputError) as error:
-        cause = error
-        while isinstance(cause.__cause__, OSError | OutputError):  # past the messages that name a single part
+        cause: BaseException = error
+        while cause.__cause__ is not None:  # past the messages that name a single part
             cause = cause.__cause__
-        raise OutputError(f"Cannot save {path}: {getattr(cause, 'strerror', None) or cause}") from error
+        if not isinstance(cause, OSError):
+            raise
+        raise OutputError(f"Cannot save {path}: {cause.strerror or cause}.") from error
 
 
 def write_group(file: Path, attributes: Mapping[str, Any]) -> None:
     """Write the metadata of a Zarr group."""
     group = {"zarr_format": 3, "node_type": "group", "attributes": attributes}
     file.write_text(json.dumps(group, indent=1, default=_plain))
+
+
+@contextmanager
+def _locked(file: Path) -> Iterator[None]:
+    with FileLock(file):
+        try:
+            yield
+        finally:
+            with suppress(OSError):
+                file.unlink()
+
+
+def _create(
+    path: Path, draft: Path, parts: Mapping[str, Part], attributes: Mapping[str, Any]
+) -> dict[str, str]:
+    """A new project arrives whole. Its `draft` has a fixed name, so the next try removes what a kill left."""
+    shutil.rmtree(draft, ignore_errors=True)
+    try:
+        draft.mkdir()
+        folders = _switch(draft, parts, attributes, {})
+        with suppress(OSError):
+            path.unlink() if path.is_file() else path.rmdir()  # a folder goes only if it is empty
+        with atomic(path, overwrite=True) as staged:
+            draft.rename(staged)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+    with _locked(path / _LOCK):
+        _sweep(path)  # the parts of a damaged project that was here
+    return folders
 
 
 def _switch(

@@ -93,7 +93,11 @@ class Task(NamedTuple):
         return "done"
 
     def _recipe(self) -> str:
-        inputs = [self.source, *(self.beside(self.source) if self.beside else ())]
+        inputs = [
+            self.source,
+            *_labels_beside(self.source),
+            *(self.beside(self.source) if self.beside else ()),
+        ]
         for path in inputs:
             if not path.exists():
                 raise FormatError(f"{path} does not exist.")
@@ -104,6 +108,12 @@ class Task(NamedTuple):
         digests = [content_digest(path, self.output.parent.resolve()) for path in inputs]
         facts = [version("napari-lfseg"), self.job.__module__, self.job.__name__, self.settings, digests]
         return hashlib.sha256(json.dumps(facts, sort_keys=True, default=str).encode()).hexdigest()
+
+
+def _labels_beside(source: Path) -> list[Path]:
+    """The only file that the reader takes from outside the path that it is given."""
+    beside = sorted(source.parent.glob("*")) if source.name.lower() == "lf.h5" else []
+    return [file for file in beside if file.name.lower() == "labels.h5"]
 
 
 def run_dataset(

@@ -1,5 +1,6 @@
 """Save a project and open it again, writing only the parts that changed."""
 
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -43,8 +44,10 @@ def load(path: Path) -> Saved:
                 raise
 
 
-def save(path: Path, contents: Contents, last: Saved | None, progress: Progress) -> Saved:
-    """Write a project, keeping the parts at `path` that have not changed since `last`."""
+def save(
+    path: Path, contents: Contents, last: Saved | None, check: Callable[[], None], progress: Progress
+) -> Saved:
+    """Write a project unless `check` refuses, keeping the parts at `path` that are unchanged since `last`."""
     field, (depth, hierarchy, settings), edits, view_state = contents
     writers = {"field": partial(parts.write_field, field, progress=span(progress, 0, 0.45))}
     if depth is not None:
@@ -60,15 +63,21 @@ def save(path: Path, contents: Contents, last: Saved | None, progress: Progress)
         path,
         {name: Part(write, kept.get(name)) for name, write in writers.items()},
         {"settings": settings, "view_state": view_state},
+        check,
     )
     return Saved(path, contents, folders)
 
 
-def check_target(path: Path, overwrite: bool) -> None:
-    """Refuse to save where that would lose something that cannot be computed again."""
+def check_target(path: Path, overwrite: bool, known: Mapping[str, str] | None = None) -> None:
+    """Refuse to save where that would lose something that cannot be computed again.
+
+    `known` are the parts that were at `path` when this project last opened or saved it.
+    """
     if not path.exists() or (path.is_dir() and not any(path.iterdir())):
         return
     if not is_project(path):
+        if path.is_dir() and known and (path / known["field"]).is_dir():
+            return  # this project's own folder, damaged
         if path.is_dir() and not (overwrite and any(path.glob("field-*"))):
             raise OutputError(
                 f"{path} is a folder with other things in it, not a project. Choose another name."
@@ -77,10 +86,16 @@ def check_target(path: Path, overwrite: bool) -> None:
             raise OutputError(
                 f"{path} exists and is not a project. Ask to overwrite it, or choose another name."
             )
-    elif not overwrite and "edits" in read_manifest(path)["parts"]:
-        raise OutputError(
-            f"{path} is another project, with objects in it. Ask to overwrite it, or choose another name."
+    elif not overwrite and read_manifest(path)["parts"].get("edits") not in (
+        None,
+        (known or {}).get("edits"),
+    ):
+        clash = (
+            "has had objects saved into it from elsewhere"
+            if known
+            else "is another project, with objects in it"
         )
+        raise OutputError(f"{path} {clash}. Ask to overwrite it, or choose another name.")
 
 
 def _read(path: Path, manifest: dict[str, Any]) -> Contents:

@@ -42,7 +42,9 @@ def write_field(field: LightField, folder: Path, progress: Progress) -> None:
         name: (getattr(field.cameras, name), ["row", "col", *axes]) for name, axes in _CAMERA_AXES.items()
     }
     scale = field.depth_scale and field.depth_scale._asdict()
-    facts = {"name": field.name, "linear": field.linear, "depth_scale": scale, "metadata": field.metadata}
+    # Projects are shared, and must not show where a user keeps things.
+    metadata = {name: value for name, value in field.metadata.items() if name != "source"}
+    facts = {"name": field.name, "linear": field.linear, "depth_scale": scale, "metadata": metadata}
     _write(folder, arrays, facts, progress)
 
 

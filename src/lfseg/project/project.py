@@ -1,6 +1,7 @@
 """A user's work on one light field: what the viewer and the command work on."""
 
 import threading
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -38,7 +39,8 @@ class Project(Selection):
         self.view_state: dict[str, Any] = {}
         #: What was last saved or opened.
         self.saved: file.Saved | None = None
-        self._own_paths: set[Path] = set()
+        #: The parts at each path, as this project last opened or saved it.
+        self._known: dict[Path, dict[str, str]] = {}
         self._saving = threading.Lock()
 
     @classmethod
@@ -48,7 +50,7 @@ class Project(Selection):
         project = cls(saved.contents.field)
         _, project.results, project.history.edits, project.view_state = saved.contents
         project.saved = saved
-        project._own_paths.add(saved.path)
+        project._known[saved.path] = saved.folders
         return project
 
     @property
@@ -69,17 +71,17 @@ class Project(Selection):
     ) -> None:
         """Save to `path`, or where it was last saved. An interruption leaves what was there before.
 
-        Saving again writes only what has changed. It takes `overwrite` to replace a file, or some other
-        project that has objects in it.
+        Saving again writes only what has changed. It takes `overwrite` to replace a file, or objects that
+        this project has not seen: those of another, or those saved to its own file from elsewhere.
         """
         with self._saving:
             if (path := path or self.path) is None:
                 raise InputError("This project has not been saved yet, so give a path.")
             path = Path(path).expanduser().resolve()
-            file.check_target(path, overwrite or path in self._own_paths)
+            check = partial(file.check_target, path, overwrite, self._known.get(path))
             contents = file.Contents(self.field, self.results, self.history.edits, dict(self.view_state))
-            self.saved = file.save(path, contents, self.saved, progress)
-            self._own_paths.add(path)
+            self.saved = file.save(path, contents, self.saved, check, progress)
+            self._known[path] = self.saved.folders
 
     def __repr__(self) -> str:
         return f"<Project of {self.field!r} with {len(self.catalogue)} objects>"
