@@ -128,3 +128,16 @@ def test_evaluate_scores_a_project_against_its_own_truth(run, scene):
 def test_an_error_is_one_message(run, tmp_path, line, cause):
     status, _, errors = run(line)
     assert status == 1 and cause in errors and not any(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("flatten work.lfseg --regions 9999999 -o OUT/a.png", "number of regions"),
+        ("evaluate work.lfseg --regions 9999999", "number of regions"),
+        ("evaluate work.lfseg --labels truth.npy --objects", "do not apply"),
+    ],
+)
+def test_an_option_that_cannot_be_followed_is_refused(run, line, cause):
+    status, _, errors = run(line)
+    assert status == 1 and cause in errors

@@ -44,9 +44,12 @@ def test_options_and_a_user_s_disparity_reach_the_project(source, scene, tmp_pat
     assert np.array_equal(made.disparity, scene.disparity[1:4, 1:4]) and made.settings["regions"] == {
         "balance": 2
     }
-    assert call("segment", source, "-o", tmp_path / "a.lfseg", "--range", -3, 3, "--overwrite") == 0
+    assert (
+        call("segment", source, "-o", tmp_path / "a.lfseg", "--range", -3, 3, "--cue", "both", "--overwrite")
+        == 0
+    )
     assert Project.open(tmp_path / "a.lfseg").settings == {
-        "depth": {"disparity_range": [-3, 3]},
+        "depth": {"disparity_range": [-3, 3], "cue": "both"},
         "regions": {},
     }
 
@@ -119,3 +122,14 @@ def test_an_error_is_one_message_and_leaves_no_output(source, project, tmp_path,
     )
     message = capsys.readouterr().err
     assert cause in message and message.count("\n") == 1 and not list(tmp_path.iterdir())
+
+
+def test_one_exported_view_keeps_its_values_in_an_array(scene, tmp_path):
+    Project(scene.views.astype(np.uint16) * 4).save(tmp_path / "a.lfseg")
+    assert call("export", tmp_path / "a.lfseg", "views", "--view", 0, 1, "-o", tmp_path / "a.npy") == 0
+    assert np.array_equal(np.load(tmp_path / "a.npy"), scene.views[0, 1].astype(np.uint16) * 4)
+
+
+def test_a_dataset_is_not_written_into_a_project(source, project, capsys):
+    assert call("segment", source, source, "-o", project.path / "more") == 1
+    assert "inside the project" in capsys.readouterr().err and not (project.path / "more").exists()

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from lfseg.cli.terminal import progress_bar
+from lfseg.cli.terminal import check_outside_projects, progress_bar
 from lfseg.core.errors import InputError, OutputError
 
 _NOTES = {"skipped": " (up to date)", "kept": " (changed since it was made; --overwrite makes it anew)"}
@@ -41,6 +41,7 @@ def run_batch(
         raise InputError(f"With many inputs or a scheduler, -o names a folder for the results, not {folder}.")
     if folder.exists() and not folder.is_dir():
         raise OutputError(f"{folder} is a file, but the results need a folder.")
+    check_outside_projects(folder / f"NAME{suffix}")
     if args.scheduler is not None:  # dask would log, with a traceback, what comes here as an error
         logging.getLogger("distributed.client").disabled = True
     counts: Counter[str] = Counter()

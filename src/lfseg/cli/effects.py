@@ -5,16 +5,20 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lfseg.cli.inputs import add_input, open_project, read_options
+from lfseg.cli.options import add_level, chosen_level, chosen_objects
 from lfseg.cli.terminal import add_output, check_output
 from lfseg.core.errors import InputError
 from lfseg.core.progress import Progress
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from lfseg.core.lazy import Array
     from lfseg.lightfield import LightField
     from lfseg.project import Project
 
 _PICTURES = (".png", ".jpg", ".jpeg")
+_ARRAYS = (".npy", ".h5", ".hdf5")
 _ANIMATIONS = (".gif", ".webp")
 _WEIGHTS = {
     "spatial": "between neighbours in a view",
@@ -33,9 +37,7 @@ def add_flattening(parser: argparse.ArgumentParser) -> None:
         "--view", type=int, nargs=2, metavar=("ROW", "COL"), help="write a picture of this view"
     )
     labels = parser.add_mutually_exclusive_group()
-    labels.add_argument(
-        "--regions", type=int, default=200, metavar="N", help="flatten N regions (default: 200)"
-    )
+    add_level(labels)
     labels.add_argument(
         "--labels", type=Path, metavar="FILE", help="flatten these labels, of the centre or all views"
     )
@@ -93,16 +95,14 @@ def find_mask(args: argparse.Namespace, project: "Project") -> "Array | None":
 
     if args.mask is not None:
         return read_labels(args.mask, field=project.field)
-    known = ", ".join(map(str, project.catalogue)) or "none"
-    if missing := sorted(set(args.objects or ()) - project.catalogue.keys()):
-        raise InputError(f"{args.path} has no object {missing[0]}. Its objects are: {known}.")
+    numbers = chosen_objects(args, project)
     if args.no_mask or project.objects.is_empty:
         return None
     if not args.objects and project.objects[project.field.centre].all():
         raise InputError(
-            f"The objects of {args.path} fill the picture. Choose from {known} with --objects, or --no-mask."
+            f"Objects {numbers} of {args.path} fill the picture. Choose some with --objects, or --no-mask."
         )
-    return project.objects.mask(args.objects or project.catalogue)
+    return project.objects.mask(numbers)
 
 
 def find_labels(args: argparse.Namespace, project: "Project", progress: Progress) -> "Array":
@@ -116,9 +116,7 @@ def find_labels(args: argparse.Namespace, project: "Project", progress: Progress
         if project.objects.is_empty:
             raise InputError(f"{args.path} has no objects to flatten. Leave out --by-objects to use regions.")
         return project.objects.snapshot()
-    project.segment(progress=progress)
-    assert project.hierarchy is not None
-    return project.hierarchy.labels(min(args.regions, project.hierarchy.n_leaves))
+    return chosen_level(args, project.segment(progress=progress))
 
 
 def weights(args: argparse.Namespace) -> dict[str, float]:
@@ -129,12 +127,19 @@ def weights(args: argparse.Namespace) -> dict[str, float]:
 def write_field(args: argparse.Namespace, field: "LightField", progress: Progress) -> None:
     """Write a result in the form that the output's name and ``--view`` ask for."""
     from lfseg import io
-    from lfseg.effects import for_display
 
     suffix = args.output.suffix.lower()
     if args.view is not None or suffix in _PICTURES:
-        picture = for_display(field, field.views[field.check_view(args.view)])
-        io.write_image(args.output, picture, overwrite=args.overwrite)
+        write_picture(args, field, field.views[field.check_view(args.view)])
     else:
         write = io.write_animation if suffix in _ANIMATIONS else io.write_views
         write(args.output, field, overwrite=args.overwrite, progress=progress)
+
+
+def write_picture(args: argparse.Namespace, field: "LightField", pixels: "np.ndarray") -> None:
+    """Write pixels on a light field's scale: as they are to an array, and ready to show to a picture."""
+    from lfseg.effects import for_display
+    from lfseg.io import write_image
+
+    raw = args.output.suffix.lower() in _ARRAYS
+    write_image(args.output, pixels if raw else for_display(field, pixels), overwrite=args.overwrite)

@@ -29,10 +29,16 @@ def check_output(args: argparse.Namespace, *inputs: str | Path | None) -> Path:
     for source in filter(None, inputs):
         if Path(source).resolve().is_relative_to(place):
             raise OutputError(f"Writing {output} would replace the input {source}. Choose another output.")
-    if project := next((folder for folder in place.parents if folder.suffix.lower() == ".lfseg"), None):
-        raise OutputError(f"{output} lies inside the project {project}. Choose another output.")
+    check_outside_projects(output)
     staging.check_output(output, args.overwrite)
     return output
+
+
+def check_outside_projects(output: Path) -> None:
+    """Refuse an output in a project's folder, where it would go when the project does."""
+    for folder in output.resolve().parents:
+        if folder.suffix.lower() == ".lfseg":
+            raise OutputError(f"{output} lies inside the project {folder}. Choose another output.")
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from typing import Any
 
 from lfseg.cli.batch import add_batch, is_batch, run_batch
 from lfseg.cli.inputs import add_input, open_field, read_options
+from lfseg.cli.options import add_depth, matching_options
 from lfseg.cli.terminal import add_output, check_output, progress_bar
 from lfseg.core.errors import InputError
 from lfseg.core.progress import Progress, span
@@ -25,35 +26,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar=("ROW", "COL"),
         help="only this view (.pfm: the centre by default)",
     )
-    add(
-        "--range",
-        type=float,
-        nargs=2,
-        metavar=("LOW", "HIGH"),
-        help="search these disparities (default: found)",
-    )
-    add(
-        "--cue",
-        choices=["correspondence", "defocus", "both"],
-        help="what is matched (default: correspondence)",
-    )
-    add("--disparity", type=Path, metavar="FILE", help="start from this map, and carry it to all views")
     add("--refine", type=int, metavar="N", help="refine the disparity within each of N regions")
     add("--metres", action="store_true", help="write distance, where the camera is known")
     add("--confidence", type=Path, metavar="FILE", help="also write each ray's confidence, from 0 to 1")
     add("--format", choices=["npy", "tif", "h5", "pfm"], default="npy", help="for many inputs (default: npy)")
     add_batch(parser)
+    add_depth(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    matching = {name: value for name, value in [("disparity_range", args.range), ("cue", args.cue)] if value}
-    settings = {"reading": read_options(args), "matching": matching}
+    settings: dict[str, Any] = {"reading": read_options(args), "matching": matching_options(args)}
     settings |= {name: getattr(args, name) for name in ("view", "refine", "metres")}
-    if args.disparity and matching:
-        raise InputError("With --disparity nothing is matched, so --range and --cue do not apply.")
     if is_batch(args):
-        if args.disparity or args.confidence:
-            raise InputError("--disparity and --confidence name one light field's file, not many.")
+        if args.confidence:
+            raise InputError("--confidence names one light field's file, not many.")
         return run_batch(args, write_depth, f".{args.format}", settings)
 
     source = args.paths[0]

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from lfseg.cli.inputs import add_input, open_project, read_options
+from lfseg.cli.options import add_level, chosen_level
 from lfseg.cli.terminal import progress_bar
 from lfseg.core.errors import InputError
 
@@ -36,9 +37,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         option = f"--{name.replace('_', '-')}"
         parser.add_argument(option, type=Path, metavar="FILE", help=f"{what}, of the centre view or all")
     level = parser.add_mutually_exclusive_group()
-    level.add_argument(
-        "--regions", type=int, default=200, metavar="N", help="a project's level (default: 200)"
-    )
+    add_level(level)
     level.add_argument("--objects", action="store_true", help="score a project's objects, not its regions")
     parser.add_argument(
         "--threshold", type=float, default=0.07, metavar="D", help="the error of a bad pixel (default: 0.07)"
@@ -81,14 +80,19 @@ def _find_maps(args: argparse.Namespace) -> dict[str, Any]:
 
     maps: dict[str, Any] = {}
     field = None
+    own = args.path is not None and args.labels is None and args.disparity is None
+    if not own and (args.objects or args.regions is not None):
+        raise InputError(
+            "--regions and --objects choose from a project, and do not apply to a file to score."
+        )
     if args.path is not None:
         project = open_project(args.path, **read_options(args))
         field, hierarchy = project.field, project.hierarchy
         maps = {"true_labels": field.true_labels, "true_disparity": field.true_disparity}
-        if args.labels is None and args.disparity is None:
+        if own:
             if args.objects and project.objects.is_empty:
                 raise InputError(f"{args.path} has no objects to score.")
-            regions = hierarchy and hierarchy.labels(min(args.regions, hierarchy.n_leaves))
+            regions = hierarchy and chosen_level(args, hierarchy)
             maps |= {"labels": project.objects if args.objects else regions, "disparity": project.disparity}
     for name in _FILES:
         if (path := getattr(args, name)) is not None:

@@ -4,16 +4,17 @@ import argparse
 import sys
 from typing import TYPE_CHECKING
 
+from lfseg.cli.effects import write_picture
 from lfseg.cli.inputs import add_input, open_project, read_options
+from lfseg.cli.options import add_level, chosen_level, chosen_objects
 from lfseg.cli.terminal import add_output, check_output, progress_bar
 from lfseg.core.errors import InputError
-from lfseg.core.progress import Progress, span
+from lfseg.core.progress import span
 
 if TYPE_CHECKING:
     from lfseg.core.lazy import Array
     from lfseg.project import Project
 
-_REGIONS = 200
 #: What can be exported, and the options that apply to it.
 _KINDS = {
     "labels": {"regions", "view", "input_order"},
@@ -35,9 +36,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "and the catalogue their numbers, names and colours as JSON",
     )
     add_output(parser, "OUT.npy, .tif, .h5, .png or a folder; .pfm holds the disparity of one view")
-    parser.add_argument(
-        "--regions", type=int, metavar="N", help=f"the number of regions (default: {_REGIONS})"
-    )
+    add_level(parser)
     parser.add_argument("--objects", type=int, nargs="+", metavar="N", help="only these objects")
     parser.add_argument(
         "--metres", action="store_true", default=None, help="write distance, where the camera is known"
@@ -63,19 +62,17 @@ def run(args: argparse.Namespace) -> None:
         project = open_project(args.path, **read_options(args))
         field, computing = project.field, span(progress, 0, 0.4)
         writing = {"overwrite": args.overwrite, "progress": span(progress, 0.4, 1)}
-        if missing := sorted(set(args.objects or ()) - project.catalogue.keys()):
-            raise InputError(f"{args.path} has no object {missing[0]}.")
+        numbers = chosen_objects(args, project)
         if args.metres and field.depth_scale is None:
             raise InputError(
                 f"The camera of {args.path} is not known, so its disparity has no scale in metres."
             )
         match args.what:
             case "labels":
-                io.write_labels(
-                    output, _arranged(args, project, _labels(args, project, computing)), **writing
-                )
+                labels = chosen_level(args, project.segment(progress=computing))
+                io.write_labels(output, _arranged(args, project, labels), **writing)
             case "objects":
-                io.write_labels(output, _arranged(args, project, _objects(args, project)), **writing)
+                io.write_labels(output, _arranged(args, project, _objects(project, numbers)), **writing)
             case "disparity":
                 disparity = (
                     project.estimate_depth(progress=computing)
@@ -85,38 +82,31 @@ def run(args: argparse.Namespace) -> None:
                 scale = field.depth_scale if args.metres else None
                 io.write_disparity(output, _arranged(args, project, disparity), depth_scale=scale, **writing)
             case "views" if args.view is not None:
-                io.write_image(output, field.picture(*field.check_view(args.view)), overwrite=args.overwrite)
+                write_picture(args, field, field.views[field.check_view(args.view)])
             case "views":
                 io.write_views(
                     output, io.in_input_order(field.views, field) if args.input_order else field, **writing
                 )
             case "overview":
-                picture = io.overview(field, _labels(args, project, computing), project.disparity)
+                labels = chosen_level(args, project.segment(progress=computing))
+                picture = io.overview(field, labels, project.disparity)
                 io.write_image(output, picture, overwrite=args.overwrite)
             case "cutouts":
                 if project.objects.is_empty:
                     raise InputError(f"{args.path} has no objects to cut out. Make some with: lfseg view")
-                io.write_cutouts(
-                    output, field, project.objects.mask(args.objects or project.catalogue), **writing
-                )
+                io.write_cutouts(output, field, project.objects.mask(numbers), **writing)
             case "catalogue":
                 project.save_catalogue(output, args.overwrite)
     if args.what == "objects" and project.objects.is_empty:
         print(f"lfseg: {args.path} has no objects yet, so every label is 0.", file=sys.stderr)
 
 
-def _labels(args: argparse.Namespace, project: "Project", progress: Progress) -> "Array":
-    hierarchy = project.segment(progress=progress)
-    return hierarchy.labels(min(_REGIONS, hierarchy.n_leaves) if args.regions is None else args.regions)
-
-
-def _objects(args: argparse.Namespace, project: "Project") -> "Array":
+def _objects(project: "Project", numbers: list[int]) -> "Array":
     """In the smallest dtype that holds their numbers."""
     import numpy as np
 
     from lfseg.core.lazy import PerView
 
-    numbers = set(args.objects or project.catalogue)
     objects = project.objects.snapshot().renumbered(project.catalogue.keys() - numbers, 0)
     dtype = np.min_scalar_type(max(numbers, default=0))
     return PerView(objects.shape, dtype, lambda row, col: objects[row, col].astype(dtype))

@@ -36,26 +36,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     effects.guard_output(args)
-    from lfseg.depth import estimate_view_disparity
-    from lfseg.effects import Refocuser, focus_at, for_display
-    from lfseg.io import write_image
+    from lfseg.effects import Refocuser, focus_at
 
     with progress_bar() as progress:
         project = effects.load(args, span(progress, 0, 0.2))
-        field, disparity, mask = project.field, project.disparity, effects.find_mask(args, project)
+        field, mask = project.field, effects.find_mask(args, project)
         if args.see_past and mask is None:
             raise InputError("There is nothing to see past. Give --mask, or a project with objects.")
+        sharp, without = (None, mask) if args.see_past else (mask, None)
+        refocuser = Refocuser(field, sharp, without=without, disparity=project.disparity)
         focus, focusing = args.focus, span(progress, 0.2, 0.6)
         if args.at is not None:
-            centre = (
-                estimate_view_disparity(field, progress=focusing)
-                if disparity is None
-                else disparity[field.centre]
-            )
-            focus, disparity = focus_at(centre, *args.at), centre if disparity is None else disparity
-        sharp, without = (None, mask) if args.see_past else (mask, None)
-        refocuser = Refocuser(field, sharp, without=without, disparity=disparity)
-        focus = refocuser.natural_focus(focusing) if focus is None else focus
+            focus = focus_at(refocuser.centre_disparity(focusing), *args.at)
+        elif focus is None:
+            focus = refocuser.natural_focus(focusing)
         picture = refocuser.render(focus, args.blur, args.aperture, span(progress, 0.6, 1))
-        write_image(args.output, for_display(field, picture), overwrite=args.overwrite)
+        effects.write_picture(args, field, picture)
     print(f"Focused at a disparity of {focus:.3g}.")

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from lfseg.cli.batch import add_batch, is_batch, run_batch
 from lfseg.cli.inputs import add_input, open_project, read_options
+from lfseg.cli.options import add_depth, matching_options
 from lfseg.cli.terminal import add_output, check_output, progress_bar
-from lfseg.core.errors import InputError
 from lfseg.core.progress import Progress, span
 
 if TYPE_CHECKING:
@@ -24,17 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_input(parser, many=True)
     add_output(parser, "the project, NAME.lfseg, or a folder for one project for each input")
     add_batch(parser)
-    depth = parser.add_argument_group("depth").add_mutually_exclusive_group()
-    depth.add_argument(
-        "--disparity", type=Path, metavar="FILE", help="use this map, of the centre or all views"
-    )
-    depth.add_argument(
-        "--range",
-        type=float,
-        nargs=2,
-        metavar=("LOW", "HIGH"),
-        help="search these disparities (default: found)",
-    )
+    add_depth(parser)
     regions = parser.add_argument_group("regions")
     regions.add_argument(
         "--graph", choices=["bundles", "rays"], help="a node for each bundle (default) or ray"
@@ -56,11 +46,9 @@ def run(args: argparse.Namespace) -> int:
     chosen = {name: getattr(args, name) for name in ("graph", "affinity", *_WEIGHTS)}
     settings = {
         "reading": read_options(args),
-        "disparity_range": args.range,
+        "matching": matching_options(args),
         "regions": {name: value for name, value in chosen.items() if value is not None},
     }
-    if args.disparity is not None and is_batch(args):
-        raise InputError("--disparity is the map of one light field, so it does not go with a run over many.")
     suffix = args.output.suffix.lower()
     names_folder = suffix != SUFFIX and (args.output.is_dir() or not suffix) and not is_project(args.output)
     if is_batch(args) or (names_folder and args.disparity is None):
@@ -82,7 +70,7 @@ def make_project(
     progress: Progress,
     *,
     reading: dict[str, Any],
-    disparity_range: list[float] | None,
+    matching: dict[str, Any],
     regions: dict[str, Any],
     disparity: Path | None = None,
     overwrite: bool = False,
@@ -93,8 +81,8 @@ def make_project(
     project = open_project(source, progress=span(progress, 0, 0.2), **reading)
     if disparity is not None:
         project.use_disparity(read_disparity(disparity, field=project.field), span(progress, 0.2, 0.5))
-    elif disparity_range is not None:
-        project.estimate_depth(disparity_range=tuple(disparity_range), progress=span(progress, 0.2, 0.5))
+    elif matching:
+        project.estimate_depth(progress=span(progress, 0.2, 0.5), **matching)
     project.segment(progress=span(progress, 0.2 if project.bundles is None else 0.5, 0.75), **regions)
     project.save(output, overwrite, span(progress, 0.75, 1))
     return project
