@@ -40,12 +40,15 @@ class Window:
 
     def settle(self):
         """Let the window run until all jobs have ended."""
-        from qtpy.QtTest import QTest
+        from qtpy.QtCore import QEventLoop, QTimer
 
-        QTest.qWait(10)
-        while self.bench.jobs.busy:
+        while True:
+            loop = QEventLoop()  # unlike qWait, this also deletes the widgets that napari is done with
+            QTimer.singleShot(11, loop.quit)
+            loop.exec()
+            if not self.bench.jobs.busy:
+                return
             self.bench.jobs.wait()
-            QTest.qWait(10)
 
     def open(self, field, segment=True):
         list(self.bench.open(lfseg.Project(field)))

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import tifffile
 from npe2 import PluginManifest
-from qtpy.QtCore import QMimeData, QPoint, Qt, QTimer, QUrl
+from qtpy.QtCore import QMimeData, QPointF, Qt, QTimer, QUrl
 from qtpy.QtGui import QDragEnterEvent, QDropEvent
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QApplication, QComboBox, QMenu
@@ -60,7 +60,9 @@ def test_a_folder_dropped_on_the_panel_opens_and_says_what_was_inferred(window, 
     mime.setUrls([QUrl.fromLocalFile(str(tmp_path / "flipped"))])
     for kind in (QDragEnterEvent, QDropEvent):
         keys = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
-        QApplication.sendEvent(window.panel.native, kind(QPoint(5, 5), Qt.DropAction.CopyAction, mime, *keys))
+        QApplication.sendEvent(
+            window.panel.native, kind(QPointF(5, 5), Qt.DropAction.CopyAction, mime, *keys)
+        )
     window.settle()
     np.testing.assert_array_equal(window.document.layers["views"].data, scene.views)
     assert "rows flipped" in window.part(SourceWidget).about.value

@@ -75,20 +75,20 @@ def test_scribbles_give_a_preview_that_one_key_keeps_beside_other_objects(window
     window.key("N")
     window.key("S")
     window.drag(stroke)
-    assert window.document.layers["preview"].data[stroke[1]] == 2
+    assert (np.asarray(window.document.layers["preview"].data) == 2).any()
     window.key("Shift+S")
     for other in set(np.unique(scene.labels[2, 2])) - {label}:
         window.drag(inside(scene, other))
     preview = np.asarray(window.document.layers["preview"].data)
-    assert ((preview == 2) == (scene.labels == label)).mean() > 0.97
+    assert ((preview + before > 0) == (scene.labels == label)).mean() > 0.97
     np.testing.assert_array_equal(window.project.objects, before)
 
     window.key("W")
-    np.testing.assert_array_equal(window.project.objects, np.where(before, before, 2 * (preview == 2)))
+    np.testing.assert_array_equal(window.project.objects, before + preview)
     assert not window.document.layers["preview"].visible
     window.key("Ctrl+Z")
     np.testing.assert_array_equal(window.project.objects, before)
-    assert window.document.layers["preview"].data[stroke[1]] == 2
+    np.testing.assert_array_equal(window.document.layers["preview"].data, preview)
     assert not window.messages
 
 

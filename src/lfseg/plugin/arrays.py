@@ -125,6 +125,20 @@ class Contours(LazyArray):
         return edges.view(np.uint8)
 
 
+class Addition(LazyArray):
+    """What keeping a preview would add: its labels where there is no object yet, without the background."""
+
+    def __init__(self, preview: Array, objects: Array, background: int | None) -> None:
+        super().__init__(preview.shape, preview.dtype)
+        self._preview = preview
+        self._objects = objects
+        self._background = background
+
+    def read(self, box: Box) -> np.ndarray:
+        labels = self._preview[box]
+        return labels * ((labels != (self._background or 0)) & (self._objects[box] == 0))
+
+
 class Paintable(Live):
     """A project's objects or scribbles, for napari's tools to write to."""
 

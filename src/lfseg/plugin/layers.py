@@ -9,7 +9,7 @@ from napari.layers import Labels, Layer
 from lfseg.core.lazy import Array, Lookup
 from lfseg.lightfield import LightField
 from lfseg.objects.catalogue import make_entry
-from lfseg.plugin.arrays import Channel, Contours, Live, Paintable, SharedArray
+from lfseg.plugin.arrays import Addition, Channel, Contours, Live, Paintable, SharedArray
 from lfseg.plugin.colours import MeanColours, contour_colours, object_colours, random_colours
 from lfseg.plugin.document import LINK, Document, Link
 from lfseg.plugin.orientation import AXES
@@ -200,9 +200,9 @@ def _objects(document: Document, role: str) -> Content:
         return {"colormap": object_colours(colours, count)}
 
     if role == "preview":
-        preview = document.preview
-        labels = _blank(document) if preview is None else preview
-        return Content((preview, dtype), (colours, count), lambda: _live(labels, dtype), settings)
+        parts = (document.preview, document.project.objects.snapshot(), document.background)
+        labels = _blank(document) if document.preview is None else Addition(*parts)
+        return Content((*parts, dtype), (colours, count), lambda: _live(labels, dtype), settings)
     labels = getattr(document.project, role)
     return Content((labels.snapshot(), dtype), (colours, count), lambda: Paintable(labels, dtype), settings)
 
@@ -226,6 +226,6 @@ _FIRST_SETTINGS: dict[str, dict[str, Any]] = {
     "regions": {},
     "contours": {"opacity": 0.7},
     "objects": {"opacity": 0.6},
-    "preview": {"opacity": 0.45},
+    "preview": {"opacity": 0.5},
     "scribbles": {"opacity": 1.0},
 }

@@ -21,7 +21,7 @@ from lfseg.plugin.widgets.source import SourceWidget
 from lfseg.plugin.widgets.status import StatusWidget
 from lfseg.plugin.workbench import Workbench
 
-_WIDTH = 330
+_WIDTH = 360
 
 
 class Dock(Container):

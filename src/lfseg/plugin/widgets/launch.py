@@ -1,6 +1,8 @@
 """Ways in: a window with the panel, and the entries of the File menu."""
 
 import napari
+from qtpy.QtCore import QSize
+from qtpy.QtGui import QGuiApplication
 
 from lfseg.plugin import NAME, files
 from lfseg.plugin.controls import perform
@@ -11,6 +13,8 @@ from lfseg.plugin.workbench import Workbench
 from lfseg.project import Project
 
 PANEL = "Workbench"
+_ROOMY = QSize(1366, 820)  # napari's own first size leaves little canvas beside the panel
+_FRAME = QSize(0, 32)
 
 
 def ensure_panel(viewer: napari.Viewer) -> Workbench:
@@ -22,7 +26,12 @@ def ensure_panel(viewer: napari.Viewer) -> Workbench:
 
 def show(project: Project | None) -> None:
     """Run napari with the panel, on a project or else on the sample, until its window is closed."""
-    bench = ensure_panel(napari.Viewer(title="lfseg"))
+    viewer = napari.Viewer(title="lfseg")
+    bench = ensure_panel(viewer)
+    _, _, width, height = viewer.window.geometry()
+    if width < _ROOMY.width() and (screen := QGuiApplication.primaryScreen()):
+        size = _ROOMY.expandedTo(QSize(width, height)).boundedTo(screen.availableSize() - _FRAME)
+        viewer.window.resize(size.width(), size.height())
     if project is None:
         files.open_sample(bench)
     else:

@@ -30,7 +30,7 @@ class ObjectList(QTableWidget):
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # letters stay the viewer's keys
         self.setShowGrid(False)
         self.setWordWrap(False)
-        self.setMinimumHeight(3 * _LINE_HEIGHT + 4)
+        self.setMinimumHeight(2 * _LINE_HEIGHT + 4)
         lines, columns = self.verticalHeader(), self.horizontalHeader()
         for header in (lines, columns):
             header.hide()

@@ -14,7 +14,7 @@ _HEIGHT = 200
 _EPI_WIDTH = 36
 _GAP = 3
 _TIP = (
-    "Move the pointer here to move the camera. If the order is right, near things glide against the pointer,\n"
+    "Move the pointer here to move the camera. If the order is right, near things glide against it,\n"
     "and the streaks in the EPIs below and beside the view are straight and unbroken."
 )
 
