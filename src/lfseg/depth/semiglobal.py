@@ -76,6 +76,10 @@ def choose_disparity(
         )
 
     thread_map(work, bands(height, _BAND), progress, "Choosing disparities")
+    # In a blank area, levels differ only in how many views keep the point in frame.
+    blank = contrast.view(np.uint64)[1:-1, 1:-1, 0] == 0
+    if blank.any():
+        choice.confidence[np.pad(blank, 1, "edge")] = 0
     return choice
 
 
