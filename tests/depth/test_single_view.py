@@ -1,0 +1,188 @@
+import dask.array as da
+import numpy as np
+import pytest
+from scipy import ndimage
+
+import lfseg
+from lfseg.depth.search_range import find_range
+from lfseg.depth.single_view import match_view
+from lfseg.geometry import Cameras
+from lfseg.metrics import bad_pixels, mean_squared_error
+from lfseg.samples import render_scene
+
+
+def wrong(disparity, truth, threshold=0.15):
+    return (np.abs(disparity - truth) > threshold).mean()
+
+
+def ideal(views, **options):
+    return lfseg.LightField(views, cameras=Cameras.ideal(views.shape[:2]), **options)
+
+
+def grain(seed, side):
+    noise = ndimage.gaussian_filter(np.random.default_rng(seed).normal(size=(side, side)), 1)
+    return 128 + 30 * noise / noise.std()
+
+
+def card(backdrop, paint, box, far, near):
+    """5x5 grey views of a card in front of a backdrop, at whole disparities."""
+    mask, views = np.zeros(backdrop.shape, bool), np.empty((5, 5, *backdrop.shape))
+    mask[box] = True
+    for row, col in np.ndindex(5, 5):
+        step = 2 - np.array([row, col])
+        front, covered = (np.roll(each, near * step, (0, 1)) for each in (paint, mask))
+        views[row, col] = np.where(covered, front, np.roll(backdrop, far * step, (0, 1)))
+    return ideal(views.clip(0, 255).astype(np.uint8)), mask
+
+
+@pytest.mark.parametrize("view", [None, (0, 0), (4, 1)])
+def test_any_view(scene, view):
+    before = scene.views.copy()
+    disparity = lfseg.estimate_view_disparity(scene.views, view)
+    assert disparity.dtype == np.float32
+    assert wrong(disparity, scene.disparity[view or (2, 2)]) < (0.08 if view else 0.02)
+    np.testing.assert_array_equal(scene.views, before)
+
+
+@pytest.mark.parametrize(("cue", "limit"), [("both", 0.02), ("defocus", 0.2)])
+def test_other_cues(scene, cue, limit):
+    disparity = lfseg.estimate_view_disparity(scene.field, cue=cue)
+    assert wrong(disparity, scene.disparity[2, 2]) < limit
+    assert (disparity != lfseg.estimate_view_disparity(scene.field)).any()
+
+
+def test_storage_and_threads_do_not_change_the_result(scene, monkeypatch):
+    monkeypatch.setenv("LFSEG_THREADS", "1")
+    expected = lfseg.estimate_view_disparity(scene.views)
+    monkeypatch.setenv("LFSEG_THREADS", "3")
+    for views in (scene.views / 255, scene.views * np.uint16(257), da.from_array(scene.views)):
+        np.testing.assert_array_equal(lfseg.estimate_view_disparity(views), expected)
+
+
+@pytest.mark.parametrize("grid", [(1, 2), (2, 2), (5, 1), (4, 6)])
+def test_any_grid(grid):
+    scene = render_scene(2, grid, (80, 100), objects=3, kind="flat")
+    truth = scene.disparity[scene.field.centre]
+    assert wrong(lfseg.estimate_view_disparity(scene.field), truth, 0.3) < 0.06
+
+
+@pytest.mark.parametrize("shape", [(1, 1, 9, 9), (2, 2, 1, 1), (1, 3, 2, 70), (3, 3, 33, 2), (3, 3, 40, 40)])
+def test_tiny_and_blank_views(shape):
+    noise = np.random.default_rng(0).integers(0, 256, (*shape, 3), np.uint8)
+    assert np.isfinite(lfseg.estimate_view_disparity(noise)).all()
+    blank = lfseg.LightField(0 * noise + 90)
+    disparity, confidence = match_view(blank, blank.centre)
+    assert np.ptp(disparity) < 1e-6 and not confidence.any()
+    assert min(shape[2:]) < 3 or not disparity.any()
+
+
+def test_confidence_is_higher_where_the_result_is_right():
+    scene = render_scene(3, (5, 5), (96, 128), objects=8, kind="cluttered", noise=3)
+    disparity, confidence = match_view(scene.field, (2, 2))
+    right = np.abs(disparity - scene.disparity[2, 2]) < 0.3
+    assert 0 <= confidence.min() <= confidence.max() <= 1
+    assert confidence[right].mean() > 1.5 * confidence[~right].mean()
+
+
+def test_cameras_off_the_grid():
+    rng = np.random.default_rng(0)
+    positions = Cameras.ideal((5, 5)).positions * (0.4, 1) + rng.uniform(-0.2, 0.2, (5, 5, 2))
+    offsets = rng.uniform(-1, 1, (5, 5, 2))
+    positions[2, 2] = offsets[2, 2] = 0
+    scene = render_scene(1, (5, 5), (96, 128), 4, "flat", positions=positions, offsets=offsets)
+    assert wrong(lfseg.estimate_view_disparity(scene.field), scene.disparity[2, 2]) < 0.025
+
+
+def test_vignetting_and_black_corner_views(scene):
+    y, x = np.mgrid[-1:1:96j, -1:1:128j]
+    views = scene.views.copy()
+    for row, col in np.ndindex(5, 5):
+        gain = 1 - 0.1 * ((y + row / 2 - 1) ** 2 + (x + col / 2 - 1) ** 2)
+        views[row, col] = views[row, col] * gain[..., None]
+    views[::4, ::4] = 0
+    assert wrong(lfseg.estimate_view_disparity(views), scene.disparity[2, 2]) < 0.025
+    with pytest.raises(lfseg.InputError, match="too dark"):
+        lfseg.estimate_view_disparity(views, (0, 0))
+
+
+def test_rays_without_weight_are_ignored(scene):
+    views, weights = scene.views.copy(), np.full(scene.field.shape, 300.0)
+    weights[:, [0, 1, 4]] = 0
+    views[weights == 0] = np.broadcast_to(scene.views[2, 2], views.shape)[weights == 0]  # they vote for 0
+    assert wrong(lfseg.estimate_view_disparity(ideal(views)), scene.disparity[2, 2]) > 0.3
+    assert wrong(lfseg.estimate_view_disparity(ideal(views, weights=weights)), scene.disparity[2, 2]) < 0.04
+
+
+@pytest.mark.parametrize(("grid", "extent", "threshold"), [((5, 5), 20, 0.5), ((3, 3), 55, 1.5)])
+def test_wide_baselines(grid, extent, threshold):
+    scene = render_scene(4, grid, (320, 320), objects=4, kind="flat", disparity=(-extent, extent))
+    truth = scene.disparity[scene.field.centre]
+    assert wrong(lfseg.estimate_view_disparity(scene.field), truth, threshold) < 0.03
+
+
+@pytest.mark.parametrize(("box", "near"), [(np.s_[100:110, 90:100], 6), (np.s_[40:200, 90:93], 3)])
+def test_a_small_near_object_is_in_the_range(box, near):
+    field, mask = card(grain(0, 256), grain(1, 256), box, -1, near)
+    low, high = find_range(field)
+    assert -1.5 < low < -1 and near < high < near + 0.5
+    assert np.median(lfseg.estimate_view_disparity(field)[mask]) == pytest.approx(near, abs=0.07)
+
+
+def test_a_periodic_texture_does_not_widen_the_range():
+    stripes = 40 * np.sin(2 * np.pi * np.indices((256, 256)).sum(axis=0) / 8)
+    low, high = find_range(
+        card(grain(0, 256) / 10 + 100 + stripes, grain(1, 256), np.s_[80:160, 80:160], -1, 2)[0]
+    )
+    assert -2 < low < -1 and 2 < high < 3
+
+
+def test_blank_areas_lie_at_their_outlines():
+    field, mask = card(grain(0, 96), np.full((96, 96), 250), np.s_[30:66, 30:66], -1, 2)
+    assert wrong(lfseg.estimate_view_disparity(field), np.where(mask, 2, -1)) < 0.03
+    field, mask = card(np.full((96, 96), 250), grain(0, 96), np.s_[30:66, 30:66], -1, 2)
+    disparity = lfseg.estimate_view_disparity(field)
+    assert np.ptp(disparity[:25]) < 1e-6 and disparity[0, 0] < 2.05
+
+
+def test_a_given_range_bounds_the_result(scene):
+    disparity = lfseg.estimate_view_disparity(scene.field, disparity_range=(-1, 3))
+    inside = scene.disparity[2, 2] > -1
+    assert disparity.min() >= -1 and wrong(disparity[inside], scene.disparity[2, 2][inside]) < 0.05
+    assert np.isfinite(lfseg.estimate_view_disparity(scene.field, disparity_range=(0, 1e-30))).all()
+
+
+@pytest.mark.parametrize(
+    "bad", [(2, 1), (1, 1), (0, np.nan), (-np.inf, 0), (0, 1e6), 3, (1, 2, 3), "ab", [[0], [1]]]
+)
+def test_a_bad_range_is_named(scene, bad):
+    with pytest.raises(lfseg.InputError, match="disparity range"):
+        lfseg.estimate_view_disparity(scene.field, disparity_range=bad)
+
+
+def test_a_bad_cue_is_named(scene):
+    with pytest.raises(lfseg.InputError, match="correspondence"):
+        lfseg.estimate_view_disparity(scene.field, cue="focus")
+
+
+def test_progress_rises_to_one_and_can_cancel(scene):
+    fractions = []
+    lfseg.estimate_view_disparity(scene.field, progress=lambda stage, fraction: fractions.append(fraction))
+    assert fractions == sorted(fractions) and fractions[-1] == 1
+
+    def cancel(stage, fraction):
+        if fraction > 0.4:
+            raise lfseg.Cancelled
+
+    with pytest.raises(lfseg.Cancelled):
+        lfseg.estimate_view_disparity(scene.field, progress=cancel)
+
+
+@pytest.mark.parametrize(
+    ("name", "bad", "squared"),
+    [("cotton", 0.012, 0.0068), ("pens", 0.038, 0.0303), ("antinous", 0.05, 0.148)],
+)
+def test_hci_scenes(data, name, bad, squared):
+    field = lfseg.read(data / "hci2016" / name)
+    disparity = lfseg.estimate_view_disparity(field)
+    assert bad_pixels(disparity, field.true_disparity, border=15) < bad
+    assert mean_squared_error(disparity, field.true_disparity, border=15) < squared
