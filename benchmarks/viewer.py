@@ -79,7 +79,7 @@ def slider_steps(window):
         level.style.value = style
         step = window.milliseconds(lambda tick: setattr(level.slider, "value", tick), range(250, 550, 15))
         rows.append((f"A step of the level, as {style}", step))
-    level.count.value = 200
+    level.number.value = 200
     cols, height = document.field.shape[1:3]
     rows.append(
         ("A step of the view", window.milliseconds(lambda col: dims.set_current_step(1, col), range(cols)))

@@ -101,10 +101,10 @@ def main():
 
     results.segment(bench, document)
     user.settle()
-    level.style.value, level.count.value = "random colours", 40
+    level.style.value, level.number.value = "random colours", 40
     user.shoot("tutorial-regions")
 
-    level.style.value, level.count.value = "contours", 100
+    level.style.value, level.number.value = "contours", 100
     for point, name in ((TREE, "tree"), (FENCE, "fence"), (BALL, "ball")):
         user.pick(point, name)
     document.project.describe(document.label, colour="#ff30d0")

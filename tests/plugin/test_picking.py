@@ -86,7 +86,7 @@ def test_keys_grow_and_shrink_and_the_level_leaves_objects_alone(window):
     assert objects(window).sum() > first.sum()
     assert (objects(window) >= first).all()
     window.key("Shift+G")
-    window.part(LevelWidget).count.value = 12
+    window.part(LevelWidget).number.value = 12
     window.key(".")
     assert len(np.unique(window.document.layers["regions"].data)) == 15
     np.testing.assert_array_equal(objects(window), first)
@@ -103,13 +103,13 @@ def test_regions_keep_their_colours_and_can_show_their_means(window, scene):
     np.testing.assert_array_equal(contours.data[2, 2][:-1, :-1], edges)
     level.style.value = "random colours"
     colours = layer.colormap.map(np.arange(1, 21))
-    level.count.value = 1000
+    level.number.value = 1000
     assert layer.visible and not contours.visible
     np.testing.assert_array_equal(layer.colormap.map(np.arange(1, 21)), colours)
     level.style.value = "mean colours"
-    for level.count.value in (1, 5000):
+    for level.number.value in (1, 5000):
         shown = 255 * layer.colormap.map(layer.data[2, 2])[..., :3]
-        expected = scene.views.mean(axis=(0, 1, 2, 3)) if level.count.value == 1 else scene.views[2, 2]
+        expected = scene.views.mean(axis=(0, 1, 2, 3)) if level.number.value == 1 else scene.views[2, 2]
         assert np.abs(shown - expected).mean() < 6
 
 

@@ -29,7 +29,7 @@ def test_open_segment_slide_pick_paint_undo_export_save_and_reopen(window, scene
     level = window.part(LevelWidget)
     slider = level.slider.native.findChild(QSlider)
     QTest.mouseClick(slider, Qt.MouseButton.LeftButton, pos=QPoint(slider.width() // 3, slider.height() // 2))
-    count = level.count.value
+    count = level.number.value
     assert 1 < count < 200
     np.testing.assert_array_equal(regions.data, window.project.hierarchy.labels(count))
 
@@ -66,6 +66,6 @@ def test_open_segment_slide_pick_paint_undo_export_save_and_reopen(window, scene
     window.settle()
     assert list(window.project.catalogue) == [1, 2]
     assert window.document.offer is None
-    assert level.count.value == count
+    assert level.number.value == count
     np.testing.assert_array_equal(window.document.layers["objects"].data, painted)
     assert [message.split()[0] for message in window.messages] == ["Exported", "Saved"]

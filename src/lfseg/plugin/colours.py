@@ -37,7 +37,7 @@ def object_colours(colours: Mapping[int, str], count: int) -> CyclicLabelColorma
     """Some objects' own `colours`, and for the other numbers up to `count` those that they would get."""
     if count > _LONGEST_TABLE:
         colours = {number: make_entry(number).colour for number in range(1, _PALETTE_SIZE)} | dict(colours)
-        return DirectLabelColormap(color_dict={None: "white", 0: _CLEAR, **colours})
+        return DirectLabelColormap(color_dict=dict([(None, "white"), (0, "transparent"), *colours.items()]))
     # A table is far quicker than a dictionary, for which napari also has to compile a kernel.
     codes = "".join(
         (colours.get(number) or make_entry(number).colour)[1:] + "ff" for number in range(1, count + 1)

@@ -50,9 +50,8 @@ class Display:
             views = document.layers["views"]
             if self.viewer.layers.selection.active not in document.layers.values():
                 self.viewer.layers.selection.active = document.layers.get("objects", views)
-            self.turntable.start_at(
-                views, (*document.field.centre, *(size // 2 for size in document.field.size))
-            )
+            height, width = document.field.size
+            self.turntable.start_at(views, (*document.field.centre, height // 2, width // 2))
         self.changed.emit()
 
     def layer(self, document: Document, role: str) -> Layer:

@@ -69,7 +69,7 @@ class Document:
     def style(self) -> Style:
         """How the regions are drawn."""
         style = self.project.view_state.get("style")
-        return style if style in get_args(Style) else "contours"
+        return next((each for each in get_args(Style) if each == style), "contours")
 
     @style.setter
     def style(self, style: Style) -> None:

@@ -86,7 +86,8 @@ def copy_level(bench: Workbench, document: Document) -> None:
         return copy
 
     def show(copy: np.ndarray) -> None:
-        settings = common_settings(document, f"{count} regions") | {"metadata": {}}
+        settings = common_settings(document, f"{count} regions")
+        del settings["metadata"]
         bench.viewer.add_labels(copy, **settings)
 
     bench.jobs.run("Copying the regions", work, show, owner=document)

@@ -59,9 +59,7 @@ class Workbench(Display):
         """Before the program ends: finish writing, and leave unsaved work where it will be found again."""
         self.jobs.abandon()
         for document in self.documents:
-            self.jobs.run(
-                "Closing", lambda _, each=document: each.autosave.close(), owner=document, quiet=True
-            )
+            self._close_autosave(document)
         self.jobs.wait()
 
     def _catch_up(self, owner: object) -> None:
@@ -133,12 +131,17 @@ class Workbench(Display):
                     self.viewer.layers.remove(layer)
             if self.current is None and self.documents:
                 self.choose(self.documents[-1])
-            if document.project.modified and document.project.can_undo:
+            if document.project.modified and document.project.can_undo and not document.autosave_error:
                 tell(f"The unsaved work on {document.field.name} will be offered when you open it again.")
 
-        self.jobs.run("Closing", lambda _: document.autosave.close(), tidy, owner=document, quiet=True)
+        self._close_autosave(document, tidy)
         # Layers are full of reference cycles, and only a collection frees what they hold.
         self.jobs.run("Freeing memory", lambda _: None, lambda _: gc.collect(), quiet=True)
+
+    def _close_autosave(self, document: Document, done: Callable[[None], None] | None = None) -> None:
+        self.jobs.run("Closing", lambda _: document.autosave.close(), quiet=True, writes=True)
+        if done is not None:  # a job of its own, so that it is done even if the disk is full
+            self.jobs.run("Closing", lambda _: None, done, quiet=True, overtakes=False)
 
     def _activated(self, event: Event) -> None:
         link = None if event.value is None or self._adding else event.value.metadata.get(LINK)

@@ -68,7 +68,8 @@ class ImportWidget(Section):
         self.native.destroyed.connect(lambda: bench.jobs.abandon(self))
         for step in self.steps:
             step.changed.connect(self._overrule, max_args=0)
-        for widget in (self.path, self.infer, *self.settings.values()):
+        controls: list[Any] = [self.path, self.infer, *self.settings.values()]
+        for widget in controls:
             signal = widget.native.editingFinished if isinstance(widget, LineEdit) else widget.changed
             signal.connect(lambda *_: self._read())
 
@@ -104,7 +105,9 @@ class ImportWidget(Section):
         self._field = field = None if isinstance(result, str) else result
         self.add.enabled = field is not None
         self.preview.show_field(field)
-        self.about.setPlainText(" ".join([size_of(field), *field.metadata["notes"]]) if field else result)
+        self.about.setPlainText(
+            " ".join([size_of(field), *field.metadata["notes"]]) if field else str(result)
+        )
         if field is not None:
             for step, taken in zip(self.steps, ViewOrder.parse(field.metadata["order"]), strict=True):
                 with step.changed.blocked():

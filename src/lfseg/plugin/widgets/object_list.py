@@ -42,7 +42,7 @@ class ObjectList(QTableWidget):
         self.itemSelectionChanged.connect(self._selected)
         self.cellClicked.connect(lambda *_: self._selected())
         self.cellDoubleClicked.connect(self._recolour)
-        self.cellChanged.connect(self._typed)
+        self.itemChanged.connect(self._typed)
 
     def sizeHint(self) -> QSize:
         return self.minimumSize()
@@ -98,12 +98,12 @@ class ObjectList(QTableWidget):
                 document.project.describe(number, colour=colour.name())
                 self._bench.refresh(document)
 
-    def _typed(self, line: int, column: int) -> None:
+    def _typed(self, item: QTableWidgetItem) -> None:
         if self._filling or (document := self._bench.current) is None:
             return
-        number, text = list(self._catalogue)[line], self.item(line, column).text()
+        number, text = list(self._catalogue)[item.row()], item.text()
         with reported():
-            if column == NAME:
+            if item.column() == NAME:
                 document.project.describe(number, name=text)
             elif not text.strip().isdecimal():
                 raise InputError(f"An object's number is a whole number from 1, not {text!r}.")

@@ -64,14 +64,14 @@ class LevelWidget(Section):
         super().__init__(bench)
         tip = "How many regions to show (, and . step). Your objects stay as they are."
         self.slider = Slider(min=0, max=_TICKS, readout=False, tooltip=tip)
-        self.count = SpinBox(value=DEFAULT_REGIONS, min=1, max=DEFAULT_REGIONS, tooltip=tip)
-        self.count.native.setKeyboardTracking(False)
-        self.count.native.setFixedWidth(92)
+        self.number = SpinBox(value=DEFAULT_REGIONS, min=1, max=DEFAULT_REGIONS, tooltip=tip)
+        self.number.native.setKeyboardTracking(False)
+        self.number.native.setFixedWidth(92)
         self.style = ComboBox(choices=get_args(Style), tooltip="How to draw the regions")
         self.style.native.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
-        self.extend([row(self.count, "regions as", self.style), self.slider])
-        self.slider.changed.connect(lambda tick: self._set(round(self.count.max ** (tick / _TICKS))))
-        self.count.changed.connect(self._set)
+        self.extend([row(self.number, "regions as", self.style), self.slider])
+        self.slider.changed.connect(lambda tick: self._set(round(self.number.max ** (tick / _TICKS))))
+        self.number.changed.connect(self._set)
         self.style.changed.connect(lambda _: perform(bench, self._restyle))
         self.listen(bench.redrawn, self.refresh)
 
@@ -82,9 +82,9 @@ class LevelWidget(Section):
     def refresh(self) -> None:
         if (document := self.bench.current) is None or (hierarchy := document.project.hierarchy) is None:
             return
-        with self.count.changed.blocked(), self.slider.changed.blocked(), self.style.changed.blocked():
-            self.count.max, self.style.value = hierarchy.n_leaves, document.style
-            self.count.value = document.regions
+        with self.number.changed.blocked(), self.slider.changed.blocked(), self.style.changed.blocked():
+            self.number.max, self.style.value = hierarchy.n_leaves, document.style
+            self.number.value = document.regions
             if round(hierarchy.n_leaves ** (self.slider.value / _TICKS)) != document.regions:
                 self.slider.value = round(_TICKS * math.log(document.regions, max(hierarchy.n_leaves, 2)))
 
