@@ -9,6 +9,7 @@ _WORTHWHILE = 0.02  # pixels by which the error must fall before the ideal grid 
 _TIE = 0.007  # pixels; a simpler model wins within this
 _LUCK = 0.75 * MISS  # how far one free parameter can lower a view's summed error by chance
 _MOST = 0.35  # the share of the tracks that a model must explain
+_FAR = 1.0  # steps
 _PRIOR = 0.5  # the leverage at which a view's own position counts as much as the even grid's
 
 
@@ -54,6 +55,13 @@ def best_model(tracks: Tracks, steps: np.ndarray, independent: float) -> Paralla
         or explained.sum() < _MOST * counts.sum()
     ):
         return None
+    # A few false tracks that agree can carry views far off, so a far move must explain more than a few.
+    far = (np.hypot(*(fit.positions - steps).T) > _FAR) & (counts >= FEWEST)
+    if (
+        far.any()
+        and np.quantile((explained - ideal.explained(tracks).sum(1))[far], 0.75) * independent < FEWEST
+    ):
+        return None
     return fit._replace(offsets=fit.offsets * (counts >= FEWEST)[:, None])
 
 
@@ -61,7 +69,7 @@ def _simplified(tracks: Tracks, steps: np.ndarray, free: Parallax, shifted: bool
     """Fits for the stretched grid and the affine grid nearest to free positions, and for those made safe."""
     known = tracks.found.sum(1) >= FEWEST
     extent = np.median(np.hypot(*free.positions[known].T)) / np.median(np.hypot(*steps[known].T))
-    free = free.scaled(1 / max(extent, 1e-9))
+    free = free.scaled(np.copysign(1 / max(extent, 1e-9), np.vdot(free.positions, steps)))
     leverage = free.leverage(tracks, shifted) * known[:, None]
     trust = leverage / (leverage + _PRIOR)
     stretched = steps * (trust * steps * free.positions).sum(0) / ((trust * steps**2).sum(0) + 1e-9)
