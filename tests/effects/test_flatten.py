@@ -97,6 +97,14 @@ def test_a_ray_takes_the_colour_of_its_own_label_where_the_disparity_is_wrong():
     np.testing.assert_allclose(flatten(field, labels, disparity=np.zeros((8, 24))).views, field.views, atol=2)
 
 
+def test_a_slanted_outline_keeps_its_antialiasing():
+    y, x = np.indices((40, 40))
+    cover = np.clip(x - 0.3 * y - 12, 0, 1)
+    views = np.rint(30 + 180 * cover).astype(np.uint8)[None, None]
+    flat = flatten(views, (cover > 0.5) + 1, disparity=(cover > 0.5).astype(np.float32))
+    assert np.abs(flat.views[0, 0, 2:-2, :, 0] - views[0, 0, 2:-2].astype(int)).max() < 25
+
+
 def test_the_result_does_not_depend_on_exposure(scene):
     bright, dim = (
         flatten(LightField(views, cameras=scene.field.cameras), scene.labels, disparity=scene.disparity).views

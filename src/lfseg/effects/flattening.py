@@ -13,6 +13,7 @@ from lfseg.core.progress import Progress, span
 from lfseg.depth import Bundles, find_bundles
 from lfseg.effects.energy import Energy, minimise
 from lfseg.effects.inputs import checked_number
+from lfseg.effects.outlines import antialiased
 from lfseg.effects.pictures import stored
 from lfseg.effects.texture import affinities, coarse_texture
 from lfseg.graph import bundle_edges
@@ -106,17 +107,25 @@ class Flattener:
         energy = Energy(self._pairs, weights, self._region, pull)
         values = minimise(energy, self._colours.T, _TOLERANCE * self._contrast, progress)
         means = [np.bincount(self._region, channel) for channel in values] / np.bincount(self._region)
-        table, field = self._as_stored(np.concatenate([values, means], axis=1, dtype=np.float32)), self.field
-        views = PerView(
-            field.views.shape, table.dtype, lambda *view: table.take(self._entries(*view), axis=0)
+        back = np.linalg.inv(_OPPONENT).astype(np.float32)
+        rgb = np.einsum(
+            "ck,kn->nc", back, np.concatenate([values, means], axis=1, dtype=np.float32), order="C"
         )
-        return derived(field, views, "flattened", field.linear, field.white)
+        table, field = stored(rgb, np.dtype(np.uint8)), self.field
+        levels = np.arange(256, dtype=np.float32) / 255
+        as_stored = stored(
+            (decode_gamma(levels) if field.linear else levels) * field.white, field.views.dtype
+        )
 
-    def _as_stored(self, values: np.ndarray) -> np.ndarray:
-        field = self.field
-        back = np.linalg.inv(_OPPONENT)[: field.views.shape[4]].astype(np.float32)
-        rgb = np.einsum("ck,kn->nc", back, values, order="C").clip(0, 255) / 255
-        return stored((decode_gamma(rgb) if field.linear else rgb) * field.white, field.views.dtype)
+        regions = np.concatenate([self._region, np.arange(len(self._ids))], dtype=np.int32)
+
+        def make(row: int, col: int) -> np.ndarray:
+            entries = self._entries(row, col)
+            picture = antialiased(table.take(entries, axis=0), field.picture(row, col), regions.take(entries))
+            return as_stored.take(picture[..., : field.views.shape[4]])
+
+        views = PerView(field.views.shape, as_stored.dtype, make)
+        return derived(field, views, "flattened", field.linear, field.white)
 
     def _entries(self, row: int, col: int) -> np.ndarray:
         """Each ray's bundle; where their labels differ, a nearby one with its label, or its region's mean."""
