@@ -13,6 +13,7 @@ from filelock import FileLock
 
 from lfseg.core.errors import Cancelled, FormatError, LightFieldError, OutputError
 from lfseg.core.progress import Progress, span
+from lfseg.io.truth import labels_beside
 from lfseg.project.records import (
     Record,
     content_digest,
@@ -95,7 +96,7 @@ class Task(NamedTuple):
     def _recipe(self) -> str:
         inputs = [
             self.source,
-            *_labels_beside(self.source),
+            *labels_beside(self.source),
             *(self.beside(self.source) if self.beside else ()),
         ]
         for path in inputs:
@@ -108,12 +109,6 @@ class Task(NamedTuple):
         digests = [content_digest(path, self.output.parent.resolve()) for path in inputs]
         facts = [version("napari-lfseg"), self.job.__module__, self.job.__name__, self.settings, digests]
         return hashlib.sha256(json.dumps(facts, sort_keys=True, default=str).encode()).hexdigest()
-
-
-def _labels_beside(source: Path) -> list[Path]:
-    """The only file that the reader takes from outside the path that it is given."""
-    beside = sorted(source.parent.glob("*")) if source.name.lower() == "lf.h5" else []
-    return [file for file in beside if file.name.lower() == "labels.h5"]
 
 
 def run_dataset(
