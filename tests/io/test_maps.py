@@ -59,14 +59,15 @@ def test_a_soft_grey_stroke_is_one_label(tmp_path, ink, ground):
 
 
 @pytest.mark.parametrize("mode", ["L", "P", "RGB", "RGBA", "LA", "I;16"])
-def test_ids_are_kept(tmp_path, scene, mode):
+@pytest.mark.parametrize("name", ["a.png", "a.tif"])
+def test_ids_are_kept(tmp_path, scene, mode, name):
     ids = np.array([0, 0, 3, 7, 8, 200], np.uint8)[scene.labels[2, 2]]
     ids[3, 5:30], ids[50, 50] = 9, 11
     image = Image.fromarray(ids).convert(mode)
     if mode == "P":
         image.putpalette(np.random.default_rng(0).integers(1, 255, 768, np.uint8).tobytes())
-    image.save(tmp_path / "a.png")
-    np.testing.assert_array_equal(read_labels(tmp_path / "a.png", field=scene.field), ids)
+    image.save(tmp_path / name)
+    np.testing.assert_array_equal(read_labels(tmp_path / name, field=scene.field), ids)
 
 
 def test_a_map_in_many_close_colours_keeps_them_apart(tmp_path):
@@ -91,6 +92,72 @@ def test_a_colour_has_one_label_in_all_views(tmp_path, scene):
     for row, col in np.ndindex(2, 2):
         Image.fromarray(palette[labels[row, col]]).save(tmp_path / f"seg_{row}_{col}.png")
     np.testing.assert_array_equal(read_labels(tmp_path), labels)
+
+
+@pytest.mark.parametrize("soft", [False, True])
+def test_a_dab_counts_beside_large_strokes(tmp_path, scene, soft):
+    layer = strokes(25, INKS[:1])[0] if soft else Image.new("RGBA", (128, 96))
+    layer.paste((*INKS[0], 255), (0, 40, 128, 70))
+    layer.paste((*INKS[2], 255), (50, 85, 52, 87))
+    Image.alpha_composite(Image.fromarray(scene.views[2, 2]).convert("RGBA"), layer).save(tmp_path / "a.png")
+    labels = read_labels(tmp_path / "a.png", field=scene.field)
+    assert (labels[50, 50], labels[85, 50], (labels == 2).sum(), labels.max()) == (1, 2, 4, 2)
+
+
+@pytest.mark.parametrize("opacities", [(0.3,) * 4, (0.5,) * 4, (1, 0.4, 0.7, 1)])
+@pytest.mark.parametrize("ground", ["clear", "view"])
+def test_semi_transparent_strokes_count(tmp_path, scene, opacities, ground):
+    layer, covers = strokes(6)
+    layer.putalpha(Image.fromarray((255 * np.tensordot(opacities, covers, 1).clip(0, 1)).astype(np.uint8)))
+    if ground == "view":
+        layer = Image.alpha_composite(Image.fromarray(scene.views[2, 2]).convert("RGBA"), layer)
+    layer.save(tmp_path / "a.png")
+    check(read_labels(tmp_path / "a.png", field=scene.field), covers, 0.9)
+
+
+@pytest.mark.parametrize("part", [{}, {"central": 3, "shrink": 2}])
+@pytest.mark.parametrize("stored", [np.s_[::-1], np.s_[1:4, ::-1]])
+@pytest.mark.parametrize("turned", [False, True])
+def test_a_map_is_taken_in_the_order_that_fits_the_views(tmp_path, scene, part, stored, turned):
+    def as_stored(array):
+        return array[stored].swapaxes(0, 1) if turned else array[stored]
+
+    np.save(tmp_path / "views.npy", as_stored(scene.views))
+    field = lfseg.read(tmp_path / "views.npy", **part)
+    kept = np.s_[1:4, 1:4, 1::2, 1::2] if part else stored[0] if isinstance(stored, tuple) else np.s_[:]
+    for read, values, scale in (read_labels, scene.labels, 1), (read_disparity, scene.disparity, 2):
+        wanted = values[kept] / (scale if part else 1)
+        for saved in as_stored(values), wanted, lfseg.io.in_input_order(wanted, field):
+            np.save(tmp_path / "map.npy", saved)
+            np.testing.assert_array_equal(read(tmp_path / "map.npy", field=field), wanted)
+
+
+def test_strokes_show_no_order_so_their_form_decides(tmp_path, scene):
+    np.save(tmp_path / "views.npy", scene.views[::-1])
+    field = lfseg.read(tmp_path / "views.npy")
+    marks = np.zeros(field.shape, np.uint8)
+    marks[0, 1, 10:14, 5:90] = 1
+    lfseg.io.write_labels(tmp_path / "marks", marks)
+    np.testing.assert_array_equal(read_labels(tmp_path / "marks", field=field), marks)
+    (tmp_path / "marks" / "labels.lfseg.json").unlink()
+    np.testing.assert_array_equal(read_labels(tmp_path / "marks", field=field), marks[::-1])
+
+
+@pytest.mark.parametrize("grid", [(4, 1), (1, 4)])
+def test_a_folder_of_one_row_or_column_reads_back(tmp_path, scene, grid):
+    labels = scene.labels[: grid[0], : grid[1]]
+    lfseg.io.write_labels(tmp_path, labels)
+    np.testing.assert_array_equal(read_labels(tmp_path), labels)
+
+
+@pytest.mark.parametrize("name", ["a.npy", "folder"])
+def test_a_large_map_stays_on_the_disk(tmp_path, scene, monkeypatch, name):
+    monkeypatch.setattr("lfseg.io.formats.base._ALWAYS_FITS", 1000)
+    lfseg.io.write_disparity(tmp_path / name, scene.labels)
+    for read in (read_disparity, read_labels)[: 1 + (name == "a.npy")]:
+        values = read(tmp_path / name)
+        assert not isinstance(values, np.ndarray)
+        np.testing.assert_array_equal(values, scene.labels)
 
 
 def test_a_photograph_is_not_labels(tmp_path, scene):

@@ -97,6 +97,73 @@ def test_a_jpeg_is_turned_as_viewers_show_it(tmp_path, scene):
     assert np.abs(lfseg.read(tmp_path, order="as-stored").views - scene.views[:2, :2].astype(int)).mean() < 6
 
 
+@pytest.mark.parametrize("mode", ["P", "CMYK"])
+def test_a_tiff_whose_values_are_codes_gives_its_colours(tmp_path, scene, mode):
+    pages = [Image.fromarray(view).convert(mode) for view in scene.views[2, :4]]
+    shown = np.array([[page.convert("RGB") for page in pages]])
+    pages[0].save(tmp_path / "stack.tif", save_all=True, append_images=pages[1:])
+    for index, page in enumerate(pages):
+        page.save(tmp_path / f"{index}.tif")
+    for path in tmp_path, tmp_path / "stack.tif":
+        np.testing.assert_array_equal(lfseg.read(path, grid=(1, 4), order="as-stored").views, shown)
+
+
+def as_text(path, view):
+    path.write_text("P3\n# a comment\n128 96\n1023\n" + " ".join(map(str, view.ravel())) + "\n")
+
+
+@pytest.mark.parametrize(
+    ("suffix", "save", "values"),
+    [
+        (".tif", lambda path, view: tifffile.imwrite(path, ~view, photometric="miniswhite"), np.s_[..., 0]),
+        (".ppm", as_text, np.s_[...]),
+        (".npy", np.save, np.s_[...]),
+    ],
+)
+def test_rarer_kinds_of_view_are_read(tmp_path, scene, suffix, save, values):
+    views = scene.views[:2, :2][values] * np.uint16(4) if suffix == ".ppm" else scene.views[:2, :2][values]
+    for row, col in np.ndindex(2, 2):
+        save(tmp_path / f"{row}_{col}{suffix}", views[row, col])
+    np.testing.assert_array_equal(lfseg.read(tmp_path, order="as-stored").views.squeeze(), views)
+
+
+@pytest.mark.parametrize(("name", "stray"), [("{index}.png", "2067.png"), ("{row}_{col}.png", "5_5.png")])
+def test_a_preview_that_is_named_like_a_view_is_left_alone(tmp_path, scene, name, stray):
+    Image.new("RGB", (40, 30)).save(fill(tmp_path, scene.views, name) / stray)
+    np.testing.assert_array_equal(lfseg.read(tmp_path).views, scene.views)
+
+
+@pytest.mark.parametrize("axes", [(0, 3, 1, 2), (1, 2, 3, 0), (1, 2, 0)])
+def test_a_stack_is_read_with_its_axes_as_pytorch_and_matlab_have_them(tmp_path, scene, axes):
+    views = scene.views[1:4, 1:4, ..., : 3 if len(axes) == 4 else 1]
+    np.save(tmp_path / "a.npy", views.reshape(9, *views.shape[2:]).squeeze().transpose(axes))
+    np.testing.assert_array_equal(lfseg.read(tmp_path / "a.npy").views, views)
+
+
+@pytest.mark.parametrize("grid", [(7, 7), (4, 16), (1, 49)])
+def test_a_square_count_of_views_need_not_be_a_square_grid(tmp_path, grid):
+    views = lfseg.samples.render_scene(2, grid=grid, size=(48, 64), objects=3, disparity=(-0.5, 0.5)).views
+    np.save(tmp_path / "a.npy", views.reshape(-1, 48, 64, 3))
+    assert lfseg.read(tmp_path / "a.npy").grid == grid
+
+
+def test_a_saved_project_does_not_say_where_its_input_lay(folder, scene, tmp_path):
+    np.save(folder / "gt_labels.npy", scene.labels)
+    (folder / "gt_disparity.npy").write_bytes(b"junk")
+    (folder / "parameters.cfg").write_text("junk")
+    lfseg.Project(lfseg.read(folder)).save(tmp_path / "a.lfseg")
+    texts = " ".join(file.read_text() for file in (tmp_path / "a.lfseg").rglob("*.json"))
+    assert "gt_disparity.npy" in texts
+    assert tmp_path.name not in texts
+
+
+def test_true_labels_with_a_palette_are_its_indices(folder, scene):
+    image = Image.fromarray(scene.labels[2, 2].astype(np.uint8)).convert("P")
+    image.putpalette(bytes(range(255, 0, -1)))
+    image.save(folder / "label.png")
+    np.testing.assert_array_equal(lfseg.read(folder).true_labels, scene.labels[2, 2])
+
+
 def test_the_fourth_channel_is_a_weight_and_follows_the_order(tmp_path, scene):
     weights = np.broadcast_to(np.arange(25, dtype=np.uint16).reshape(5, 5, 1, 1, 1), (5, 5, 96, 128, 1))
     stored = np.concatenate([scene.views.astype(np.uint16) * 257, weights], axis=4)
@@ -235,7 +302,7 @@ def test_a_cut_off_array_is_named(tmp_path, scene, suffix):
         ("input_Cam{index:03}.png", "input_Cam024.png", "5x5"),
         ("input_Cam{index:03}.png", "input_Cam000.png", "5x5"),
         ("lf_{row}_{col}.png", "lf_4_4.png", "lf_4_4.png"),
-        ("1{row}0{col}.png", "1203.png", "after 1202.png"),
+        ("1{row}0{col}.png", "1203.png", "2, 3. after 1202.png"),
     ],
 )
 def test_a_missing_view_is_named(tmp_path, scene, name, gone, said):
@@ -260,11 +327,14 @@ def test_what_is_no_light_field_is_refused_with_the_cause(tmp_path, scene):
     np.save(tmp_path / "c.npy", np.array([{}]))
     np.savez(tmp_path / "d.npz", LF=np.array([{}]))
     np.savez(tmp_path / "two.npz", a=scene.views, b=scene.views)
+    np.save(tmp_path / "spectral.npy", np.zeros((3, 3, 40, 40, 7)))
+    scipy.io.savemat(tmp_path / "cells.mat", {"LF": np.array([np.eye(2), np.eye(3)], object)})
     np.save(tmp_path / "line.npy", np.arange(9))
     np.save(tmp_path / "nan.npy", np.full((2, 2, 8, 8), np.nan))
     Image.fromarray(scene.views[0, 0]).save(tmp_path / "photo.png")
     causes = {"void": "empty", "camera": "Lytro raw.*LFToolbox", "gone": "does not exist", "two.npz": "--key"}
     causes |= {"notes.txt": "not a picture", "line.npy": "shape", "nan.npy": "NaN", "photo.png": "layout"}
+    causes |= {"spectral.npy": "shape", "cells.mat": "cell arrays"}
     for name, cause in (causes | dict.fromkeys(["a.pkl", "b.npy", "c.npy", "d.npz"], "pickle")).items():
         with pytest.raises(lfseg.LightFieldError, match=f"{name}.*{cause}"):
             lfseg.read(tmp_path / name)

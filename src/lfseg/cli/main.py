@@ -5,6 +5,7 @@ that is named is imported, and it imports the library inside ``run``, so that he
 """
 
 import argparse
+import logging
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -55,6 +56,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 0
     if args.command is None:
         parser.error("name a command; lfseg --help lists them")
+    for decoder in ("tifffile", "imagecodecs"):  # what matters in their logs is raised as an error
+        logging.getLogger(decoder).setLevel(logging.CRITICAL)
     try:
         return args.run(args) or 0
     except (LightFieldError, OSError, MemoryError) as error:

@@ -1,12 +1,12 @@
 from .animation import write_animation as write_animation
 from .contours import overview as overview
-from .export import in_input_order as in_input_order
 from .export import write_confidence as write_confidence
 from .export import write_cutouts as write_cutouts
 from .export import write_disparity as write_disparity
 from .export import write_image as write_image
 from .export import write_labels as write_labels
 from .export import write_views as write_views
+from .fitting import in_input_order as in_input_order
 from .maps import read_disparity as read_disparity
 from .maps import read_labels as read_labels
 from .reader import can_read as can_read

@@ -1,6 +1,5 @@
 """Write labels, disparity, views and pictures. All is streamed, and appears whole or not at all."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +9,9 @@ from lfseg.core.errors import InputError, OutputError
 from lfseg.core.lazy import Array, view_of
 from lfseg.core.progress import Progress
 from lfseg.io.formats import pictures
-from lfseg.io.formats.base import Streamed, blocks
+from lfseg.io.formats.base import Streamed, blocks, mapped
 from lfseg.io.forms import PNG_TYPES, form_of, save
-from lfseg.io.part import Part
 from lfseg.io.staging import atomic
-from lfseg.io.view_order import ViewOrder
 from lfseg.lightfield import DepthScale, LightField, as_field
 
 _DISPARITY = {
@@ -35,9 +32,9 @@ def write_labels(
     if labels.dtype.kind not in "bui":
         raise InputError(f"Labels are whole numbers, not {labels.dtype}.")
     if form_of(path) in ("", ".png") and labels.dtype not in PNG_TYPES:
-        labels = _mapped(labels, np.uint16, _png_labels)
+        labels = mapped(labels, np.uint16, _png_labels)
     elif labels.dtype == bool:
-        labels = _mapped(labels, np.uint8, lambda view: view)
+        labels = mapped(labels, np.uint8)
     save(path, labels, {"content": "labels"}, overwrite, progress)
 
 
@@ -55,7 +52,7 @@ def write_disparity(
     holds 65,535 even steps. For ``.npy`` and ``.pfm``, the unit goes into ``NAME.json`` beside them.
     """
     convert = depth_scale.metres if depth_scale else np.asarray
-    values = _mapped(_checked_map(disparity, "Disparity"), np.float32, convert)
+    values = mapped(_checked_map(disparity, "Disparity"), np.float32, convert)
     _save_floats(path, values, _DEPTH if depth_scale else _DISPARITY, overwrite, progress)
 
 
@@ -63,7 +60,7 @@ def write_confidence(
     path: str | Path, confidence: Array, *, overwrite: bool = False, progress: Progress = None
 ) -> None:
     """Write the ``(H, W)`` or 4D confidence of a disparity, in the forms of `write_disparity`."""
-    values = _mapped(_checked_map(confidence, "Confidence"), np.float32, np.asarray)
+    values = mapped(_checked_map(confidence, "Confidence"), np.float32)
     _save_floats(path, values, _CONFIDENCE, overwrite, progress)
 
 
@@ -122,36 +119,11 @@ def write_image(path: str | Path, picture: Any, *, overwrite: bool = False) -> N
         (pictures.write_png if suffix == ".png" else pictures.write_bytes)(staged, picture)
 
 
-def in_input_order(array: Array, field: LightField) -> Array:
-    """An array over the rays of `field`, with its views back in the order of the file that was read."""
-    order = ViewOrder.parse(field.metadata.get("order", ViewOrder()))
-    if len(array.shape) < 4 or not any(order):
-        return array
-    if tuple(array.shape[:2]) != field.grid:
-        raise InputError(
-            f"The array has a grid of {tuple(array.shape[:2])}, but the light field {field.grid}."
-        )
-    part = Part.of(field.metadata["input_shape"], field.metadata["part"]["central"])
-    sources = order.sources(tuple(field.metadata["stored_grid"]))[part.box[:2]]
-    ranks = sources.argsort(axis=None).reshape(sources.shape[:: -1 if order.transpose else 1])
-    return Streamed(
-        (*ranks.shape, *array.shape[2:]),
-        array.dtype,
-        lambda row, col: view_of(array, *divmod(int(ranks[row, col]), sources.shape[1])),
-    )
-
-
 def _checked_map(array: Any, what: str) -> Array:
     array = array if hasattr(array, "dtype") else np.asarray(array)
     if len(array.shape) not in (2, 4) or not all(array.shape) or array.dtype.kind not in "buif":
         raise InputError(f"{what} must be numbers of shape (H, W) or (rows, cols, H, W), not {array.shape}.")
     return array
-
-
-def _mapped(array: Array, dtype: type, convert: Callable[[np.ndarray], np.ndarray]) -> Array:
-    if len(array.shape) == 2:
-        return np.asarray(convert(np.asarray(array)), dtype)
-    return Streamed(array.shape, dtype, lambda row, col: np.asarray(convert(view_of(array, row, col)), dtype))
 
 
 def _png_labels(view: np.ndarray) -> np.ndarray:
@@ -171,7 +143,7 @@ def _save_floats(
         ends = [float(end) for block in finite if block.size for end in (block.min(), block.max())] or [0.0]
         low, step = min(ends), (max(ends) - min(ends)) / (_PNG_PEAK - 1) or 1.0
         tag = tag | {"offset": low - step, "step": step, "value": "offset + step * grey; grey 0 is unknown"}
-        values = _mapped(
+        values = mapped(
             values, np.uint16, lambda view: np.where(np.isfinite(view), np.rint((view - low) / step) + 1, 0)
         )
     save(path, values, tag, overwrite, progress)

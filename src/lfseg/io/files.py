@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from lfseg.core.errors import FormatError
+from lfseg.core.lazy import Array
 from lfseg.io.formats import hdf5, matlab, npy, pictures, zarr_store
-from lfseg.io.formats.base import Contents, Entry, check_fits, decoding
+from lfseg.io.formats.base import Contents, Entry, Streamed, check_fits, decoding, is_large
 from lfseg.io.names import is_companion, listed
 
 _READERS = {
@@ -80,6 +81,38 @@ def load(path: Path, entry: Entry) -> np.ndarray:
         array = entry.open()
         copy = isinstance(array, np.memmap) or None
         return np.array(array[...], array.dtype.newbyteorder("="), copy=copy)
+
+
+def picture_header(path: Path) -> Entry:
+    """The shape and dtype of the one picture in a file."""
+    entry = choose(path, open_file(path), "")
+    if not is_picture(entry):
+        raise FormatError(f"{path} holds a stack of shape {entry.shape}, not one picture.")
+    return entry
+
+
+def is_picture(array: Array) -> bool:
+    """Whether an array, or an entry, is ``(H, W)`` or ``(H, W, 1 to 4 channels)``."""
+    return len(array.shape) == 2 or (len(array.shape) == 3 and array.shape[2] <= 4)
+
+
+def open_map(path: Path, entry: Entry) -> Array:
+    """Labels or disparity. A large 4D map in a ``.npy`` or a Zarr store stays on the disk until used."""
+    if len(entry.shape) != 4 or not is_large(entry) or not (path.suffix.lower() == ".npy" or path.is_dir()):
+        return load(path, entry)
+    dtype = entry.dtype.newbyteorder("=")
+
+    def view(row: int, col: int) -> np.ndarray:
+        with decoding(path):
+            return np.array(entry.open()[row, col], dtype)
+
+    return Streamed(entry.shape, dtype, view)
+
+
+def fingerprint(path: Path) -> list[object]:
+    """What tells a file from others, and from itself once edited, without saying where it lies."""
+    status = path.stat()
+    return [path.name, status.st_size, status.st_mtime_ns]
 
 
 def _described(arrays: dict[str, Entry]) -> str:

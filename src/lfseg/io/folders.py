@@ -2,16 +2,17 @@
 
 import math
 import re
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
 
 from lfseg.core.errors import FormatError, LightFieldError
 from lfseg.core.limits import check_size
-from lfseg.io.files import ARRAY_SUFFIXES, LYTRO_SUFFIXES, load
+from lfseg.io.files import ARRAY_SUFFIXES, LYTRO_SUFFIXES, load, picture_header
 from lfseg.io.formats import pictures, zarr_store
 from lfseg.io.formats.base import Entry, Streamed, decoding
-from lfseg.io.names import Series, find_series, is_companion, listed, visible
+from lfseg.io.names import Placed, Series, find_series, is_companion, listed, place, visible
 
 _WHOLE_FIELD = re.compile(r"eslf|rectified|_qs\d+x\d+|^lf$", re.IGNORECASE)
 _VIEWS_FOLDER = re.compile(r"images?|imgs?|views|viewpoints.*|rgb|colou?r|inputs?|rectified", re.IGNORECASE)
@@ -28,6 +29,7 @@ def find_input(folder: Path, key: str | None, one_image: bool) -> list[Path]:
     images = [entry for entry in entries if entry.suffix.lower() in pictures.SUFFIXES]
     arrays = [entry for entry in entries if entry.suffix.lower() in ARRAY_SUFFIXES]
     series = [each for each in find_series(images) if len(each.files) > 1 and not _are_fields(each)]
+    series = series or [each for each in find_series(arrays) if _are_views(each)]
     whole = [file for file in images + arrays if _WHOLE_FIELD.search(file.stem)] or arrays
     whole = [file for file in whole if not is_companion(file.stem)]
     plain = [file for file in images if not is_companion(file.stem)]
@@ -57,12 +59,22 @@ def several(folder: Path, files: list[Path]) -> FormatError:
     return FormatError(f"{folder} holds no single light field, but {names}. Open one of them.")
 
 
+def place_views(files: list[Path], grid: tuple[int, int] | None) -> Placed:
+    """Put views in row order. A picture of another size whose number breaks the grid is no view."""
+    try:
+        return place(files, grid)
+    except FormatError:
+        sizes = [_shape(file)[:2] for file in files]
+        usual = (Counter(sizes).most_common(1)[0][0], ())
+        return place([file for file, size in zip(files, sizes, strict=True) if size in usual], grid)
+
+
 def stack_views(files: list[Path], grid: tuple[int, int]) -> Streamed:
     """``(rows, cols, H, W, C)``, decoded on demand. Every header is checked now."""
     check_size((*grid, 1, 1))
-    headers = [pictures.header(file) for file in files]
+    headers = [picture_header(file) for file in files]
     sizes = [header.shape[:2] for header in headers]
-    size = max(set(sizes), key=sizes.count)
+    size = Counter(sizes).most_common(1)[0][0]
     for file, (height, width) in zip(files, sizes, strict=True):
         if (height, width) != size:
             raise FormatError(
@@ -98,6 +110,10 @@ def _are_fields(series: Series) -> bool:
     return bool(re.search(r"eslf$|_qs#x#", series.template))
 
 
+def _are_views(arrays: Series) -> bool:
+    return len(arrays.files) > _FEW and not is_companion(arrays.template) and bool(_shape(arrays.files[0]))
+
+
 def _likeliest(folder: Path, series: list[Series]) -> list[Path]:
     """The series of views: long, not named as depth or masks, near the top, large and in colour."""
     longest = max((len(each.files) for each in series), default=0)
@@ -131,12 +147,18 @@ def _least_companion(folder: Path, series: list[Series]) -> list[Series]:
 
 def _merit(series: Series) -> tuple[int, ...]:
     file = series.files[len(series.files) // 2]
-    try:
-        shape = pictures.header(file).shape
-    except LightFieldError:
+    if not (shape := _shape(file)):
         return ()
     colour = shape[2:] >= (3,)
     return colour, shape[0] * shape[1], len(series.files), file.suffix.lower() not in _LOSSY
+
+
+def _shape(file: Path) -> tuple[int, ...]:
+    """The shape of the picture in a file; empty if it holds anything else."""
+    try:
+        return picture_header(file).shape
+    except LightFieldError:
+        return ()
 
 
 def _common_dtype(files: list[Path], headers: list[Entry]) -> np.dtype:

@@ -97,4 +97,5 @@ def _write_folder(path: Path, array: Array, tag: dict[str, Any], overwrite: bool
 
         thread_map(write, places, progress, "Writing")
         sizes = {name: (staged / name).stat().st_size for name in names.values()}
-        (staged / listing.name).write_text(json.dumps(tag | {"files": sizes}, indent=2))
+        grid = {"grid": array.shape[:2]} if len(array.shape) > 3 else {}
+        (staged / listing.name).write_text(json.dumps(tag | grid | {"files": sizes}, indent=2))

@@ -1,6 +1,7 @@
 """Read labels and disparity: a user's, another tool's, or our own exports."""
 
 import math
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,16 +9,26 @@ import numpy as np
 
 from lfseg.core.errors import FormatError
 from lfseg.core.lazy import Array
-from lfseg.core.threads import thread_map
-from lfseg.io import files, names
+from lfseg.io import files, names, truth
+from lfseg.io.fitting import fitted, part_for
 from lfseg.io.formats import pictures, zarr_store
-from lfseg.io.formats.base import Entry, check_fits, decoding, manifest, naming, read_note
+from lfseg.io.formats.base import (
+    Streamed,
+    blocks,
+    check_fits,
+    decoding,
+    is_large,
+    manifest,
+    mapped,
+    naming,
+    read_note,
+    regrid,
+)
 from lfseg.io.layout import Layout
 from lfseg.io.painted import painted_labels
-from lfseg.io.part import Part
 from lfseg.lightfield import LightField
 
-_USUAL = {"labels": r"(gt_|true_)?labels?|objects", "disparity": r"(gt_|true_)?disp(arity)?(_lowres)?"}
+_USUAL = truth.ARRAYS | {"labels": truth.ARRAYS["labels"] + "|objects"}
 _WORDS = {"labels": ("label", "object", "mask", "seg"), "disparity": ("disp",)}
 
 
@@ -33,7 +44,7 @@ def read_labels(path: str | Path, view: np.ndarray | None = None, field: LightFi
         The 8-bit picture that may have been drawn over, by default the centre of `field`. Only what differs
         from it is paint.
     field
-        The light field that the labels belong to. They follow its crop and smaller size.
+        The light field that the labels belong to. They follow its order of views, crop and smaller size.
     """
     source = files.existing(path)
     if field is not None and _is_truth(source, field, "labels"):
@@ -51,15 +62,14 @@ def read_labels(path: str | Path, view: np.ndarray | None = None, field: LightFi
     elif values.ndim in (3, 5) and values.dtype == np.uint8:
         values = _from_pictures(source, [], values, view, field)
     values = _whole(source, _one_channel(source, values))
-    part = _part(field, values)
-    return np.asarray(part.of_labels(values)) if part else values
+    return _settled(fitted(values, field, "labels", stored_order=len(members) > 1 and not tag))
 
 
 def read_disparity(path: str | Path, field: LightField | None = None) -> Array:
     """Disparity as float32, ``(H, W)`` or 4D, from a PFM, an array or a folder with a file for each view.
 
-    With `field` it follows that light field's crop and smaller size, and metres that lfseg wrote are
-    turned back into disparity.
+    With `field` it follows that light field's order of views, crop and smaller size, and metres that lfseg
+    wrote are turned back into disparity.
     """
     source = files.existing(path)
     if field is not None and _is_truth(source, field, "disparity"):
@@ -69,51 +79,46 @@ def read_disparity(path: str | Path, field: LightField | None = None) -> Array:
         raise FormatError(f"{source} holds {tag['content']}, not disparity.")
     values = _one_channel(source, values)
     if "step" in tag:
-        values = np.where(values > 0, tag["offset"] + tag["step"] * values.astype(np.float32), np.nan)
+        levels = (tag["offset"] + tag["step"] * np.arange(1 << 16)).astype(np.float32)
+        levels[0] = np.nan
+        values = mapped(values, np.float32, levels.take)
     elif values.dtype.kind in "bu" and members[0].suffix.lower() in pictures.SUFFIXES:
         raise FormatError(
             f"{source} holds grey levels, whose scale is unknown. Save disparity in pixels per view step "
             "as floats, in a .pfm, .npy or .tif."
         )
-    values = values.astype(np.float32, copy=False)
+    values = values if values.dtype == np.float32 else mapped(values, np.float32)
     if tag.get("content") == "depth":
         if field is None or field.depth_scale is None:
             raise FormatError(
                 f"{source} holds metres, and no camera is known that turns them into disparity."
             )
-        values = field.depth_scale.factor / values - field.depth_scale.shift
-    part = _part(field, values)
-    return np.asarray(part.of_disparity(values)) if part else values
+        values = mapped(values, np.float32, partial(truth.from_metres, field.depth_scale))
+    return _settled(fitted(values, field, "disparity", stored_order=len(members) > 1 and not tag))
+
+
+def _settled(values: Array) -> Array:
+    """A map in memory, unless it is large."""
+    return values if is_large(values) else np.asarray(values)
 
 
 def _is_truth(source: Path, field: LightField, what: str) -> bool:
     """Whether the file came with the views, and so has been put in their order already."""
     held = field.true_labels if what == "labels" else field.true_disparity
-    return held is not None and field.metadata.get("truth", {}).get(what) == str(source.resolve())
+    return held is not None and field.metadata.get("truth", {}).get(what) == files.fingerprint(source)
 
 
-def _part(field: LightField | None, values: np.ndarray) -> Part | None:
-    """The part of the input that `field` is, if `values` still cover the whole of it."""
-    if field is None or "part" not in field.metadata:
-        return None
-    whole = tuple(field.metadata["input_shape"])
-    size = values.shape[2:4] if values.ndim > 3 else values.shape[:2]
-    if size != whole[2:] or (values.ndim > 3 and values.shape[:2] != whole[:2]):
-        return None
-    return Part.of(whole, **field.metadata["part"])
-
-
-def _read(source: Path, what: str, field: LightField | None) -> tuple[np.ndarray, dict[str, Any], list[Path]]:
+def _read(source: Path, what: str, field: LightField | None) -> tuple[Array, dict[str, Any], list[Path]]:
     """``(H, W[, C])`` or ``(rows, cols, H, W[, C])``, what lfseg noted about it, and its files."""
     if source.is_dir() and not zarr_store.is_store(source):
         return _read_folder(source, what, field)
     found = files.open_file(source)
     tag = found.tag
-    values = files.load(source, files.choose(source, found, _USUAL[what]))
+    values = files.open_map(source, files.choose(source, found, _USUAL[what]))
     if "grid" in tag:
         values = np.ascontiguousarray(Layout("mosaic", tuple(tag["grid"])).split(values))
     elif values.ndim == 3 and values.shape[2] > 4:
-        values = values[0] if len(values) == 1 else _on_grid(source, values, None, field)
+        values = values[0] if len(values) == 1 else _on_grid(values[None], field)
     if values.ndim not in (2, 3, 4, 5) or not values.size:
         raise FormatError(f"{source} has shape {values.shape}, not (H, W) or (rows, cols, H, W).")
     return values, tag, [source]
@@ -121,7 +126,7 @@ def _read(source: Path, what: str, field: LightField | None) -> tuple[np.ndarray
 
 def _read_folder(
     folder: Path, what: str, field: LightField | None
-) -> tuple[np.ndarray, dict[str, Any], list[Path]]:
+) -> tuple[Array, dict[str, Any], list[Path]]:
     with decoding(folder):
         entries = names.visible(folder)
     tag = read_note(manifest(folder, what))
@@ -150,21 +155,28 @@ def _read_folder(
                 f"{file} has shape {header.shape}, but {members[0].name} has {headers[0].shape}."
             )
     dtype = np.result_type(*{header.dtype for header in headers})
-    stack = Entry((len(members), *headers[0].shape), dtype, list)
-    check_fits(folder, stack, "Use fewer views.")
-    values = np.empty(stack.shape, dtype)
-    thread_map(lambda at: np.copyto(values[at], files.load(members[at], headers[at])), range(len(members)))
     if len(members) == 1 and not names.numbers(members[0]):
-        return values[0], tag, members
-    return _on_grid(folder, values, grid, field), tag, members
+        return files.open_map(members[0], headers[0]), tag, members
+    places = [file.absolute() for file in members]
+    stack = Streamed(
+        (1, len(members), *headers[0].shape),
+        dtype,
+        lambda _, at: files.load(places[at], headers[at]).astype(dtype, copy=False),
+    )
+    grid = grid or tuple(tag.get("grid", ()))
+    values = regrid(stack, grid) if math.prod(grid) == len(members) else _on_grid(stack, field)
+    if values.ndim == 4:
+        return _settled(values), tag, members
+    check_fits(folder, values, "Use fewer views.")
+    return np.asarray(values), tag, members
 
 
-def _on_grid(source: Path, stack: np.ndarray, grid: tuple[int, int] | None, field: LightField | None) -> Any:
-    """A stack of views on its named grid; or else on that of the light field, a square one, or one row."""
-    side = math.isqrt(len(stack))
-    grids = [field.grid, tuple(field.metadata.get("input_shape", field.grid)[:2])] if field else []
-    fitting = [each for each in (*grids, (side, side)) if math.prod(each) == len(stack)]
-    return stack.reshape(*(grid or (*fitting, (1, len(stack)))[0]), *stack.shape[1:])
+def _on_grid(row: Array, field: LightField | None) -> Array:
+    """One row of views on the grid of the light field, or else on a square one."""
+    count = row.shape[1]
+    grids = [tuple(field.metadata.get("stored_grid", field.grid)), field.grid] if field else []
+    grids += [(math.isqrt(count), math.isqrt(count)), (1, count)]
+    return regrid(row, next(grid for grid in grids if math.prod(grid) == count))
 
 
 def _from_pictures(
@@ -173,7 +185,7 @@ def _from_pictures(
     """The views of a 4D input are taken as one tall picture, so that a colour has one label in all."""
     shape = values.shape[: 4 if values.ndim > 3 else 2]
     if len(shape) == 2 and view is not None and view.shape[:2] != shape:
-        part = _part(field, values)
+        part = part_for(field, shape)
         values = part.of_labels(values) if part and values.ndim == 2 else values
         if part and values.ndim == 3:
             values = np.stack([part.of_labels(plane) for plane in np.moveaxis(values, 2, 0)], axis=2)
@@ -188,7 +200,7 @@ def _from_pictures(
         return painted_labels(tall, under, indices).reshape(shape)
 
 
-def _one_channel(source: Path, values: np.ndarray) -> np.ndarray:
+def _one_channel(source: Path, values: Array) -> Array:
     if values.ndim in (2, 4):
         return values
     first = values[..., :1]
@@ -199,11 +211,13 @@ def _one_channel(source: Path, values: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(first[..., 0])
 
 
-def _whole(source: Path, values: np.ndarray) -> np.ndarray:
+def _whole(source: Path, values: Array) -> Array:
     """MATLAB and ImageJ keep labels as floats."""
     if values.dtype.kind in "iu":
         return values
-    if not (np.isfinite(values).all() and np.array_equal(values, np.rint(values))):
-        raise FormatError(f"{source} holds values that are not whole numbers, so they are not labels.")
-    ends = (np.min_scalar_type(int(end)) for end in (values.min(), values.max()))
-    return values.astype(np.result_type(*ends))
+    types = set()
+    for _, view in blocks(values, None):
+        if not (np.isfinite(view).all() and np.array_equal(view, np.rint(view))):
+            raise FormatError(f"{source} holds values that are not whole numbers, so they are not labels.")
+        types |= {np.min_scalar_type(int(end)) for end in (view.min(), view.max())}
+    return mapped(values, np.result_type(*types))

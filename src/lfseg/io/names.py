@@ -118,7 +118,7 @@ def _readings(columns: list[tuple[int, ...]]) -> list[list[tuple[int, ...]]]:
     readings: list[list[tuple[int, ...]]] = [list(zip(*pair, strict=True)) for pair in pairwise(columns)]
     for column in columns:
         readings.append([(number,) for number in column])
-        readings += [[divmod(number, base) for number in column] for base in (10, 100, 1000)]
+        readings += [[divmod(number, base) for number in column] for base in (1000, 100, 10)]
     return readings
 
 

@@ -17,6 +17,8 @@ _BETTER = 0.2  # by how much another order must beat the stored one
 _PER_STEP = 0.005  # of agreement; settles ties for the simpler order
 _OVERRULING = 2.5  # standard deviations of occlusion evidence that turn a grid with no other fault
 _DECISIVE = 1.5
+_SAMPLED_FROM = 49  # views; from this many, a few of them are enough to confirm a square grid
+_BEYOND_DOUBT = 0.95  # an agreement that no other grid reaches when it is cut into a square
 _MOST_TRACKED = 400  # views about the middle of a running index
 
 
@@ -49,6 +51,11 @@ def infer_grid(stored: LightField) -> Arrangement:
     count = stored.grid[1]
     if count == 1:
         return infer_order(stored)
+    square = (math.isqrt(count),) * 2
+    if math.prod(square) == count >= _SAMPLED_FROM:
+        sampled = Survey(lambda row, col, *step: stored.picture(0, row * square[1] + col, *step), square)
+        if readings(sampled.places, square)[0].agreement > _BEYOND_DOUBT:
+            return _decide(sampled, [square])
     first = max(count - _MOST_TRACKED, 0) // 2
     views = np.array([(0, col) for col in range(first, min(first + _MOST_TRACKED, count))])
     grids = [(rows, count // rows) for rows in range(1, count + 1) if count % rows == 0]

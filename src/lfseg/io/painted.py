@@ -3,6 +3,7 @@
 import numpy as np
 
 from lfseg.core.errors import FormatError
+from lfseg.io.opacity import clear_pixels, made_opaque
 
 _NOISE = 40.0  # distance in 8-bit RGB that JPEG, and the gamma of a blended edge, may put a colour off by
 _UNCHANGED = 24  # in one channel: the most by which saving changes a pixel that was not painted
@@ -16,7 +17,7 @@ def painted_labels(picture: np.ndarray, view: np.ndarray | None, indices: np.nda
     """The labels in an ``(H, W, C)`` picture, which may be a copy of `view`, or have palette `indices`."""
     alpha = picture[..., -1] if picture.shape[2] in (2, 4) else None
     colours = picture[..., : 3 if picture.shape[2] > 2 else 1]
-    clear = None if alpha is None or alpha.min() == alpha.max() != 0 else alpha <= alpha.max() // 2
+    clear = None if alpha is None or alpha.min() == alpha.max() != 0 else clear_pixels(colours, alpha)
     grey = bool((colours == colours[..., :1]).all())
     if colours.dtype != np.uint8:
         if grey and clear is None:
@@ -25,9 +26,8 @@ def painted_labels(picture: np.ndarray, view: np.ndarray | None, indices: np.nda
     rgb = np.broadcast_to(colours, (*colours.shape[:2], 3))
     if view is not None and clear is None:
         under = np.broadcast_to(np.atleast_3d(view), rgb.shape)
-        changed = np.abs(rgb.astype(np.int16) - under).max(axis=2) > _UNCHANGED
-        if _is_copy(rgb, under, changed):
-            return _by_ink(rgb, changed, under)
+        if _is_copy(rgb, under):
+            return _over_view(rgb, under)
     codes = _codes(rgb)
     ground = _ground(rgb)
     blank = (rgb == ground).all(axis=2) if clear is None else clear
@@ -38,13 +38,31 @@ def painted_labels(picture: np.ndarray, view: np.ndarray | None, indices: np.nda
     if grey and not (soft and blank.mean() > _SPARSE) and not black_ink:
         return colours[..., 0] if clear is None else colours[..., 0] * ~clear
     if not soft:
-        labels = np.zeros(codes.shape, np.uint32)
-        labels[~blank] = np.unique(codes[~blank], return_inverse=True)[1] + 1
-        return labels.astype(np.min_scalar_type(labels.max()))
+        return _by_code(codes, ~blank)
     if clear is not None:
         return _by_ink(rgb, ~clear, None)
-    painted = np.abs(rgb.astype(np.int16) - ground).max(axis=2) > _UNCHANGED
-    return _by_ink(rgb, painted, np.broadcast_to(ground, rgb.shape))
+    return _by_ink(rgb, _changed(rgb, ground), np.broadcast_to(ground, rgb.shape))
+
+
+def _over_view(rgb: np.ndarray, under: np.ndarray) -> np.ndarray:
+    """The labels in a copy of the view. Hard strokes in a lossless file count to the last pixel."""
+    changed, codes, edited = _changed(rgb, under), _codes(rgb), (rgb != under).any(axis=2)
+    opaque = made_opaque(rgb, under, changed)
+    painted = edited & np.isin(codes, codes[changed])
+    lossless = (edited & ~painted).sum() <= painted.sum() / 10
+    if lossless and np.array_equal(opaque, rgb) and not _is_soft(codes, painted):
+        return _by_code(codes, painted)
+    return _by_ink(opaque, _changed(opaque, under), under)
+
+
+def _changed(rgb: np.ndarray, under: np.ndarray) -> np.ndarray:
+    return np.abs(rgb.astype(np.int16) - under).max(axis=2) > _UNCHANGED
+
+
+def _by_code(codes: np.ndarray, painted: np.ndarray) -> np.ndarray:
+    labels = np.zeros(codes.shape, np.uint32)
+    labels[painted] = np.unique(codes[painted], return_inverse=True)[1] + 1
+    return labels.astype(np.min_scalar_type(labels.max()))
 
 
 def _codes(rgb: np.ndarray) -> np.ndarray:
@@ -58,10 +76,10 @@ def _ground(rgb: np.ndarray) -> np.ndarray:
     return np.full(3, 255 * paper, np.uint8)
 
 
-def _is_copy(rgb: np.ndarray, under: np.ndarray, changed: np.ndarray) -> bool:
+def _is_copy(rgb: np.ndarray, under: np.ndarray) -> bool:
     """Whether much of the view still shows. Black and white prove nothing, since grounds have them too."""
     telling = (under.max(axis=2) > 2 * _UNCHANGED) & (under.min(axis=2) < 255 - 2 * _UNCHANGED)
-    same = telling & ~changed
+    same = telling & ~_changed(rgb, under)
     if not telling.any():
         return False
     if (rgb == under).all(axis=2)[telling].mean() > 0.25:
@@ -114,6 +132,7 @@ def _find_inks(
 ) -> list[np.ndarray]:
     """Take the likeliest colour left, set aside all that it explains, and go on until only specks remain."""
     bins = np.unique(_codes(rgb >> 3)[painted], return_inverse=True)[1]
+    exact = np.unique(_codes(rgb)[painted], return_inverse=True)[1]
     steps = [np.abs(each - rgb).max(axis=2) for each in _neighbours(rgb.astype(np.int16))]
     solid = np.maximum.reduce(steps)[painted] <= 4
     strength = np.full(len(pixels), 255.0) if ground is None else np.linalg.norm(pixels - ground, axis=1)
@@ -126,9 +145,13 @@ def _find_inks(
             free &= ~blended
             counts = np.bincount(bins, free)
             votes = np.bincount(bins, free * strength**4) * (counts >= max(enough, counts.max() / 4))
-        if not votes.any():
-            break
-        ink = np.median(pixels[free & (bins == votes.argmax())], axis=0)
+        chosen = free & (bins == votes.argmax())
+        if not votes.any():  # a dab, however small beside the rest: noise does not repeat a colour exactly
+            votes = np.bincount(exact, free)
+            if votes.max() < _SUPPORT:
+                break
+            chosen = exact == votes.argmax()
+        ink = np.median(pixels[chosen], axis=0)
         distance = np.minimum(distance, np.linalg.norm(pixels - ink, axis=1))
         near = np.zeros_like(painted)
         near[painted] = distance <= _NOISE
@@ -138,7 +161,7 @@ def _find_inks(
         inks.append(ink)
     if len(inks) == _MOST_INKS or (painted.mean() > 0.5 and np.median(distance) > _NOISE / 4):
         raise FormatError(
-            "It has too many colours to be labels. Paint with opaque colours on black, white, a clear layer, "
+            "It has too many colours to be labels. Paint with a few colours on black, white, a clear layer, "
             "or a copy of the view."
         )
     return inks

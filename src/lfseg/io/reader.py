@@ -13,10 +13,10 @@ from lfseg.core.progress import Progress, report, span
 from lfseg.core.threads import thread_map
 from lfseg.io import files
 from lfseg.io.formats import pictures
-from lfseg.io.formats.base import Streamed, check_fits, naming
+from lfseg.io.formats.base import Streamed, check_fits, naming, regrid
 from lfseg.io.order import Arrangement, infer_grid, infer_order
 from lfseg.io.part import Part, whole_numbers
-from lfseg.io.stored import Grid, Stored, open_stored, regrid
+from lfseg.io.stored import Grid, Stored, open_stored
 from lfseg.io.view_order import ViewOrder
 from lfseg.lightfield import DepthScale, LightField
 
@@ -121,7 +121,7 @@ def read(
             "crop": None if crop is None else list(map(int, crop)),
             "shrink": part.shrink,
         },
-        "truth": {what: str(stored.known.sources[what].resolve()) for what in maps},
+        "truth": {what: files.fingerprint(stored.known.sources[what]) for what in maps},
         "notes": [*stored.notes, *stored.known.notes],
     }
     report(progress, "Reading", 1.0)
@@ -165,7 +165,7 @@ def _arrange(stored: Stored, views: Array, given: ViewOrder | None, linear: bool
     if not stored.grid_known:
         with naming(stored.path):
             found = infer_grid(field)
-        stored.notes.append("The grid of {}x{} is inferred from the parallax.".format(*found.grid))
+        stored.notes.append("No grid is stated, so {}x{} is inferred.".format(*found.grid))
     elif given is None and not stored.tag.get("ordered"):
         found = infer_order(field)
     else:

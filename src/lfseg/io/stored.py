@@ -10,25 +10,17 @@ import numpy as np
 from lfseg.core.errors import FormatError
 from lfseg.core.lazy import Array, view_of
 from lfseg.core.limits import check_size
-from lfseg.io import files, folders, names, truth
-from lfseg.io.formats import pictures, zarr_store
-from lfseg.io.formats.base import Entry, Streamed, decoding, manifest, naming, read_note
+from lfseg.io import files, folders, truth
+from lfseg.io.axes import Axes, find_axes, lengths
+from lfseg.io.formats import zarr_store
+from lfseg.io.formats.base import Entry, Streamed, decoding, manifest, naming, read_note, without_folder
 from lfseg.io.layout import infer_layout
 
 Grid = tuple[int, int]
-#: Which axis of an array is the row, the column, y, x and the channel; None for one that it lacks.
-Axes = tuple[int | None, ...]
 
 _USUAL_NAMES = r"lf|views|light_?field"
 _QUILT = re.compile(r"_qs(\d+)x(\d+)", re.IGNORECASE)
 _PLENO = re.compile(r"\d{3}_\d{3}\.ppm", re.IGNORECASE)
-_LARGEST_GRID = 32
-_MOST_ROWS = 17  # of three grey views; more are a stack of colour views with their channels first
-_FORMS: dict[int, list[Axes]] = {
-    3: [(None, 0, 1, 2, None)],
-    4: [(None, 0, 1, 2, 3), (0, 1, 2, 3, None), (2, 3, 0, 1, None)],
-    5: [(0, 1, 2, 3, 4), (0, 1, 3, 4, 2), (1, 2, 3, 4, 0), (2, 3, 0, 1, 4), (3, 4, 0, 1, 2), (4, 3, 2, 1, 0)],
-}
 
 
 @dataclass
@@ -66,21 +58,9 @@ def open_stored(path: Path, layout: str | None, grid: Grid | None, key: str | No
     return _from_views(found, grid)
 
 
-def regrid(array: Array, grid: Grid) -> Array:
-    """The same views, in row order, on another grid."""
-    if tuple(array.shape[:2]) == grid:
-        return array
-    if isinstance(array, np.ndarray):
-        return array.reshape(*grid, *array.shape[2:])
-    shape = (*grid, *array.shape[2:])
-    return Streamed(
-        shape, array.dtype, lambda row, col: view_of(array, *divmod(row * grid[1] + col, array.shape[1]))
-    )
-
-
 def _from_views(found: list[Path], grid: Grid | None) -> Stored:
     folder = found[0].parent
-    paths, named = names.place(found, grid)
+    paths, named = folders.place_views(found, grid)
     notes = [f"The {len(paths)} views are {folder.resolve().name}/{paths[0].name} to {paths[-1].name}."]
     if named and _PLENO.fullmatch(paths[0].name):
         paths, named = [path for col in range(named[1]) for path in paths[col :: named[1]]], named[::-1]
@@ -89,14 +69,14 @@ def _from_views(found: list[Path], grid: Grid | None) -> Stored:
         camera = truth.read_parameters(folder)
     except FormatError as error:
         camera = {}
-        notes.append(f"The camera is not known: {error}")
+        notes.append(f"The camera is not known: {without_folder(error, folder)}")
+    tag = read_note(manifest(folder, "views"))
+    if tag and tag.get("files") != {path.name: path.stat().st_size for path in paths}:  # renamed or edited
+        tag = {}
     if named is None and grid is None:
-        named = _stated_grid(paths, camera, notes)
+        named = tuple(tag["grid"]) if "grid" in tag else _stated_grid(paths, camera, notes)
     views = folders.stack_views(paths, named or (1, len(paths)))
     known = truth.beside_views(paths, views.shape[2:4], camera)
-    tag = read_note(manifest(folder, "views"))
-    if tag.get("files") != {path.name: path.stat().st_size for path in paths}:  # renamed or edited since
-        tag = {}
     return Stored(folder, views, "views", named is not None, tag=tag, known=known, notes=notes)
 
 
@@ -122,7 +102,7 @@ def _stated_grid(paths: list[Path], camera: dict[str, float], notes: list[str]) 
 
 def _holds_views(file: Path) -> bool:
     try:
-        infer_layout(files.load(file, pictures.header(file)))
+        infer_layout(files.load(file, files.picture_header(file)))
     except FormatError:
         return False
     return True
@@ -133,7 +113,7 @@ def _from_file(path: Path, layout: str | None, grid: Grid | None, key: str | Non
     if found.tag.get("content") in ("labels", "disparity", "depth", "confidence"):
         raise FormatError(f"{path} holds {found.tag['content']}, not the views of a light field.")
     entry = files.choose(path, found, _USUAL_NAMES, key)
-    if len(entry.shape) == 2 or (len(entry.shape) == 3 and entry.shape[2] <= 4):
+    if files.is_picture(entry):
         if layout is None and "grid" in found.tag:
             layout, grid = "mosaic", grid or tuple(found.tag["grid"])
         stored = _from_image(path, entry, layout, grid)
@@ -172,19 +152,21 @@ def _from_image(path: Path, entry: Entry, layout: str | None, grid: Grid | None)
 def _from_array(path: Path, entry: Entry) -> Stored:
     """Bring the axes to ``(rows, cols, H, W, C)``. A stack of views becomes one row."""
     shape = entry.shape
-    axes = _axes(shape)
+    axes = find_axes(shape)
     if axes is None or not all(shape):
         raise FormatError(
             f"{path} holds an array of shape {shape}, but a light field is (rows, cols, H, W[, C]), "
             "a stack (views, H, W[, C]) or one image."
         )
-    wanted = _lengths(shape, axes)
+    wanted = lengths(shape, axes)
     check_size(wanted)
     present = [axis for axis in axes if axis is not None]
     notes = []
     if present != sorted(present):
         views: Array = files.load(path, entry).transpose(present).reshape(wanted)
-        notes.append(f"The array's axes {shape} were taken in the order {tuple(present)}.")
+        titles = ("row", "view" if axes[0] is None else "col", "y", "x", "channel")
+        meant = ", ".join(titles[axes.index(axis)] for axis in range(len(shape)))
+        notes.append(f"The array's axes {shape} were taken as ({meant}).")
     else:
         with decoding(path):
             array = entry.open()
@@ -192,23 +174,6 @@ def _from_array(path: Path, entry: Entry) -> Stored:
             array.reshape(wanted) if isinstance(array, np.ndarray) else _on_disk(path, array, wanted, axes)
         )
     return Stored(path, views, "array", grid_known=axes[0] is not None, lazy=path.is_dir(), notes=notes)
-
-
-def _axes(shape: tuple[int, ...]) -> Axes | None:
-    """The first of `_FORMS` that gives a small grid of large views, or else the first that is possible."""
-    if len(shape) == 4 and shape[1] == 3 and shape[0] > _MOST_ROWS and min(shape[2:]) > _LARGEST_GRID:
-        return None, 0, 2, 3, 1
-    possible = {}
-    for axes in _FORMS.get(len(shape), ()):
-        lengths = _lengths(shape, axes)
-        stacked_colour = axes[0] is None and axes[4] is not None
-        if lengths[4] <= 4 and not (stacked_colour and (lengths[4] == 2 or lengths[3] <= 4)):
-            possible[axes] = min(lengths[2:4]) > _LARGEST_GRID >= max(lengths[:2])
-    return max(possible, key=possible.__getitem__, default=None)
-
-
-def _lengths(shape: tuple[int, ...], axes: Axes) -> tuple[int, ...]:
-    return tuple(1 if axis is None else shape[axis] for axis in axes)
 
 
 def _on_disk(path: Path, array: Array, shape: tuple[int, ...], axes: Axes) -> Streamed:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,11 +13,12 @@ import numpy as np
 from lfseg.core.errors import FormatError, LightFieldError
 from lfseg.core.lazy import Array
 from lfseg.io import files, names
-from lfseg.io.formats.base import Contents, Entry, Streamed, decoding
+from lfseg.io.formats import pictures
+from lfseg.io.formats.base import Contents, Streamed, decoding, mapped, without_folder
 from lfseg.lightfield import DepthScale
 
 #: The names of arrays in a file, and, with ``#`` for a number, those of files beside the views; best first.
-_ARRAYS = {
+ARRAYS = {
     "disparity": r"(gt_|true_)?disp(arity)?(_lowres)?",
     "depth": r"gt_depth|depth_lowres",
     "labels": r"(gt_|true_)?labels?",
@@ -45,12 +47,16 @@ class Truth:
     def add(self, what: str, source: Path, values: Array) -> None:
         """Keep a map. Depth becomes disparity, and is of no use without the camera."""
         if what == "depth" and self.depth_scale is not None:
-            with np.errstate(divide="ignore"):
-                values = self.depth_scale.factor / np.asarray(values, np.float32) - self.depth_scale.shift
-            what = "disparity"
+            what, values = "disparity", mapped(values, np.float32, partial(from_metres, self.depth_scale))
         if what != "depth" and what not in self.maps:
             self.maps[what], self.sources[what] = values, source
             self.notes.append(f"True {what} came with it, in {source.name}.")
+
+
+def from_metres(scale: DepthScale, depth: np.ndarray) -> np.ndarray:
+    """The disparity at a distance."""
+    with np.errstate(divide="ignore"):
+        return scale.factor / depth.astype(np.float32) - scale.shift
 
 
 def read_parameters(folder: Path) -> dict[str, float]:
@@ -87,26 +93,31 @@ def beside_views(views: list[Path], size: tuple[int, ...], camera: Mapping[str, 
             try:
                 _add_series(truth, what, each.files, views, size)
             except LightFieldError as error:
-                truth.notes.append(f"The true {what} could not be used: {error}")
+                cause = without_folder(error, views[0].parent)
+                truth.notes.append(f"The true {what} could not be used: {cause}")
     return truth
 
 
 def inside_file(path: Path, found: Contents, shape: tuple[int, ...]) -> Truth:
     """The truth in the file of the views, and in the ``labels.h5`` of the HCI 2013 set beside it."""
     truth = Truth(depth_scale=_file_scale(path, found, shape[2:4]))
-    sources = [(path, found, _ARRAYS)]
-    if path.name.lower() == "lf.h5":
-        for file in names.visible(path.parent):
-            if file.name.lower() == "labels.h5":
-                with suppress(LightFieldError):
-                    sources.append((file, files.open_file(file), {"labels": "gt_labels"}))
+    sources = [(path, found, ARRAYS)]
+    for file in labels_beside(path):
+        with suppress(LightFieldError):
+            sources.append((file, files.open_file(file), {"labels": "gt_labels"}))
     for file, contents, patterns in sources:
         for what, pattern in patterns.items():
             for name in files.named(contents, pattern):
                 entry = contents.arrays[name]
                 if entry.shape in (shape[:4], shape[2:4]):
-                    truth.add(what, file, (_on_demand if len(entry.shape) == 4 else files.load)(file, entry))
+                    truth.add(what, file, files.open_map(file, entry))
     return truth
+
+
+def labels_beside(path: Path) -> list[Path]:
+    """The ``labels.h5`` that the HCI 2013 set keeps beside an ``lf.h5``."""
+    beside = names.visible(path.parent) if path.name.lower() == "lf.h5" else []
+    return [file for file in beside if file.name.lower() == "labels.h5"]
 
 
 def _add_series(truth: Truth, what: str, found: list[Path], views: list[Path], size: tuple[int, ...]) -> None:
@@ -128,27 +139,15 @@ def _add_series(truth: Truth, what: str, found: list[Path], views: list[Path], s
 def _read_map(file: Path, size: tuple[int, ...], count: int) -> Array:
     entry = files.choose(file, files.open_file(file), "")
     if entry.shape[2:] == size and entry.shape[0] * entry.shape[1] == count:
-        return _on_demand(file, entry)
-    values = files.load(file, entry)
+        return files.open_map(file, entry)
+    indices = pictures.palette_indices(file) if file.suffix.lower() in pictures.SUFFIXES else None
+    values = files.load(file, entry) if indices is None else indices
     factor = values.shape[0] // size[0] if values.ndim == 2 else 0
     if values.shape != (factor * size[0], factor * size[1]) or (
         factor > 1 and "highres" not in file.stem.lower()
     ):
         raise FormatError(f"{file.name} has shape {values.shape}, but the views are {size[0]}x{size[1]}.")
     return np.ascontiguousarray(values[factor // 2 :: factor, factor // 2 :: factor])
-
-
-def _on_demand(file: Path, entry: Entry) -> Array:
-    """A 4D map. It is seldom used, so that of a ``.npy`` or a Zarr store stays on the disk until then."""
-    if file.suffix.lower() != ".npy" and not file.is_dir():
-        return files.load(file, entry)
-    dtype = entry.dtype.newbyteorder("=")
-
-    def view(row: int, col: int) -> np.ndarray:
-        with decoding(file):
-            return np.array(entry.open()[row, col], dtype)
-
-    return Streamed(entry.shape, dtype, view)
 
 
 def _benchmark_scale(camera: Mapping[str, float], size: tuple[int, ...]) -> DepthScale | None:

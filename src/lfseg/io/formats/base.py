@@ -2,12 +2,14 @@
 
 import json
 import math
+import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from lfseg.core.errors import FormatError, InputError, LightFieldError, LimitError
 from lfseg.core.lazy import Array, PerView, view_of
@@ -17,7 +19,9 @@ from lfseg.core.threads import bands, thread_map
 
 #: The key under which a file of ours says what it holds.
 TAG = "lfseg"
-SMALLER = "Read a part of it with --central, --crop or --shrink."
+_SMALLER = "Read a part of it with --central, --crop or --shrink."
+#: Of three grey views each. An array with more is a stack of colour views with their channels first.
+MOST_GREY_ROWS = 8
 _ALWAYS_FITS = 1 << 26
 _VIEWS_AT_ONCE = 8
 
@@ -55,6 +59,25 @@ class Streamed(PerView):
         return self._make(row, col)
 
 
+def mapped(array: Array, dtype: DTypeLike, convert: Callable[[np.ndarray], Any] = np.asarray) -> Array:
+    """A map with `convert` applied to each view: now if it is ``(H, W)``, and on demand if it is 4D."""
+    if len(array.shape) == 2:
+        return np.asarray(convert(np.asarray(array)), dtype)
+    return Streamed(array.shape, dtype, lambda row, col: np.asarray(convert(view_of(array, row, col)), dtype))
+
+
+def regrid(array: Array, grid: tuple[int, int]) -> Array:
+    """The same views, in row order, on another grid."""
+    if tuple(array.shape[:2]) == grid:
+        return array
+    if isinstance(array, np.ndarray):
+        return array.reshape(*grid, *array.shape[2:])
+    shape = (*grid, *array.shape[2:])
+    return Streamed(
+        shape, array.dtype, lambda row, col: view_of(array, *divmod(row * grid[1] + col, array.shape[1]))
+    )
+
+
 @contextmanager
 def decoding(path: Path) -> Iterator[None]:
     """Turn whatever a decoder raises into an error that names the file."""
@@ -75,6 +98,11 @@ def naming(path: Path) -> Iterator[None]:
         yield
     except (FormatError, InputError, LimitError) as error:
         raise (error if str(path) in str(error) else type(error)(f"{path}: {error}")) from None
+
+
+def without_folder(error: Exception, folder: Path) -> str:
+    """An error as a note. Notes are saved in projects, which must not show where a user keeps things."""
+    return str(error).replace(f"{folder}{os.sep}", "") if folder.parts else str(error)
 
 
 def read_note(file: Path) -> dict[str, Any]:
@@ -98,11 +126,19 @@ def _parsed(text: Any) -> dict[str, Any]:
     return {}
 
 
-def check_fits(what: object, array: Array, advice: str = SMALLER) -> None:
+def is_large(array: Array) -> bool:
+    """Whether an array, or an entry, is worth leaving on the disk."""
+    return _bytes(array) > _ALWAYS_FITS
+
+
+def check_fits(what: object, array: Array, advice: str = _SMALLER) -> None:
     """Refuse to load an array, or an entry, that is larger than the free memory."""
-    needed = math.prod(array.shape) * array.dtype.itemsize
-    if needed > _ALWAYS_FITS:
-        check_memory(needed, f"Reading {what}", advice)
+    if is_large(array):
+        check_memory(_bytes(array), f"Reading {what}", advice)
+
+
+def _bytes(array: Array) -> int:
+    return math.prod(array.shape) * array.dtype.itemsize
 
 
 def blocks(array: Array, progress: Progress) -> Iterator[tuple[tuple[int, ...], np.ndarray]]:

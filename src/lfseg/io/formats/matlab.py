@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from lfseg.core.errors import FormatError
 from lfseg.io.formats import hdf5
 from lfseg.io.formats.base import Contents, Entry, check_fits
 
@@ -44,7 +45,10 @@ def _version_5(path: Path) -> Iterator[tuple[str, Entry]]:
             check_fits(path, entry, _WHOLE)
         return loadmat(path, variable_names=[name], mat_dtype=True)[name]
 
-    for name, shape, kind in whosmat(path):
+    variables = whosmat(path)
+    if variables and all(kind == "cell" for *_, kind in variables):
+        raise FormatError(f"{path} holds only cell arrays. Save the views as one numeric array.")
+    for name, shape, kind in variables:
         if kind in _CLASSES:
             entry = Entry(shape, np.dtype(_CLASSES[kind]), lambda: None)
             yield name, entry._replace(open=partial(load, name, entry))

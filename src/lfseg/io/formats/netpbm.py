@@ -1,4 +1,4 @@
-"""Binary PGM and PPM of up to 16 bits, and PFM. Pillow would cut 10-bit colour to 8 bits."""
+"""PGM and PPM of up to 16 bits, and PFM. Pillow would cut 10-bit colour to 8 bits."""
 
 import math
 import re
@@ -9,9 +9,9 @@ import numpy as np
 from lfseg.core.errors import FormatError
 from lfseg.io.formats.base import Contents, Entry, read_note, sidecar
 
-MAGIC = (b"P5", b"P6", b"Pf", b"PF")
+MAGIC = (b"P2", b"P3", b"P5", b"P6", b"Pf", b"PF")
 _GAP = rb"(?:\s|#[^\n]*\n)+"
-_HEADER = re.compile(rb"P([56fF])" + _GAP + rb"(\d+)" + _GAP + rb"(\d+)" + _GAP + rb"([-+.\deE]+)[ \t]*?\s")
+_HEADER = re.compile(rb"P([2356fF])" + _GAP + rb"(\d+)" + _GAP + rb"(\d+)" + _GAP + rb"([-+.\deE]+)[ \t]*?\s")
 _LONGEST_HEADER = 4096
 
 
@@ -23,9 +23,12 @@ def contents(path: Path) -> Contents:
     if not found:
         raise FormatError(f"{path} has a damaged header.")
     kind, width, height, scale = found[1], int(found[2]), int(found[3]), float(found[4])
-    shape = (height, width, 3) if kind in b"6F" else (height, width)
+    shape = (height, width, 3) if kind in b"36F" else (height, width)
     floats = kind in b"fF"
     stored = np.dtype(("<f4" if scale < 0 else ">f4") if floats else ">u2" if scale > 255 else "u1")
+    if kind in b"23":
+        text = Entry(shape, stored.newbyteorder("="), lambda: _from_text(path, found.end(), text))
+        return Contents({"": text})
     spare = path.stat().st_size - found.end() - math.prod(shape) * stored.itemsize
     if spare < 0:
         raise FormatError(f"{path} is cut off: {-spare:,} bytes of its {height}x{width} pixels are missing.")
@@ -38,6 +41,10 @@ def contents(path: Path) -> Contents:
     return Contents(
         {"": Entry(shape, stored.newbyteorder("="), load)}, read_note(sidecar(path)) if floats else {}
     )
+
+
+def _from_text(path: Path, offset: int, entry: Entry) -> np.ndarray:
+    return np.fromstring(path.read_bytes()[offset:], entry.dtype, sep=" ").reshape(entry.shape)
 
 
 def write_pfm(path: Path, values: np.ndarray) -> None:

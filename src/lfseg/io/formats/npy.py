@@ -31,10 +31,9 @@ def contents(path: Path) -> Contents:
         shape, dtype = _header(file)
     if dtype.hasobject:
         raise FormatError(f"{path} {_PICKLED}")
-    attributes = read_note(sidecar(path))
-    return Contents(
-        {"": Entry(shape, dtype, lambda: np.load(path, "r" if math.prod(shape) else None))}, attributes
-    )
+    place = path.absolute()  # it may be opened after a change of the working folder
+    entry = Entry(shape, dtype, lambda: np.load(place, "r" if math.prod(shape) else None))
+    return Contents({"": entry}, read_note(sidecar(path)))
 
 
 def write(path: Path, array: Array, progress: Progress = None) -> None:

@@ -3,13 +3,14 @@
 import json
 import struct
 import zlib
+from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import imagecodecs
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, ImageSequence
 
 from lfseg.core.errors import FormatError, OutputError
 from lfseg.io.formats import netpbm, tiff
@@ -17,6 +18,7 @@ from lfseg.io.formats.base import TAG, Contents, Entry, decoding
 
 SUFFIXES = (".png", ".tif", ".tiff", ".ppm", ".pgm", ".pnm", ".pfm", ".bmp", ".webp", ".jpg", ".jpeg", ".gif")
 _PILLOW = {b"\x89PNG": "Png", b"\xff\xd8\xff": "Jpeg", b"BM": "Bmp", b"RIFF": "WebP", b"GIF8": "Gif"}
+_PILLOW |= dict.fromkeys(tiff.MAGIC, "Tiff")
 _PNG_HEADER = 33  # bytes of the signature and the IHDR chunk
 _ORIENTATION = 0x0112
 _QUARTER_TURNS = (5, 6, 7, 8)
@@ -26,30 +28,22 @@ def contents(path: Path) -> Contents:
     """The picture in a file, at its full depth of bits."""
     with decoding(path):
         start = _first_bytes(path)
-        if start.startswith(tiff.MAGIC):
-            return tiff.contents(path)
+        if start.startswith(tiff.MAGIC) and (found := tiff.contents(path)):
+            return found
         if start.startswith(netpbm.MAGIC):
             return netpbm.contents(path)
         with _open(path, start) as image:
             return Contents({"": _entry(path, image)}, image.info)
 
 
-def header(path: Path) -> Entry:
-    """The shape and dtype of the one picture in a file."""
-    entry = contents(path).arrays[""]
-    if len(entry.shape) != 2 and (len(entry.shape) != 3 or entry.shape[2] > 4):
-        raise FormatError(f"{path} holds a stack of shape {entry.shape}, not one picture.")
-    return entry
-
-
 def palette_indices(path: Path) -> np.ndarray | None:
     """The indices of a picture with a palette; None for any other."""
     with decoding(path):
         start = _first_bytes(path)
-        if not start.startswith(tuple(_PILLOW)):
+        if not start.startswith(tuple(_PILLOW)) or (start.startswith(tiff.MAGIC) and tiff.contents(path)):
             return None
         with _open(path, start) as image:
-            return np.array(image) if image.mode == "P" else None
+            return _frames(image, np.array) if image.mode == "P" else None
 
 
 def write_png(path: Path, picture: np.ndarray, tag: dict[str, Any] | None = None) -> None:
@@ -98,12 +92,24 @@ def _entry(path: Path, image: Any) -> Entry:
     mode = ("L" if grey else "RGB") + "A" * image.has_transparency_data
     size = size[::-1] if image.getexif().get(_ORIENTATION) in _QUARTER_TURNS else size
 
+    def shown(frame: Any) -> np.ndarray:
+        ImageOps.exif_transpose(frame, in_place=True)
+        return np.asarray(frame if frame.mode == mode else frame.convert(mode))
+
     def load() -> np.ndarray:
         with _open(path, _first_bytes(path)) as opened:
-            ImageOps.exif_transpose(opened, in_place=True)
-            return np.asarray(opened if opened.mode == mode else opened.convert(mode))
+            return _frames(opened, shown)
 
-    return Entry(size if mode == "L" else (*size, len(mode)), np.dtype(np.uint8), load)
+    return Entry((*_pages(image), *size, *[len(mode)] * (mode != "L")), np.dtype(np.uint8), load)
+
+
+def _pages(image: Any) -> tuple[int, ...]:
+    """The leading axis of a TIFF stack. The further frames of other formats are previews or animation."""
+    return (image.n_frames,) if image.format == "TIFF" and image.n_frames > 1 else ()
+
+
+def _frames(image: Any, decode: Callable[[Any], np.ndarray]) -> np.ndarray:
+    return np.stack([*map(decode, ImageSequence.Iterator(image))]) if _pages(image) else decode(image)
 
 
 def _decode_png(path: Path) -> np.ndarray:

@@ -9,15 +9,18 @@ import numpy as np
 from lfseg.core.errors import FormatError
 from lfseg.core.lazy import Array
 from lfseg.core.progress import Progress
-from lfseg.io.formats.base import TAG, Contents, Entry, Streamed, blocks, check_fits, decoding
+from lfseg.io.formats.base import MOST_GREY_ROWS, TAG, Contents, Entry, Streamed, blocks, check_fits, decoding
 
 MAGIC = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
-_MOST_GREY_ROWS = 8
+_CODED = (0, 3, 5)  # photometric interpretations: white is zero, palette, CMYK
 _CLASSIC_LIMIT = (1 << 32) - (1 << 26)
 
 
-def contents(path: Path) -> Contents:
-    """The first series of pages, or all series as a stack where each is one picture of the same size."""
+def contents(path: Path) -> Contents | None:
+    """The first series of pages, or all series as a stack where each is one picture of the same size.
+
+    None where the values are codes for colours. In ImageJ's files and in a grid they are the data itself.
+    """
     import tifffile
 
     with tifffile.TiffFile(path) as file:
@@ -26,10 +29,13 @@ def contents(path: Path) -> Contents:
         described = file.shaped_metadata[0] if file.shaped_metadata else {}
         shape, dtype = tuple(first.shape), np.dtype(first.dtype).newbyteorder("=")
         page = first.keyframe.shape
+        coded = first.keyframe.photometric in _CODED and dtype == np.uint8
+        if coded and not file.is_imagej and len(shape) <= len(page) + 1:
+            return None
         stack = count > 1 and all(each.shape == page for each in file.series)
         planar = first.axes.endswith("SYX") and (len(shape) == 3 or not described)
         # tifffile and ImageJ also call the three columns of a small grey grid channels.
-        planar |= first.axes[1:] in ("SYX", "CYX") and shape[1] == 3 and shape[0] > _MOST_GREY_ROWS
+        planar |= first.axes[1:] in ("SYX", "CYX") and shape[1] == 3 and shape[0] > MOST_GREY_ROWS
         paged = not planar and len(shape) > 3 and shape[2:] == page and len(first) == math.prod(shape[:2])
     shape = (*shape[:-3], *shape[-2:], shape[-3]) if planar else shape
     shape = (count, *shape) if stack else shape
