@@ -6,6 +6,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 
@@ -84,12 +85,29 @@ def slider_steps(window):
     rows.append(
         ("A step of the view", window.milliseconds(lambda col: dims.set_current_step(1, col), range(cols)))
     )
+    dims.set_current_step(0, 1)  # at the large size, only the centre's row and column are made beforehand
+    step = window.milliseconds(lambda col: dims.set_current_step(1, col), range(cols))
+    rows.append(("A step of the view, in an outer row", step))
     window.bench.turntable.turn(Orientation.HORIZONTAL, views)
     lines = range(height // 2 + 1, height // 2 + 16)
     rows.append(("A step of the EPI", window.milliseconds(lambda y: dims.set_current_step(2, y), lines)))
     window.bench.turntable.turn(Orientation.VIEW, views)
     window.bench.turntable.go_to(views, (*document.field.centre, 0, 0))
     return rows
+
+
+def napari_alone(window, views):
+    """A step of the view with three plain numpy layers: what napari takes with no part of lfseg."""
+    from lfseg.plugin.workbench import Workbench
+
+    viewer, labels = window.viewer, np.ones(views.shape[:4], np.uint8)
+    with mock.patch.object(Workbench, "take_up"):
+        viewer.add_image(views, rgb=True, projection_mode="none")
+    for _ in range(2):
+        viewer.add_labels(labels)
+    step = window.milliseconds(lambda col: viewer.dims.set_current_step(1, col), range(views.shape[1]))
+    window.clear()
+    return step
 
 
 def edits(window):
@@ -146,6 +164,7 @@ def measure(window, views, folder, slider_target, with_jobs):
     window.wait()
     rows += [(f"{what}, reopened", step, slider_target) for what, step in slider_steps(window)[2:]]
     window.clear()
+    rows.append(("For scale, a step of the view of three numpy layers", napari_alone(window, views), ""))
     if with_jobs:
         rows.append(("The longest wait after Cancel", cancel_wait(window, views), 200))
     return rows

@@ -193,3 +193,15 @@ def test_the_save_dialog_adds_the_suffix_of_the_chosen_format(window, tmp_path):
         ask_save("Export", str(tmp_path / "mask"), f"{exporting.FOLDER};;{exporting.ARRAYS}")
         == tmp_path / "mask.tif"
     )
+
+
+def test_save_does_not_replace_what_another_window_has_saved(window, scene, tmp_path):
+    window.open(scene.field)
+    window.project.save(tmp_path / "shared.lfseg")
+    other = lfseg.Project.open(tmp_path / "shared.lfseg")
+    other.pick((2, 2, 20, 20), label=5)
+    other.save()
+    window.click((2, 2, 48, 64))
+    window.press(window.part(SourceWidget).save)
+    assert len(window.messages) == 1
+    assert list(lfseg.Project.open(tmp_path / "shared.lfseg").catalogue) == [5]

@@ -46,7 +46,7 @@ def pick(bench: Workbench, document: Document, rays: list[Ray], mode: Mode, exte
     project = document.project
     if project.hierarchy is None:
         if not extend:
-            tell("There are no regions to pick yet. Press Segment first.")
+            tell("Press Segment to get regions to pick.")
         return
     if extend:
         project.extend_pick(rays)

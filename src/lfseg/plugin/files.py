@@ -39,7 +39,7 @@ def save(bench: Workbench, document: Document, path: Path | None = None) -> None
     """Save a project where it came from, or at a path that the user has agreed to."""
 
     def work(progress: Progress) -> None:
-        document.project.save(path, overwrite=True, progress=progress)
+        document.project.save(path, overwrite=path is not None, progress=progress)
         document.autosave.write()
 
     def done(_: None) -> None:

@@ -20,7 +20,7 @@ def write_project(path: str, layers: list[tuple[Any, dict[str, Any], str]]) -> l
     if len(projects) > 1:
         raise InputError("A project holds one light field. Select the layers of just one, and save again.")
     project = projects.pop() if projects else _new_project(layers)
-    project.save(path, overwrite=True)
+    project.save(path)  # a project is a folder, so napari's dialog has not asked about replacing one
     return [path]
 
 

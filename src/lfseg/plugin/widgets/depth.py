@@ -33,7 +33,7 @@ class DepthWidget(Section):
         )
         self.estimate = self.command("Estimate depth", "Objects and scribbles are kept", self._estimate)
         self.load = self.command(
-            "Load a map…", "Your own disparity, for the centre view or for all", self._load
+            "Load a map…", "Your own disparity, for the centre view or for all", self._load_map
         )
         self.refine = self.command(
             "Refine by regions", "Smooth within each region of the level", results.refine_depth
@@ -91,7 +91,7 @@ class DepthWidget(Section):
             lambda progress: project.estimate_depth(progress=progress, **options),
         )
 
-    def _load(self, bench: Workbench, document: Document) -> None:
+    def _load_map(self, bench: Workbench, document: Document) -> None:
         if (path := ask_open("Load a disparity map", _MAPS)) is None:
             return
 

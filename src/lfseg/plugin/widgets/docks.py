@@ -6,6 +6,7 @@ from typing import ClassVar
 from magicgui.widgets import Container
 from napari.components import ViewerModel
 from qtpy.QtCore import QEvent, QObject
+from qtpy.QtGui import QDropEvent
 from qtpy.QtWidgets import QFrame, QOpenGLWidget, QScrollArea, QSizePolicy, QTabWidget, QVBoxLayout, QWidget
 
 from lfseg.plugin import files, tools
@@ -127,7 +128,7 @@ class _Drops(QObject):
         self._bench = bench
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if event.type() not in (QEvent.Type.DragEnter, QEvent.Type.Drop):
+        if not isinstance(event, QDropEvent):  # of which the events of a drag are kinds
             return False
         paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
         event.setAccepted(bool(paths))

@@ -139,9 +139,10 @@ def _summary(field: LightField) -> str:
     """The size, and those of the reader's notes that the user may want to overrule."""
     doubt, notes = field.metadata.get("doubt"), field.metadata.get("notes", [])
     guesses = [note for note in notes if note != doubt and ("inferred" in note or "taken as" in note)]
-    return textwrap.shorten(
+    text = textwrap.shorten(
         " ".join([size_of(field), doubt or "", *guesses]), _LONGEST_NOTE, placeholder=" …"
     )
+    return f"{text} See Open > With options." if doubt else text
 
 
 def open_folder(bench: Workbench) -> None:
