@@ -43,7 +43,7 @@ def test_the_product_needs_both_cues_to_agree_and_the_sum_only_one():
     def step(x):
         return 3.0 * (x >= 10)
 
-    assert distance(step, product=False) < np.log(2) + 0.01 < distance(step)
+    assert distance(step, product=False) < 0.05 * distance(step)
 
 
 def test_colour_and_depth_edges_together_are_an_occlusion():

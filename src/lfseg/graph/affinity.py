@@ -36,6 +36,7 @@ _PLANE_REACH = np.float32(50)  # pixels; a curved surface leaves its plane beyon
 _SLOPE_PRIOR = np.float32(2)  # square pixels; keeps small and thin regions from claiming a slope
 _SLIVER = np.float32(6)  # pixels; the width of a region whose depth is half trusted
 _LEAST_CONFIDENCE = np.float32(0.04)
+_WIDTH = 0.02  # of the two Gaussians, narrow as in the paper; it cancels out of their product
 
 
 class Scales(NamedTuple):
@@ -71,7 +72,10 @@ def distances(graph: Graph, edges: np.ndarray, scales: Scales, product: bool) ->
     histograms = np.empty((0, 0), np.float32) if graph.histograms is None else graph.histograms
     appearance, depth, occlusion = cues = np.empty((3, len(edges)), np.float32)
     _fill_cues(graph.nodes, histograms, edges, scales, cues)
-    unlike = appearance + depth if product else math.log(2) - np.logaddexp(-appearance, -depth)
+    if product:
+        unlike = appearance + depth
+    else:
+        unlike = _WIDTH * (math.log(2) - np.logaddexp(-appearance / _WIDTH, -depth / _WIDTH))
     return _FLOOR + unlike + np.log(_ONE + occlusion)
 
 
