@@ -25,7 +25,7 @@ from lfseg.plugin.widgets.regions import LevelWidget
 
 IMAGES = Path(__file__).parents[1] / "images"
 # A point (y, x) on each thing in the sample's centre view.
-BALL, TREE, FENCE = (420, 250), (230, 90), (470, 415)
+BALL, TREE, FENCE = (420, 250), (230, 90), (470, 414)
 
 
 class User:
@@ -115,7 +115,7 @@ def main():
     editing.new_object(bench, document)
     document.project.describe(document.label, "balloon", "#20f0d0")
     user.scribble(tools.Tool.SCRIBBLE, (95, 295), (110, 395), (170, 345))
-    user.scribble(tools.Tool.BACKGROUND, (40, 240), (200, 270), (270, 330), (200, 430))
+    user.scribble(tools.Tool.BACKGROUND, (40, 240), (240, 260), (330, 380), (320, 220), (400, 150), (400, 50))
     user.shoot("tutorial-scribbles")
     editing.commit(bench, document)
     user.settle()

@@ -37,7 +37,7 @@ _HINTS = {
     Tool.BRUSH: "Paint in a view or an EPI. The keys [ and ] change the size of the brush.",
     Tool.ERASER: "Erase in a view or an EPI. The keys [ and ] change the size of the eraser.",
     Tool.SCRIBBLE: "Draw a line inside the object. Where too much is taken, use Background.",
-    Tool.BACKGROUND: "Draw a line on what should not be part of any object. Keep leaves the background out.",
+    Tool.BACKGROUND: "Draw a line through each kind of surroundings. Keep leaves the background out.",
     None: "Choose a tool to go on with this light field's objects, or select one of its layers.",
 }
 _NO_REGIONS = "Press Segment to find regions to pick, or choose Scribble and draw on an object."
