@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import scipy.io
+import skimage.data
 from PIL import Image, ImageDraw
 
 import lfseg
@@ -102,6 +103,13 @@ def test_a_dab_counts_beside_large_strokes(tmp_path, scene, soft):
     Image.alpha_composite(Image.fromarray(scene.views[2, 2]).convert("RGBA"), layer).save(tmp_path / "a.png")
     labels = read_labels(tmp_path / "a.png", field=scene.field)
     assert (labels[50, 50], labels[85, 50], (labels == 2).sum(), labels.max()) == (1, 2, 4, 2)
+
+
+def test_the_noise_of_a_jpeg_is_no_dab(tmp_path):
+    view = skimage.data.astronaut()[100:196, 150:278]
+    image = Image.alpha_composite(Image.fromarray(view).convert("RGBA"), strokes(2)[0])
+    image.convert("RGB").save(tmp_path / "a.jpg", quality=92)
+    assert read_labels(tmp_path / "a.jpg", view).max() == 4
 
 
 @pytest.mark.parametrize("opacities", [(0.3,) * 4, (0.5,) * 4, (1, 0.4, 0.7, 1)])

@@ -4,7 +4,9 @@ import numpy as np
 
 _FAINT = 0.1  # the least opacity that is paint, and the least share of the view that shows through it
 _PAIRS = 8  # pairs of neighbours that it takes to tell a stroke's opacity
+_NOISY_PAIRS = 40  # and to tell it in a JPEG
 _STEP = 6  # in 8 bits: the least difference within such a pair in the view
+_LOSSY = 0.75  # the share of pixels that differ from the view, from which saving has changed them
 _SHADES = 4  # in each channel, by which strokes that touch are told apart
 
 
@@ -33,7 +35,8 @@ def made_opaque(rgb: np.ndarray, under: np.ndarray, painted: np.ndarray) -> np.n
     from scipy import ndimage
 
     strokes, count = ndimage.label(ndimage.binary_dilation(painted, iterations=2))
-    inside = ndimage.binary_erosion(painted, np.ones((3, 3)))
+    lossy = (rgb != under).any(axis=2).mean() > _LOSSY  # JPEG smears the view into a stroke's rim
+    inside = ndimage.binary_erosion(painted, np.ones((3, 3)), iterations=2 if lossy else 1)
     owners, ratios = [], []
     for first, second in (np.s_[:-1], np.s_[1:]), (np.s_[:, :-1], np.s_[:, 1:]):
         pairs = inside[first] & inside[second]
@@ -43,10 +46,11 @@ def made_opaque(rgb: np.ndarray, under: np.ndarray, painted: np.ndarray) -> np.n
         owners.append(strokes[first][pairs][telling])
         ratios.append((seen * behind).sum(axis=1)[telling] / energy[telling])
     owner, ratio = np.concatenate(owners), np.concatenate(ratios)
-    if len(ratio) < _PAIRS:
+    enough = _NOISY_PAIRS if lossy else _PAIRS
+    if len(ratio) < enough:
         return rgb
     showing = np.full(count + 1, np.median(ratio))
-    told = np.flatnonzero(np.bincount(owner) >= _PAIRS)
+    told = np.flatnonzero(np.bincount(owner) >= enough)
     showing[told] = ndimage.median(ratio, owner, told)
     opacity = np.where((showing > _FAINT) & (showing < 1 - _FAINT), 1 - showing, 1).astype(np.float32)
     opacity[0] = 1

@@ -49,8 +49,8 @@ def _over_view(rgb: np.ndarray, under: np.ndarray) -> np.ndarray:
     changed, codes, edited = _changed(rgb, under), _codes(rgb), (rgb != under).any(axis=2)
     opaque = made_opaque(rgb, under, changed)
     painted = edited & np.isin(codes, codes[changed])
-    lossless = (edited & ~painted).sum() <= painted.sum() / 10
-    if lossless and np.array_equal(opaque, rgb) and not _is_soft(codes, painted):
+    hard = (edited & ~painted).sum() <= painted.sum() / 10
+    if hard and np.array_equal(opaque, rgb) and not _is_soft(codes, painted):
         return _by_code(codes, painted)
     return _by_ink(opaque, _changed(opaque, under), under)
 
@@ -115,7 +115,8 @@ def _by_ink(rgb: np.ndarray, painted: np.ndarray, under: np.ndarray | None) -> n
     """Find the few colours that were painted with, and give each the pixels that it covers by over half."""
     pixels = rgb[painted].astype(np.float32)
     ground = None if under is None else under[painted].astype(np.float32)
-    inks = _find_inks(rgb, painted, pixels, ground)
+    lossless = under is None or ((rgb != under).any(axis=2) & ~painted).sum() <= painted.sum()
+    inks = _find_inks(rgb, painted, pixels, ground, bool(lossless))
     found, least = np.zeros(len(pixels), np.uint8), np.full(len(pixels), np.inf, np.float32)
     for label, ink in enumerate(sorted(inks, key=lambda ink: (*np.rint(ink / 64), *ink)), 1):
         cover, miss = _blend(pixels, ground, ink)
@@ -128,7 +129,7 @@ def _by_ink(rgb: np.ndarray, painted: np.ndarray, under: np.ndarray | None) -> n
 
 
 def _find_inks(
-    rgb: np.ndarray, painted: np.ndarray, pixels: np.ndarray, ground: np.ndarray | None
+    rgb: np.ndarray, painted: np.ndarray, pixels: np.ndarray, ground: np.ndarray | None, lossless: bool
 ) -> list[np.ndarray]:
     """Take the likeliest colour left, set aside all that it explains, and go on until only specks remain."""
     bins = np.unique(_codes(rgb >> 3)[painted], return_inverse=True)[1]
@@ -146,9 +147,9 @@ def _find_inks(
             counts = np.bincount(bins, free)
             votes = np.bincount(bins, free * strength**4) * (counts >= max(enough, counts.max() / 4))
         chosen = free & (bins == votes.argmax())
-        if not votes.any():  # a dab, however small beside the rest: noise does not repeat a colour exactly
+        if not votes.any():  # without JPEG's noise, an exact colour is a dab, however small beside the rest
             votes = np.bincount(exact, free)
-            if votes.max() < _SUPPORT:
+            if not lossless or votes.max() < _SUPPORT:
                 break
             chosen = exact == votes.argmax()
         ink = np.median(pixels[chosen], axis=0)
