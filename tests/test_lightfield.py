@@ -80,3 +80,9 @@ def test_bad_views_are_refused_by_cause(views, cause):
 
 def test_metres():
     np.testing.assert_array_equal(lfseg.DepthScale(6, 2).metres(np.array([1.0, -2, -3])), [2, np.inf, np.inf])
+
+
+def test_signed_pictures_are_refused_and_noise_below_black_is_not():
+    with pytest.raises(lfseg.InputError, match="negative"):
+        lfseg.segment(VIEWS / 127.5 - 1)
+    assert lfseg.LightField(VIEWS / 255 - 0.02).white == 1

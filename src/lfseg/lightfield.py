@@ -16,6 +16,7 @@ from lfseg.geometry import Cameras, estimate_cameras
 View: TypeAlias = tuple[int, int]
 
 _WHITES = (255, 1023, 4095, 16383, 65535)
+_SIGNED = 0.1  # this share of values, this far below zero, is not noise about black
 _OVERSHOOT = 8  # floats up to this are pictures in 0..1 with highlights, not counts
 
 
@@ -135,6 +136,13 @@ class LightField:
         row, col = self.centre  # outer views may lie outside the aperture, and be black or blown out
         sampled = {(row, col), (max(row - 1, 0), col), (row, max(col - 1, 0))}
         peak = max(float(self._finite_view(*view).max()) for view in sampled)
+        if (
+            self.views.dtype.kind != "u"
+            and (self._finite_view(row, col, 4) < -_SIGNED * abs(peak)).mean() > _SIGNED
+        ):
+            raise InputError(
+                "Many values of the views are negative. Shift and scale them so that black is 0."
+            )
         if self.views.dtype.kind in "fb" and peak <= _OVERSHOOT:
             return 1.0
         return float(next((white for white in _WHITES if peak <= white), peak))
@@ -152,7 +160,7 @@ class LightField:
             view = self._byte_table.take(view)
         elif view.dtype != np.uint8:
             view = self._to_bytes(view)
-        return np.require(np.repeat(view, 3, axis=2) if view.shape[2] == 1 else view, requirements="CW")
+        return np.require(np.repeat(view, 3, axis=2) if view.shape[2] == 1 else view, requirements=["C", "W"])
 
     def check_view(self, view: Any = None) -> View:
         """A user's ``(row, col)`` as plain integers; the centre for None."""

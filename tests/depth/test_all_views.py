@@ -20,7 +20,7 @@ def test_splat_keeps_the_nearest_point_at_each_pixel(scene):
         row, col = int(np.floor(y + 2 * d + 0.5)), int(np.floor(x - d + 0.5))
         if 0 <= row < 96 and 0 <= col < 128:
             expected[row, col] = max(expected[row, col], d)
-    index, depth, _ = splat(points, Sight.of(scene.field, (0, 3)), step=100)
+    index, depth, _ = splat(points, Sight.of(scene.field, (0, 3)), step=np.float32(100))
     np.testing.assert_array_equal(depth[expected > -np.inf], expected[expected > -np.inf])
     np.testing.assert_array_equal(points.disparity[index[index >= 0]], depth[index >= 0])
 

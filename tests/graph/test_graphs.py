@@ -25,7 +25,7 @@ def two_patches(disparity, lightness):
     numbers = np.arange(200, dtype=np.int32)
     pairs = np.column_stack([numbers, numbers + 1])[x.ravel() < 19]
     edges = measure_edges(nodes, pairs, np.ones(len(pairs), np.int32), SCALES)
-    graph = Graph(nodes, [Block(0, 200, edges)], numbers, np.ones(200))
+    graph = Graph(nodes, [Block(0, 200, edges)], numbers)
     contract(graph, [(x.ravel() >= 10).astype(np.int32)])
     return graph
 

@@ -29,7 +29,7 @@ _XYZ = np.array(
 def to_lab(rgb: np.ndarray) -> np.ndarray:
     """CIE Lab as float32 from uint8 sRGB of shape ``(..., 3)``; several times faster than scikit-image's."""
     lab = np.empty(rgb.shape, np.float32)
-    _fill_lab(np.require(rgb, np.uint8, "CW").reshape(-1, 3), lab.reshape(-1, 3))
+    _fill_lab(np.require(rgb, np.uint8, ["C", "W"]).reshape(-1, 3), lab.reshape(-1, 3))
     return lab
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, TypeVar
 
 import numba
@@ -10,12 +11,14 @@ from numba.core import event
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered so that loops vectorise, but infinities and NaNs keep their meaning.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz"}}
+_jit: Any = partial(
+    numba.njit, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "arcp", "nsz"}
+)
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. Each new mix of argument types costs another compile."""
-    return numba.njit(cache=True, **_OPTIONS)(function)
+    return _jit(cache=True)(function)
 
 
 def bare_kernel(function: Function) -> Function:
@@ -23,12 +26,12 @@ def bare_kernel(function: Function) -> Function:
 
     That counting is atomic, and doubles the time of a loop that hands arrays to `inline` functions.
     """
-    return numba.njit(cache=True, _nrt=False, **_OPTIONS)(function)
+    return _jit(cache=True, _nrt=False)(function)
 
 
 def inline(function: Function) -> Function:
     """Compile a function that only kernels call, into the body of each caller."""
-    return numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    return _jit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)(function)
 
 
 @contextmanager

@@ -6,9 +6,11 @@ parallelism. Blocks never depend on the number of threads, and so neither do res
 
 import os
 import threading
-from collections.abc import Callable, Iterable
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from contextlib import contextmanager, suppress
+from typing import Any, TypeVar
 
 from lfseg.core.errors import InputError
 from lfseg.core.progress import Progress, report
@@ -37,22 +39,65 @@ def thread_map(
     A call from inside `work` runs serially, since the cores are already busy.
     """
     items = list(items)
+    results: list[Any] = [None] * len(items)
+    waiting = deque(range(len(items)))
 
-    def collect(results: Iterable[Result]) -> list[Result]:
-        done = []
-        for result in results:
-            done.append(result)
-            report(progress, stage, len(done) / len(items))
-        return done
+    def drain(progress: Progress) -> None:
+        try:
+            for i in _taken(waiting):
+                results[i] = work(items[i])
+                report(progress, stage, (i + 1) / len(items))
+        finally:
+            waiting.clear()  # so that after an error the other threads stop too
 
-    threads = min(thread_count(), len(items))
-    if threads < 2 or getattr(_worker, "busy", False):
-        return collect(map(work, items))
-    pool = ThreadPoolExecutor(threads, "lfseg", setattr, (_worker, "busy", True))
-    try:
-        return collect(pool.map(work, items))
-    finally:
-        pool.shutdown(cancel_futures=True)
+    helpers = 0 if getattr(_worker, "busy", False) else min(thread_count(), len(items)) - 1
+    if helpers < 1:
+        drain(progress)
+        return results
+    # The caller works too: woken only to collect results, it would fight the others for cores and the GIL.
+    with ThreadPoolExecutor(helpers, "lfseg", _mark_busy) as pool:
+        helping = [pool.submit(drain, None) for _ in range(helpers)]
+        _mark_busy()
+        try:
+            drain(progress)
+        finally:
+            _worker.busy = False
+    for each in helping:
+        each.result()
+    report(progress, stage, 1)
+    return results
+
+
+@contextmanager
+def meanwhile(work: Callable[[Item], object], items: Iterable[Item]) -> Iterator[None]:
+    """Get ahead with `items` on one more thread for as long as a block runs, to fill its serial stretches.
+
+    Not every item is reached, so `work` should only warm a cache.
+    """
+    waiting = deque(items if thread_count() > 1 and not getattr(_worker, "busy", False) else ())
+
+    def drain() -> None:
+        for item in _taken(waiting):
+            work(item)
+
+    with ThreadPoolExecutor(1, "lfseg", _mark_busy) as pool:
+        ahead = pool.submit(drain)
+        try:
+            yield
+        finally:
+            waiting.clear()
+    ahead.result()
+
+
+def _mark_busy() -> None:
+    _worker.busy = True
+
+
+def _taken(waiting: deque[Item]) -> Iterator[Item]:
+    """Take items from a queue that other threads take from too."""
+    with suppress(IndexError):
+        while True:
+            yield waiting.popleft()
 
 
 def bands(length: int, size: int) -> list[tuple[int, int]]:

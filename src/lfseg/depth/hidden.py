@@ -43,7 +43,7 @@ class Witnesses(NamedTuple):
 
 
 def hidden_points(
-    field: LightField, view: View, points: Points, step: float, given: np.ndarray | None, least: float
+    field: LightField, view: View, points: Points, step: np.float32, given: np.ndarray | None, least: float
 ) -> tuple[np.ndarray, Points] | None:
     """The flat pixels of `view` that show none of `points`, and their new points.
 
@@ -61,14 +61,12 @@ def hidden_points(
         steps, witnesses = nearest_known(unknown, index.shape), _witnesses(field, view)
         scratch = np.empty((3, max(1 + _HOPS * len(WAYS), (2 * _SMOOTHING + 1) ** 2)))
         draft = depth.copy()
-        _continue_surfaces(
-            sight, witnesses, centre, depth, np.float32(step), unknown, steps, scratch, draft, confidence
-        )
+        _continue_surfaces(sight, witnesses, centre, depth, step, unknown, steps, scratch, draft, confidence)
         found = draft.copy()
-        _vote(sight.picture, draft, np.float32(step), unknown, scratch, found)
+        _vote(sight.picture, draft, step, unknown, scratch, found)
     lifted = lift(sight, found, step, unknown, confidence)
     new = np.empty(len(unknown), bool)
-    _find_new(centre, lifted, depth.ravel()[unknown], np.float32(step), new)
+    _find_new(centre, lifted, depth.ravel()[unknown], step, new)
     return (unknown[new], Points(*(part[new] for part in lifted))) if new.any() else None
 
 
@@ -120,7 +118,9 @@ def _cover(centre: np.ndarray, y: float, x: float) -> float:
 
 
 @bare_kernel
-def _find_new(centre: np.ndarray, points: Points, before: np.ndarray, step: float, new: np.ndarray) -> None:
+def _find_new(
+    centre: np.ndarray, points: Points, before: np.ndarray, step: np.float32, new: np.ndarray
+) -> None:
     """A point is new if it is in front of all that was known along its ray, and the centre cannot see it."""
     for i in range(len(new)):
         d = points.disparity[i]
@@ -168,7 +168,7 @@ def _along(depth: np.ndarray, y: int, x: int, way: int, steps: int) -> float:
 
 
 @inline
-def _extrapolate(depth: np.ndarray, y: int, x: int, way: int, steps: int, step: float) -> float:
+def _extrapolate(depth: np.ndarray, y: int, x: int, way: int, steps: int, step: np.float32) -> float:
     """The disparity here of the surface that begins `steps` away. Its very edge is the least reliable."""
     edge, inside = _along(depth, y, x, way, steps), _along(depth, y, x, way, steps + _INSIDE)
     middle = _along(depth, y, x, way, steps + _INSIDE + _BASE // 2)
@@ -183,7 +183,7 @@ def _extrapolate(depth: np.ndarray, y: int, x: int, way: int, steps: int, step: 
 
 
 @inline
-def _next_surface(depth: np.ndarray, y: int, x: int, way: int, steps: int, step: float) -> int:
+def _next_surface(depth: np.ndarray, y: int, x: int, way: int, steps: int, step: np.float32) -> int:
     """The steps to the surface past the one that is `steps` away, or 0 if there is none nearby."""
     last = _along(depth, y, x, way, steps)
     for n in range(steps + 1, steps + _HOP_LENGTH if steps else 0):
@@ -201,7 +201,7 @@ def _continue_surfaces(
     witnesses: Witnesses,
     centre: np.ndarray,
     depth: np.ndarray,
-    step: float,
+    step: np.float32,
     unknown: np.ndarray,
     steps: np.ndarray,
     scratch: np.ndarray,
@@ -251,7 +251,7 @@ def _continue_surfaces(
 def _vote(
     picture: np.ndarray,
     found: np.ndarray,
-    step: float,
+    step: np.float32,
     unknown: np.ndarray,
     scratch: np.ndarray,
     voted: np.ndarray,

@@ -3,29 +3,36 @@
 import numpy as np
 
 from lfseg.core.kernels import bare_kernel, inline
+from lfseg.core.threads import bands, thread_map
 from lfseg.depth.bundles import Points
 from lfseg.depth.projection import Sight
 
+_BAND = 1 << 16  # pixels
 _LEAST_CONTRAST = 15.0  # grey levels; below it, texture drowns the mixture
 
 
 def lift(
-    sight: Sight, disparity: np.ndarray, step: float, pixels: np.ndarray, confidence: np.ndarray
+    sight: Sight, disparity: np.ndarray, step: np.float32, pixels: np.ndarray, confidence: np.ndarray
 ) -> Points:
     """The points that some flat `pixels` of a view show, given that view's disparity."""
     y, x, d = np.empty((3, len(pixels)), np.float32)
     points = Points(y, x, d, confidence, np.empty((len(pixels), 3), np.uint8))
-    _lift(sight, disparity, np.float32(step), pixels, points)
+
+    def fill(band: tuple[int, int]) -> None:
+        part = slice(*band)
+        _lift(sight, disparity, step, pixels[part], Points(*(each[part] for each in points)))
+
+    thread_map(fill, bands(len(pixels), _BAND))
     return points
 
 
 @inline
-def _differs(disparity: np.ndarray, y: int, x: int, dy: int, dx: int, step: float) -> bool:
+def _differs(disparity: np.ndarray, y: int, x: int, dy: int, dx: int, step: np.float32) -> bool:
     return abs(disparity[y + dy, x + dx] - disparity[y, x]) > step
 
 
 @bare_kernel
-def _lift(sight: Sight, disparity: np.ndarray, step: float, pixels: np.ndarray, points: Points) -> None:
+def _lift(sight: Sight, disparity: np.ndarray, step: np.float32, pixels: np.ndarray, points: Points) -> None:
     """A pixel on a depth edge blends both sides, and in other views that blend would claim rays of the wrong
     side. So the share of the other side is taken out of its colour.
     """

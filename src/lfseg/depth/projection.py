@@ -41,11 +41,13 @@ class Sight(NamedTuple):
     @classmethod
     def of(cls, field: LightField, view: View) -> "Sight":
         cameras = field.cameras
-        numbers = np.float32([*cameras.positions[view], *cameras.offsets[view], cameras.usable[view]])
+        numbers = np.array(
+            [*cameras.positions[view], *cameras.offsets[view], cameras.usable[view]], np.float32
+        )
         return cls(field.picture(*view), np.array(cameras.gains[view], np.float32), *numbers)
 
 
-def splat(points: Points, sight: Sight, step: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def splat(points: Points, sight: Sight, step: np.float32) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The nearest point at each pixel, or -1; its disparity; and the flat pixels that are in doubt.
 
     A change of disparity over `step` between neighbours is a depth edge.
@@ -54,20 +56,20 @@ def splat(points: Points, sight: Sight, step: float) -> tuple[np.ndarray, np.nda
     index, depth = np.full(size, -1, np.int32), np.full(size, NOTHING)
     doubtful = np.zeros(size, bool)
     _splat(points, sight, index, depth)
-    _mark_edges(depth, np.float32(step), np.empty((2, size[1] + 2), np.float32), doubtful)
+    _mark_edges(depth, step, np.empty((2, size[1] + 2), np.float32), doubtful)
     free = np.flatnonzero(doubtful)
-    _close_cracks(points, sight, np.float32(step), free, index, depth)
+    _close_cracks(points, sight, step, free, index, depth)
     return index, depth, free
 
 
-def project(points: Points, sight: Sight, step: float, given: np.ndarray | None = None) -> np.ndarray:
+def project(points: Points, sight: Sight, step: np.float32, given: np.ndarray | None = None) -> np.ndarray:
     """The point that each pixel shows. `given` is a user's disparity for the view."""
     splatted, _, free = splat(points, sight, step)
     index = splatted.copy()
-    _decide(points, sight, np.float32(step), _NO_MAP if given is None else given, free, splatted, index)
+    _decide(points, sight, step, _NO_MAP if given is None else given, free, splatted, index)
     gaps = free[index.ravel()[free] < 0]
     if len(gaps):
-        _fill_gaps(points, sight, np.float32(step), gaps, nearest_known(gaps, index.shape), index)
+        _fill_gaps(points, sight, step, gaps, nearest_known(gaps, index.shape), index)
     return index
 
 
@@ -81,7 +83,7 @@ def nearest_known(unknown: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
 
 
 @inline
-def land(points: Points, point: int, sight: Sight) -> tuple[float, float]:
+def land(points: Points, point: int | np.uint32, sight: Sight) -> tuple[np.float32, np.float32]:
     """Where a point lies in a view."""
     d = points.disparity[point]
     return (
@@ -91,7 +93,7 @@ def land(points: Points, point: int, sight: Sight) -> tuple[float, float]:
 
 
 @inline
-def mismatch(points: Points, point: int, sight: Sight, y: int, x: int) -> float:
+def mismatch(points: Points, point: int | np.uint32, sight: Sight, y: int, x: int) -> np.float32:
     """How far a ray's colour is from a point's."""
     total = np.float32(0)
     for channel in range(3):
@@ -113,7 +115,7 @@ def _splat(points: Points, sight: Sight, index: np.ndarray, depth: np.ndarray) -
 
 
 @bare_kernel
-def _mark_edges(depth: np.ndarray, step: float, scratch: np.ndarray, doubtful: np.ndarray) -> None:
+def _mark_edges(depth: np.ndarray, step: np.float32, scratch: np.ndarray, doubtful: np.ndarray) -> None:
     height, width = depth.shape
     low, high = scratch[0], scratch[1]
     for y in range(height):
@@ -128,7 +130,7 @@ def _mark_edges(depth: np.ndarray, step: float, scratch: np.ndarray, doubtful: n
 
 @bare_kernel
 def _close_cracks(
-    points: Points, sight: Sight, step: float, free: np.ndarray, index: np.ndarray, depth: np.ndarray
+    points: Points, sight: Sight, step: np.float32, free: np.ndarray, index: np.ndarray, depth: np.ndarray
 ) -> None:
     """Close the lines that open in a surface which this view sees larger than the centre does."""
     height, width = index.shape
@@ -149,7 +151,7 @@ def _close_cracks(
 def _decide(
     points: Points,
     sight: Sight,
-    step: float,
+    step: np.float32,
     given: np.ndarray,
     free: np.ndarray,
     splatted: np.ndarray,
@@ -198,7 +200,7 @@ def _count_steps(unknown: np.ndarray, place: np.ndarray, steps: np.ndarray) -> N
 
 @bare_kernel
 def _fill_gaps(
-    points: Points, sight: Sight, step: float, gaps: np.ndarray, steps: np.ndarray, index: np.ndarray
+    points: Points, sight: Sight, step: np.float32, gaps: np.ndarray, steps: np.ndarray, index: np.ndarray
 ) -> None:
     """Give each ray that no reference view saw a point from the rim of its gap, the background for choice."""
     width = index.shape[1]

@@ -16,8 +16,7 @@ from lfseg.graph.points import camera_moments, fill_nodes, z_order
 from lfseg.graph.regions import NODE, STAGE, Block, Graph
 from lfseg.lightfield import LightField
 
-#: Up to here the index of every view stays in its cache, so counting all rays is nearly free. Beyond, the
-#: reference views decide which part of a region is the larger.
+#: Up to here the index of every view stays in its cache, so counting all rays is nearly free.
 _COUNTED_RAYS = CACHE_BYTES // 4
 _TALLIES = 16
 
@@ -48,17 +47,22 @@ def bundle_graph(field: LightField, bundles: Bundles, scales: Scales, progress: 
         kept = np.flatnonzero((apart == 1) | (apart == width) | (np.maximum(one, other) >= pixels))
         return Block(*tiles[i], measure_edges(nodes, pairs.take(kept, axis=0), counts.take(kept), scales))
 
-    thread_map(fill, tiles, span(progress, 0, 0.1), STAGE)
+    thread_map(fill, tiles, span(progress, 0, 0.3), STAGE)
     touching = neighbours(views, np.array([0] + [stop for _, stop in tiles]))
-    blocks = thread_map(join, range(len(tiles)), span(progress, 0.2, 0.3), STAGE)
-    if math.prod(field.shape) > _COUNTED_RAYS:
-        return Graph(nodes, blocks, order, nodes["mass"].take(rank))
-    return Graph(nodes, blocks, order, _count_rays(bundles, span(progress, 0.3, 1)))
+    blocks = thread_map(join, range(len(tiles)), span(progress, 0.7, 1), STAGE)
+    return Graph(nodes, blocks, order)
 
 
-def _count_rays(bundles: Bundles, progress: Progress) -> np.ndarray:
-    """The rays of each bundle, over all views."""
-    views = list(np.ndindex(bundles.index.shape[:2]))
+def counted_views(bundles: Bundles) -> list[tuple[int, ...]]:
+    """The views whose rays decide which part of a region is the larger."""
+    if bundles.index.size > _COUNTED_RAYS:
+        return list(map(tuple, bundles.references.tolist()))
+    return list(np.ndindex(bundles.index.shape[:2]))
+
+
+def count_rays(bundles: Bundles, progress: Progress) -> np.ndarray:
+    """The rays of each bundle, over the `counted_views`."""
+    views = counted_views(bundles)
     tallies = np.zeros((min(len(views), _TALLIES), len(bundles)), np.int32)
 
     def count(i: int) -> None:

@@ -53,7 +53,7 @@ def ray_graph(field: LightField, bundles: Bundles, scales: Scales, progress: Pro
 
     thread_map(fill, range(len(tiles)), span(progress, 0.2, 0.5), STAGE)
     blocks = thread_map(join, range(len(tiles)), span(progress, 0.5, 1), STAGE)
-    return Graph(nodes, blocks, origins, np.ones(len(nodes), np.uint8))
+    return Graph(nodes, blocks, origins)
 
 
 def _tiles(field: LightField) -> list[tuple[slice, slice]]:

@@ -59,8 +59,6 @@ class Graph:
     blocks: list[Block]
     #: The node that each began as, in the numbering of whoever built the graph.
     origins: np.ndarray
-    #: The rays of each node that the graph began with, in that numbering.
-    sizes: np.ndarray
     #: ``(n, bins)``: each region's share of rays in each bin of colour. Single points have none.
     histograms: np.ndarray | None = None
 

@@ -34,7 +34,7 @@ def weighted_graph(pairs: Any, weights: Any, count: int | None) -> Graph:
     shares = weights / (np.float64(weights.max(initial=0)) or 1)
     edges["contrast"] = _FLOOR - np.log(np.maximum(shares, _LEAST_SHARE))
     numbers = np.arange(count, dtype=np.int32)
-    graph = Graph(nodes, [Block(0, count, edges)], numbers, np.ones(count, np.int32))
+    graph = Graph(nodes, [Block(0, count, edges)], numbers)
     contract(graph, [numbers])  # puts each edge's ends in order, joins repeats and drops loops
     return graph
 

@@ -8,17 +8,18 @@ from typing import Any, Literal
 import numpy as np
 
 from lfseg.core.errors import InputError
-from lfseg.core.lazy import Array, PerView
+from lfseg.core.lazy import Array, PerView, view_of
 from lfseg.core.progress import Progress, span
+from lfseg.core.threads import meanwhile
 from lfseg.depth import find_bundles
 from lfseg.graph.affinity import distances, scene_scales
-from lfseg.graph.bundles import bundle_graph
+from lfseg.graph.bundles import bundle_graph, count_rays, counted_views
 from lfseg.graph.rays import ray_graph
 from lfseg.graph.regions import check_nodes
 from lfseg.graph.weighted import mean_distances, weighted_graph
 from lfseg.hierarchy.objective import Terms
 from lfseg.hierarchy.stages import optimise
-from lfseg.hierarchy.tree import Hierarchy
+from lfseg.hierarchy.tree import Hierarchy, build_tree
 from lfseg.lightfield import LightField, as_field
 
 MAX_WEIGHT = 1e6
@@ -81,14 +82,19 @@ def segment(
         size = "x".join(map(str, field.shape))
         check_nodes(math.prod(field.shape), f"The graph of rays at {size}", 'Use graph="bundles".')
 
-    begun = 0.05 if on_rays else 0.6 if disparity is None else 0.2
-    built = begun + 0.2 * (1 - begun)
+    begun = 0.05 if on_rays else 0.5 if disparity is None else 0.2
     bundles = find_bundles(field, disparity, progress=span(progress, 0, begun))
+    progress = span(progress, begun, 1)
     scales = scene_scales(field, bundles)
-    regions = (ray_graph if on_rays else bundle_graph)(field, bundles, scales, span(progress, begun, built))
     distance = partial(distances, scales=scales, product=affinity == "product")
-    tree = optimise(regions, distance, terms, span(progress, built, 1))
-    return Hierarchy(_ray_numbers(field) if on_rays else bundles.index, *tree)
+    regions = (ray_graph if on_rays else bundle_graph)(field, bundles, scales, span(progress, 0, 0.2))
+    with meanwhile(lambda view: view_of(bundles.index, *view), [] if on_rays else counted_views(bundles)):
+        merges = optimise(regions, distance, terms, span(progress, 0.2, 0.85))
+    if on_rays:
+        index, sizes = _ray_numbers(field), np.ones(len(merges) + 1, np.uint8)
+    else:
+        index, sizes = bundles.index, count_rays(bundles, span(progress, 0.85, 0.95))
+    return Hierarchy(index, *build_tree(merges, sizes, span(progress, 0.95, 1)))
 
 
 def segment_graph(
@@ -113,7 +119,8 @@ def segment_graph(
         Its ``table(n)`` is the region of each node, from 1 to n.
     """
     terms = _checked_terms(0, 0, balance)
-    leaves, parents = optimise(weighted_graph(pairs, weights, nodes), mean_distances, terms, progress)
+    merges = optimise(weighted_graph(pairs, weights, nodes), mean_distances, terms, progress)
+    leaves, parents = build_tree(merges, np.ones(len(merges) + 1))
     return Hierarchy(np.arange(len(leaves), dtype=np.int32).reshape(1, 1, 1, -1), leaves, parents)
 
 

@@ -11,7 +11,6 @@ from lfseg.graph.regions import STAGE, Graph
 from lfseg.graph.weights import Distance, edge_weights, usual_risk
 from lfseg.hierarchy.greedy import choose_edges
 from lfseg.hierarchy.objective import Terms
-from lfseg.hierarchy.tree import build_tree
 
 #: What a user's weight of 1 comes to in equation 6. The paper's own weights then do well.
 UNITS = Terms(view_consistency=0.1, compactness=0.5, balance=0.08, kinship=120)
@@ -20,23 +19,20 @@ UNITS = Terms(view_consistency=0.1, compactness=0.5, balance=0.08, kinship=120)
 _FIRST_SHARE, _BLOCK_SHARE, _LAST_SHARE = 0.6, 0.45, 0.15
 _MOST_OF_A_BLOCK = 0.85
 _TURNS = 256
-_MERGING = 0.95  # of the time
 
 
-def optimise(
-    graph: Graph, distance: Distance, terms: Terms, progress: Progress = None
-) -> tuple[np.ndarray, np.ndarray]:
-    """Merge a graph down to one region, using it up. Returns the `leaves` and `parents` of a `Hierarchy`."""
+def optimise(graph: Graph, distance: Distance, terms: Terms, progress: Progress = None) -> np.ndarray:
+    """Merge a graph down to one region, using it up. Returns the merges in order, as pairs of nodes."""
     rays = graph.nodes["mass"].sum(dtype=np.float64)
     merges: list[np.ndarray] = []
     done = 0.0
     while any(len(block.edges) for block in graph.blocks):
         share = _LAST_SHARE if len(graph.blocks) == 1 else _BLOCK_SHARE if merges else _FIRST_SHARE
-        begun, done = done, done + (_MERGING - done) * share * 0.8
+        begun, done = done, done + (1 - done) * share * 0.8
         merges.append(_stage(graph, distance, terms, rays, share, span(progress, begun, done)))
     # Parts that no edge joins merge last.
     merges.append(np.column_stack([graph.origins[:-1], graph.origins[1:]]))
-    return build_tree(np.concatenate(merges), graph.sizes, span(progress, _MERGING, 1))
+    return np.concatenate(merges)
 
 
 def _stage(

@@ -57,8 +57,8 @@ class Surface(NamedTuple):
 
 def make_surface(box: Sequence[float], outline: Pattern, paint: Pattern, relief: Relief) -> Surface:
     """Sample an outline and a paint over ``(top, bottom, left, right)``."""
-    y = np.arange(box[0] - 2, box[1] + 2, 1 / TEXELS, np.float32)[:, None]
-    x = np.arange(box[2] - 2, box[3] + 2, 1 / TEXELS, np.float32)[None, :]
+    y = np.arange(box[0] - 2, box[1] + 2, 1 / TEXELS, dtype=np.float32)[:, None]
+    x = np.arange(box[2] - 2, box[3] + 2, 1 / TEXELS, dtype=np.float32)[None, :]
     y, x = np.broadcast_arrays(y, x)
     texels = np.empty((*y.shape, 4), np.float32)
     texels[..., :3], texels[..., 3] = paint(y, x), outline(y, x)
