@@ -13,10 +13,7 @@ def test_results_keep_their_order_and_progress_comes_on_the_callers_thread(monke
     seen = []
     progress = span(lambda stage, fraction: seen.append((fraction, threading.get_ident())), 0.5, 1)
     assert thread_map(lambda n: sum(thread_map(abs, [-n, n])), range(4), progress) == [0, 2, 4, 6]
-    fractions, callers = zip(*seen, strict=True)
-    assert set(callers) == {threading.get_ident()}
-    assert 0.5 < fractions[0] <= fractions[-1] == 1
-    assert list(fractions) == sorted(fractions)
+    assert seen == [(fraction, threading.get_ident()) for fraction in (0.625, 0.75, 0.875, 1)]
 
 
 def test_cancelling_drops_the_work_not_yet_begun(monkeypatch):

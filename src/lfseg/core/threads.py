@@ -41,30 +41,39 @@ def thread_map(
     items = list(items)
     results: list[Any] = [None] * len(items)
     waiting = deque(range(len(items)))
+    counts = iter(range(1, len(items) + 1))
 
-    def drain(progress: Progress) -> None:
+    def tell(done: int) -> None:
+        """Report each count up to `done`, so that the reports do not depend on which thread did what."""
+        for count in counts:
+            report(progress, stage, count / len(items))
+            if count == done:
+                break
+
+    def drain(caller: bool) -> None:
         try:
             for i in _taken(waiting):
                 results[i] = work(items[i])
-                report(progress, stage, (i + 1) / len(items))
+                if caller:
+                    tell(i + 1)
         finally:
             waiting.clear()  # so that after an error the other threads stop too
 
     helpers = 0 if getattr(_worker, "busy", False) else min(thread_count(), len(items)) - 1
     if helpers < 1:
-        drain(progress)
+        drain(True)
         return results
     # The caller works too: woken only to collect results, it would fight the others for cores and the GIL.
     with ThreadPoolExecutor(helpers, "lfseg", _mark_busy) as pool:
-        helping = [pool.submit(drain, None) for _ in range(helpers)]
+        helping = [pool.submit(drain, False) for _ in range(helpers)]
         _mark_busy()
         try:
-            drain(progress)
+            drain(True)
         finally:
             _worker.busy = False
     for each in helping:
         each.result()
-    report(progress, stage, 1)
+    tell(len(items))
     return results
 
 
