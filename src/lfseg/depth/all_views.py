@@ -108,7 +108,8 @@ def _outermost(field: LightField, way: tuple[int, int]) -> View:
     return int(row), int(col)
 
 
-def _edge_step(field: LightField, centre: np.ndarray) -> float:
+def _edge_step(field: LightField, centre: np.ndarray) -> np.float32:
     """The least change of disparity between neighbouring pixels that counts as a depth edge."""
     low, high = np.percentile(centre[::4, ::4], [1, 99])
-    return max(_EDGE_PARALLAX / max(float(np.abs(field.positions).max()), 1), _EDGE_SHARE * float(high - low))
+    reach = max(float(np.abs(field.positions).max()), 1)
+    return np.float32(max(_EDGE_PARALLAX / reach, _EDGE_SHARE * (high - low)))

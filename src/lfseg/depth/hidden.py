@@ -5,7 +5,7 @@ surface at or just past the rim of its gap: each of those is tried, against the 
 the centre, where something nearer has to hide it.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -162,7 +162,7 @@ def _disagreement(sight: Sight, witnesses: Witnesses, y: int, x: int, d: float) 
 
 
 @inline
-def _along(depth: np.ndarray, y: int, x: int, way: int, steps: int) -> float:
+def _along(depth: np.ndarray, y: int, x: int, way: int, steps: int) -> Any:
     row, col = y + steps * WAYS[way, 0], x + steps * WAYS[way, 1]
     return depth[row, col] if 0 <= row < depth.shape[0] and 0 <= col < depth.shape[1] else NOTHING
 
@@ -216,7 +216,7 @@ def _continue_surfaces(
         for turn in range(-1, _HOPS * len(WAYS)):
             way = turn % len(WAYS)
             if turn < 0:  # what was already there
-                d, cost = np.float64(depth[y, x]), -_FOR_REPLACING
+                d, cost = float(depth[y, x]), -_FOR_REPLACING
             else:
                 if turn >= len(WAYS):
                     if least < _CONVINCING:

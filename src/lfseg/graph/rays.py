@@ -86,7 +86,7 @@ def _fill_pairs(
                 continue
             if axis < 2:
                 down, across = land(points, index[own], places[row, col])
-                y, x = int(min(max(down + 0.5, 0), height - 1)), int(min(max(across + 0.5, 0), width - 1))
+                y, x = min(max(int(down + 0.5), 0), height - 1), min(max(int(across + 0.5), 0), width - 1)
             here, there = rank[own], rank[row, col, y, x]
             pairs[count, 0], pairs[count, 1] = min(here, there), max(here, there)
             count += 1
