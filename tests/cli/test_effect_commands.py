@@ -99,10 +99,50 @@ def test_evaluate_scores_files(run, scene):
     ]
 
 
+def test_evaluate_compares_with_our_regions_on_equal_terms(run, scene, tmp_path):
+    blocks = np.arange(96)[:, None] // 16 * 8 + np.arange(128) // 16
+    np.save(tmp_path / "centre.npy", blocks)
+    np.save(
+        tmp_path / "all.npy",
+        np.stack([np.roll(blocks, 16 * k, 1) for k in range(25)]).reshape(scene.labels.shape),
+    )
+    centre = json.loads(run("evaluate work.lfseg --labels OUT/centre.npy --compare --json")[1])
+    ours = lfseg.Project.open("work.lfseg").hierarchy.labels(48)[2, 2]
+    assert centre["lfseg"]["achievable_accuracy"] == metrics.achievable_accuracy(ours, scene.labels)
+    assert centre["given"]["regions"] == 48 and centre["given"].keys() == centre["lfseg"].keys()
+    renumbered = json.loads(run("evaluate work.lfseg --labels OUT/all.npy --json")[1])
+    alone = np.mean([metrics.achievable_accuracy(blocks, scene.labels[view]) for view in np.ndindex(5, 5)])
+    assert (
+        renumbered["achievable_accuracy"] < renumbered["achievable_accuracy_per_view"] == pytest.approx(alone)
+    )
+    table = run("evaluate views.npy --true-labels truth.npy --labels OUT/all.npy --compare")[1].splitlines()
+    assert table[0].split() == ["given", "lfseg"]
+
+
+def test_evaluate_scores_what_a_run_over_many_has_written(run, tmp_path):
+    for seed in (1, 2):  # with the same name, so that only the run's records tell which result is whose
+        run(f"sample --seed {seed} --grid 3 --size 48x64 -o OUT/{seed}/views")
+    assert run("propagate OUT/1/views OUT/2/views -o OUT/carried")[0] == 0
+    status, printed, _ = run("evaluate OUT/1/views OUT/2/views --labels OUT/carried --json")
+    right = [
+        (
+            np.load(tmp_path / f"carried/{seed}_views.npy")
+            == np.load(tmp_path / f"{seed}/views/gt_labels.npy")
+        ).mean()
+        for seed in (1, 2)
+    ]
+    scores = json.loads(printed)
+    assert [each["accuracy"] for each in scores["scenes"].values()] == pytest.approx(right)
+    assert (status, scores["mean"]["accuracy"]) == (0, pytest.approx(np.mean(right)))
+    status, printed, errors = run("evaluate OUT/1/views views.npy OUT/2/views --labels OUT/carried")
+    assert status == 1 and "no result" in errors and len(printed.splitlines()) == 4
+    assert "belongs to" in run("evaluate OUT/1/views OUT/2/views --labels OUT/carried/1_views.npy")[2]
+
+
 def test_evaluate_scores_a_project_against_its_own_truth(run, scene):
     project = lfseg.Project.open("work.lfseg")
     scores = json.loads(run("evaluate work.lfseg --regions 20 --border 5 --json")[1])
-    assert len(scores) == 9
+    assert len(scores) == 11 and "accuracy" not in scores
     assert scores["achievable_accuracy"] == metrics.achievable_accuracy(
         project.hierarchy.labels(20), scene.labels
     )
@@ -121,7 +161,8 @@ def test_evaluate_scores_a_project_against_its_own_truth(run, scene):
         ("refocus full.lfseg -o OUT/a.png", "fill the picture"),
         ("refocus views.npy --see-past -o OUT/a.png", "nothing to see past"),
         ("refocus work.lfseg --at 96 0 -o OUT/a.png", "outside"),
-        ("evaluate views.npy", "nothing to score"),
+        ("evaluate", "nothing to score"),
+        ("evaluate views.npy --compare", "to compare with"),
         ("evaluate --disparity depth.npy", "no true disparity"),
     ],
 )

@@ -1,5 +1,6 @@
 import sys
 
+import numba
 import pytest
 
 from lfseg.cli.commands import view
@@ -25,3 +26,18 @@ def test_a_missing_or_broken_display_is_one_message(monkeypatch, capsys, broken)
     assert main(["view"]) == 1
     (message,) = capsys.readouterr().err.splitlines()
     assert "display" in message
+
+
+def test_the_wait_before_the_window_says_that_it_compiles(monkeypatch, capsys):
+    launch = pytest.importorskip("lfseg.plugin.widgets.launch")
+
+    def function():
+        return 1
+
+    function.__module__ = "lfseg.kernel"
+    shown = []
+    monkeypatch.setattr(view, "_check_display", lambda: None)
+    monkeypatch.setattr(view, "open_project", lambda *_, **__: numba.njit(function)())
+    monkeypatch.setattr(launch, "show", shown.append)
+    assert main(["view", "scene"]) == 0
+    assert shown == [1] and "Compiling" in capsys.readouterr().err

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lfseg.cli.inputs import add_input, open_project, read_options
-from lfseg.cli.options import add_level, chosen_level, chosen_objects
+from lfseg.cli.options import add_level, add_view, chosen_level, chosen_objects
 from lfseg.cli.terminal import add_output, check_output
 from lfseg.core.errors import InputError
-from lfseg.core.progress import Progress
+from lfseg.core.progress import Progress, span
 
 if TYPE_CHECKING:
     import numpy as np
@@ -33,9 +33,7 @@ def add_flattening(parser: argparse.ArgumentParser) -> None:
     add_output(
         parser, "a picture (.png, .jpg), an animation (.webp, .gif) or all views (.npy, .tif, .h5, a folder)"
     )
-    parser.add_argument(
-        "--view", type=int, nargs=2, metavar=("ROW", "COL"), help="write a picture of this view"
-    )
+    add_view(parser, "write a picture of this view")
     labels = parser.add_mutually_exclusive_group()
     add_level(labels)
     labels.add_argument(
@@ -83,9 +81,9 @@ def load(args: argparse.Namespace, progress: Progress) -> "Project":
     """The project, or a new one on the light field, with the disparity that was given."""
     from lfseg.io import read_disparity
 
-    project = open_project(args.path, **read_options(args))
+    project = open_project(args.path, progress=span(progress, 0, 0.7), **read_options(args))
     if args.disparity is not None:
-        project.use_disparity(read_disparity(args.disparity, field=project.field), progress=progress)
+        project.use_disparity(read_disparity(args.disparity, field=project.field), span(progress, 0.7, 1))
     return project
 
 

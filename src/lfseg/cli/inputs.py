@@ -18,7 +18,7 @@ def add_input(parser: argparse.ArgumentParser, many: bool = False, optional: boo
     """Add ``args.path``, or for `many` ``args.paths``, and the options of `lfseg.read`."""
     parser.add_argument(
         "paths" if many else "path",
-        nargs="+" if many else "?" if optional else None,
+        nargs=("*" if optional else "+") if many else "?" if optional else None,
         type=Path,
         metavar="PATH",
         help="a folder of views, an image or an array that holds them all, or a .lfseg project",

@@ -1,4 +1,4 @@
-"""The options that several commands share: how depth is found, and which level or objects to take."""
+"""The options that several commands share: how depth is found, and which view, level or objects to take."""
 
 import argparse
 from pathlib import Path
@@ -10,6 +10,7 @@ from lfseg.core.errors import InputError
 if TYPE_CHECKING:
     from lfseg.core.lazy import Array
     from lfseg.hierarchy import Hierarchy
+    from lfseg.lightfield import DepthScale, LightField
     from lfseg.project import Project
 
 _REGIONS = 200
@@ -41,6 +42,18 @@ def matching_options(args: argparse.Namespace) -> dict[str, Any]:
     if args.disparity and is_batch(args):
         raise InputError("--disparity is the map of one light field, so it does not go with a run over many.")
     return matching
+
+
+def add_view(parser: "argparse._ActionsContainer", what: str) -> None:
+    """Add ``--view``."""
+    parser.add_argument("--view", type=int, nargs=2, metavar=("ROW", "COL"), help=what)
+
+
+def scale_in_metres(field: "LightField", source: Path) -> "DepthScale":
+    """What ``--metres`` needs."""
+    if field.depth_scale is None:
+        raise InputError(f"The camera of {source} is not known, so its disparity has no scale in metres.")
+    return field.depth_scale
 
 
 def add_level(parser: "argparse._ActionsContainer") -> None:

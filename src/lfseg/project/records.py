@@ -65,10 +65,15 @@ def stamp(output: Path) -> str | None:
     return hashlib.sha256(json.dumps(facts).encode()).hexdigest()
 
 
+def made_in(folder: Path, suffix: str = "") -> dict[Path, Path]:
+    """The outputs with a suffix that runs have made in a folder, each with its source."""
+    records = {path.stem: read_record(path) for path in sorted((folder / RECORDS).glob(f"*{suffix}.json"))}
+    return {folder / name: Path(record.source) for name, record in records.items() if record}
+
+
 def name_outputs(sources: Sequence[Path], folder: Path, suffix: str) -> dict[Path, Path]:
     """A different output for each source: the one from an earlier run, or else the shortest name."""
-    records = {path.stem: read_record(path) for path in sorted((folder / RECORDS).glob(f"*{suffix}.json"))}
-    names = {Path(record.source): name for name, record in records.items() if record}
+    names = {source: output.name for output, source in made_in(folder, suffix).items()}
     taken = {name.casefold() for name in names.values()}
     choices = {
         source: [name + suffix for name in _names(source)] for source in sources if source not in names

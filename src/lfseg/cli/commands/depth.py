@@ -6,7 +6,7 @@ from typing import Any
 
 from lfseg.cli.batch import add_batch, is_batch, run_batch
 from lfseg.cli.inputs import add_input, open_field, read_options
-from lfseg.cli.options import add_depth, matching_options
+from lfseg.cli.options import add_depth, add_view, matching_options, scale_in_metres
 from lfseg.cli.terminal import add_output, check_output, progress_bar
 from lfseg.core.errors import InputError
 from lfseg.core.progress import Progress, span
@@ -19,13 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         parser, "OUT.npy, .tif, .h5 or a folder for all views, OUT.pfm for one; a folder for many inputs"
     )
     add = parser.add_argument
-    add(
-        "--view",
-        type=int,
-        nargs=2,
-        metavar=("ROW", "COL"),
-        help="only this view (.pfm: the centre by default)",
-    )
+    add_view(parser, "only this view (.pfm: the centre by default)")
     add("--refine", type=int, metavar="N", help="refine the disparity within each of N regions")
     add("--metres", action="store_true", help="write distance, where the camera is known")
     add("--confidence", type=Path, metavar="FILE", help="also write each ray's confidence, from 0 to 1")
@@ -73,8 +67,7 @@ def write_depth(
     from lfseg.depth import find_bundles
 
     field = open_field(source, progress=span(progress, 0, 0.3), **reading)
-    if metres and field.depth_scale is None:
-        raise InputError(f"The camera of {source} is not known, so its disparity has no scale in metres.")
+    scale = scale_in_metres(field, source) if metres else None
     chosen = field.check_view(view) if view or output.suffix.lower() == ".pfm" else None
     if given is None:
         estimate = lfseg.estimate_disparity(field, progress=span(progress, 0.3, 0.6), **matching)
@@ -89,7 +82,6 @@ def write_depth(
     def part(array: Any) -> Any:
         return array if chosen is None else array[chosen]
 
-    scale = field.depth_scale if metres else None
     saving = span(progress, 0.75, 1)
     lfseg.io.write_disparity(output, part(disparity), depth_scale=scale, overwrite=overwrite, progress=saving)
     if confidence is not None:

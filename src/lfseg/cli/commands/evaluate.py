@@ -1,15 +1,20 @@
 """``lfseg evaluate``."""
 
 import argparse
-import json
-import math
+import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from lfseg.cli import companions, scores
 from lfseg.cli.inputs import add_input, open_project, read_options
 from lfseg.cli.options import add_level, chosen_level
 from lfseg.cli.terminal import progress_bar
-from lfseg.core.errors import InputError
+from lfseg.core.errors import InputError, LightFieldError
+from lfseg.core.progress import Progress, span
+
+if TYPE_CHECKING:
+    from lfseg.core.lazy import Array
+    from lfseg.project import Project
 
 _FILES = {
     "labels": "any tool's labels",
@@ -17,88 +22,121 @@ _FILES = {
     "true_labels": "the true labels",
     "true_disparity": "the true disparity",
 }
-#: Each score's name in the table, the factor that it is shown with, and its unit.
-_ROWS = {
-    "achievable_accuracy": ("Achievable segmentation accuracy", 100, "%"),
-    "boundary_recall": ("Boundary recall", 100, "%"),
-    "undersegmentation_error": ("Undersegmentation error", 1, ""),
-    "depth_edge_recall": ("Depth edge recall", 100, "%"),
-    "self_similarity_error": ("Self-similarity error", 1, "px"),
-    "view_similarity": ("View similarity", 1, ""),
-    "compactness": ("Compactness", 1, ""),
-    "bad_pixels": ("Bad pixels", 100, "%"),
-    "mean_squared_error": ("Mean squared error x 100", 100, ""),
-}
+_RESULTS = ("labels", "disparity")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    add_input(parser, optional=True)
+    add_input(parser, many=True, optional=True)
+    add = parser.add_argument
     for name, what in _FILES.items():
-        option = f"--{name.replace('_', '-')}"
-        parser.add_argument(option, type=Path, metavar="FILE", help=f"{what}, of the centre view or all")
+        add(f"--{name.replace('_', '-')}", metavar="FILE", help=f"{what}, of the centre view or all")
+    add("--compare", action="store_true", help="score lfseg beside the file: same views, as many regions")
     level = parser.add_mutually_exclusive_group()
     add_level(level)
     level.add_argument("--objects", action="store_true", help="score a project's objects, not its regions")
-    parser.add_argument(
-        "--threshold", type=float, default=0.07, metavar="D", help="the error of a bad pixel (default: 0.07)"
-    )
-    parser.add_argument(
-        "--border",
-        type=int,
-        default=0,
-        metavar="N",
-        help="pixels of disparity to leave out all round (HCI: 15)",
-    )
-    parser.add_argument("--json", action="store_true", help="print JSON, with shares from 0 to 1")
+    add("--threshold", type=float, default=0.07, metavar="D", help="a bad pixel's error (default: 0.07)")
+    add("--border", type=int, default=0, metavar="N", help="disparity's margin to leave out (HCI: 15)")
+    add("--json", action="store_true", help="print JSON, with shares from 0 to 1")
     parser.epilog = (
-        "A dataset as PATH gives its own truth and cameras. A project also gives the results to score, "
-        "unless --labels or --disparity does."
+        "A dataset as PATH gives its own truth and cameras. Without --labels or --disparity, lfseg's own "
+        f"results are scored: a project's, or new ones. {companions.HELP}"
     )
 
 
-def run(args: argparse.Namespace) -> None:
-    from lfseg.metrics import evaluate
+def run(args: argparse.Namespace) -> int:
+    from tqdm import tqdm
 
-    maps = _find_maps(args)
+    _check(args)
+    paths = list(dict.fromkeys(args.paths))
+    if len(paths) < 2:
+        with progress_bar() as progress:
+            source = paths[0] if paths else None
+            card = _score(args, source, _files(args, source, many=False), progress)
+        print(scores.of_one(card, args.json))
+        return 0
+
+    cards: dict[str, scores.Card] = {}
+    users: dict[Path, Path] = {}
     with progress_bar() as progress:
-        scores = evaluate(**maps, threshold=args.threshold, border=args.border, progress=progress)
-    if args.json:
-        print(
-            json.dumps(
-                {name: score if math.isfinite(score) else None for name, score in scores.items()}, indent=2
-            )
-        )
-        return
-    for name, score in scores.items():
-        title, factor, unit = _ROWS[name]
-        print(f"{title:<34}{factor * score:9.3f} {unit}".rstrip())
+        for turn, path in enumerate(paths):
+            try:
+                files = _files(args, path, many=True)
+                for file in files.values():
+                    if users.setdefault(file, path) != path:
+                        raise InputError(f"{file} belongs to {users[file]}. Name one for each light field.")
+                share = span(progress, turn / len(paths), (turn + 1) / len(paths))
+                cards[str(path)] = _score(args, path, files, share)
+            except (LightFieldError, OSError) as error:
+                tqdm.write(f"lfseg: {path}: {error}", file=sys.stderr)
+    if cards:
+        print(scores.of_many(cards, args.json))
+    return int(len(cards) < len(paths))
 
 
-def _find_maps(args: argparse.Namespace) -> dict[str, Any]:
-    """The arguments of `lfseg.metrics.evaluate`. A file takes the place of what the path gives."""
+def _check(args: argparse.Namespace) -> None:
+    given = args.labels is not None or args.disparity is not None
+    if not given and not args.paths:
+        raise InputError("There is nothing to score. Give --labels, --disparity or a light field.")
+    if args.compare and not (given and args.paths):
+        raise InputError("--compare needs a light field, and --labels or --disparity to compare with.")
+    if given and not args.compare and (args.objects or args.regions is not None):
+        raise InputError("--regions and --objects do not apply to a file. Add --compare to score both.")
+
+
+def _files(args: argparse.Namespace, source: Path | None, many: bool) -> dict[str, Path]:
+    patterns = {name: pattern for name in _FILES if (pattern := getattr(args, name)) is not None}
+    return {
+        name: Path(pattern) if source is None else companions.find(companions.anchored(pattern, many), source)
+        for name, pattern in patterns.items()
+    }
+
+
+def _score(
+    args: argparse.Namespace, source: Path | None, files: dict[str, Path], progress: Progress
+) -> scores.Card:
+    """The scores of the files, of lfseg's own results, or of both."""
     from lfseg.io import read_disparity, read_labels
 
-    maps: dict[str, Any] = {}
-    field = None
-    own = args.path is not None and args.labels is None and args.disparity is None
-    if not own and (args.objects or args.regions is not None):
-        raise InputError(
-            "--regions and --objects choose from a project, and do not apply to a file to score."
-        )
-    if args.path is not None:
-        project = open_project(args.path, **read_options(args))
-        field, hierarchy = project.field, project.hierarchy
-        maps = {"true_labels": field.true_labels, "true_disparity": field.true_disparity}
-        if own:
-            if args.objects and project.objects.is_empty:
-                raise InputError(f"{args.path} has no objects to score.")
-            regions = hierarchy and chosen_level(args, hierarchy)
-            maps |= {"labels": project.objects if args.objects else regions, "disparity": project.disparity}
-    for name in _FILES:
-        if (path := getattr(args, name)) is not None:
-            maps[name] = (read_labels if name.endswith("labels") else read_disparity)(path, field=field)
-    if maps.get("labels") is None and maps.get("disparity") is None:
-        raise InputError("There is nothing to score. Give --labels, --disparity or a segmented project.")
-    if args.disparity is not None and maps.get("true_disparity") is None:
+    project = None if source is None else open_project(source, **read_options(args))
+    field = project.field if project else None
+    truth: dict[str, Any] = {}
+    if field is not None:
+        truth = {name: getattr(field, name) for name in ("true_labels", "true_disparity", "cameras")}
+    given: dict[str, Array] = {}
+    for name, path in files.items():
+        read = read_labels if name.endswith("labels") else read_disparity
+        (given if name in _RESULTS else truth)[name] = read(path, field=field)
+    if "disparity" in given and truth.get("true_disparity") is None:
         raise InputError("There is no true disparity. Give --true-disparity, or a dataset that has its own.")
-    return maps | {"cameras": field and field.cameras}
+    entrants = {"given": given} if given else {}
+    if project is not None and (args.compare or not given):
+        entrants["lfseg"] = _own(args, project, given, span(progress, 0, 0.3))
+    card = {}
+    for turn, (who, maps) in enumerate(entrants.items()):
+        share = span(progress, 0.3 + 0.7 * turn / len(entrants), 0.3 + 0.7 * (turn + 1) / len(entrants))
+        card[who] = scores.measure(maps | truth, args.threshold, args.border, share)
+    return card
+
+
+def _own(
+    args: argparse.Namespace, project: "Project", given: dict[str, "Array"], progress: Progress
+) -> dict[str, "Array"]:
+    """lfseg's results. Beside `given` maps, they are of the same kinds and views, and as fine."""
+    labels: Array
+    if args.objects:
+        if project.objects.is_empty:
+            raise InputError(f"The project on {project.field.name} has no objects to score.")
+        labels = project.objects
+    else:
+        hierarchy = project.segment(progress=progress)
+        if args.regions is None and "labels" in given:
+            count = round(scores.regions_per_view(given["labels"]))
+            labels = hierarchy.labels(min(count, hierarchy.n_leaves))
+        else:
+            labels = chosen_level(args, hierarchy)
+    own = {"labels": labels, "disparity": project.disparity}
+    return {
+        name: result[project.field.centre] if name in given and given[name].ndim == 2 else result
+        for name, result in own.items()
+        if result is not None and (name in given or not given)
+    }

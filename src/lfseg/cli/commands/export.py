@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from lfseg.cli.effects import write_picture
 from lfseg.cli.inputs import add_input, open_project, read_options
-from lfseg.cli.options import add_level, chosen_level, chosen_objects
+from lfseg.cli.options import add_level, add_view, chosen_level, chosen_objects, scale_in_metres
 from lfseg.cli.terminal import add_output, check_output, progress_bar
 from lfseg.core.errors import InputError
 from lfseg.core.progress import span
@@ -42,7 +42,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--metres", action="store_true", default=None, help="write distance, where the camera is known"
     )
     views = parser.add_mutually_exclusive_group()
-    views.add_argument("--view", type=int, nargs=2, metavar=("ROW", "COL"), help="only this view")
+    add_view(views, "only this view")
     views.add_argument(
         "--input-order",
         action="store_true",
@@ -59,14 +59,11 @@ def run(args: argparse.Namespace) -> None:
     from lfseg import io
 
     with progress_bar() as progress:
-        project = open_project(args.path, **read_options(args))
-        field, computing = project.field, span(progress, 0, 0.4)
+        project = open_project(args.path, progress=span(progress, 0, 0.1), **read_options(args))
+        field, computing = project.field, span(progress, 0.1, 0.4)
         writing = {"overwrite": args.overwrite, "progress": span(progress, 0.4, 1)}
         numbers = chosen_objects(args, project)
-        if args.metres and field.depth_scale is None:
-            raise InputError(
-                f"The camera of {args.path} is not known, so its disparity has no scale in metres."
-            )
+        scale = scale_in_metres(field, args.path) if args.metres else None
         match args.what:
             case "labels":
                 labels = chosen_level(args, project.segment(progress=computing))
@@ -79,7 +76,6 @@ def run(args: argparse.Namespace) -> None:
                     if project.bundles is None
                     else project.disparity
                 )
-                scale = field.depth_scale if args.metres else None
                 io.write_disparity(output, _arranged(args, project, disparity), depth_scale=scale, **writing)
             case "views" if args.view is not None:
                 write_picture(args, field, field.views[field.check_view(args.view)])

@@ -7,6 +7,7 @@ import sys
 from importlib.util import find_spec
 
 from lfseg.cli.inputs import add_input, open_project, read_options
+from lfseg.cli.terminal import progress_bar
 from lfseg.core.errors import LightFieldError
 
 _INSTALL = 'Install it with: pip install "napari-lfseg[gui]"'
@@ -24,7 +25,8 @@ def run(args: argparse.Namespace) -> None:
         raise LightFieldError(f"The viewer needs Qt. {_INSTALL}")
     if sys.platform == "linux":
         _check_display()
-    project = None if args.path is None else open_project(args.path, **read_options(args))
+    with progress_bar() as progress:
+        project = args.path and open_project(args.path, progress=progress, **read_options(args))
 
     from lfseg.plugin.widgets.launch import show
 
