@@ -6,12 +6,12 @@ from scipy import ndimage
 import lfseg
 from benchmarks.common import SEEDS, data, seconds, table
 from lfseg.objects.carry import carrier
-from lfseg.objects.energy import weigh_bundles
-from lfseg.objects.free_rays import FREE_WITHIN
+from lfseg.objects.cuts.energy import weigh_bundles
+from lfseg.objects.cuts.maxflow import link, max_flow
+from lfseg.objects.cuts.mixture import Model
 from lfseg.objects.marks import sparse_scribbles
-from lfseg.objects.maxflow import link, max_flow
-from lfseg.objects.mixture import Model
-from lfseg.objects.outline import near_boundaries
+from lfseg.objects.outlines.free_rays import FREE_WITHIN
+from lfseg.objects.outlines.outline import near_boundaries
 from lfseg.objects.scribbles import Scribbler
 from lfseg.samples import render_scene
 

@@ -72,6 +72,28 @@ def test_strong_texture_goes_whether_fine_or_coarse(grain, regions):
     assert after[edge].mean() > 0.6 * before[edge].mean()
 
 
+@pytest.mark.parametrize(("side", "regions"), [(4, None), (12, None), (24, None), (6, 200), (8, 300)])
+def test_checks_go_even_where_the_regions_follow_them(side, regions):
+    y, x = np.indices((1, 1, 96, 144))[2:]
+    truth, checks = x // 48 % 2 + 1, (y // side + (x + 2) // side) % 2 * 90 - 45
+    views = (np.array([(0, 0, 0), (60, 120, 190), (190, 110, 60)])[truth] + checks[..., None]).astype(
+        np.uint8
+    )
+    disparity, edge = truth.astype(np.float32), np.diff(truth, axis=3) != 0
+    labels = truth if regions is None else segment(views, disparity).labels(regions)
+    before, after = steps(views), steps(flatten(views, labels, disparity=disparity).views)
+    assert after[~edge].mean() < 0.5 * before[~edge].mean()
+    assert after[edge].mean() > 0.6 * before[edge].mean()
+
+
+def test_a_few_things_at_one_depth_are_no_pattern():
+    truth = np.arange(48)[None, None, None].repeat(16, axis=2) // 8 + 1
+    views = (50 + 150 * (truth % 2)).astype(np.uint8)
+    np.testing.assert_allclose(
+        flatten(views, truth, disparity=np.zeros((16, 48))).views[..., 0], views, atol=5
+    )
+
+
 @pytest.mark.parametrize("term", ["spatial", "angular", "segmentation"])
 def test_each_weight_flattens(scene, term):
     def centre(weight):

@@ -81,6 +81,16 @@ def test_guided_refocus_has_a_sharp_object_and_no_halo():
     np.testing.assert_array_equal(refocus(field, 1, box(), 4, disparity=disparity[2, 2]), picture)
 
 
+def test_an_outline_that_is_soft_in_the_views_stays_soft():
+    field, mask, disparity = layered(
+        np.zeros((*SIZE, 3), np.uint8), np.full((*SIZE, 3), 255, np.uint8), box()
+    )
+    soft = ndimage.gaussian_filter(field.views, (0, 0, 1, 1, 0))
+    picture = refocus(soft, 1, mask, 4, disparity=disparity)[..., 0].astype(int)
+    assert np.abs(np.diff(picture[32])).max() <= np.abs(np.diff(soft[2, 2, 32, :, 0].astype(int))).max()
+    assert picture[~ndimage.binary_dilation(box(), np.ones((5, 5)))].max() < 3
+
+
 def test_an_object_stays_sharp_off_the_plane_of_focus():
     field, mask, disparity = layered(texture(0), texture(1), box())
     np.testing.assert_array_equal(refocus(field, -3, mask, 2, disparity=disparity)[box()], texture(1)[box()])

@@ -5,8 +5,8 @@ import pytest
 from scipy import sparse
 from scipy.sparse.csgraph import maximum_flow
 
-from lfseg.objects.expansion import Graph, Offer, minimise
-from lfseg.objects.maxflow import link, max_flow
+from lfseg.objects.cuts.expansion import Graph, Offer, minimise
+from lfseg.objects.cuts.maxflow import link, max_flow
 
 
 def random_pairs(rng, nodes, edges):

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from lfseg import Cancelled, InputError, propagate_labels
+from lfseg import Cancelled, InputError, LightField, propagate_labels
+from lfseg.geometry import Cameras
 
 
 @pytest.mark.parametrize("view", [None, (0, 0), (3, 4)])
@@ -58,3 +59,16 @@ def test_it_can_be_cancelled(cards):
 
     with pytest.raises(Cancelled):
         propagate_labels(cards.field, cards.labels[2, 2], cards.bundles.disparity, progress=cancel)
+
+
+def test_an_outline_without_antialiasing_is_followed_in_every_view():
+    # One view cannot show where such an edge lies between its pixels. Each ray's own colour does.
+    y, x = np.indices((48, 48))
+    steps = 0.37 * (np.arange(5) - 2)
+    truth = np.array(
+        [[np.hypot(y + down - 23.3, x + across - 24.4) < 15 for across in steps] for down in steps]
+    )
+    views = np.where(truth[..., None], np.uint8([200, 60, 40]), np.uint8([40, 90, 160]))
+    field = LightField(views, cameras=Cameras.ideal((5, 5)))
+    found = propagate_labels(field, truth[2, 2], np.where(truth, 0.37, -1.0))
+    assert (found == truth).mean() > 0.9995

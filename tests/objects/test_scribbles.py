@@ -6,8 +6,8 @@ from scipy.stats import multivariate_normal
 
 import lfseg
 from lfseg import InputError, LimitError, propagate_labels, segment_scribbles
-from lfseg.objects.linkage import Linkage
-from lfseg.objects.mixture import Features, Mixture, Model
+from lfseg.objects.coarse.linkage import Linkage
+from lfseg.objects.cuts.mixture import Features, Mixture, Model
 from lfseg.samples import render_scene
 
 
@@ -127,7 +127,8 @@ def test_a_mixture_finds_its_clusters_and_their_density():
     samples = (centres.repeat(2000, axis=0) + rng.normal(size=(4000, 3)) @ shape).astype(np.float32)
     mixture = Mixture.fit(samples, 2, np.full(3, 0.01))
     expected = -multivariate_normal(centres[0], shape.T @ shape).logpdf(samples[:50]) + np.log(2)
-    assert Model(mixture, mixture).colour_costs(samples[:50]) == pytest.approx(expected.clip(max=14), abs=0.5)
+    features = Features(samples[:50], samples[:50], np.ones(50, np.float32))
+    assert Model(mixture, mixture).colour_costs(features) == pytest.approx(expected.clip(max=14), abs=0.5)
 
 
 def test_the_depth_model_follows_a_slant_past_its_samples():

@@ -15,7 +15,9 @@ import numpy as np
 from lfseg.core.kernels import bare_kernel, inline
 from lfseg.core.progress import Progress, report, span
 from lfseg.core.threads import bands, thread_map
-from lfseg.effects.pictures import filled, grown
+from lfseg.effects.feathering import feather
+from lfseg.effects.pictures import filled
+from lfseg.objects.outlines.outline import grown
 
 #: The radius in pixels of each layer's disc, going away from the plane of focus.
 _RADII = np.concatenate([[0, 1, 2], 3 * 1.4 ** np.arange(22)])
@@ -23,7 +25,6 @@ _MAX_CELLS = 4.5  # a wider disc is drawn on cells of several pixels
 _TILE, _TILE_CELLS = 96, 40  # the least side of a tile, in pixels and in cells
 _MIXED, _FATTENED = 2, 3  # pixels round an object that may have its colour, and its disparity
 _DOUBT = 1e-3  # the weight of such a pixel: it counts only where nothing else reaches
-_CORNER = 0.35  # how much of a pixel in a step of a mask's stairs a smooth outline would cover
 _FILL_EVERY = 3  # of the foreground's layers, which also guess at what nearer ones hide
 _SUPPORT = np.float32(0.15)  # the share of a disc from which a hidden surface can be told
 
@@ -75,7 +76,7 @@ def defocus(stage: Stage, focus: float, radius: float, blur: float, progress: Pr
     if stage.sharp.any():
         level = _levels(stage, focus, radius) if blur > 1 else level
         _draw(stage, level, stage.sharp, level[stage.sharp].min(), canvas, None)
-        _round_corners(stage.sharp, canvas)
+        feather(stage.sharp, stage.colour, canvas)
     report(progress, "Refocusing", 1)
     return canvas[..., :3]
 
@@ -100,15 +101,6 @@ def _draw(
         wanted = [tile for tile in tiles if tile and where[tile[0] : tile[1], tile[2] : tile[3]].any()]
         thread_map(partial(_draw_tile, stage, level, layer, _Target(canvas, where)), wanted)
         report(progress, "Refocusing", done / len(numbers))
-
-
-def _round_corners(sharp: np.ndarray, canvas: np.ndarray) -> None:
-    """Antialias a mask's outline: a pixel in a step of its stairs takes some of the object's colour."""
-    padded = np.pad(sharp, 1)
-    above, left = padded[:-2, 1:-1], padded[1:-1, :-2]
-    y, x = np.nonzero(~sharp & (above | padded[2:, 1:-1]) & (left | padded[1:-1, 2:]))
-    beside = canvas[np.where(above[y, x], y - 1, y + 1), x] + canvas[y, np.where(left[y, x], x - 1, x + 1)]
-    canvas[y, x] += _CORNER * (beside / 2 - canvas[y, x])
 
 
 def _levels(stage: Stage, focus: float, radius: float) -> np.ndarray:

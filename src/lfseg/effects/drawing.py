@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lfseg.depth import Points
-from lfseg.effects.pictures import grown
+from lfseg.objects.outlines.outline import grown
 
 _PAPER, _LEAD = np.array([[252, 251, 247], [24, 24, 29]], np.float32)
 _SIDE = 512  # lengths here are in the pixels of a view of this size, and grow with larger ones

@@ -15,11 +15,12 @@ from lfseg.effects.energy import Energy, minimise
 from lfseg.effects.inputs import checked_number
 from lfseg.effects.outlines import antialiased
 from lfseg.effects.pictures import stored
-from lfseg.effects.texture import affinities, coarse_texture
+from lfseg.effects.texture import affinities, coarse_texture, region_means, surface_ties
 from lfseg.graph import bundle_edges
 from lfseg.lightfield import LightField, as_field
 from lfseg.objects.marks import whole_labels
 from lfseg.objects.propagate import propagate_labels
+from lfseg.objects.sight import edge_step
 
 #: The paper's alpha, beta and least gamma for weights of 1, in units of the picture's contrast.
 ALPHA, BETA, GAMMA = 0.8, 0.1, 0.2
@@ -91,7 +92,10 @@ class Flattener:
         self._pairs, self._spatial = _edges(field, bundles)
         lab = to_lab(bundles.points.colour)
         self._affinities = affinities(self._pairs, self._spatial, lab, self._region, self._contrast)
-        coarse = coarse_texture(self._pairs[: self._spatial], self._colours, self._region)
+        depth = bundles.points.disparity / edge_step(field, bundles)
+        ties = surface_ties(self._pairs[: self._spatial], self._colours, self._region, depth)
+        self._affinities[: self._spatial] = np.maximum(self._affinities[: self._spatial], ties)
+        coarse = coarse_texture(self._colours, self._region, field.size)
         self._pull = np.maximum(GAMMA * self._contrast, coarse) * (self._ids != 0)
 
     def solve(
@@ -106,7 +110,7 @@ class Flattener:
         )
         energy = Energy(self._pairs, weights, self._region, pull)
         values = minimise(energy, self._colours.T, _TOLERANCE * self._contrast, progress)
-        means = [np.bincount(self._region, channel) for channel in values] / np.bincount(self._region)
+        means = region_means(values.T, self._region).T
         back = np.linalg.inv(_OPPONENT).astype(np.float32)
         rgb = np.einsum(
             "ck,kn->nc", back, np.concatenate([values, means], axis=1, dtype=np.float32), order="C"

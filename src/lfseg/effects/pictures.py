@@ -5,16 +5,6 @@ import numpy as np
 from lfseg.lightfield import LightField
 
 
-def grown(mask: np.ndarray, pixels: int) -> np.ndarray:
-    """A mask with a square margin round it."""
-    mask = mask.copy()
-    for lines in (mask, mask.T):
-        for _ in range(min(pixels, len(lines))):
-            lines[1:] |= lines[:-1]
-            lines[:-1] |= lines[1:]
-    return mask
-
-
 def filled(picture: np.ndarray, known: np.ndarray) -> np.ndarray:
     """An ``(H, W, C)`` picture with what is not `known` filled smoothly from around it, through a pyramid."""
     if known.all() or not known.any():

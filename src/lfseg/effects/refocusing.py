@@ -12,8 +12,9 @@ from lfseg.depth.given import checked_map
 from lfseg.effects.aperture import blur_radius, shift_and_sum
 from lfseg.effects.defocus import Stage, defocus, set_stage
 from lfseg.effects.inputs import centre_mask, checked_number, ray_mask
-from lfseg.effects.pictures import filled, grown, stored
+from lfseg.effects.pictures import filled, stored
 from lfseg.lightfield import LightField, View, as_field
+from lfseg.objects.outlines.outline import grown
 
 _MARGIN = 2  # pixels round a removed object whose samples may hold some of its colour
 _SURROUNDINGS = 8  # pixels

@@ -9,9 +9,9 @@ from lfseg.core.progress import Progress, report, span
 from lfseg.core.threads import bands, thread_map
 from lfseg.depth import Bundles, Points
 from lfseg.lightfield import LightField, View
-from lfseg.objects.band import cut_band
-from lfseg.objects.energy import weigh_bundles
-from lfseg.objects.free_rays import Labelling
+from lfseg.objects.cuts.band import cut_band
+from lfseg.objects.cuts.energy import weigh_bundles
+from lfseg.objects.outlines.free_rays import Labelling
 from lfseg.objects.sight import index_of
 
 _STAGE = "Labelling hidden parts"

@@ -9,13 +9,13 @@ from lfseg.core.lazy import Array, PerView
 from lfseg.core.progress import Progress, report, span
 from lfseg.depth import find_bundles
 from lfseg.lightfield import LightField, as_field
-from lfseg.objects.free_rays import label_rays, label_seen
 from lfseg.objects.hidden_labels import label_hidden
 from lfseg.objects.marks import whole_labels
-from lfseg.objects.matting import matte
-from lfseg.objects.outline import Outline, near_boundaries
+from lfseg.objects.outlines.free_rays import label_rays, label_seen
+from lfseg.objects.outlines.matting import matte
+from lfseg.objects.outlines.outline import Outline, near_boundaries
+from lfseg.objects.outlines.witnesses import Witnesses
 from lfseg.objects.sight import edge_step, index_of
-from lfseg.objects.witnesses import Witnesses
 
 
 def propagate_labels(

@@ -8,16 +8,16 @@ from lfseg.core.progress import Progress, report, span
 from lfseg.depth import Bundles, find_bundles
 from lfseg.hierarchy import Hierarchy, segment
 from lfseg.lightfield import LightField, as_field
-from lfseg.objects.band import cut_band
-from lfseg.objects.coarse import Seeds, cut_regions
-from lfseg.objects.energy import Energy, weigh_bundles
-from lfseg.objects.expansion import STAGE, groups
-from lfseg.objects.free_rays import label_rays, label_seen
-from lfseg.objects.level import Regions
+from lfseg.objects.coarse.first_cut import Seeds, cut_regions
+from lfseg.objects.coarse.level import Regions
+from lfseg.objects.cuts.band import cut_band
+from lfseg.objects.cuts.energy import Energy, weigh_bundles
+from lfseg.objects.cuts.expansion import STAGE, groups
 from lfseg.objects.marks import sparse_scribbles
-from lfseg.objects.sharpen import sharpen
+from lfseg.objects.outlines.free_rays import label_rays, label_seen
+from lfseg.objects.outlines.sharpen import sharpen
+from lfseg.objects.outlines.witnesses import Witnesses
 from lfseg.objects.sight import edge_step, index_of, split_by_view
-from lfseg.objects.witnesses import Witnesses
 
 MAX_LABELS = 1000
 _HOPS = 3  # edges from a boundary between regions within which bundles are cut one by one

@@ -1,17 +1,16 @@
 """One level of the hierarchy as a small graph: the energy on its regions, and the barriers between them."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from lfseg.core.progress import Progress
-from lfseg.objects.energy import MOST_JUMP, Edges, Energy
-from lfseg.objects.expansion import Graph
-from lfseg.objects.linkage import Linkage
+from lfseg.objects.coarse.linkage import Linkage
+from lfseg.objects.cuts.energy import MOST_JUMP, Edges, Energy
+from lfseg.objects.cuts.expansion import Graph
 
 MEMBERS = 6  # bundles that stand for a region
 _LEAST_PIECE = 10  # bundles
-_UNREACHED = 1e9
 
 _LEAST_BARRIER = 0.05
 _MOST_CONTRAST = 6.0
@@ -30,16 +29,14 @@ class Regions(NamedTuple):
     members: np.ndarray
     #: ``(regions, 3)``: the median of their `Features.place`.
     middles: np.ndarray
+    #: Pairs of regions that touch, with the mean differences along each boundary.
+    boundaries: Edges
     graph: Graph
-    #: Sparse ``(regions, regions)``: the length of a step between neighbours.
-    steps: Any
     linkage: Linkage
 
     @classmethod
     def of(cls, energy: Energy, edges: Edges, of_bundle: np.ndarray, progress: Progress) -> "Regions":
         """From the region of each bundle at some level."""
-        from scipy import sparse
-
         of_bundle = _split_at_jumps(edges, of_bundle)
         sizes = np.bincount(of_bundle)
         count = len(sizes)
@@ -50,19 +47,9 @@ class Regions(NamedTuple):
 
         boundaries, weights = _boundaries(edges, of_bundle, count)
         barriers = _barriers(energy, members, middles, boundaries)
-        # Squares make one clear edge count for more than many faint ones, and a narrow gap is hard to pass.
-        steps = sparse.coo_array(
-            (barriers**2 * (1 + 1 / boundaries.length), tuple(boundaries.pairs.T)), (count, count)
-        )
         graph = Graph.of(count, boundaries.pairs, weights)
         linkage = Linkage.of(count, boundaries.pairs, barriers, boundaries.length, progress)
-        return cls(of_bundle, sizes, members, middles, graph, (steps + steps.T).tocsr(), linkage)
-
-    def path_lengths(self, start: np.ndarray) -> np.ndarray:
-        """The shortest way to each region from any where `start` is not 0."""
-        from scipy.sparse.csgraph import dijkstra
-
-        return dijkstra(self.steps, indices=np.flatnonzero(start), min_only=True).clip(max=_UNREACHED)
+        return cls(of_bundle, sizes, members, middles, boundaries, graph, linkage)
 
     def sharing_with(self, bundles: np.ndarray) -> np.ndarray:
         """All bundles in the regions of some."""
@@ -71,20 +58,26 @@ class Regions(NamedTuple):
         return np.flatnonzero(chosen.take(self.of_bundle))
 
 
-def _split_at_jumps(edges: Edges, of_bundle: np.ndarray) -> np.ndarray:
-    """Number anew, making a region of each sizeable piece that depth edges cut off from its own."""
+def components(count: int, pairs: np.ndarray) -> np.ndarray:
+    """For each of `count` nodes, the number of the connected part that ``(m, 2)`` `pairs` put it in."""
     from scipy import sparse
     from scipy.sparse.csgraph import connected_components
 
+    graph = sparse.coo_array((np.ones(len(pairs)), tuple(pairs.T)), (count, count))
+    return connected_components(graph, directed=False)[1]
+
+
+def _split_at_jumps(edges: Edges, of_bundle: np.ndarray) -> np.ndarray:
+    """Number anew, making a region of each sizeable piece that depth edges cut off from its own."""
     ends = of_bundle.take(edges.pairs)
     joined = edges.pairs.compress((ends[:, 0] == ends[:, 1]) & (edges.jump < 1), axis=0)
-    graph = sparse.coo_array((np.ones(len(joined)), tuple(joined.T)), (len(of_bundle),) * 2)
-    count, piece = connected_components(graph, directed=False)
-    sizes, region = np.bincount(piece), np.empty(count, np.int64)
+    piece = components(len(of_bundle), joined)
+    sizes = np.bincount(piece)
+    region = np.empty(len(sizes), np.int64)
     region[piece] = of_bundle
     largest, by_size = np.empty(int(region.max()) + 1, np.int64), np.argsort(sizes, kind="stable")
     largest[region[by_size]] = by_size
-    kept = np.where(sizes < _LEAST_PIECE, largest[region], np.arange(count))
+    kept = np.where(sizes < _LEAST_PIECE, largest[region], np.arange(len(sizes)))
     return np.unique(kept, return_inverse=True)[1].astype(np.int32).take(piece)
 
 

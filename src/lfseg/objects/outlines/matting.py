@@ -12,9 +12,9 @@ import numpy as np
 from lfseg.core.kernels import bare_kernel, inline
 from lfseg.core.progress import Progress
 from lfseg.core.threads import bands, thread_map
-from lfseg.objects.blend import NOISE, add_sample, blend_cost, summarise
-from lfseg.objects.outline import Outline, near_boundaries
-from lfseg.objects.witnesses import Witnesses, colour_in, own_colour
+from lfseg.objects.outlines.blend import NOISE, add_sample, blend_cost, summarise
+from lfseg.objects.outlines.outline import Outline, near_boundaries
+from lfseg.objects.outlines.witnesses import Witnesses, colour_in, own_colour
 
 RADIUS = 2  # pixels from a boundary within which a pixel can be weighed
 _REACH = 4  # pixels within which a label's colours are sampled

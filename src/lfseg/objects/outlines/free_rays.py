@@ -2,6 +2,7 @@
 
 A ray takes its bundle's label. Near a boundary, rounding may have put it in the wrong bundle, so there it is
 free: each surface about it is followed back to the outline, and the nearest that really covers it wins.
+Where the outline leaves that in doubt, the ray's own colour tells.
 """
 
 from typing import NamedTuple
@@ -12,12 +13,15 @@ from lfseg.core.kernels import bare_kernel, inline
 from lfseg.core.lazy import PerView
 from lfseg.depth.bundles import Bundles
 from lfseg.lightfield import LightField, View
-from lfseg.objects.outline import Outline, near_boundaries
+from lfseg.objects.outlines.outline import Outline, near_boundaries
 from lfseg.objects.sight import UNSEEN, edge_step, index_of, sightings, split_by_view
 
 FREE_WITHIN = 2  # pixels from a boundary within which rays are free
 _NEARNESS = np.array([0.06, 0.5, 1.0, 0.5, 0.06])  # the weight of a neighbour, along each axis
 _WINDOW = (2 * FREE_WITHIN + 1) ** 2
+_BY_COLOUR = 1.5  # pixels by which a colour that only one label has can overrule the outline
+_FAINT = 20.0  # a difference in grey levels, summed over the channels, that says little
+_UNLIKE = 1000.0  # more than any such difference
 
 
 class Labelling(NamedTuple):
@@ -27,8 +31,21 @@ class Labelling(NamedTuple):
     #: ``(n,)``: the int32 label and the float32 disparity of each point.
     labels: np.ndarray
     disparity: np.ndarray
+    #: ``(n, 3)`` uint8.
+    colour: np.ndarray
     #: The least change of disparity that is a depth edge.
     step: float
+
+
+class _Onlooker(NamedTuple):
+    """A view that is being labelled, with its camera relative to the source view's."""
+
+    #: ``(H, W)``: the point that each pixel shows.
+    shown: np.ndarray
+    picture: np.ndarray
+    gain: np.ndarray
+    baseline: np.ndarray
+    shift: np.ndarray
 
 
 class _Surfaces(NamedTuple):
@@ -37,6 +54,8 @@ class _Surfaces(NamedTuple):
     label: np.ndarray
     disparity: np.ndarray
     weight: np.ndarray
+    #: The least difference between the ray's colour and those of the surface's points.
+    misfit: np.ndarray
 
 
 def label_seen(
@@ -46,7 +65,8 @@ def label_seen(
     pixels = sightings(bundles, field, view)
     hidden = pixels == UNSEEN
     disparity = np.where(hidden, bundles.points.disparity, outline.disparity.take(pixels))
-    return Labelling(outline, outline.labels.take(pixels), disparity, edge_step(field, bundles)), hidden
+    labels, step = outline.labels.take(pixels), edge_step(field, bundles)
+    return Labelling(outline, labels, disparity, bundles.points.colour, step), hidden
 
 
 def label_rays(
@@ -70,8 +90,10 @@ def label_rays(
             index = index_of(bundles, (row, col))
             labels = labelling.labels.take(index)
             baseline, shift = (each[row, col] - each[source] for each in (field.positions, field.offsets))
-            surfaces = _Surfaces(np.empty(_WINDOW, np.int32), np.empty(_WINDOW), np.empty(_WINDOW))
-            _decide(labelling, index, baseline, shift, near_boundaries(labels, FREE_WITHIN), surfaces, labels)
+            picture = np.require(field.picture(row, col), requirements=["C", "W"])
+            onlooker = _Onlooker(index, picture, field.cameras.gains[row, col], baseline, shift)
+            surfaces = _Surfaces(np.empty(_WINDOW, np.int32), *np.empty((3, _WINDOW)))
+            _decide(labelling, onlooker, near_boundaries(labels, FREE_WITHIN), surfaces, labels)
         result = values.take(labels)
         if (row, col) in fixed:
             result.put(*fixed[row, col])
@@ -82,23 +104,19 @@ def label_rays(
 
 @bare_kernel
 def _decide(
-    labelling: Labelling,
-    index: np.ndarray,
-    baseline: np.ndarray,
-    shift: np.ndarray,
-    free: np.ndarray,
-    surfaces: _Surfaces,
-    labels: np.ndarray,
+    labelling: Labelling, onlooker: _Onlooker, free: np.ndarray, surfaces: _Surfaces, labels: np.ndarray
 ) -> None:
+    baseline, shift = onlooker.baseline, onlooker.shift
     for pixel in free:
-        y, x = pixel // index.shape[1], pixel % index.shape[1]
-        count = _gather(labelling, index, y, x, surfaces)
+        y, x = pixel // labels.shape[1], pixel % labels.shape[1]
+        count = _gather(labelling, onlooker, y, x, surfaces)
         nearest, best = -np.inf, -np.inf
         for k in range(count):
             label, disparity = surfaces.label[k], surfaces.disparity[k]
             at_y, at_x = y + disparity * baseline[0] - shift[0], x + disparity * baseline[1] - shift[1]
             inside, hidden = _cover(labelling, label, disparity, at_y, at_x)
             inside += hidden * _lead(surfaces, count, k, labelling.step)
+            inside += _BY_COLOUR * _resemblance(surfaces, count, k)
             # Of those that cover the ray the nearest wins, and if none does, the one that comes closest.
             if (inside > 0 and disparity > nearest) or (nearest == -np.inf and inside > best):
                 labels[y, x], best = label, inside
@@ -106,9 +124,9 @@ def _decide(
 
 
 @inline
-def _gather(labelling: Labelling, index: np.ndarray, y: int, x: int, surfaces: _Surfaces) -> int:
+def _gather(labelling: Labelling, onlooker: _Onlooker, y: int, x: int, surfaces: _Surfaces) -> int:
     """Group the rays about one by label and depth, and give the number of groups."""
-    count = 0
+    index, count = onlooker.shown, 0
     for row in range(max(y - FREE_WITHIN, 0), min(y + FREE_WITHIN + 1, index.shape[0])):
         for col in range(max(x - FREE_WITHIN, 0), min(x + FREE_WITHIN + 1, index.shape[1])):
             point = np.uint32(index[row, col])
@@ -119,7 +137,12 @@ def _gather(labelling: Labelling, index: np.ndarray, y: int, x: int, surfaces: _
                 k += 1
             if k == count:
                 surfaces.label[k], surfaces.disparity[k], surfaces.weight[k] = label, disparity, 0
+                surfaces.misfit[k] = _UNLIKE
                 count += 1
+            misfit = 0.0
+            for c in range(3):
+                misfit += abs(onlooker.picture[y, x, c] * onlooker.gain[c] - labelling.colour[point, c])
+            surfaces.misfit[k] = min(surfaces.misfit[k], misfit)
             weight = _NEARNESS[row - y + FREE_WITHIN] * _NEARNESS[col - x + FREE_WITHIN]
             surfaces.weight[k] += weight
             surfaces.disparity[k] += (disparity - surfaces.disparity[k]) * weight / surfaces.weight[k]
@@ -145,6 +168,17 @@ def _cover(labelling: Labelling, label: int, disparity: float, y: float, x: floa
             else:
                 inside += weight if outline.labels[row, col] == label else -weight
     return inside, hidden
+
+
+@inline
+def _resemblance(surfaces: _Surfaces, count: int, k: int) -> float:
+    """How much more the ray looks like a surface than like any of another label, from -1 to 1."""
+    rival = _UNLIKE
+    for other in range(count):
+        if surfaces.label[other] != surfaces.label[k]:
+            rival = min(rival, surfaces.misfit[other])
+    lead = (rival - surfaces.misfit[k]) / (rival + surfaces.misfit[k] + _FAINT)
+    return lead * abs(lead)
 
 
 @inline

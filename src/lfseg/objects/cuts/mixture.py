@@ -14,7 +14,7 @@ _COLOUR_COMPONENTS, _PLANES = 5, 3
 _COLOUR_NOISE = np.ones(3)  # Lab
 _PLACE_NOISE = np.array([0.02, 0.02, 0.3])  # in the units of `Features.place`
 #: The most that a feature can cost, in nats. A few strokes do not show all of an object.
-_ODD_COLOUR, _ODD_DEPTH = 14.0, 6.0
+ODD_COLOUR, ODD_DEPTH = 14.0, 6.0
 
 
 class Mixture(NamedTuple):
@@ -86,14 +86,17 @@ class Model(NamedTuple):
             Mixture.fit(features.place, _PLANES, _PLACE_NOISE),
         )
 
-    def colour_costs(self, lab: np.ndarray) -> np.ndarray:
-        """Minus the log likelihood of ``(n, 3)`` colours."""
-        return np.minimum(_likeliest(self.colour, lab)[1], _ODD_COLOUR)
+    def colour_costs(self, features: Features) -> np.ndarray:
+        """Minus the log likelihood of each node's colour."""
+        return np.minimum(_likeliest(self.colour, features.lab)[1], ODD_COLOUR)
+
+    def depth_costs(self, features: Features) -> np.ndarray:
+        """The same of its depth, as far as that is trusted."""
+        return features.trust * np.minimum(_off_plane(self.depth, features.place), ODD_DEPTH)
 
     def costs(self, features: Features) -> np.ndarray:
-        """Minus the log likelihood of each node's colour, and of its depth as far as that is trusted."""
-        off_plane = np.minimum(_off_plane(self.depth, features.place), _ODD_DEPTH)
-        return self.colour_costs(features.lab) + features.trust * off_plane
+        """The unary term."""
+        return self.colour_costs(features) + self.depth_costs(features)
 
 
 def thinned(nodes: np.ndarray) -> np.ndarray:

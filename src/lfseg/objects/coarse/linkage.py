@@ -70,13 +70,24 @@ class Linkage(NamedTuple):
 
         A cluster that holds less than `enough` of them counts as higher, so that a slip claims little.
         """
-        held = np.zeros(len(self.parents))
-        held[: len(strokes)] = strokes
-        _sum_upwards(self.parents, held)
+        held = self._held(strokes)
         with np.errstate(divide="ignore"):
             walls = (self.heights + _FLOOR) * np.sqrt(np.maximum(enough / held, 1))
         _least_downwards(self.parents, walls)
         return np.minimum(walls[: len(strokes)], _UNREACHED)
+
+    def branches(self, scribbled: np.ndarray) -> np.ndarray:
+        """For each region, the largest cluster about it with none of the mask `scribbled`, or itself."""
+        nodes = np.arange(len(self.parents), dtype=float)
+        tops = -nodes * ((self._held(scribbled) == 0) | (nodes < len(scribbled)))
+        _least_downwards(self.parents, tops)
+        return -tops[: len(scribbled)].astype(int)
+
+    def _held(self, strokes: np.ndarray) -> np.ndarray:
+        held = np.zeros(len(self.parents))
+        held[: len(strokes)] = strokes
+        _sum_upwards(self.parents, held)
+        return held
 
 
 @bare_kernel

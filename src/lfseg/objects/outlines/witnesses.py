@@ -6,7 +6,7 @@ import numpy as np
 
 from lfseg.core.kernels import inline
 from lfseg.lightfield import LightField, View
-from lfseg.objects.blend import Colour
+from lfseg.objects.outlines.blend import Colour
 
 
 class Witnesses(NamedTuple):

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from lfseg.objects.level import MEMBERS, Regions
-from lfseg.objects.mixture import Features, Model, thinned
+from lfseg.objects.coarse.level import MEMBERS, Regions
+from lfseg.objects.cuts.mixture import Features, Model, thinned
 
 _FRAME = 5  # percent of the regions, along each side
 _FOREIGN = 5.0  # nats more than the strokes' own colours cost
@@ -20,8 +20,8 @@ def infer_background(
     """
     taught = features.of(thinned(bundles))
     model = Model.learn(taught)
-    costs = model.colour_costs(features.lab[regions.members.ravel()]).reshape(-1, MEMBERS).mean(axis=1)
-    foreign = costs > np.median(model.colour_costs(taught.lab)) + _FOREIGN
+    costs = model.colour_costs(features.of(regions.members.ravel())).reshape(-1, MEMBERS).mean(axis=1)
+    foreign = costs > np.median(model.colour_costs(taught)) + _FOREIGN
     place = regions.middles[:, :2]
     low, high = np.percentile(place, [_FRAME, 100 - _FRAME], axis=0)
     at_frame = ((place < low) | (place > high)).any(axis=1)

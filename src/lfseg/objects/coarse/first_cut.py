@@ -9,10 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from lfseg.core.progress import Progress, report, span
-from lfseg.objects.background import infer_background
-from lfseg.objects.expansion import STAGE, Offer, minimise
-from lfseg.objects.level import MEMBERS, Regions
-from lfseg.objects.mixture import Features, Model, thinned
+from lfseg.objects.coarse.background import infer_background
+from lfseg.objects.coarse.level import MEMBERS, Regions
+from lfseg.objects.coarse.strays import rehome_strays
+from lfseg.objects.cuts.expansion import STAGE, Offer, minimise
+from lfseg.objects.cuts.mixture import Features, Model, thinned
 
 _SWEEPS = 2
 _STRAY = 1.5  # depth steps from its region's middle, past which a scribbled bundle does not speak for it
@@ -23,9 +24,7 @@ _LEAST_ENOUGH = 10  # bundles
 _MOST_ENOUGH = 0.001  # of all bundles
 
 _CLEARLY = 1.45  # the ratio from which one wall is higher than another
-_NEAR = 1.0  # a length of path that says nothing
-# Nats for each bundle, where another label's strokes are behind a far lower wall, and are far nearer.
-_WALL_COST, _PATH_COST = 6.0, 0.3
+_WALL_COST = 6.0  # nats for each bundle, where another label's strokes are behind a far lower wall
 
 
 class Seeds(NamedTuple):
@@ -46,29 +45,36 @@ def cut_regions(
     totals = np.bincount(seeds.labels, minlength=len(strokes))
     enough = np.maximum(_OWN_SHARE * totals, _MEDIAN_SHARE * np.median(totals))
     enough = enough.clip(_LEAST_ENOUGH, max(_MOST_ENOUGH * len(regions.of_bundle), _LEAST_ENOUGH))
-    walls, paths = np.empty((2, *strokes.shape))
+    walls = np.empty(strokes.shape)
     for label, sizes in enumerate(strokes):
-        walls[label], paths[label] = regions.linkage.walls(sizes, enough[label]), regions.path_lengths(sizes)
+        walls[label] = regions.linkage.walls(sizes, enough[label])
         report(progress, STAGE, 0.3 * (label + 1) / len(strokes))
-    lowest, shortest = walls.min(axis=0), paths.min(axis=0)
-    first = np.where(scribbled, owner, np.where(walls == lowest, paths, np.inf).argmin(axis=0))
+    lowest = walls.min(axis=0)
+    first = np.where(scribbled, owner, walls.argmin(axis=0))
     claimed = (walls <= _CLEARLY * lowest).sum(axis=0) == 1
+
+    def learn(label: int, held: np.ndarray) -> Model:
+        scribbles = seeds.bundles[seeds.labels == label]
+        if not (len(scribbles) or held.any()):  # an inferred background may have no claim that is clear
+            held = strokes[label] > 0
+        return Model.learn(
+            features.of(np.concatenate([thinned(scribbles), thinned(regions.members[held].ravel())]))
+        )
 
     models, offers = [], []
     free = np.flatnonzero(~scribbled)
     members = features.of(regions.members[free].ravel())
-    for label, (wall, path) in enumerate(zip(walls, paths, strict=True)):
-        taught = seeds.bundles[seeds.labels == label], regions.members[claimed & (first == label)].ravel()
-        if not any(map(len, taught)):  # an inferred background may have no claim that is clear
-            taught = (regions.members[strokes[label] > 0].ravel(), taught[1])
-        sample = np.concatenate([thinned(each) for each in taught])
-        models.append(Model.learn(features.of(sample)))
+    for label, wall in enumerate(walls):
+        models.append(learn(label, claimed & (first == label)))
         remote = _WALL_COST * np.maximum(1 - _CLEARLY * lowest / wall, 0)
-        remote += _PATH_COST * (path - shortest) / (path + shortest + _NEAR)
         costs = models[-1].costs(members).reshape(-1, MEMBERS).mean(axis=1) + remote[free]
         offers.append(Offer(label, free, costs * regions.sizes[free]))
         report(progress, STAGE, 0.3 + 0.4 * (label + 1) / len(strokes))
-    return minimise(regions.graph, first, offers, _SWEEPS, span(progress, 0.7, 1)), models
+    cut = minimise(regions.graph, first, offers, _SWEEPS, span(progress, 0.7, 1))
+    labels = rehome_strays(features, regions, cut, strokes.sum(axis=0) > 0)
+    for label in np.union1d(cut[cut != labels], labels[cut != labels]):
+        models[label] = learn(label, labels == label)
+    return labels, models
 
 
 def _strokes(features: Features, regions: Regions, seeds: Seeds) -> np.ndarray:

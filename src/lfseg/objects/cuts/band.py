@@ -6,8 +6,8 @@ import numpy as np
 
 from lfseg.core.kernels import kernel
 from lfseg.core.progress import Progress, report, span
-from lfseg.objects.expansion import STAGE, Graph, Offer, groups, minimise
-from lfseg.objects.maxflow import Arcs
+from lfseg.objects.cuts.expansion import STAGE, Graph, Offer, groups, minimise
+from lfseg.objects.cuts.maxflow import Arcs
 
 
 def cut_band(

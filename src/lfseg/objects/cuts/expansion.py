@@ -10,7 +10,7 @@ import numpy as np
 
 from lfseg.core.kernels import kernel
 from lfseg.core.progress import Progress, report
-from lfseg.objects.maxflow import Arcs, link, max_flow
+from lfseg.objects.cuts.maxflow import Arcs, link, max_flow
 
 STAGE = "Cutting"
 _STAYS = -1

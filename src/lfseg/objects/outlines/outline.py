@@ -46,16 +46,17 @@ def near_boundaries(labels: np.ndarray, radius: int) -> np.ndarray:
     near[:-1] |= down
     near[:, 1:] |= across
     near[:, :-1] |= across
-    return widened(near, radius - 1)
+    return np.flatnonzero(grown(near, radius - 1))
 
 
-def widened(mask: np.ndarray, radius: int) -> np.ndarray:
-    """The flat pixels within `radius` of a mask along both axes. The mask is overwritten."""
-    for _ in range(radius):
-        for lines in (mask, mask.T):
+def grown(mask: np.ndarray, pixels: int) -> np.ndarray:
+    """A mask with a square margin round it."""
+    mask = mask.copy()
+    for lines in (mask, mask.T):
+        for _ in range(min(pixels, len(lines))):
             lines[1:] |= lines[:-1]
             lines[:-1] |= lines[1:]
-    return np.flatnonzero(mask)
+    return mask
 
 
 @kernel

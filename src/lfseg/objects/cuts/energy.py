@@ -9,9 +9,9 @@ from lfseg.core.kernels import bare_kernel
 from lfseg.depth import Bundles
 from lfseg.graph import bundle_edges
 from lfseg.lightfield import LightField
-from lfseg.objects.expansion import Graph
-from lfseg.objects.maxflow import Arcs, link
-from lfseg.objects.mixture import Features
+from lfseg.objects.cuts.expansion import Graph
+from lfseg.objects.cuts.maxflow import Arcs, link
+from lfseg.objects.cuts.mixture import Features
 from lfseg.objects.sight import edge_step
 
 _SMOOTHNESS = 75.0  # the poster's m: nats for parting two like rays in every reference view

@@ -1,0 +1,1 @@
+"""From strokes to a label for each of a few thousand regions."""

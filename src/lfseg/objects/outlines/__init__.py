@@ -1,0 +1,1 @@
+"""Boundaries between labels, ray by ray: placed between pixels in one view, then seen from the others."""
