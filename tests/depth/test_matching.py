@@ -3,9 +3,10 @@
 import numba
 import numpy as np
 import pytest
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage
 
-from lfseg.depth import features, semiglobal, sweep
+from lfseg.depth import features, semiglobal, spreading, sweep
 from lfseg.depth.edges import enlargement, trim_edges
 from lfseg.depth.features import AROUND, FLAT, Filter, contrasts, noise_level
 from lfseg.depth.filling import patch_sums, remove_specks
@@ -46,9 +47,11 @@ def test_lanes_compute_like_int16():
 
 def test_detail_is_an_edge_aware_high_pass(stack):
     how = Filter.for_noise(stack.noise)
-    grey = np.pad(stack.picture @ np.array(features._DETAIL_MIX), 3, "edge")
-    steps = grey[2:-2, 2:-2, None, None] - np.lib.stride_tricks.sliding_window_view(grey, (5, 5))
-    raw = np.einsum("yxij,i,j->yx", steps / (1 + (steps / how.edge) ** 2), features._BELL, features._BELL)
+    mixes = np.array([features._DETAIL_MIX, *np.multiply(features._HUE_MIXES, how.hue)])
+    colours = np.einsum("kc,yxc->kyx", mixes, np.pad(stack.picture, ((3, 3), (3, 3), (0, 0)), "edge"))
+    steps = colours[:, 2:-2, 2:-2, None, None] - sliding_window_view(colours, (5, 5), (1, 2))
+    damped = steps[0] / (1 + ((steps / how.edge) ** 2).sum(axis=0))
+    raw = np.einsum("yxij,i,j->yx", damped, features._BELL, features._BELL)
     taps = np.array([how.blur, 1 - 2 * how.blur, how.blur])
     expected = FLAT + how.gain * ndimage.convolve(raw, np.outer(taps, taps))[1:-1, 1:-1]
     assert np.abs(stack.planes[0, DETAIL][INNER] - expected).max() < 0.51
@@ -79,6 +82,13 @@ def test_sweep_is_the_mean_difference_over_the_views_in_sight(scene, stack, defo
     assert (volume[..., 3:] == sweep.UNTRIED).all()
 
     planes, y, x = stack.planes.astype(float), *np.mgrid[8:88, 8:120]
+    line = np.arange(-2, 3)[:, None, None]
+    changes = np.diff(
+        [planes[0, TONE, y + 1 + line, x + PAD], planes[0, TONE, y + 1, x + PAD + line]], axis=1
+    )
+    weight = 640 // np.maximum(np.abs(changes[:, 1:3]).sum(axis=(0, 1)), 20) / 32
+    ramp = np.maximum(np.maximum(changes.min(axis=1), -changes.max(axis=1)), 0).sum(axis=0)
+    cap = int(6 * stack.noise**0.7) * 2 // np.maximum(ramp + 1, 2)
     for level, d in enumerate(levels):
         errors, seen = [], []
         for view in views:
@@ -87,14 +97,15 @@ def test_sweep_is_the_mean_difference_over_the_views_in_sight(scene, stack, defo
                 ndimage.map_coordinates(planes[view, k], at, order=1) - planes[0, k, y + 1, x + PAD]
                 for k in (TONE, DETAIL)
             )
-            cap = int(8 * stack.noise**0.7)
-            broad = np.clip(2 * tone, -cap, cap)
+            tone = np.floor(2 * tone)
+            broad = np.sign(tone) * np.minimum(np.floor(abs(tone) * weight), cap)
             errors.append(np.clip(5 * detail + broad if defocus else 5 * abs(detail) + abs(broad), -50, 50))
             cover = planes[view, COVER][tuple((np.floor(k) + (k % 1 > 0.5)).astype(int) for k in at)]
-            seen.append(cover <= RANKS.of(np.array(d + 1 / stack.lengths[view] + 0.2)))
+            alike = abs(tone) <= int(4 * stack.noise**0.7)
+            seen.append(alike | (cover <= RANKS.of(np.array(d + 1 / stack.lengths[view] + 0.2))))
         errors, seen = np.array(errors), np.array(seen)
         overall = 2 * np.abs(errors.mean(0))
-        in_sight = 2 * (np.abs((errors * seen).sum(0)) + overall) / (seen.sum(0) + 2)
+        in_sight = (2 * np.abs((errors * seen).sum(0)) + overall) / (seen.sum(0) + 1)
         assert np.abs(volume[y, x, level] - np.minimum(overall, in_sight)).max() < 3.5
 
 
@@ -128,7 +139,8 @@ def test_paths_against_plain_dynamic_programming(diagonals):
         if not (0 <= row < height and 0 <= col < width):
             return costs[y, x].astype(int)
         before, jump = path(row, col, way), semiglobal._JUMP[contrast[y, x, way]]
-        penalty = np.where(apart <= 2, np.minimum(apart * semiglobal._STEP, jump), jump)
+        steps = [0, semiglobal._STEP, semiglobal._STEP + semiglobal._SECOND_STEP, jump]
+        penalty = np.minimum(np.take(steps, apart, mode="clip"), jump)
         return costs[y, x] + (before + penalty).min(axis=1) - before.min()
 
     for y, x in np.ndindex(height, width):
@@ -177,6 +189,37 @@ def test_a_speck_goes_to_the_side_of_its_colour_unless_it_is_confident():
     disparity[2:5, 4:9], confidence[2:5, 4:9] = 9, 0.05
     remove_specks(disparity, confidence, contrasts(picture, 1), 0.3)
     np.testing.assert_array_equal(disparity, truth)
+
+
+def test_a_faint_wall_behind_all_evidence_is_brought_up_to_it():
+    disparity, confidence = np.full((60, 60), -6, np.float32), np.full((60, 60), 0.02, np.float32)
+    disparity[10:30, 10:30], confidence[10:30, 10:30] = -3, 0.4
+    disparity[40:], confidence[40:] = 1, 0.4
+    expected, contrast = np.maximum(disparity, -3), contrasts(np.zeros((60, 60, 3), np.uint8), 1)
+    textured = disparity.copy()
+    remove_specks(textured, confidence + np.float32(0.1), contrast, 0.3)
+    np.testing.assert_array_equal(textured, disparity)
+    remove_specks(disparity, confidence, contrast, 0.3)
+    np.testing.assert_array_equal(disparity, expected)
+    assert not confidence[:10].any()
+
+
+def test_passing_along_a_column_solves_its_least_squares():
+    weights, values, links = np.random.default_rng(0).random((3, 9, 1), np.float32)
+    own = np.stack([weights, weights * values])
+    totals, steps = own.copy(), np.diff(np.eye(9), axis=0)
+    spreading._pass_along(own, links[1:], np.zeros((2, 2, 1), np.float32), totals)
+    expected = np.linalg.solve(np.diag(weights[:, 0]) + steps.T @ (links[1:] * steps), own[1])
+    np.testing.assert_allclose(totals[1] / totals[0], expected, rtol=1e-4)
+
+
+def test_spreading_smooths_only_what_has_no_evidence_and_keeps_jumps():
+    rng = np.random.default_rng(0)
+    truth = np.tile(np.float32([0] * 20 + [3] * 20), (40, 1))
+    noisy = truth + rng.uniform(-0.2, 0.2, truth.shape).astype(np.float32)
+    contrast = contrasts(rng.integers(0, 3, (40, 40, 3), np.uint8), 1)
+    assert np.abs(spreading.spread(noisy, 0 * truth, contrast, 1) - truth).max() < 0.04
+    assert np.abs(spreading.spread(noisy, 0 * truth + 0.5, contrast, 1) - noisy).max() < 0.005
 
 
 @pytest.mark.parametrize(("share", "expected"), [(0.2, 0), (0.8, 1)])

@@ -25,7 +25,7 @@ def grain(seed, side):
 
 
 def card(backdrop, paint, box, far, near):
-    """5x5 grey views of a card in front of a backdrop, at whole disparities."""
+    """5x5 views of a card in front of a backdrop, at whole disparities."""
     mask, views = np.zeros(backdrop.shape, bool), np.empty((5, 5, *backdrop.shape))
     mask[box] = True
     for row, col in np.ndindex(5, 5):
@@ -101,8 +101,9 @@ def test_vignetting_and_black_corner_views(scene):
         views[row, col] = views[row, col] * gain[..., None]
     views[::4, ::4] = 0
     assert wrong(lfseg.estimate_view_disparity(views), scene.disparity[2, 2]) < 0.025
-    with pytest.raises(lfseg.InputError, match="too dark"):
-        lfseg.estimate_view_disparity(views, (0, 0))
+    corner = lfseg.estimate_view_disparity(views, (0, 0))
+    np.testing.assert_array_equal(corner, lfseg.estimate_disparity(views)[0, 0])
+    assert wrong(corner, scene.disparity[0, 0]) < 0.08
 
 
 def test_rays_without_weight_are_ignored(scene):
@@ -114,8 +115,9 @@ def test_rays_without_weight_are_ignored(scene):
 
 
 @pytest.mark.parametrize(("grid", "extent", "threshold"), [((5, 5), 20, 0.5), ((3, 3), 55, 1.5)])
-def test_wide_baselines(grid, extent, threshold):
-    scene = render_scene(4, grid, (320, 320), objects=4, kind="flat", disparity=(-extent, extent))
+@pytest.mark.parametrize("seed", [4, 7])
+def test_wide_baselines(grid, extent, threshold, seed):
+    scene = render_scene(seed, grid, (320, 320), objects=4, kind="flat", disparity=(-extent, extent))
     truth = scene.disparity[scene.field.centre]
     assert wrong(lfseg.estimate_view_disparity(scene.field), truth, threshold) < 0.03
 
@@ -142,6 +144,28 @@ def test_blank_areas_lie_at_their_outlines():
     field, mask = card(np.full((96, 96), 250), grain(0, 96), np.s_[30:66, 30:66], -1, 2)
     disparity = lfseg.estimate_view_disparity(field)
     assert np.ptp(disparity[:25]) < 1e-6 and disparity[0, 0] < 2.05
+
+
+def test_a_blank_backdrop_is_the_same_through_a_hole():
+    ring = np.zeros((96, 96), bool)
+    ring[20:76, 20:76], ring[36:60, 36:60] = True, False
+    disparity = lfseg.estimate_view_disparity(card(np.full((96, 96), 250), grain(0, 96), ring, -1, 2)[0])
+    assert np.abs(disparity[42:54, 42:54] - disparity[0, 0]).max() < 1e-5
+
+
+@pytest.mark.parametrize("paint", [(40, 40, 40), (150, 110, 134)], ids=["dark", "of one brightness"])
+def test_a_faint_backdrop_is_seen_through_a_mesh(paint):
+    y, x = np.indices((126, 126))
+    mesh = (((x + y) % 14 < 4) | ((x - y) % 14 < 4)) & (x < 90)
+    backdrop, bars = (grain(seed, 126)[..., None] / 30 for seed in (0, 1))
+    field, _ = card(backdrop + np.full(3, 125), bars + paint, mesh, -1, 1)
+    assert wrong(lfseg.estimate_view_disparity(field), np.where(mesh, 1, -1), 0.3) < 0.05
+
+
+def test_a_highlight_lies_almost_all_on_its_surface():
+    scene = lfseg.samples.sample()
+    ball = np.s_[368:405, 220:255]
+    assert wrong(lfseg.estimate_view_disparity(scene.field)[ball], scene.disparity[4, 4][ball], 0.3) < 0.03
 
 
 def test_a_given_range_bounds_the_result(scene):

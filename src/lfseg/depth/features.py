@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lfseg.core.kernels import bare_kernel
+from lfseg.core.kernels import bare_kernel, inline
 
 #: The eight neighbours of a pixel, each followed four places later by its opposite.
 AROUND = np.array([(0, 1), (1, 0), (1, 1), (1, -1), (0, -1), (-1, 0), (-1, -1), (-1, 1)])
@@ -14,6 +14,8 @@ FLAT = 128
 # Two different mixes of red, green and blue, so that hardly any pair of colours looks the same in both.
 _DETAIL_MIX = (0.3, 0.42, 0.28)
 _TONE_MIX = (0.48, 0.32, 0.2)
+# Colours of one brightness are told apart by these, so that an edge between them does not spread either.
+_HUE_MIXES = ((0.8, -0.8, 0.0), (-0.4, -0.4, 0.8))
 _REACH = 2
 _BELL = np.exp(-0.5 * (np.arange(-_REACH, _REACH + 1) / 1.5) ** 2).astype(np.float32)
 _BELL /= _BELL.sum()
@@ -37,11 +39,13 @@ class Filter(NamedTuple):
     gain: np.float32
     #: The weight of each side tap in the smoothing that follows.
     blur: np.float32
+    #: How much a difference in hue counts toward an edge. Hue is noisier than brightness.
+    hue: np.float32
 
     @classmethod
     def for_noise(cls, noise: float) -> "Filter":
         """Noisier pictures need a higher bar for edges, and more smoothing."""
-        values = _EDGE * noise**0.8, _DETAIL_GAIN / noise**0.4, min(_BLUR * noise**0.5, 0.25)
+        values = _EDGE * noise**0.8, _DETAIL_GAIN / noise**0.4, min(_BLUR * noise**0.5, 0.25), noise**-0.6
         return cls(*map(np.float32, values))
 
 
@@ -61,9 +65,10 @@ def fill_features(
 ) -> None:
     """Write a picture's two planes, from row 1 and column `left`."""
     height, width = picture.shape[:2]
-    mixes = np.array([_DETAIL_MIX, _TONE_MIX], np.float32) * gain
-    lines = np.empty((2 * _REACH + 5, width + 2 * _MARGIN), np.float32)
-    _fill_features(picture.reshape(height, -1), mixes, how, lines, tone, detail, left)
+    mixes = np.array([_DETAIL_MIX, *np.multiply(_HUE_MIXES, how.hue), _TONE_MIX], np.float32) * gain
+    colours = np.empty((2 * _REACH + 1, 3, width + 2 * _MARGIN), np.float32)
+    lines = np.empty((4, width + 2), np.float32)
+    _fill_features(picture.reshape(height, -1), mixes, how, colours, lines, tone, detail, left)
 
 
 def detail_correlation(detail: np.ndarray) -> float:
@@ -94,6 +99,12 @@ def contrasts(picture: np.ndarray, noise: float) -> np.ndarray:
     return out
 
 
+def blank_pixels(contrast: np.ndarray) -> np.ndarray:
+    """Where a pixel has the very colour of all its neighbours. One at the frame goes by the next one in."""
+    inner = contrast.view(np.uint64)[1:-1, 1:-1, 0] == 0
+    return np.pad(inner, 1, "edge") if inner.any() else np.zeros(contrast.shape[:2], bool)
+
+
 @bare_kernel
 def _measure_blocks(picture: np.ndarray, spread: np.ndarray) -> None:
     """Immerkær's estimate of the noise in the mean of the channels, from every other row of each block."""
@@ -108,61 +119,69 @@ def _measure_blocks(picture: np.ndarray, spread: np.ndarray) -> None:
             spread[(y - 1) // _NOISE_BLOCK, (x - 1) // _NOISE_BLOCK] += abs(response) * share
 
 
+@inline
+def _mix(rgb: np.ndarray, shares: np.ndarray, out: np.ndarray) -> None:
+    red, green, blue = shares[0], shares[1], shares[2]
+    for x in range(len(rgb) // 3):
+        out[x] = red * rgb[3 * x] + green * rgb[3 * x + 1] + blue * rgb[3 * x + 2]
+
+
+@inline
+def _byte(value: np.float32) -> np.int32:
+    return np.int32(min(max(value + np.float32(0.5), np.float32(0)), np.float32(255)))
+
+
 @bare_kernel
 def _fill_features(
     picture: np.ndarray,
     mixes: np.ndarray,
     how: Filter,
+    colours: np.ndarray,
     lines: np.ndarray,
     tone: np.ndarray,
     detail: np.ndarray,
     left: int,
 ) -> None:
-    """One pass down the picture, which keeps the last rows of grey and of unsmoothed detail in `lines`."""
+    """One pass down the picture, which keeps the last rows of grey and hues, and of unsmoothed detail."""
     height, width = len(picture), picture.shape[1] // 3
-    greys, details, blurred = lines[: 2 * _REACH + 1], lines[2 * _REACH + 1 : -1], lines[-1]
+    details, blurred = lines[:3], lines[3]
     edge_squared, middle = how.edge * how.edge, np.float32(1) - np.float32(2) * how.blur
     for y in range(-_MARGIN, height + _MARGIN):
-        rgb, grey = picture[min(max(y, 0), height - 1)], greys[y % len(greys)]
-        for x in range(width):
-            grey[x + _MARGIN] = (
-                mixes[0, 0] * rgb[3 * x] + mixes[0, 1] * rgb[3 * x + 1] + mixes[0, 2] * rgb[3 * x + 2]
-            )
-        for x in range(_MARGIN):
-            grey[x], grey[width + _MARGIN + x] = grey[_MARGIN], grey[width + _MARGIN - 1]
+        for k in range(3):
+            line = colours[y % len(colours), k]
+            _mix(picture[min(max(y, 0), height - 1)], mixes[k], line[_MARGIN:])
+            for x in range(_MARGIN):
+                line[x], line[width + _MARGIN + x] = line[_MARGIN], line[width + _MARGIN - 1]
 
-        centre, raw = greys[(y - _REACH) % len(greys)], details[(y - _REACH) % 3]
+        centre, raw = colours[(y - _REACH) % len(colours)], details[(y - _REACH) % 3]
         for x in range(width + 2):
             raw[x] = 0
         for i in range(2 * _REACH + 1 if y > 0 else 0):
-            other = greys[(y - i) % len(greys)]
+            other = colours[(y - i) % len(colours)]
             for x in range(width + 2):
                 total = np.float32(0)
                 for j in range(2 * _REACH + 1):
-                    step = centre[x + _REACH] - other[x + j]
-                    total += _BELL[j] * step / (edge_squared + step * step)
+                    step = centre[0, x + _REACH] - other[0, x + j]
+                    red, blue = (
+                        centre[1, x + _REACH] - other[1, x + j],
+                        centre[2, x + _REACH] - other[2, x + j],
+                    )
+                    total += _BELL[j] * step / (edge_squared + step * step + red * red + blue * blue)
                 raw[x] += total * (_BELL[i] * edge_squared)
 
         row = y - _MARGIN
         if row < 0:
             continue
-        above, here, below, rgb = (
-            details[(row - 1) % 3],
-            details[row % 3],
-            details[(row + 1) % 3],
-            picture[row],
-        )
+        above, here, below = details[(row - 1) % 3], details[row % 3], details[(row + 1) % 3]
         for x in range(width + 2):
             blurred[x] = middle * here[x] + how.blur * (above[x] + below[x])
         tones, fine = tone[row + 1, left:], detail[row + 1, left:]
         for x in range(width):
             value = (middle * blurred[x + 1] + how.blur * (blurred[x] + blurred[x + 2])) * how.gain
-            fine[x] = np.int32(min(max(value + np.float32(FLAT + 0.5), np.float32(0)), np.float32(255)))
+            fine[x] = _byte(value + np.float32(FLAT))
+        _mix(picture[row], mixes[3], blurred)
         for x in range(width):
-            value = mixes[1, 0] * rgb[3 * x] + mixes[1, 1] * rgb[3 * x + 1] + mixes[1, 2] * rgb[3 * x + 2]
-            tones[x] = np.int32(
-                min(max(value - here[x + 1] + np.float32(0.5), np.float32(0)), np.float32(255))
-            )
+            tones[x] = _byte(blurred[x] - here[x + 1])
 
 
 @bare_kernel

@@ -1,11 +1,15 @@
 """Disparity where the views say too little: specks of chance matches, and blank backdrops."""
 
+from functools import partial
+
 import numpy as np
 
 from lfseg.core.kernels import bare_kernel, inline
+from lfseg.core.threads import thread_map
 from lfseg.depth.features import AROUND
 
 _LEAST_EVIDENCE = 1.5  # the summed confidence of a surface
+_CHANCE, _CREDIBLE = 0.05, 3.0  # a mean confidence that noise reaches, and the sum past it that it does not
 _STRIDE = 4  # the length of a step within one colour, in levels of contrast
 _UNREACHED = 1 << 30
 _LEAST_BACKDROP, _LEAST_PIXELS = 0.004, 64  # the first is a share of the view
@@ -21,27 +25,47 @@ def patch_sums(disparity: np.ndarray, jump: float, values: np.ndarray) -> np.nda
 
 
 def remove_specks(disparity: np.ndarray, confidence: np.ndarray, contrast: np.ndarray, jump: float) -> None:
-    """Hand each patch that a `jump` cuts off, and that has little evidence, to its most alike neighbours."""
-    weak = patch_sums(disparity, jump, confidence) < _LEAST_EVIDENCE
+    """Hand each patch that a `jump` cuts off, and that has little evidence, to its most alike neighbours.
+
+    First, what lies behind every credible patch is brought up to the farthest of them. A sensor's fixed noise
+    matches as if it were infinitely far, faintly but all over a blank wall.
+    """
+    evidence, beyond_chance = thread_map(
+        partial(patch_sums, disparity, jump), (confidence, confidence - _CHANCE)
+    )
+    credible = beyond_chance > _CREDIBLE
+    if (sample := disparity[::2, ::2][credible[::2, ::2]]).size:
+        farthest = np.quantile(sample, _RIM_QUANTILE / 2)
+        behind = ~credible & (disparity < farthest) & (evidence >= _LEAST_EVIDENCE)
+        if behind.mean() > _LEAST_BACKDROP:
+            disparity[behind], confidence[behind] = farthest, 0
+            by_area = _LEAST_EVIDENCE / (_LEAST_BACKDROP * behind.size)  # so that a large area stays there
+            evidence = patch_sums(disparity, jump, confidence + by_area * behind)
+    weak = evidence < _LEAST_EVIDENCE
     confidence[weak] = 0
     _grow(np.flatnonzero(weak), contrast, weak * np.int32(_UNREACHED), disparity)
 
 
-def flatten_backdrops(disparity: np.ndarray, confidence: np.ndarray, contrast: np.ndarray) -> None:
-    """Put each large area of exactly one colour that meets the frame as far back as its outline goes.
+def find_backdrops(picture: np.ndarray, contrast: np.ndarray) -> list[np.ndarray]:
+    """For each exact colour of a large area that meets the frame, the flat pixels of all its large areas."""
+    areas = _components(contrast[:, :-1, 0] == 0, contrast[:-1, :, 1] == 0)
+    large = np.flatnonzero(np.bincount(areas.ravel()) >= max(_LEAST_BACKDROP * areas.size, _LEAST_PIXELS))
+    framed = np.isin(large, np.concatenate([areas[0], areas[-1], areas[:, 0], areas[:, -1]]))
+    colours = picture.reshape(-1, 3)[large] @ (1, 1 << 8, 1 << 16)
+    return [np.flatnonzero(np.isin(areas, large[colours == each])) for each in np.unique(colours[framed])]
+
+
+def flatten_backdrops(disparity: np.ndarray, confidence: np.ndarray, backdrops: list[np.ndarray]) -> None:
+    """Put each backdrop as far back as its outline goes.
 
     An outline belongs to the area or to something in front of it, so the area is nowhere nearer than that.
     """
-    areas = _components(contrast[:, :-1, 0] == 0, contrast[:-1, :, 1] == 0)
-    framed = np.unique(np.concatenate([areas[0], areas[-1], areas[:, 0], areas[:, -1]]))
     clear = confidence > _RIM_CONFIDENCE
-    for name in framed[
-        np.bincount(areas.ravel())[framed] >= max(_LEAST_BACKDROP * areas.size, _LEAST_PIXELS)
-    ]:
-        area = areas == name
-        outline = disparity[area & clear] if clear[area].any() else disparity[clear]
-        disparity[area] = np.quantile(outline, _RIM_QUANTILE) if outline.size else 0
-        confidence[area] = 0
+    for area in backdrops:
+        rim = area[clear.take(area)]
+        outline = disparity.take(rim) if rim.size else disparity[clear]
+        disparity.put(area, np.quantile(outline, _RIM_QUANTILE) if outline.size else 0)
+        confidence.put(area, 0)
 
 
 def _components(right: np.ndarray, down: np.ndarray) -> np.ndarray:

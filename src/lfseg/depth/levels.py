@@ -19,6 +19,7 @@ _NEAR_DRAFT = 3  # levels tried on each side of a disparity of the draft
 _TILE_MARGIN = 6  # pixels
 # The worse the draft matched, the likelier it is that a few views agree by chance.
 _CLEAN_COST, _DOUBT_PER_COST, _DOUBT = 14, 2.0, (6, 40)
+_DOUBT_PER_CHANCE = 6
 
 
 def draft_levels(stack: Stack, ranks: Ranks) -> Search:
@@ -53,7 +54,8 @@ def final_levels(stack: Stack, ranks: Ranks, draft: np.ndarray, costs: np.ndarra
     wanted = (before[..., last] > before[..., first]) | found[..., first]
     residual = float(np.median(costs[::8, ::8].min(axis=2)))
     doubt = int(np.clip(_DOUBT_PER_COST * (residual - _CLEAN_COST), *_DOUBT))
-    return Search(levels[used], [np.arange(1, len(stack.planes))], ranks, wanted=wanted, doubt=doubt)
+    views, chance = np.arange(1, len(stack.planes)), (doubt - _DOUBT[0]) // _DOUBT_PER_CHANCE
+    return Search(levels[used], [views], ranks, wanted=wanted, doubt=doubt, chance=chance)
 
 
 @bare_kernel

@@ -17,9 +17,10 @@ _SIDES = (128, 256)  # of the copies, for a square view
 _FARTHEST = 0.25  # the greatest move between adjacent views, as a share of a view's longer side
 _LOOK_BEYOND = 0.04  # past the first range, in the same unit
 _PER_PIXEL, _MOST_ADDED = 0.4, 32  # cost, for parallax
-_CHANCE = 0.1  # confidence that noise reaches by itself
+_CHANCE = 0.14  # confidence that noise reaches by itself
 _LEAST_EVIDENCE = 1.0  # the confidence past that, summed over a patch, which makes it an object
 # Parallax in pixels of the copy, in the nearest views.
+_COARSEST = 1.1  # from one level to the next; fine texture is lost between wider ones
 _JUMP = 0.7
 _MARGIN = 0.1
 
@@ -57,7 +58,8 @@ def coarse_depth(field: LightField) -> CoarseDepth:
     beyond = max(_LOOK_BEYOND * max(field.size) / step, 0.15 * (high - low))
     levels = np.linspace(low - beyond, high + beyond, LANES - 1)
     length = 2 if sum(map(bool, arms)) > 2 else 4  # one row or column has few arms
-    return _match(field, [arm[:length] for arm in arms], second, levels, _LEAST_EVIDENCE)
+    shrink = max(second, math.ceil((levels[1] - levels[0]) * step / _COARSEST))
+    return _match(field, [arm[:length] for arm in arms], shrink, levels, _LEAST_EVIDENCE)
 
 
 def _match(

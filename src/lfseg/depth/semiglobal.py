@@ -7,17 +7,17 @@ import numpy as np
 from lfseg.core.kernels import bare_kernel, inline
 from lfseg.core.progress import Progress
 from lfseg.core.threads import bands, thread_map
-from lfseg.depth.features import AROUND
+from lfseg.depth.features import AROUND, blank_pixels
 from lfseg.depth.lanes import LANES, beside, full, load, lowest, store
 from lfseg.depth.sweep import UNTRIED
 
 _BAND, _RUN_UP = 128, 24  # rows; paths begin this far outside the band
-_STEP = 16  # the penalty for one level
+_STEP, _SECOND_STEP = 12, 24  # the penalties for one level, as on a slope, and for one more
 # A pixel's costs are scaled by _TRUST / (least + _RESIDUAL): where nothing matches well, neighbours decide.
 _TRUST, _RESIDUAL = 36, 12
 _CONTRAST = np.arange(256)
 #: The penalty for a jump, by the contrast that it crosses.
-_JUMP = np.rint(6 + 94 * np.exp(-_CONTRAST / 10)).astype(np.int16)
+_JUMP = np.rint(4 + 156 * np.exp(-_CONTRAST / 5.5)).astype(np.int16)
 #: The weight of a neighbour's costs, by its contrast.
 _SUPPORT = np.rint(14 * np.exp(-_CONTRAST / 15)).astype(np.int16)
 _ORDER = np.arange(LANES, dtype=np.int16)
@@ -77,9 +77,7 @@ def choose_disparity(
 
     thread_map(work, bands(height, _BAND), progress, "Choosing disparities")
     # In a blank area, levels differ only in how many views keep the point in frame.
-    blank = contrast.view(np.uint64)[1:-1, 1:-1, 0] == 0
-    if blank.any():
-        choice.confidence[np.pad(blank, 1, "edge")] = 0
+    choice.confidence[blank_pixels(contrast)] = 0
     return choice
 
 
@@ -109,7 +107,7 @@ def _extend(path: Any, jump: int) -> Any:
     below, above = beside(path)
     one = min(below, above) + min(_STEP, jump)
     below, above = beside(one)
-    return min(min(min(path, one), min(below, above) + _STEP), jump)
+    return min(min(min(path, one), min(below, above) + _SECOND_STEP), jump)
 
 
 @bare_kernel

@@ -13,11 +13,11 @@ _ROUNDS = 4
 _NEGLIGIBLE = 0.012  # root mean square
 
 
-def even_out(stack: Stack, disparity: np.ndarray, ranks: Ranks) -> None:
-    """Bring each view's tone to the reference's, by a quadratic gain fitted to the points that both see."""
+def fit_gains(stack: Stack, disparity: np.ndarray, ranks: Ranks) -> dict[int, np.ndarray]:
+    """For each view that needs it, its excess over the reference's tone: a quadratic fitted where both see."""
     height, width = stack.size
     if min(height, width) < _SAMPLES:
-        return
+        return {}
     y, x = np.meshgrid(
         *(np.linspace(0, side - 1, _SAMPLES).astype(int) for side in stack.size), indexing="ij"
     )
@@ -43,12 +43,18 @@ def even_out(stack: Stack, disparity: np.ndarray, ranks: Ranks) -> None:
         normal = weighted @ terms.transpose(0, 2, 1) + np.eye(terms.shape[1], dtype=np.float32) / _TYPICAL
         model = np.linalg.solve(normal, weighted @ excess[..., None])
         fitted = (model * terms).sum(axis=1)
+    uneven = np.flatnonzero(np.sqrt((usable * fitted**2).mean(axis=1)) > _NEGLIGIBLE)
+    return {view: model[view, :, 0] for view in uneven.tolist()}
+
+
+def even_out(stack: Stack, gains: dict[int, np.ndarray]) -> None:
+    """Bring the views' tone to the reference's."""
 
     def correct(view: int) -> None:
         v, u = (np.linspace(-1, 1, side, endpoint=False, dtype=np.float32) for side in stack.size)
-        a = model[view, :, 0]
+        a = gains[view]
         gain = (1 + v * (a[1] + a[3] * v) + a[0])[:, None] + u * (a[2] + a[5] * u) + np.outer(a[4] * v, u)
         plane = stack.planes[view, TONE, 1:-1, PAD:-PAD]
         plane[:] = np.minimum(plane / np.maximum(gain, 0.1) + 0.5, 255)
 
-    thread_map(correct, np.flatnonzero(np.sqrt((usable * fitted**2).mean(axis=1)) > _NEGLIGIBLE).tolist())
+    thread_map(correct, gains)

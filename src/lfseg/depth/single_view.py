@@ -5,6 +5,8 @@ disparities that the draft found nearby, and counts the views in which the draft
 """
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -13,14 +15,16 @@ from lfseg.core.errors import InputError
 from lfseg.core.lazy import Array
 from lfseg.core.limits import check_memory
 from lfseg.core.progress import Progress, report, span
+from lfseg.core.threads import thread_map
 from lfseg.depth.edges import enlargement, trim_edges
-from lfseg.depth.filling import flatten_backdrops, remove_specks
+from lfseg.depth.filling import find_backdrops, flatten_backdrops, remove_specks
 from lfseg.depth.lanes import LANES
 from lfseg.depth.levels import draft_levels, final_levels
 from lfseg.depth.polish import polish
 from lfseg.depth.search_range import find_range
 from lfseg.depth.semiglobal import ViewDepth, choose_disparity
-from lfseg.depth.shading import even_out
+from lfseg.depth.shading import even_out, fit_gains
+from lfseg.depth.spreading import spread
 from lfseg.depth.stack import Stack, baseline, build_stack, find_arms, thin_arms
 from lfseg.depth.sweep import PARTS, Search, sweep
 from lfseg.depth.visibility import Ranks, draw_cover
@@ -35,6 +39,7 @@ _BYTES_PER_PIXEL, _CHECKED_FROM = 220, 1 << 28
 # Parallax in pixels, in the farthest view.
 _COARSEST = 1.3  # from one level to the next
 _SPECK_JUMP = 0.5
+_SPREAD_JUMP = 1.0
 _EDGE_FROM = 0.8
 
 
@@ -53,7 +58,7 @@ def estimate_view_disparity(
     field
         A `LightField`, or an array ``(rows, cols, H, W)`` or ``(rows, cols, H, W, C)``.
     view
-        ``(row, col)``; by default the centre.
+        ``(row, col)``; by default the centre. A black outer view gets what `estimate_disparity` gives it.
     disparity_range
         ``(low, high)``, within which the result then lies. By default it is found from the views.
     cue
@@ -74,7 +79,14 @@ def estimate_view_disparity(
     (48, 64)
     """
     field = as_field(field)
-    return match_view(field, field.check_view(view), disparity_range, cue, progress).disparity
+    view = field.check_view(view)
+    if view != field.centre and not field.cameras.usable[view]:
+        from lfseg.depth.all_views import estimate_disparity  # it imports this module
+
+        return np.array(
+            estimate_disparity(field, disparity_range=disparity_range, cue=cue, progress=progress)[view]
+        )
+    return match_view(field, view, disparity_range, cue, progress).disparity
 
 
 def match_view(
@@ -94,8 +106,6 @@ def match_view(
         return ViewDepth(
             np.full(field.size, np.clip(0, *bounds), np.float32), np.zeros(field.size, np.float32)
         )
-    if view != field.centre and not field.cameras.usable[view]:
-        raise InputError(f"View {view} is too dark to match. estimate_disparity fills it in from the others.")
 
     low, high = find_range(field) if disparity_range is None else bounds
     stack, shrink = _stack_for(field, view, arms, high - low, span(progress, 0.15, 0.25))
@@ -107,13 +117,18 @@ def match_view(
     defocus = _DEFOCUS_PARTS[cue]
     draft = _solve(stack, draft_levels(stack, ranks), defocus, volume, span(progress, 0.25, 0.55)).disparity
     draw_cover(stack, draft, ranks)
-    even_out(stack, draft, ranks)
-    search = final_levels(stack, ranks, draft, volume)
+    gains, search, backdrops = _together(
+        partial(fit_gains, stack, draft, ranks),
+        partial(final_levels, stack, ranks, draft, volume),
+        partial(find_backdrops, stack.picture, stack.contrast),
+    )
+    even_out(stack, gains)
     disparity, confidence = _solve(stack, search, defocus, volume, span(progress, 0.55, 0.9))
     del volume
 
     remove_specks(disparity, confidence, stack.contrast, _SPECK_JUMP * pixel)
-    flatten_backdrops(disparity, confidence, stack.contrast)
+    disparity = spread(disparity, confidence, stack.contrast, _SPREAD_JUMP * pixel)
+    flatten_backdrops(disparity, confidence, backdrops)
     disparity = trim_edges(disparity, confidence, stack.picture, _EDGE_FROM * pixel)
     disparity = polish(stack, ranks, disparity, float(np.diff(search.levels).min()))
     if shrink > 1:
@@ -150,6 +165,10 @@ def _stack_for(
     if needed > _CHECKED_FROM:
         check_memory(needed, "Matching these views", "Shrink or crop them.")
     return build_stack(field, view, thin_arms(near), shrink, progress), shrink
+
+
+def _together(*jobs: Callable[[], Any]) -> list[Any]:
+    return thread_map(lambda job: job(), jobs)
 
 
 def _solve(stack: Stack, search: Search, defocus: int, volume: np.ndarray, progress: Progress) -> ViewDepth:

@@ -1,6 +1,6 @@
 """The views that one view is matched against: which they are, and their planes as the sweep reads them."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -103,7 +103,7 @@ def build_stack(
         0.0 if field.weights is None else _LEAST_WEIGHT * float(view_of(field.weights, *field.centre).max())
     )
 
-    def fill(i: int) -> None:
+    def fill(i: int) -> Any:
         own = _shrunk(field.picture(*views[i]), shrink) if i else picture
         planes[i, TONE], planes[i, DETAIL], planes[i, COVER] = 0, FLAT, NO_RAY
         fill_features(own, cameras.gains[views[i]], how, planes[i, TONE], planes[i, DETAIL], PAD)
@@ -112,8 +112,9 @@ def build_stack(
         if field.weights is not None:
             missing = (view_of(field.weights, *views[i]) < least).astype(np.uint8) * NO_RAY
             cover[_shrunk(missing, shrink) > 0] = NO_RAY
+        return None if i else (contrasts(own, noise), detail_correlation(planes[0, DETAIL, 1:-1, PAD:-PAD]))
 
-    thread_map(fill, range(len(views)), progress, "Preparing views")
+    contrast, correlation = thread_map(fill, range(len(views)), progress, "Preparing views")[0]
     at = tuple(np.array(views).T)
     return Stack(
         planes,
@@ -121,9 +122,9 @@ def build_stack(
         (cameras.offsets[at] - cameras.offsets[view]) / shrink,
         np.repeat(np.arange(-1, len(arms)), [1, *map(len, arms)]),
         picture,
-        contrasts(picture, noise),
+        contrast,
         noise,
-        detail_correlation(planes[0, DETAIL, 1:-1, PAD:-PAD]),
+        correlation,
     )
 
 

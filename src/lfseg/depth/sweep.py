@@ -26,9 +26,12 @@ PARTS = 8
 _PART_BITS = PARTS.bit_length() - 1
 _ONE = 64  # the sum of the four weights that interpolate a sample
 _DETAIL_COST = 5  # for each level of the detail plane; a grey level of tone costs 2
-_TONE_CAP = 8
+_TONE_CAP = 6
 _CAP = 50
-_STAND_INS = 2  # how many witnesses the mean over all views counts for in each group
+_ALIKE = 4  # a view whose tone costs no more than this is taken to see the point
+_STEEP = 20  # grey levels, summed over a pixel's four neighbours
+_RAMP = 2  # grey levels a pixel
+_STAND_INS = 1  # how many witnesses the mean over all views counts for in each group
 _ARM_PENALTY = 4
 # Parallax in pixels.
 _HIDDEN_FROM = 1.0
@@ -51,6 +54,8 @@ class Search(NamedTuple):
     wanted: np.ndarray | None = None
     #: Added to each sum of costs, so that a few views that agree by chance do not outvote many.
     doubt: int = 20
+    #: Added to the cost of a view that counts, though the draft hides the point in it, for its like tone.
+    chance: int = 0
 
 
 # A tap says where to read a view for one level: the row and column of the upper left sample, four weights for
@@ -68,8 +73,10 @@ class _Plan(NamedTuple):
     wanted: np.ndarray
     same_surface: int
     tone_cap: int
+    alike: int
     defocus: int
     doubt: int
+    chance: int
 
 
 def tile_grid(size: tuple[int, ...]) -> tuple[int, int]:
@@ -89,8 +96,10 @@ def sweep(stack: Stack, search: Search, volume: np.ndarray, progress: Progress =
         np.ascontiguousarray(wanted),
         int(min(_SAME_SURFACE / (stack.lengths.max() * search.ranks.unit), NO_RAY)),
         int(_TONE_CAP * stack.noise**0.7),
+        int(_ALIKE * stack.noise**0.7),
         search.defocus,
         search.doubt,
+        search.chance,
     )
 
     def work(rows: tuple[int, int]) -> None:
@@ -125,7 +134,29 @@ def _sample(planes: np.ndarray, at: int, tap: np.ndarray, first: int) -> Any:
 
 
 @inline
-def _clamp(lanes: Any, limit: int) -> Any:
+def _tone_weight(planes: np.ndarray, at: int) -> Any:
+    """In 32nds: less on a steep edge, where interpolation alone would bring every level to the cap."""
+    tone, pitch, change = load(planes, at), planes.shape[3], full(0)
+    for step in (-pitch, -1, 1, pitch):
+        change += abs(load(planes, at + step) - tone)
+    return full(32 * _STEEP) // max(change, _STEEP)
+
+
+@inline
+def _tone_cap(planes: np.ndarray, at: int, cap: int) -> Any:
+    """Lower on a steady ramp of tone, which is often a highlight and then moves over its surface."""
+    ramp = full(1)
+    for step in (1, planes.shape[3]):
+        least, most = full(255), full(-255)
+        for k in range(-2, 2):
+            change = load(planes, at + (k + 1) * step) - load(planes, max(at + k * step, 0))
+            least, most = min(least, change), max(most, change)
+        ramp += max(max(least, -most), 0)
+    return full(cap * _RAMP) // max(ramp, _RAMP)
+
+
+@inline
+def _clamp(lanes: Any, limit: Any) -> Any:
     return max(min(lanes, limit), -limit)
 
 
@@ -153,6 +184,8 @@ def _sweep(
             here = (y + 1) * pitch + x + PAD
             tone = load(planes, here + TONE * plane) * _ONE
             detail = load(planes, here + DETAIL * plane) * _ONE
+            weight = _tone_weight(planes, here + TONE * plane)
+            cap = _tone_cap(planes, here + TONE * plane, plan.tone_cap)
             own = load(planes, here + COVER * plane)
             for i in range(min(LANES, width - x)):
                 store(volume, (y * width + x + i) * LANES, full(UNTRIED))
@@ -174,14 +207,20 @@ def _sweep(
                         fine = _sample(planes, at + DETAIL * plane, tap, _DETAIL_WEIGHTS) - tap[_BIAS]
                         fine = (fine - detail >> 3) * _DETAIL_COST >> 3
                         broad = _sample(planes, at + TONE * plane, tap, _TONE_WEIGHTS) - tone >> 5
-                        size = min(abs(fine) + min(abs(broad), plan.tone_cap), _CAP)
                         cover = load(planes, at + COVER * plane + tap[_NEAREST])
                         inside = cover <= NO_RAY - 1
-                        seen = (cover - behind <= tap[_LIMIT]) & inside
-                        sizes, all_sizes = sizes + (size & seen), all_sizes + (size & inside)
+                        # The draft closes the holes of a mesh, but a view through one shows the same tone.
+                        hidden = full(tap[_LIMIT] + 1) <= cover - behind
+                        seen = ((abs(broad) & hidden) <= plan.alike) & inside
+                        tonal = min(abs(broad) * weight >> 5, cap)
+                        size = min(abs(fine) + tonal, _CAP)
+                        sizes, all_sizes = (
+                            sizes + (size + (hidden & plan.chance) & seen),
+                            all_sizes + (size & inside),
+                        )
                         count, all_count = count - seen, all_count - inside
                         if plan.defocus:
-                            error = _clamp(fine + _clamp(broad, plan.tone_cap), _CAP)
+                            error = _clamp(fine + _clamp(broad, tonal), _CAP)
                             signed, all_signed = signed + (error & seen), all_signed + (error & inside)
                     store(tallies, 2 * group * LANES, _blend(sizes, signed, plan.defocus))
                     store(tallies, (2 * group + 1) * LANES, count)
