@@ -19,13 +19,16 @@ class Window:
 
         self.viewer = napari.Viewer()
         self.viewer.window.resize(*self.SIZE)
-        self.dock, self.panel = self.viewer.window.add_plugin_dock_widget("napari-lfseg", "Workbench")
+        self.add_panel()
         self.bench = self.panel.bench
         self.main = self.dock.window()
         self.canvas = self.main.findChild(QOpenGLWidget)
         self.messages = []
         self.main.activateWindow()
         self.settle()
+
+    def add_panel(self):
+        self.dock, self.panel = self.viewer.window.add_plugin_dock_widget("napari-lfseg", "Workbench")
 
     @property
     def document(self):

@@ -8,7 +8,7 @@ from qtpy.QtWidgets import QScrollArea
 from lfseg.plugin.epis import epi_picture
 from lfseg.plugin.orientation import Orientation
 from lfseg.plugin.widgets.explore import ExploreWidget
-from lfseg.plugin.widgets.regions import SegmentationWidget
+from lfseg.plugin.widgets.regions import LevelWidget, SegmentationWidget
 from lfseg.plugin.widgets.source import SourceWidget
 
 
@@ -133,3 +133,14 @@ def test_the_layers_follow_the_views_and_new_pixels_start_afresh(window, scene):
     window.settle()
     assert list(window.viewer.layers) == [views]
     assert window.document.field.grid == (3, 3)
+
+
+def test_keys_reach_the_canvas_after_a_box_of_the_panel_was_used(window, scene):
+    window.open(scene.field)
+    level = window.part(LevelWidget)
+    for box in (level.number, level.style):
+        window.viewer.mouse_over_canvas = False
+        box.native.setFocus()
+        assert box.native.hasFocus()
+        window.viewer.mouse_over_canvas = True
+        assert window.canvas.hasFocus()

@@ -5,15 +5,16 @@ import napari
 import numpy as np
 import pytest
 import tifffile
+from imageio.v3 import imread
 from npe2 import PluginManifest
-from qtpy.QtCore import QMimeData, QPointF, Qt, QTimer, QUrl
+from qtpy.QtCore import QMimeData, QPoint, QPointF, Qt, QTimer, QUrl
 from qtpy.QtGui import QDragEnterEvent, QDropEvent
 from qtpy.QtTest import QTest
-from qtpy.QtWidgets import QApplication, QComboBox, QMenu
+from qtpy.QtWidgets import QApplication, QComboBox, QDialog, QMenu, QPlainTextEdit
 
 import lfseg
 from lfseg.lightfield import DepthScale
-from lfseg.plugin import NAME, files, reader
+from lfseg.plugin import NAME, files, reader, writers
 from lfseg.plugin.widgets import depth as depth_module
 from lfseg.plugin.widgets import exporting
 from lfseg.plugin.widgets import source as source_module
@@ -58,14 +59,28 @@ def test_a_folder_dropped_on_the_panel_opens_and_says_what_was_inferred(window, 
     lfseg.io.write_views(tmp_path / "flipped", scene.views[::-1])
     mime = QMimeData()
     mime.setUrls([QUrl.fromLocalFile(str(tmp_path / "flipped"))])
-    for kind in (QDragEnterEvent, QDropEvent):
+    for kind, at in ((QDragEnterEvent, QPoint(5, 5)), (QDropEvent, QPointF(5, 5))):
         keys = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
-        QApplication.sendEvent(
-            window.panel.native, kind(QPointF(5, 5), Qt.DropAction.CopyAction, mime, *keys)
-        )
+        QApplication.sendEvent(window.panel.native, kind(at, Qt.DropAction.CopyAction, mime, *keys))
     window.settle()
     np.testing.assert_array_equal(window.document.layers["views"].data, scene.views)
-    assert "rows flipped" in window.part(SourceWidget).about.value
+    about = window.part(SourceWidget).about
+    assert "rows flipped" in about.value
+    assert "--" not in about.value + about.tooltip
+
+
+def test_a_refusal_names_the_options_of_import_which_then_opens_on_that_file(window, scene, tmp_path):
+    np.savez(tmp_path / "two.npz", a=scene.views, b=scene.views)
+    files.open_path(window.bench, tmp_path / "two.npz")
+    window.settle()
+    with pytest.raises(lfseg.FormatError) as raised:
+        reader.read(tmp_path / "two.npz")
+    assert window.messages == [str(raised.value)]
+    assert window.messages[0].endswith("the option “key”. See Open > With options.")
+    window.choose(window.part(SourceWidget).open, "With options")
+    dialog = window.panel.native.findChild(QDialog)
+    assert "the option “key”" in dialog.findChild(QPlainTextEdit).toPlainText()
+    dialog.close()
 
 
 def test_import_previews_and_takes_overrides(window, scene, tmp_path):
@@ -104,6 +119,37 @@ def test_save_all_layers_writes_the_project_and_other_tiffs_stay_plain(window, s
     stack = np.arange(2 * 5 * 6 * 7, dtype=np.uint16).reshape(2, 5, 6, 7)
     napari.layers.Image(stack).save(str(tmp_path / "stack.tif"), plugin=NAME)
     np.testing.assert_array_equal(tifffile.imread(tmp_path / "stack.tif"), stack)
+
+
+def test_a_refocused_layer_saves_as_a_picture_and_other_pictures_stay_plain(window, scene, tmp_path):
+    window.open(scene.field, segment=False)
+    picture = scene.views[0, 1]
+    window.bench.show_result(window.document, "refocus", picture)
+    for name, layer in {
+        "ours": window.document.layers["refocus"],
+        "other": napari.layers.Image(picture),
+    }.items():
+        (path,) = layer.save(str(tmp_path / f"{name}.png"), plugin=NAME)
+        np.testing.assert_array_equal(imread(path), picture)
+        (path,) = layer.save(str(tmp_path / f"{name}.jpg"), plugin=NAME)
+        assert imread(path).shape == picture.shape
+
+
+def test_a_project_saved_with_no_suffix_gets_one(scene, tmp_path):
+    writers.write_project(str(tmp_path / "work"), [(scene.views, {}, "image")])
+    np.testing.assert_array_equal(lfseg.Project.open(tmp_path / "work.lfseg").field.views, scene.views)
+
+
+def test_opening_a_light_field_brings_back_a_panel_that_was_closed(window, scene, tmp_path):
+    np.save(tmp_path / "scene.npy", scene.views)
+    window.viewer.window.remove_dock_widget(window.dock)
+    window.panel.native.deleteLater()
+    window.settle()
+    try:
+        window.viewer.open(tmp_path / "scene.npy", plugin=NAME)
+        assert len(window.viewer.window.dock_widgets) == 1
+    finally:
+        window.add_panel()
 
 
 def test_depth_takes_a_range_or_a_map_and_shows_confidence_and_metres(window, scene, tmp_path, monkeypatch):
@@ -188,7 +234,7 @@ def test_the_save_dialog_adds_the_suffix_of_the_chosen_format(window, tmp_path):
         QTest.keyClicks(formats, "T")
         dialog.accept()
 
-    QTimer.singleShot(50, answer)
+    QTimer.singleShot(0, answer)  # in the dialog's own event loop
     assert (
         ask_save("Export", str(tmp_path / "mask"), f"{exporting.FOLDER};;{exporting.ARRAYS}")
         == tmp_path / "mask.tif"

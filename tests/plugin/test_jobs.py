@@ -1,12 +1,16 @@
 import gc
+import re
 import threading
 import weakref
 
+import numba
 import numpy as np
 
 import lfseg
 from lfseg.plugin import files
 from lfseg.plugin.widgets.status import StatusWidget
+
+PATIENCE = 60_000  # ms, for a busy machine
 
 
 def test_a_job_runs_off_the_main_thread_with_progress_until_cancel(window, qtbot):
@@ -20,11 +24,32 @@ def test_a_job_runs_off_the_main_thread_with_progress_until_cancel(window, qtbot
 
     status = window.part(StatusWidget)
     window.bench.jobs.run("Waiting", work, results.append)
-    qtbot.waitUntil(lambda: status.bar.isVisible() and status.bar.value() == 40)
+    qtbot.waitUntil(lambda: status.bar.isVisible() and status.bar.value() == 40, timeout=PATIENCE)
     window.press(status.cancel)
     assert threads != [threading.main_thread()]
     assert not status.bar.isVisible()
     assert results == window.messages == []
+
+
+def test_a_job_that_waits_on_a_compile_counts_the_seconds(window, qtbot):
+    gate, status = threading.Event(), window.part(StatusWidget)
+
+    def function():
+        return 1
+
+    def work(_):
+        function.__module__ = "lfseg.kernel"
+        numba.njit(function)()
+        gate.wait()
+
+    window.bench.jobs.run("Compiling unseen", work, quiet=True)
+    window.bench.jobs.run("Waiting", lambda _: None)
+    try:
+        qtbot.waitUntil(
+            lambda: bool(re.fullmatch(r"Compiling.* [1-9]\d* s", status.bar.text())), timeout=PATIENCE
+        )
+    finally:
+        gate.set()
 
 
 def test_a_newer_job_overtakes_an_older_of_its_kind(window):

@@ -65,7 +65,7 @@ import sys, numpy, lfseg
 project = lfseg.Project(numpy.asarray(lfseg.Project.open({str(OLD)!r}).field.views))
 project.objects[0, 1, 2] = 4
 project.describe(4, "cup")
-project.scribble_rays([7], 2)
+project.scribbles[0, 0, 0, 7] = 2
 autosave = lfseg.project.Autosave(project)
 autosave.write()
 print(flush=True)

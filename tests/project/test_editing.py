@@ -218,7 +218,7 @@ def test_scribbles_give_a_preview_and_commit_spares_other_objects(project, scene
 
 def test_a_further_scribble_adds_to_the_others_and_outdates_the_preview(project, strokes):
     project.scribble(strokes)
-    project.scribble_rays([3, 2, 2], 50)
+    project.scribbles[0, 0, 0, 2:4] = 50
     assert project.preview is None
     assert project.update_preview()[0, 0, 0, 2:4].tolist() == [50, 50]
     further = np.zeros_like(strokes)
@@ -266,7 +266,7 @@ def test_edits_made_during_a_job_are_kept(project, strokes):
     assert started.wait(30)
     project.pick(RAY, 20, 8)
     project.paint_rays([1000], 9)
-    project.scribble_rays([0], 77)
+    project.scribbles[0, 0, 0, 0] = 77
     edited.set()
     worker.join()
     assert project.objects.counts().keys() == {8, 9}
@@ -310,3 +310,11 @@ def test_bad_input_is_named_and_changes_nothing(project, call, cause):
     with pytest.raises(InputError, match=cause):
         call(project)
     assert not project.can_undo
+
+
+@pytest.mark.parametrize(("call", "known"), [("segment", "compactness"), ("estimate_depth", "cue")])
+def test_an_unknown_option_is_refused_before_any_work(scene, call, known):
+    stages = []
+    with pytest.raises(InputError, match=f"'unknown'.*{known}"):
+        getattr(Project(scene.field), call)(unknown=1, progress=lambda stage, _: stages.append(stage))
+    assert not stages

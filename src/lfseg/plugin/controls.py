@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from lfseg.objects.picking import Mode
-from lfseg.plugin import editing, tools
+from lfseg.plugin import editing, scripts, tools
 from lfseg.plugin.document import Document
 from lfseg.plugin.messages import reported
 from lfseg.plugin.orientation import Orientation, ray_at, rays_along
@@ -34,10 +34,7 @@ def _toggle(bench: Workbench, document: Document, orientation: Orientation) -> N
 
 def _slide(bench: Workbench, document: Document, factor: float) -> None:
     rounded = np.ceil if factor > 1 else np.floor
-    document.regions = max(1, int(rounded(document.regions * factor)))
-    bench.redraw(document)
-    if document.project.hierarchy is not None and not document.shows_level:
-        bench.show_level(document)
+    bench.set_level(document, max(1, int(rounded(document.regions * factor))))
 
 
 KEYS: dict[str, Action] = {
@@ -68,8 +65,16 @@ def bind(bench: Workbench) -> None:
     for key, action in KEYS.items():
         with suppress(ValueError):  # a key that the user or another plugin has bound stays theirs
             bench.viewer.bind_key(key, lambda _, action=action: perform(bench, action))
-    bench.viewer.mouse_drag_callbacks.append(partial(_drag, bench))
+    bench.viewer.mouse_drag_callbacks.extend([partial(_hold, bench), partial(_drag, bench)])
     bench.linked.connect(lambda document, role: tools.wire(bench, document, role))
+    bench.linked.connect(lambda document, role: scripts.watch_data(bench, document, role))
+
+
+def _hold(bench: Workbench, viewer: Any, event: Any) -> Iterator[None]:
+    bench.dragging = True
+    while event.type != "mouse_release":
+        yield
+    bench.dragging = False
 
 
 def _drag(bench: Workbench, viewer: Any, event: Any) -> Iterator[None]:

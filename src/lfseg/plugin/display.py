@@ -62,6 +62,7 @@ class Display:
 
     def redraw(self, document: Document) -> None:
         """Bring a light field's layers up to date with its project."""
+        document.drawn = document.state
         for role, layer in list(document.layers.items()):
             layers.update(document, role, layer)
         self.redrawn.emit()
@@ -120,6 +121,13 @@ class Display:
         self.set_visible(document, "contours", lines)
         self.set_visible(document, "regions", not lines)
         self.bring_forward(document, "objects")
+
+    def set_level(self, document: Document, count: int) -> None:
+        """Go to so many regions, and show them if they are hidden."""
+        document.regions = count
+        self.redraw(document)
+        if document.project.hierarchy is not None and not document.shows_level:
+            self.show_level(document)
 
     def _turned(self) -> None:
         if (document := self.current) is not None and document.style == "contours" and document.shows_level:

@@ -11,12 +11,12 @@ from lfseg.lightfield import LightField
 from lfseg.objects.catalogue import Entry
 from lfseg.plugin.colours import MeanColours
 from lfseg.project import Autosave, Project
+from lfseg.project.selection import DEFAULT_REGIONS
 
 Style: TypeAlias = Literal["contours", "random colours", "mean colours"]
 
 #: The key of a layer's `Link` in its metadata.
 LINK = "lfseg"
-DEFAULT_REGIONS = 200
 BACKGROUND = Entry("Background", "#808080")
 
 
@@ -33,7 +33,9 @@ class Document:
         #: The layers that are in the viewer, by role: "views", "regions", "objects" and so on.
         self.layers: dict[str, Layer] = {}
         #: What each role's layer last showed, so that it is redrawn only when that changes.
-        self.shown: dict[str, tuple[object, ...]] = {}
+        self.shown: dict[str, tuple[tuple[object, ...], ...]] = {}
+        #: The `state` at the last redraw.
+        self.drawn = self.state
         #: The roles that were hidden to make way for another light field.
         self.put_away: list[str] = []
         #: The object that picks and strokes go to.
@@ -53,6 +55,11 @@ class Document:
     @property
     def field(self) -> LightField:
         return self.project.field
+
+    @property
+    def state(self) -> tuple[object, ...]:
+        """Any edit or computation replaces one of these."""
+        return self.project.history.edits, self.project.results
 
     @property
     def regions(self) -> int:

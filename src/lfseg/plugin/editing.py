@@ -7,6 +7,7 @@ from lfseg.core.errors import InputError
 from lfseg.core.progress import Progress
 from lfseg.objects.picking import Mode
 from lfseg.plugin.document import Document
+from lfseg.plugin.layers import EDITABLE
 from lfseg.plugin.messages import tell
 from lfseg.plugin.orientation import Ray
 from lfseg.plugin.workbench import Workbench
@@ -16,7 +17,7 @@ def choose(bench: Workbench, document: Document, numbers: list[int], armed: bool
     """Select some objects. The first becomes the one that picks and strokes go to."""
     document.chosen, document.label, document.armed = numbers, numbers[0], armed
     bench.redraw(document)
-    for role in {"objects", "scribbles"} & document.layers.keys():
+    for role in EDITABLE & document.layers.keys():
         document.layers[role].selected_label = document.label
     bench.changed.emit()
 

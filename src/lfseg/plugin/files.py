@@ -22,6 +22,7 @@ def load(path: str | Path, progress: Progress = None) -> Project:
 
 
 def open_path(bench: Workbench, path: Path) -> None:
+    bench.unopened = path
     bench.jobs.run(f"Opening {path.name}", partial(load, path), bench.open, overtakes=False)
 
 

@@ -1,6 +1,7 @@
 """Long work off the main thread, with progress and Cancel."""
 
 import inspect
+import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -27,12 +28,13 @@ class Job:
     #: The handing over of the result, on the main thread.
     steps: Iterator[object] = field(init=False)
     fraction: float = 0.0
-    compiling: bool = False
+    #: When it began to compile kernels, if it had to.
+    compiling: float | None = None
     cancelled: bool = False
 
     def perform(self, work: Callable[[Progress], Any]) -> Any:
         self._report(self.title, 0.0)
-        with on_compile(lambda: setattr(self, "compiling", True)):
+        with on_compile(lambda: setattr(self, "compiling", time.monotonic())):
             return work(self._report)
 
     def _report(self, stage: str, fraction: float) -> None:
@@ -66,6 +68,12 @@ class Jobs:
     def shown(self) -> Job | None:
         """The job whose progress the user should see."""
         return next(self._visible(), None)
+
+    @property
+    def compiling(self) -> float | None:
+        """For how many seconds the running job has compiled, if it does. All others wait on it."""
+        began = next((job.compiling for job in self._queue if not job.future.done()), None)
+        return None if began is None else time.monotonic() - began
 
     def run(
         self,

@@ -10,6 +10,7 @@ from lfseg.core.lazy import Array, Lookup
 from lfseg.lightfield import LightField
 from lfseg.objects.catalogue import make_entry
 from lfseg.plugin.arrays import Addition, Channel, Contours, Live, Paintable, SharedArray
+from lfseg.plugin.changes import same
 from lfseg.plugin.colours import MeanColours, contour_colours, object_colours, random_colours
 from lfseg.plugin.document import LINK, Document, Link
 from lfseg.plugin.orientation import AXES
@@ -18,6 +19,7 @@ LayerData: TypeAlias = tuple[Any, dict[str, Any], str]
 
 #: From the bottom of the layer list to the top. Results of effects lie just above the views.
 ROLES = ("views", "disparity", "confidence", "regions", "contours", "objects", "preview", "scribbles")
+EDITABLE = frozenset(("objects", "scribbles"))
 #: What puts a layer in its place in the world.
 PLACEMENT = ("scale", "translate", "rotate", "affine")
 _DISPLAY_GAMMA = 1 / 2.2
@@ -94,7 +96,7 @@ def update(document: Document, role: str, layer: Layer) -> None:
         return
     pixels, looks = document.shown.get(role, ((), ()))
     document.shown[role] = (content.pixels, content.looks)
-    new_pixels, new_looks = not _same(pixels, content.pixels), not _same(looks, content.looks)
+    new_pixels, new_looks = not same(pixels, content.pixels), not same(looks, content.looks)
     if new_pixels or new_looks:
         data = content.data()
         if data.dtype != layer.data.dtype:
@@ -110,22 +112,13 @@ def update(document: Document, role: str, layer: Layer) -> None:
         layer.refresh(extent=False)
 
 
-def _same(old: Any, new: tuple[object, ...]) -> bool:
-    plain = (int, str, dict, type(None))
-    return len(old) == len(new) and all(
-        a == b if isinstance(a, plain) and isinstance(b, plain) else a is b
-        for a, b in zip(old, new, strict=True)
-    )
-
-
 def _content(document: Document, role: str) -> Content | None:
     project = document.project
     if role in ("disparity", "confidence") and project.bundles is not None:
         return _depth(document) if role == "disparity" else _confidence(document)
     if role in ("regions", "contours"):
-        if (
-            project.hierarchy is None
-        ):  # emptying a layer is quick; removing it makes napari collect all garbage
+        if project.hierarchy is None:
+            # Emptying a layer is quick; removing it makes napari collect all garbage.
             return Content((None,), (), lambda: _blank(document), dict)
         return _regions(document) if role == "regions" else _contours(document)
     return _objects(document, role) if role in ("objects", "preview", "scribbles") else None

@@ -54,7 +54,8 @@ contributions:
     - command: napari-lfseg.get_reader
       accepts_directories: true
       filename_patterns:
-        ["*.lfseg", "*.mat", "*.h5", "*.hdf5", "*.npy", "*.npz", "*.zarr", "*eslf*.png", "*_qs[0-9]*x[0-9]*", "*.lfp", "*.lfr"]
+        ["*.lfseg", "*.mat", "*.h5", "*.hdf5", "*.npy", "*.npz", "*.zarr", "*eslf*.png", "*lenslet*.png", "*quilt*.png",
+         "*_qs[0-9]*x[0-9]*", "*.lfp", "*.lfr"]
   writers:
     - command: napari-lfseg.write_project
       display_name: lfseg project
@@ -67,7 +68,7 @@ contributions:
     - command: napari-lfseg.write_image
       display_name: light field views or disparity
       layer_types: ["image"]
-      filename_extensions: [".npy", ".h5", ".tif", ".tiff", ".pfm"]
+      filename_extensions: [".npy", ".h5", ".tif", ".tiff", ".pfm", ".png", ".jpg", ".jpeg"]
   sample_data:
     - key: sample
       display_name: Light field sample

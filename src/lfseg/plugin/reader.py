@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from lfseg.core.errors import LightFieldError
 from lfseg.io import can_read
 from lfseg.project import Project, is_project
 
@@ -16,8 +17,14 @@ def get_reader(path: str | list[str]) -> Callable[..., list] | None:
 def read(path: str | Path | list[str]) -> list:
     """The layers of each light field or project."""
     from lfseg.plugin.files import load
+    from lfseg.plugin.messages import with_directions
 
-    return [layer for each in (path if isinstance(path, list) else [path]) for layer in _layers(load(each))]
+    try:
+        projects = [load(each) for each in (path if isinstance(path, list) else [path])]
+    except LightFieldError as error:
+        error.args = (with_directions(str(error)),)
+        raise
+    return [layer for project in projects for layer in _layers(project)]
 
 
 def sample() -> list:

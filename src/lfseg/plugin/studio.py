@@ -12,6 +12,7 @@ from lfseg.depth import Bundles
 from lfseg.effects import Flattener, Refocuser, draw
 from lfseg.lightfield import LightField, View
 from lfseg.objects.store import Labels
+from lfseg.plugin.changes import same
 from lfseg.project import Project
 
 Effect: TypeAlias = Literal["refocus", "see past", "flatten", "pencil", "abstraction"]
@@ -117,11 +118,3 @@ class Studio:
         if name not in self._kept or not same(self._kept[name][0], inputs):
             self._kept[name] = inputs, make()
         return self._kept[name][1]
-
-
-def same(these: tuple[Any, ...], those: tuple[Any, ...]) -> bool:
-    """Whether two lists of inputs agree: plain values by equality, and arrays and the like by identity."""
-    return len(these) == len(those) and all(
-        a is b or (type(a) is type(b) and type(a) in (int, str, tuple) and a == b)
-        for a, b in zip(these, those, strict=True)
-    )

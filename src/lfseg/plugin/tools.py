@@ -8,7 +8,8 @@ from napari.layers import Labels
 
 from lfseg.core.progress import Progress
 from lfseg.plugin import editing
-from lfseg.plugin.document import BACKGROUND, Document
+from lfseg.plugin.document import BACKGROUND, LINK, Document
+from lfseg.plugin.layers import EDITABLE
 from lfseg.plugin.messages import reported
 from lfseg.plugin.results import prepare
 from lfseg.plugin.workbench import Workbench
@@ -72,10 +73,10 @@ def wire(bench: Workbench, document: Document, role: str) -> None:
     # napari's own history knows only the slice that was painted. Its keys call these two methods.
     layer.undo, layer.redo = partial(editing.undo, bench, document), partial(editing.redo, bench, document)
     layer.events.mode.connect(lambda _: bench.changed.emit())
-    if role not in ("objects", "scribbles"):
+    if role not in EDITABLE:
         layer.editable = False
         # napari makes a layer editable again whenever its data or the number of axes shown changes.
-        layer.events.editable.connect(lambda _: setattr(layer, "editable", False))
+        layer.events.editable.connect(lambda _: setattr(layer, "editable", LINK not in layer.metadata))
         return
     layer.selected_label = document.label
     layer.bind_key("M", lambda _: editing.new_object(bench, document))  # napari's key for a new label

@@ -2,6 +2,7 @@
 
 import gc
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
 from napari.components import ViewerModel
 from napari.layers import Image, Layer
@@ -29,6 +30,10 @@ class Workbench(Display):
         self.jobs = Jobs()
         #: While set, this takes the clicks on the canvas in place of picking.
         self.on_click: Callable[[Ray], object] | None = None
+        #: Whether a mouse button is down on the canvas.
+        self.dragging = False
+        #: What the user last tried to open, unless that has opened.
+        self.unopened: Path | None = None
         self.jobs.dropped.connect(self._catch_up)
 
     def start(self) -> None:
@@ -43,7 +48,7 @@ class Workbench(Display):
 
     def open(self, project: Project) -> Iterator[None]:
         """Add a project's layers, one for each step."""
-        document = Document(project)
+        document, self.unopened = Document(project), None
         for role in layers.saved_roles(document):
             self._add(layers.layer_data(document, role))
             yield
@@ -94,9 +99,10 @@ class Workbench(Display):
         self.linked.emit(document, role)
 
     def _removed(self, event: Event) -> None:
-        self._unlink(event.value)
+        self.unlink(event.value)
 
-    def _unlink(self, layer: Layer) -> None:
+    def unlink(self, layer: Layer) -> None:
+        """Part a layer from its light field. Without its views, that closes."""
         if isinstance(link := layer.metadata.pop(LINK, None), Link):
             document, role = link
             document.layers.pop(role, None)
@@ -109,7 +115,7 @@ class Workbench(Display):
         """Other pixels are another light field."""
         layer = event.source
         if isinstance(link := layer.metadata.get(LINK), Link) and link.role == "views":
-            self._unlink(layer)
+            self.unlink(layer)
             self._offer(layer)
 
     def _moved(self, event: Event) -> None:

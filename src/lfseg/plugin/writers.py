@@ -3,15 +3,20 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from lfseg import io
 from lfseg.core.errors import InputError
+from lfseg.effects import for_display
 from lfseg.lightfield import LightField
 from lfseg.plugin.document import LINK, Link
 from lfseg.plugin.exports import writer
 from lfseg.plugin.orientation import AXES
 from lfseg.project import Project
+from lfseg.project.container import SUFFIX
 
-_TIFF = (".tif", ".tiff")
+#: For each kind of layer, the suffixes that napari's own writers claim too.
+_SHARED = {"labels": (".tif", ".tiff"), "image": (".tif", ".tiff", ".png", ".jpg", ".jpeg")}
 
 
 def write_project(path: str, layers: list[tuple[Any, dict[str, Any], str]]) -> list[str]:
@@ -20,14 +25,15 @@ def write_project(path: str, layers: list[tuple[Any, dict[str, Any], str]]) -> l
     if len(projects) > 1:
         raise InputError("A project holds one light field. Select the layers of just one, and save again.")
     project = projects.pop() if projects else _new_project(layers)
+    path = path if Path(path).suffix else f"{path}{SUFFIX}"  # not every system's dialog adds it
     project.save(path)  # a project is a folder, so napari's dialog has not asked about replacing one
     return [path]
 
 
 def write_labels(path: str, data: Any, meta: dict[str, Any]) -> list[str]:
     """Write a labels layer."""
-    if _is_plain_tiff(path, meta):
-        return _write_plain_tiff(path, data, meta, "labels")
+    if _is_plain(path, meta, "labels"):
+        return _write_plain(path, data, meta, "labels")
     io.write_labels(path, data, overwrite=True)
     return [path]
 
@@ -35,12 +41,14 @@ def write_labels(path: str, data: Any, meta: dict[str, Any]) -> list[str]:
 def write_image(path: str, data: Any, meta: dict[str, Any]) -> list[str]:
     """Write views, disparity or the result of an effect."""
     link = _link(meta)
-    if _is_plain_tiff(path, meta):
-        return _write_plain_tiff(path, data, meta, "image")
+    if _is_plain(path, meta, "image"):
+        return _write_plain(path, data, meta, "image")
     if link and link.role in ("views", "disparity"):
         writer(link.document, "views" if link.role == "views" else "disparity")(Path(path), None)
     elif link and link.role == "confidence":
         io.write_confidence(path, data, overwrite=True)
+    elif link and tuple(data.shape[:2]) == (1, 1):
+        io.write_image(path, for_display(link.project.field, np.asarray(data[0, 0])), overwrite=True)
     else:
         io.write_views(path, data, overwrite=True)
     return [path]
@@ -51,14 +59,13 @@ def _link(meta: dict[str, Any]) -> Link | None:
     return link if isinstance(link, Link) else None
 
 
-def _is_plain_tiff(path: str, meta: dict[str, Any]) -> bool:
-    """napari may hand any layer's TIFF to this plugin. Those that are no light field's stay its own job."""
-    return (
-        Path(path).suffix.lower() in _TIFF and not _link(meta) and tuple(meta.get("axis_labels", ())) != AXES
-    )
+def _is_plain(path: str, meta: dict[str, Any], kind: str) -> bool:
+    """napari may hand any layer to this plugin. Those that are no light field's stay its own job."""
+    ours = _link(meta) or tuple(meta.get("axis_labels", ())) == AXES
+    return not ours and Path(path).suffix.lower() in _SHARED[kind]
 
 
-def _write_plain_tiff(path: str, data: Any, meta: dict[str, Any], kind: str) -> list[str]:
+def _write_plain(path: str, data: Any, meta: dict[str, Any], kind: str) -> list[str]:
     from napari_builtins.io import napari_write_image, napari_write_labels
 
     written = (napari_write_labels if kind == "labels" else napari_write_image)(path, data, meta)

@@ -93,11 +93,8 @@ class Autosave:
     def _folder(self) -> Path:
         field = self._project.field
         digest = hashlib.sha256(repr(tuple(map(int, field.views.shape))).encode())
-        for view in (
-            field.centre,
-            (0, 0),
-            (0, field.grid[1] - 1),
-        ):  # the corners tell one order of views from another
+        # The corners tell one order of views from another.
+        for view in (field.centre, (0, 0), (0, field.grid[1] - 1)):
             digest.update(np.ascontiguousarray(view_of(field.views, *view)).data)
         return autosave_folder() / digest.hexdigest()[:32]
 
@@ -134,9 +131,7 @@ class Autosave:
         self._held[copy] = lock
 
     def _drop(self, copy: Path) -> None:
-        (copy / METADATA).unlink(
-            missing_ok=True
-        )  # first, so that a copy that is half deleted is never offered
+        (copy / METADATA).unlink(missing_ok=True)  # first, so that a half-deleted copy is never offered
         shutil.rmtree(copy, ignore_errors=True)
         self._held.pop(copy).release()
         with suppress(OSError):

@@ -1,14 +1,15 @@
 """What is computed for a light field, and the settings that it was computed with."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from lfseg.core.errors import InputError
 from lfseg.core.lazy import Array
 from lfseg.core.progress import Progress, span
-from lfseg.depth import Bundles, Disparity, estimate_disparity, find_bundles
+from lfseg.depth import Bundles, Disparity, estimate_disparity, estimate_view_disparity, find_bundles
 from lfseg.hierarchy import Hierarchy, segment
 from lfseg.lightfield import LightField
 
@@ -27,6 +28,7 @@ class Depth(NamedTuple):
 
     @classmethod
     def estimated(cls, field: LightField, progress: Progress, settings: Settings = _DEFAULTS) -> "Depth":
+        _check_names(settings, estimate_view_disparity, "depth")
         return cls(estimate_disparity(field, progress=progress, **settings).bundles, settings)
 
     @classmethod
@@ -54,12 +56,19 @@ class Results(NamedTuple):
 
     def segmented(self, field: LightField, changes: Settings, progress: Progress) -> "Results":
         """With a hierarchy for these settings, computing only what is missing."""
+        _check_names(changes, segment, "regions")
         settings = {**self.settings, **changes}
         if self.hierarchy is not None and _with_defaults(settings) == _with_defaults(self.settings):
             return self
         depth = self.depth or Depth.estimated(field, span(progress, 0, 0.5))
         rest = progress if self.depth else span(progress, 0.5, 1)
         return Results(depth, segment(field, depth.bundles.disparity, progress=rest, **settings), settings)
+
+
+def _check_names(settings: Settings, function: Callable[..., object], what: str) -> None:
+    known = sorted((function.__kwdefaults__ or {}).keys() - {"progress"})
+    if unknown := sorted(settings.keys() - known):
+        raise InputError(f"There is no option {unknown[0]!r} for {what}. The options are {', '.join(known)}.")
 
 
 def _with_defaults(settings: Settings) -> Settings:

@@ -14,11 +14,13 @@ from lfseg.objects.propagate import propagate_labels
 from lfseg.project import strokes
 from lfseg.project.analysis import Analysis
 
+DEFAULT_REGIONS = 200
+
 
 class Selection(Analysis):
     """Adds the edits that use depth or regions. Each computes what is missing, and is one undo step."""
 
-    def pick(self, ray: Any, regions: int = 200, label: int = 1, mode: Mode = "add") -> None:
+    def pick(self, ray: Any, regions: int = DEFAULT_REGIONS, label: int = 1, mode: Mode = "add") -> None:
         """Make the region of a ray, in all views, part of an object.
 
         Parameters
@@ -122,11 +124,6 @@ class Selection(Analysis):
             )
         )
         return preview.labels
-
-    def scribble_rays(self, rays: Any, label: int) -> None:
-        """Record a scribble given as flat indices into ``field.shape``; 0 erases. See `update_preview`."""
-        rays, label = strokes.checked_rays(self.field, rays), check_label(label)
-        self.history.apply(lambda edits: edits._replace(scribbles=edits.scribbles.painted(rays, label)))
 
     def commit(self, labels: Iterable[int] | None = None, progress: Progress = None) -> None:
         """Make the preview objects, or only some of its `labels`, and clear the scribbles.

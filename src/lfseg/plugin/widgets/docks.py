@@ -7,7 +7,17 @@ from magicgui.widgets import Container
 from napari.components import ViewerModel
 from qtpy.QtCore import QEvent, QObject
 from qtpy.QtGui import QDropEvent
-from qtpy.QtWidgets import QFrame, QOpenGLWidget, QScrollArea, QSizePolicy, QTabWidget, QVBoxLayout, QWidget
+from qtpy.QtWidgets import (
+    QApplication,
+    QFrame,
+    QLineEdit,
+    QOpenGLWidget,
+    QScrollArea,
+    QSizePolicy,
+    QTabWidget,
+    QVBoxLayout,
+    QWidget,
+)
 
 from lfseg.plugin import files, tools
 from lfseg.plugin.widgets.depth import DepthWidget
@@ -42,6 +52,7 @@ class Dock(Container):
         self.native.layout().addWidget(self._make(StatusWidget).native)
         self.native.setAcceptDrops(True)
         self.parts[StatusWidget].listen(self.bench.viewer.layers.events.removing, self._make_canvas_current)
+        self.parts[StatusWidget].listen(self.bench.viewer.events.mouse_over_canvas, self._hand_keys_back)
         self.native.installEventFilter(_Drops(self.bench, self.native))
 
     def _add_more(self) -> None:
@@ -49,8 +60,18 @@ class Dock(Container):
 
     def _make_canvas_current(self) -> None:
         """napari frees a layer's buffers in the current GL context. If that is Qt's, a later draw crashes."""
-        for canvas in self.native.window().findChildren(QOpenGLWidget)[:1]:
+        if (canvas := self._canvas()) is not None:
             canvas.makeCurrent()
+
+    def _hand_keys_back(self) -> None:
+        """Over the canvas, keys are the viewer's, not those of the box last used. Typed text may go on."""
+        holder, canvas = QApplication.focusWidget(), self._canvas()
+        ours = holder is not None and self.native.isAncestorOf(holder) and not isinstance(holder, QLineEdit)
+        if ours and canvas is not None and self.bench.viewer.mouse_over_canvas:
+            canvas.setFocus()
+
+    def _canvas(self) -> QOpenGLWidget | None:
+        return self.native.window().findChild(QOpenGLWidget)
 
     def _make(self, kind: type[Section]) -> Section:
         section = self.parts[kind] = kind(self.bench)

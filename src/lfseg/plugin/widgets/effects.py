@@ -5,18 +5,19 @@ from typing import Any
 
 import numpy as np
 from magicgui.widgets import CheckBox, ComboBox, Container, FloatSlider
-from qtpy.QtWidgets import QMenu
+from qtpy.QtWidgets import QLabel, QMenu
 
 from lfseg import io
 from lfseg.core.progress import Progress, span
 from lfseg.effects import focus_at, for_display
 from lfseg.lightfield import LightField
 from lfseg.plugin import editing
+from lfseg.plugin.changes import same
 from lfseg.plugin.controls import perform
 from lfseg.plugin.document import Document
 from lfseg.plugin.messages import tell
 from lfseg.plugin.orientation import Orientation, Ray
-from lfseg.plugin.studio import Effect, Rendered, Settings, Studio, Subject, same
+from lfseg.plugin.studio import Effect, Rendered, Settings, Studio, Subject
 from lfseg.plugin.widgets.exporting import ARRAYS, FOLDER, file_stem
 from lfseg.plugin.widgets.section import Section, add_entry, ask_save, menu_button, note, row, tighten, toggle
 from lfseg.plugin.workbench import Workbench
@@ -49,6 +50,7 @@ _EXPORTS = {
     "light field": f"{FOLDER};;{ARRAYS}",
     "parallax animation": "WebP (*.webp);;GIF (*.gif)",
 }
+_CAPTION_WIDTH = 102
 _FOCUS_MARGIN = 0.5  # of disparity, past the nearest and the farthest point
 
 
@@ -76,6 +78,8 @@ class EffectsWidget(Section):
                 ]
             )
         )
+        for caption in self.controls.native.findChildren(QLabel):
+            caption.setMinimumWidth(_CAPTION_WIDTH)
         self.aim = toggle(
             "Click to focus", "While this is down, a click on the picture sets the focus", self._aim
         )
@@ -229,4 +233,4 @@ class EffectsWidget(Section):
                 writer = io.write_views if form == "light field" else io.write_animation
                 writer(path, result, overwrite=True, progress=span(progress, 0.3, 1))
 
-        bench.jobs.run("Exporting", write, lambda _: tell(f"Wrote {path}"), owner=document, overtakes=False)
+        bench.jobs.run("Exporting", write, lambda _: tell(f"Wrote {path}"), writes=True)

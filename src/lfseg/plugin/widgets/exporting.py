@@ -58,9 +58,7 @@ class ExportMenu:
         self._input_order = not self._input_order
 
     def _export(self, bench: Workbench, document: Document, what: Export) -> None:
-        write = writer(
-            document, what, self._input_order
-        )  # if there is nothing, this says so before the dialog
+        write = writer(document, what, self._input_order)  # refuses an empty export before the dialog
         name = what.removeprefix("whole ")
         if path := ask_save(f"Export the {name}", f"{file_stem(document)}-{name}", _EXPORTS[what][1]):
             bench.jobs.run("Exporting", partial(write, path), lambda _: tell(f"Exported {path}"), writes=True)

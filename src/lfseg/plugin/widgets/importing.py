@@ -12,6 +12,7 @@ from lfseg.core.progress import Progress
 from lfseg.io import read
 from lfseg.io.view_order import ViewOrder
 from lfseg.lightfield import LightField
+from lfseg.plugin.messages import without_flags
 from lfseg.plugin.widgets.preview import Preview
 from lfseg.plugin.widgets.section import Section, ask_folder, ask_open, button, form, row
 from lfseg.plugin.workbench import Workbench
@@ -105,9 +106,8 @@ class ImportWidget(Section):
         self._field = field = None if isinstance(result, str) else result
         self.add.enabled = field is not None
         self.preview.show_field(field)
-        self.about.setPlainText(
-            " ".join([size_of(field), *field.metadata["notes"]]) if field else str(result)
-        )
+        about = " ".join([size_of(field), *field.metadata["notes"]]) if field else str(result)
+        self.about.setPlainText(without_flags(about))
         if field is not None:
             for step, taken in zip(self.steps, ViewOrder.parse(field.metadata["order"]), strict=True):
                 with step.changed.blocked():
@@ -121,7 +121,7 @@ class ImportWidget(Section):
 
 
 def show_import(bench: Workbench, parent: QWidget) -> None:
-    """Show Import in a window of its own, on the source of the current light field if it has one."""
+    """Show Import in a window of its own, on what has failed to open, or else the current light field."""
     widget, dialog = ImportWidget(bench), QDialog(parent)
     dialog.setWindowTitle("Import a light field")
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
@@ -129,7 +129,7 @@ def show_import(bench: Workbench, parent: QWidget) -> None:
     QVBoxLayout(dialog).addWidget(widget.native)
     widget.add.changed.connect(lambda _: dialog.accept())
     dialog.show()
-    widget.set_path(bench.current.field.metadata.get("source") if bench.current else None)
+    widget.set_path(bench.unopened or (bench.current.field.metadata.get("source") if bench.current else None))
 
 
 def _text(placeholder: str) -> LineEdit:

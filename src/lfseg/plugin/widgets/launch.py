@@ -8,7 +8,8 @@ from lfseg.plugin import NAME, files
 from lfseg.plugin.controls import perform
 from lfseg.plugin.messages import tell
 from lfseg.plugin.widgets import exporting, source
-from lfseg.plugin.widgets.running import has_workbench, workbench_of
+from lfseg.plugin.widgets.docks import Dock
+from lfseg.plugin.widgets.running import workbench_of
 from lfseg.plugin.workbench import Workbench
 from lfseg.project import Project
 
@@ -18,8 +19,8 @@ _FRAME = QSize(0, 32)
 
 
 def ensure_panel(viewer: napari.Viewer) -> Workbench:
-    """Open the panel, unless the user has already opened it or a part of it."""
-    if not has_workbench(viewer):
+    """Open the panel, unless it is open, or a part of it."""
+    if not any(isinstance(each, Dock) for each in viewer.window.dock_widgets.values()):
         viewer.window.add_plugin_dock_widget(NAME, PANEL)
     return workbench_of(viewer)
 

@@ -10,7 +10,7 @@ from lfseg.plugin.epis import epi_picture
 from lfseg.plugin.messages import reported
 from lfseg.plugin.widgets.strips import cell_at, to_qimage
 
-_HEIGHT = 200
+_HEIGHT = 160
 _EPI_WIDTH = 36
 _GAP = 3
 _TIP = (

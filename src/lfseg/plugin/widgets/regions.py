@@ -10,9 +10,10 @@ from qtpy.QtWidgets import QSizePolicy
 from lfseg.hierarchy import segment
 from lfseg.plugin import results
 from lfseg.plugin.controls import perform
-from lfseg.plugin.document import DEFAULT_REGIONS, Document, Style
+from lfseg.plugin.document import Document, Style
 from lfseg.plugin.widgets.section import Section, form, highlight, row, toggle
 from lfseg.plugin.workbench import Workbench
+from lfseg.project.selection import DEFAULT_REGIONS
 
 _WEIGHTS = {
     "view_consistency": "Prefer regions that have the same size in all views",
@@ -92,10 +93,7 @@ class LevelWidget(Section):
         document = self.bench.current
         if document is None or document.project.hierarchy is None or count == document.regions:
             return
-        document.regions = count
-        self.bench.redraw(document)
-        if not document.shows_level:
-            self.bench.show_level(document)
+        self.bench.set_level(document, count)
 
     def _restyle(self, bench: Workbench, document: Document) -> None:
         document.style = self.style.value

@@ -8,12 +8,13 @@ from napari.components import ViewerModel
 from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QApplication
 
-from lfseg.plugin import controls, files
+from lfseg.plugin import controls, files, scripts
 from lfseg.plugin.document import Document
 from lfseg.plugin.results import prepare
 from lfseg.plugin.workbench import Workbench
 
 _POLL_MS = 10
+_WATCH_MS = 200
 _AUTOSAVE_MS = 5000
 
 _benches: WeakValueDictionary[int, "_Running"] = WeakValueDictionary()
@@ -25,15 +26,12 @@ def workbench_of(viewer: ViewerModel) -> Workbench:
     return _benches.get(id(viewer)) or _benches.setdefault(id(viewer), _Running(viewer))
 
 
-def has_workbench(viewer: ViewerModel) -> bool:
-    return id(inspect.unwrap(viewer)) in _benches
-
-
 class _Running(Workbench):
     def __init__(self, viewer: ViewerModel) -> None:
         super().__init__(viewer)
-        self._polling, self._autosaving = QTimer(), QTimer()
+        self._polling, self._watching, self._autosaving = QTimer(), QTimer(), QTimer()
         self._polling.timeout.connect(self._poll)
+        self._watching.timeout.connect(self._watch)
         self._autosaving.timeout.connect(self._autosave)
         self.jobs.started.connect(self._wake)
         self.linked.connect(self._welcome)
@@ -49,6 +47,7 @@ class _Running(Workbench):
             self.jobs.run("Preparing", partial(prepare, document), owner=document, quiet=quiet)
             if not self._autosaving.isActive():
                 self._autosaving.start(_AUTOSAVE_MS)
+                self._watching.start(_WATCH_MS)
 
     def _wake(self) -> None:
         if not self._polling.isActive():
@@ -59,7 +58,11 @@ class _Running(Workbench):
         if not self.jobs.busy:
             self._polling.stop()
 
+    def _watch(self) -> None:
+        scripts.catch_up(self)
+
     def _autosave(self) -> None:
         files.autosave(self)
         if not self.documents:
             self._autosaving.stop()
+            self._watching.stop()

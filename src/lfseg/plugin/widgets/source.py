@@ -12,7 +12,7 @@ from lfseg.lightfield import LightField
 from lfseg.plugin import files, own_layers
 from lfseg.plugin.controls import perform
 from lfseg.plugin.document import Document
-from lfseg.plugin.messages import plain, reported
+from lfseg.plugin.messages import plain, reported, without_flags
 from lfseg.plugin.widgets.exporting import save_project
 from lfseg.plugin.widgets.importing import show_import, size_of
 from lfseg.plugin.widgets.section import (
@@ -91,7 +91,7 @@ class SourceWidget(Section):
         else:
             self.fields.setCurrentIndex(-1)
             self.about.value = _WELCOME
-        self.about.tooltip = plain("\n".join(notes))
+        self.about.tooltip = plain(without_flags("\n".join(notes)))
         highlight(self.open, not choices)
         self.stack.native.setVisible(self._asking is not None)
         self.save.enabled = document is not None
@@ -139,9 +139,8 @@ def _summary(field: LightField) -> str:
     """The size, and those of the reader's notes that the user may want to overrule."""
     doubt, notes = field.metadata.get("doubt"), field.metadata.get("notes", [])
     guesses = [note for note in notes if note != doubt and ("inferred" in note or "taken as" in note)]
-    text = textwrap.shorten(
-        " ".join([size_of(field), doubt or "", *guesses]), _LONGEST_NOTE, placeholder=" …"
-    )
+    text = without_flags(" ".join([size_of(field), doubt or "", *guesses]))
+    text = textwrap.shorten(text, _LONGEST_NOTE, placeholder=" …")
     return f"{text} See Open > With options." if doubt else text
 
 

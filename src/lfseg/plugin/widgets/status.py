@@ -44,4 +44,6 @@ class StatusWidget(Section):
             self._timer.stop()
             return
         self.bar.setValue(round(100 * job.fraction))
-        self.bar.setFormat("Compiling, this once… %p%" if job.compiling else f"{job.title}… %p%")
+        seconds = self.bench.jobs.compiling  # the share that is done stands still meanwhile
+        text = f"{job.title}… %p%" if seconds is None else f"Compiling, this once… {seconds:.0f} s"
+        self.bar.setFormat(text)
