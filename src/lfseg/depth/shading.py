@@ -14,7 +14,7 @@ _NEGLIGIBLE = 0.012  # root mean square
 
 
 def fit_gains(stack: Stack, disparity: np.ndarray, ranks: Ranks) -> dict[int, np.ndarray]:
-    """For each view that needs it, its excess over the reference's tone: a quadratic fitted where both see."""
+    """Each uneven view's excess over the reference's tone, as a quadratic fitted to what both see."""
     height, width = stack.size
     if min(height, width) < _SAMPLES:
         return {}

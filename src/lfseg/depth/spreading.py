@@ -55,7 +55,7 @@ def _links(disparity: np.ndarray, contrast: np.ndarray, blank: np.ndarray, jump:
 
 @bare_kernel
 def _pass_along(own: np.ndarray, links: np.ndarray, messages: np.ndarray, totals: np.ndarray) -> None:
-    """Add to each pixel's weight and weighted value what the rest of its column says, from above and below."""
+    """Add to each pixel's weight and weighted value what the rest of its column says."""
     for up in range(2):
         weight, value = messages[up, 0], messages[up, 1]
         for i in range(len(links)):
