@@ -2,6 +2,7 @@
 
 import math
 import operator
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
@@ -14,6 +15,7 @@ from lfseg.core.limits import check_size
 from lfseg.geometry import Cameras, estimate_cameras
 
 View: TypeAlias = tuple[int, int]
+Pick: TypeAlias = Callable[[np.ndarray], np.ndarray]
 
 _WHITES = (255, 1023, 4095, 16383, 65535)
 _SIGNED = 0.1  # this share of values, this far below zero, is not noise about black
@@ -138,7 +140,8 @@ class LightField:
         peak = max(float(self._finite_view(*view).max()) for view in sampled)
         if (
             self.views.dtype.kind != "u"
-            and (self._finite_view(row, col, 4) < -_SIGNED * abs(peak)).mean() > _SIGNED
+            and (self._finite_view(row, col, lambda view: view[::4, ::4]) < -_SIGNED * abs(peak)).mean()
+            > _SIGNED
         ):
             raise InputError(
                 "Many values of the views are negative. Shift and scale them so that black is 0."
@@ -147,12 +150,12 @@ class LightField:
             return 1.0
         return float(next((white for white in _WHITES if peak <= white), peak))
 
-    def picture(self, row: int, col: int, step: int = 1) -> np.ndarray:
-        """Every `step`-th pixel of one view as kernels take it: contiguous ``(H, W, 3)`` uint8 sRGB.
+    def picture(self, row: int, col: int, pick: Pick | None = None) -> np.ndarray:
+        """One view, or what `pick` cuts from it, as kernels take it: contiguous ``(H, W, 3)`` uint8 sRGB.
 
         It may share memory with the views, so do not write to it.
         """
-        return self.to_picture(self._finite_view(row, col, step))
+        return self.to_picture(self._finite_view(row, col, pick))
 
     def to_picture(self, view: np.ndarray) -> np.ndarray:
         """Any ``(h, w, C)`` slice of the views, such as an EPI, as ``(h, w, 3)`` uint8 sRGB."""
@@ -184,8 +187,9 @@ class LightField:
             )
         return array
 
-    def _finite_view(self, row: int, col: int, step: int = 1) -> np.ndarray:
-        view = view_of(self.views, row, col)[::step, ::step]
+    def _finite_view(self, row: int, col: int, pick: Pick | None = None) -> np.ndarray:
+        view = view_of(self.views, row, col)
+        view = pick(view) if pick else view
         if view.dtype.kind == "f":
             _check_finite(view, (row, col))
         return view

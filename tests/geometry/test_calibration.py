@@ -102,6 +102,15 @@ def test_one_dim_view_among_many_is_noticed():
     np.testing.assert_allclose(LightField(views).cameras.gains[2, 3], 2, atol=0.08)
 
 
+@pytest.mark.parametrize("view", [(1, 2), (3, 6), (6, 4), (7, 1)])
+@pytest.mark.parametrize("shift", [(0.5, 0), (-3, 6)])
+def test_one_shifted_view_among_many_is_found(view, shift):
+    offsets = np.zeros((9, 9, 2))
+    offsets[view] = shift
+    cameras = LightField(rendered(grid=(9, 9), size=(80, 96), offsets=offsets, kind="flat")).cameras
+    np.testing.assert_allclose(cameras.offsets, offsets, atol=0.25)
+
+
 def test_gains_need_no_texture():
     views = np.full((3, 3, 40, 40), 200, np.uint8)
     views[0] = 100
@@ -139,6 +148,10 @@ def test_bad_cameras_are_refused(options, cause):
 @pytest.mark.parametrize("name", ["hci2016/antinous", "lytro_views/general_11", "linear_1xN/mansion/images"])
 def test_regular_captures_stay_ideal(data, name):
     assert is_ideal(lfseg.read(data / name).views)
+
+
+def test_the_slightly_longer_row_step_of_dice(data):
+    assert lfseg.read(data / "mit_synthetic/Dice").positions[0, 0, 0] == pytest.approx(-2.04, abs=0.02)
 
 
 def test_the_row_step_of_t_rex(data):

@@ -51,7 +51,9 @@ def test_fits_ignore_a_third_of_false_tracks(shifted):
     truth = Parallax(rng.uniform(-4, 4, 90), rng.uniform(-3, 3, (14, 2)), rng.normal(0, 5, (14, 2)) * shifted)
     false = rng.random((14, 90, 1)) < 1 / 3
     shifts = truth.shifts() + rng.normal(0, 0.03, (14, 90, 2)) + false * rng.normal(0, 20, (14, 90, 2))
-    tracks = Tracks(np.zeros((14, 2), int), shifts, rng.random((14, 90)) < 0.9, np.ones((14, 3)))
+    tracks = Tracks(
+        np.zeros((14, 2), int), shifts, rng.random((14, 90)) < 0.9, np.ones((14, 90)), np.ones((14, 3))
+    )
     for fit in (
         fit_positions(tracks, shifted=shifted),
         fit_disparity(tracks, truth.positions, shifted=shifted),

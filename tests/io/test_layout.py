@@ -37,6 +37,38 @@ def test_either_option_is_enough_in_any_dtype(scene, kind):
     assert infer_layout(image / 255, grid=(5, 5)) == (kind, (5, 5))
 
 
+def noise_cards(grid, disparities):
+    """Cards of white noise before a wall of it, at whole disparities."""
+    rng = np.random.default_rng(0)
+    views = np.empty((*grid, 64, 96, 3), np.uint8)
+    for k, disparity in enumerate(disparities):
+        texture = rng.integers(0, 256, (64, 96, 3), np.uint8)
+        mask = np.full((64, 96), k == 0)
+        mask[12 * k : 12 * k + 26, 25 * k - 10 : 25 * k + 18] = True
+        for view in np.ndindex(grid):
+            shift = disparity * (np.floor_divide(grid, 2) - view)
+            seen = np.roll(mask, shift, (0, 1))
+            views[view][seen] = np.roll(texture, shift, (0, 1))[seen]
+    return views
+
+
+@pytest.mark.parametrize("kind", ["lenslet", "mosaic"])
+@pytest.mark.parametrize("disparities", [(0, 1, 2), (-1, 1, 2), (-2, 0, 2)], ids=str)
+@pytest.mark.parametrize("grid", [(3, 3), (3, 5), (4, 4), (9, 9)], ids=str)
+def test_cards_of_white_noise_in_either_order(kind, grid, disparities):
+    views = noise_cards(grid, disparities)
+    assert infer_layout(joined(views, kind)) == (kind, grid)
+    assert infer_layout(joined(views[::-1].swapaxes(0, 1), kind)) == (kind, grid[::-1])
+
+
+def test_layouts_that_fit_alike_are_both_named():
+    # Four views as lenslets, and that image four times, each a step on, as a mosaic.
+    wide = noise_cards((3, 3), (0, 2))
+    tiles = np.array([[joined(wide[r : r + 2, c : c + 2], "lenslet") for c in (0, 1)] for r in (0, 1)])
+    with pytest.raises(FormatError, match=r"more than one layout.*--layout \w+ --grid 2x2 or --layout"):
+        infer_layout(joined(tiles, "mosaic"))
+
+
 @pytest.mark.parametrize("pitch", [14, 15])
 def test_lenslets_with_black_corners(pitch):
     radius = np.hypot(*(np.indices((pitch, pitch)) - (pitch - 1) / 2))

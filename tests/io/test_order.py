@@ -1,8 +1,11 @@
 import itertools
+import math
 
 import dask.array as da
 import numpy as np
 import pytest
+import skimage.data
+from PIL import Image
 
 import lfseg
 from lfseg import LightField
@@ -61,6 +64,41 @@ def test_the_grid_of_a_running_index(grid):
 def test_views_lost_at_either_end_are_named(scene, kept):
     with pytest.raises(FormatError, match=r"missing.*5x5"):
         infer_grid(LightField(in_a_row(scene.views).views[:, kept]))
+
+
+@pytest.mark.parametrize("grid", [(3, 3), (3, 5), (1, 5)])
+def test_near_and_far_show_at_little_parallax(grid):
+    views = render_scene(1, grid, (96, 96), objects=6, kind="flat", disparity=(-0.7, 0.7)).views
+    assert infer_order(LightField(views)) == (grid, ViewOrder(), "")
+    turned = views[::-1, ::-1]
+    np.testing.assert_array_equal(infer_order(LightField(turned)).order.apply(turned), views)
+
+
+def saved(folder, pictures):
+    for k, picture in enumerate(pictures):
+        Image.fromarray(picture).save(folder / f"IMG_{k + 1:04}.png")
+    return folder
+
+
+@pytest.mark.parametrize("count", [2, 5, 6])
+def test_unrelated_photos_are_refused_unless_told_otherwise(tmp_path, count):
+    names = ["astronaut", "cat", "coffee", "rocket", "camera", "coins"][:count]
+    photos = (
+        Image.fromarray(getattr(skimage.data, name)()).convert("RGB").resize((160, 120)) for name in names
+    )
+    saved(tmp_path, map(np.asarray, photos))
+    with pytest.raises(FormatError, match=r"unrelated photos.*--grid"):
+        lfseg.read(tmp_path)
+    assert lfseg.read(tmp_path, grid=(1, count)).grid == (1, count)
+    assert math.prod(lfseg.read(tmp_path, order="as-stored").grid) == count
+
+
+@pytest.mark.parametrize("noise", [0, 3, 60])
+@pytest.mark.parametrize("contrast", [0, 1])
+def test_blank_and_noisy_views_are_not_unrelated(tmp_path, noise, contrast):
+    views = 128 + contrast * (rendered((2, 2))[[0, 0, 1, 1], [0, 1, 0, 1]] - 128.0)
+    views += np.random.default_rng(0).normal(0, noise, views.shape)
+    assert lfseg.read(saved(tmp_path, views.clip(0, 255).astype(np.uint8))).grid == (2, 2)
 
 
 def test_a_single_plane_leaves_near_and_far_in_doubt():

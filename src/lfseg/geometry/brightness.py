@@ -21,7 +21,7 @@ class Brightness:
         self._centre = (grid[0] // 2, grid[1] // 2)
         whole = picture(*self._centre)
         step = math.isqrt(whole.size // 3) // _THUMBNAIL | 1
-        thumbnails = [picture(row, col, step) for row, col in np.ndindex(grid)]
+        thumbnails = [picture(row, col, lambda view: view[::step, ::step]) for row, col in np.ndindex(grid)]
         self._thumbnails = np.reshape(thumbnails, (*grid, -1, 3))
         self._means = self._thumbnails.mean(2) + 1
         self.usable = np.ones(grid, bool)

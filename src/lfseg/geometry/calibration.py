@@ -9,10 +9,14 @@ from lfseg.geometry.cameras import Cameras
 from lfseg.geometry.models import best_model
 from lfseg.geometry.occlusion import nearness
 from lfseg.geometry.parallax import Parallax
+from lfseg.geometry.spot_check import spot_check
 from lfseg.geometry.tracking import Picture, Tracker, Tracks
 
 _NEIGHBOURS = 4
 _SCATTERED = 9
+_SUSPECTS = 4
+_TYPICAL_MISS, _WORST_MISS = 0.04, 0.15  # pixels, up to which a spot check is passed
+_DIMMING = 0.03
 _GOLDEN = (5**0.5 - 1) / 2
 
 
@@ -22,16 +26,28 @@ def estimate_cameras(
     """Each view's position, offset and gain. What is as good as ideal comes back exactly ideal.
 
     If `positions` or `offsets` is given, the other is ideal and only brightness is estimated.
-    A few views are tracked first, and all the others only if those show a fault.
+    Every view is spot-checked first. If that leaves doubt a sample is tracked, and all if those show a fault.
     """
     cameras = Cameras.given(grid, positions, offsets)
     centre = (grid[0] // 2, grid[1] // 2)
     brightness = Brightness(picture, grid)
     cameras = cameras._replace(usable=brightness.usable)
-    near, probes, rest = _stages(brightness, centre)
-    if not len(near):
+    views = np.argwhere(brightness.usable)
+    views = views[(views != centre).any(1)]
+    if not len(views):
         return cameras
     tracker = Tracker(picture, centre)
+    near = np.square(views - centre).sum(1).argsort(kind="stable").argsort() < _NEIGHBOURS
+    tracks = tracker.follow(views[near])
+    suspects = brightness.oddest(2)
+    if (checked := spot_check(tracker, tracks, views)) is not None:
+        misses, dimming = checked
+        if misses.mean() < _TYPICAL_MISS and misses.max() < _WORST_MISS and dimming.max() < _DIMMING:
+            return cameras
+        worst = np.argsort(-misses, kind="stable")[:_SUSPECTS]
+        suspects = np.vstack([suspects, views[worst[misses[worst] > _WORST_MISS + 2 * np.median(misses)]]])
+    sampled = _sample(views, grid, suspects)
+    probes, rest = views[sampled & ~near], views[~sampled & ~near]
     distinct = tracker.distinct()
 
     def misfit(tracks: Tracks) -> Parallax | None:
@@ -43,7 +59,7 @@ def estimate_cameras(
             tracker.independent,
         )
 
-    tracks = tracker.follow(probes, tracker.follow(near))
+    tracks = tracker.follow(probes, tracks)
     fit = misfit(tracks)
     if len(rest) and (fit is not None or brightness.gains(tracks, tracker.independent) is not None):
         tracks = tracker.follow(rest, tracks)
@@ -53,19 +69,14 @@ def estimate_cameras(
     return cameras if fit is None else _placed(cameras, tracker, tracks, fit)
 
 
-def _stages(brightness: Brightness, centre: tuple[int, int]) -> tuple[np.ndarray, ...]:
-    """The usable views in three lots: the centre's neighbours, a sample of the others, and the rest."""
-    views = np.argwhere(brightness.usable)
-    distances = np.square(views - centre).sum(1)
+def _sample(views: np.ndarray, grid: tuple[int, int], suspects: np.ndarray) -> np.ndarray:
+    """``(v,)`` bool: some views all over the grid, and the suspects."""
     # A Fibonacci lattice meets most rows and columns. The corners are where a fault shows most.
     turns = np.arange(_SCATTERED) + 0.5
-    lattice = np.stack([turns / _SCATTERED, turns * _GOLDEN % 1], axis=1) * brightness.usable.shape - 0.5
-    corners = np.array([(0, 0), (0, 1), (1, 0), (1, 1)]) * np.subtract(brightness.usable.shape, 1)
-    aims = np.vstack([lattice, corners, brightness.oddest(2)])
-    lot = np.full(len(views), 2)
-    lot[np.square(views - aims[:, None]).sum(2).argmin(1)] = 1
-    lot[distances.argsort(kind="stable")[: _NEIGHBOURS + 1]] = 0
-    return tuple(views[(lot == k) & (distances > 0)] for k in range(3))
+    lattice = np.stack([turns / _SCATTERED, turns * _GOLDEN % 1], axis=1) * grid - 0.5
+    corners = np.array([(0, 0), (0, 1), (1, 0), (1, 1)]) * np.subtract(grid, 1)
+    aims = np.vstack([lattice, corners, suspects])
+    return np.isin(np.arange(len(views)), np.square(views - aims[:, None]).sum(2).argmin(1))
 
 
 def _placed(cameras: Cameras, tracker: Tracker, tracks: Tracks, fit: Parallax) -> Cameras:

@@ -10,6 +10,7 @@ _TIE = 0.007  # pixels; a simpler model wins within this
 _LUCK = 0.75 * MISS  # how far one free parameter can lower a view's summed error by chance
 _MOST = 0.35  # the share of the tracks that a model must explain
 _FAR = 1.0  # steps
+_CLOSE = 0.15  # pixels of error
 _PRIOR = 0.5  # the leverage at which a view's own position counts as much as the even grid's
 
 
@@ -57,11 +58,13 @@ def best_model(tracks: Tracks, steps: np.ndarray, independent: float) -> Paralla
         return None
     # A few false tracks that agree can carry views far off, so a far move must explain more than a few.
     far = (np.hypot(*(fit.positions - steps).T) > _FAR) & (counts >= FEWEST)
-    if (
-        far.any()
-        and np.quantile((explained - ideal.explained(tracks).sum(1))[far], 0.75) * independent < FEWEST
-    ):
-        return None
+    if far.any():
+        by_ideal = ideal.explained(tracks).sum(1)
+        if np.quantile((explained - by_ideal)[far], 0.75) * independent < FEWEST:
+            return None
+        # In repeating texture many agree, but then the ideal grid still explains most, and no fit is close.
+        if 2 * by_ideal.sum() > counts.sum() and fit.errors(tracks).mean() > _CLOSE:
+            return None
     return fit._replace(offsets=fit.offsets * (counts >= FEWEST)[:, None])
 
 

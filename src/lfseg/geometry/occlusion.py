@@ -1,6 +1,7 @@
 """Which way is near? Parallax cannot tell, but occlusion can.
 
 Where two points of the reference view land on one pixel of another view, that pixel shows the nearer of them.
+And the edge between two surfaces moves with the nearer, which shows at less parallax if their colours differ.
 """
 
 from typing import NamedTuple
@@ -20,6 +21,10 @@ _SPREAD = 14  # pixels between the nearest and the farthest surface in the outer
 _STEP = 0.5  # pixels between the disparities tried, in that view
 _APART = 1.4  # pixels; surfaces that part by less are taken as one
 _CLEAR = 2  # how many times greater an error must be to count as a mismatch
+_ASIDE = 3.5  # pixels from an edge to its two sides
+_STRONG = 1.5  # how many times steeper an edge must be than the texture on its sides
+_LEVELS = 2  # of the disparities tried, by which its sides must differ
+_OWN = 1.3  # how many times greater its error must be at the other side's disparity
 _ROUNDING = 0.3  # grey levels
 
 
@@ -64,7 +69,9 @@ def nearness(tracker: Tracker, tracks: Tracks, fit: Parallax) -> float:
     corners = _choose_tiles(points / 2**level, disparity, size, tile)
     votes = np.concatenate(thread_map(lambda corner: _vote(reference, views, corner, tile), corners))
     # In repeating texture a disparity may be off by a period, and so be on the wrong side of another.
-    return float(votes.sum() / np.sqrt(np.square(votes).sum() + 1) * tracker.distinct()[reliable].mean())
+    # It shows in patches that repeat nearby, and in matches that parallax does not explain.
+    trust = tracker.distinct()[reliable].mean() * fit.explained(tracks).sum() / tracks.found.sum()
+    return float(trust * votes.sum() / np.sqrt(np.square(votes).sum() + 1))
 
 
 def _choose_views(positions: np.ndarray, known: np.ndarray, reach: float) -> list[list[int]]:
@@ -105,13 +112,42 @@ def _vote(reference: _View, sides: list[list[_View]], corner: np.ndarray, tile: 
         shifts = side[0].shifts
         greater, lesser = _collisions(places + shifts[best], best)
         certain = np.hypot(*(shifts[best[greater]] - shifts[best[lesser]]).T) > _APART
-        for one, other in ((greater, lesser), (lesser, greater)):
-            certain &= cost[best[other], one] > _CLEAR * cost[best[one], one] + _ROUNDING
+        certain &= _is_clear(cost, best, greater, lesser)
         error = _box(side_errors[0].reshape(len(shifts), -1)[best, pixels].reshape(1, tile, tile)).ravel()
         for count, (seen, hidden) in zip(tally, ((greater, lesser), (lesser, greater)), strict=True):
             floor = np.maximum(error[seen], cost[best[hidden], hidden])
             np.add.at(count, cells[hidden[certain & (error[hidden] > _CLEAR * floor + _ROUNDING)]], 1)
+    for count, edges in zip(
+        tally, _edges(own[0], cost, best, sum(by_side[1:], by_side[0]) / len(sides)), strict=True
+    ):
+        np.add.at(count, cells[edges], 1)
     return (tally[0] - tally[1]) / (tally.sum(0) + _FEW)
+
+
+def _edges(image: np.ndarray, cost: np.ndarray, best: np.ndarray, in_all: np.ndarray) -> list[np.ndarray]:
+    """The pixels of strong edges that move with their side of greater disparity, and with that of lesser."""
+    tile = len(image)
+    slopes = np.stack(np.gradient(image), axis=-1).reshape(-1, 2)
+    steepness = np.hypot(*slopes.T)
+    places = np.stack(np.divmod(np.arange(tile * tile), tile), axis=1)
+    across = (_ASIDE * slopes / (steepness[:, None] + 1e-9)).round().astype(int)
+    one, other = ((places + sign * across).clip(0, tile - 1) @ (tile, 1) for sign in (1, -1))
+    texture = _box(steepness.reshape(1, tile, tile)).ravel()
+    strong = steepness > _STRONG * np.maximum(texture[one], texture[other]) + _ROUNDING
+    edges = np.flatnonzero(strong & (np.abs(best[one] - best[other]) >= _LEVELS))
+    one, other = one[edges], other[edges]
+    certain = _is_clear(cost, best, one, other)
+    sides = np.sort([best[one], best[other]], axis=0)
+    lesser, greater = in_all.reshape(len(cost), -1)[sides, edges]
+    return [edges[certain & (a > _OWN * b + _ROUNDING)] for a, b in ((lesser, greater), (greater, lesser))]
+
+
+def _is_clear(cost: np.ndarray, best: np.ndarray, one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """Whether each of two pixels fits its own disparity far better than the other's."""
+    first, second = (
+        cost[best[b], a] > _CLEAR * cost[best[a], a] + _ROUNDING for a, b in ((one, other), (other, one))
+    )
+    return first & second
 
 
 def _collisions(landed: np.ndarray, best: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -17,10 +17,16 @@ _SETTLED = 0.02  # pixels
 _FLAT = 1e-3  # a patch's sum of squares, in grey levels, that counts as no texture
 
 
+def grey(picture: np.ndarray) -> np.ndarray:
+    """An ``(H, W, 3)`` uint8 picture in float32 grey."""
+    image = np.empty(picture.shape[:2], np.float32)
+    _fill_grey(picture.reshape(-1), image.reshape(-1))
+    return image
+
+
 def pyramid(picture: np.ndarray) -> list[np.ndarray]:
-    """An ``(H, W, 3)`` uint8 picture in float32 grey, then halved again and again."""
-    levels: list[np.ndarray] = [np.empty(picture.shape[:2], np.float32)]
-    _fill_grey(picture.reshape(-1), levels[0].reshape(-1))
+    """A picture in `grey`, then halved again and again."""
+    levels = [grey(picture)]
     while levels[-1].size > _COARSEST**2 and min(levels[-1].shape) >= 2 * _SMALLEST:
         height, width = levels[-1].shape
         levels.append(np.empty((height // 2, width // 2), np.float32))

@@ -1,15 +1,18 @@
 """Where stored views were taken, found without trusting their order."""
 
 import itertools
+import math
 
 import numpy as np
 
 from lfseg.geometry.occlusion import nearness
 from lfseg.geometry.parallax import fit_positions
-from lfseg.geometry.tracking import FEWEST, Picture, Tracker
+from lfseg.geometry.tracking import FEWEST, Picture, Tracker, Tracks
 
 _OFFSETS_MATTER = 0.8  # of the error without them
 _ABOVE_NOISE = 3  # how many times its error a point must move to show parallax
+_MOVED = 0.3  # pixels
+_FEW_MOVE = 0.25  # of the points
 _STILL = 0.03  # pixels; a smaller move has no direction to speak of
 
 
@@ -32,6 +35,8 @@ class Survey:
         counts = tracks.found.sum(1)
         if (counts < FEWEST).all():
             return
+        all_tracks, tracks = tracks, _without_most_still(tracks)
+        counts = tracks.found.sum(1)
         plain, shifted = fit_positions(tracks), fit_positions(tracks, shifted=True)
         # With few points, offsets lower the error by chance.
         luck = 1 - 2 / max(np.median(counts) * self.tracker.independent, 2)
@@ -46,7 +51,7 @@ class Survey:
         disparity = fit.disparity[reliable]
         spread = np.abs(disparity - np.median(disparity) * (fit is shifted))
         self._fit = fit.scaled(max(np.quantile(spread, 0.9), 1e-9))
-        self.explained = fit.explained(tracks)
+        self.explained = fit.explained(all_tracks)
         known = self.explained.sum(1) >= FEWEST
         self.places[*tracks.views[known].T] = self._fit.positions[known]
         self.places[centre] = 0
@@ -64,6 +69,15 @@ def heading(places: np.ndarray) -> np.ndarray:
     )
     moves = moves[np.isfinite(moves[:, 0])]
     return (moves / np.hypot(np.hypot(*moves.T), _STILL)[:, None]).sum(0) / max(len(moves), 1)
+
+
+def _without_most_still(tracks: Tracks) -> Tracks:
+    """Leave no more points that stand still than that move, since a backdrop in focus would outvote those."""
+    moving = 2 * (tracks.found & (np.abs(tracks.shifts).max(2) > _MOVED)).sum(0) > tracks.found.sum(0)
+    if moving.sum() < FEWEST / 2:
+        return tracks
+    spare = np.cumsum(~moving) % math.ceil(len(moving) / max(moving.sum(), 2 * FEWEST)) > 0
+    return tracks._replace(found=tracks.found & (moving | ~spare | (moving.mean() > _FEW_MOVE)))
 
 
 def _middle_views(grid: tuple[int, int]) -> np.ndarray:

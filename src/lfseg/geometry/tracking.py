@@ -9,13 +9,14 @@ from lfseg.core.threads import thread_map
 from lfseg.geometry.patches import MARGIN, PATCH, align, make_templates, pyramid, search
 from lfseg.geometry.points import choose_points
 
-#: ``picture(row, col)`` gives a contiguous ``(H, W, 3)`` uint8 view; a third argument takes every nth pixel.
+#: ``picture(row, col)`` gives a contiguous ``(H, W, 3)`` uint8 view; a third argument cuts a part from it.
 Picture = Callable[..., np.ndarray]
 
 #: Fewer tracks than this say nothing about a view.
 FEWEST = 6
+#: The correlation at which a patch counts as found.
+FOUND = 0.85
 _FINEST = 800**2  # pixels; larger views are tracked at half size or less, where their detail is
-_FOUND = 0.85  # correlation
 _REPEATED = 0.98
 _NEARBY = np.array([(y, x) for y in range(-14, 15, 2) for x in range(-14, 15, 2) if max(abs(y), abs(x)) > 2])
 _NEAREST = 4
@@ -31,6 +32,8 @@ class Tracks(NamedTuple):
     shifts: np.ndarray
     #: ``(v, n)`` bool.
     found: np.ndarray
+    #: ``(v, n)``: each match's correlation.
+    scores: np.ndarray
     #: ``(v, 3)``: the factors that bring each view to the reference's brightness; NaN with too few tracks.
     gains: np.ndarray
 
@@ -42,6 +45,7 @@ class Tracker:
         self.picture = picture
         self.view = view
         reference = picture(*view)
+        self.size = reference.shape[:2]
         levels = pyramid(reference)
         self._skipped = sum(level.size > _FINEST for level in levels[:-1])
         #: The pixels of a view that one tracked pixel spans.
@@ -71,12 +75,13 @@ class Tracker:
         goes on as it did in the known views, or else moves least.
         """
         shape = (len(views), len(self.points))
-        tracks = Tracks(views, np.zeros((*shape, 2)), np.zeros(shape, bool), np.full((len(views), 3), np.nan))
+        gains = np.full((len(views), 3), np.nan)
+        tracks = Tracks(views, np.zeros((*shape, 2)), np.zeros(shape, bool), np.zeros(shape), gains)
         guesses = np.zeros((*shape, 1, 2)) + _AROUND if known is None else self._continued(known, views)
 
         def fill(v: int) -> None:
             picture = self.picture(*views[v].tolist())
-            tracks.shifts[v], tracks.found[v] = self._find(picture, guesses[v])
+            tracks.shifts[v], tracks.found[v], tracks.scores[v] = self._find(picture, guesses[v])
             if (found := tracks.found[v]).sum() >= FEWEST:
                 colours = _colours(picture, (self.points + self.scale * tracks.shifts[v])[found])
                 tracks.gains[v] = _ratios(self._colours[found], colours)
@@ -100,7 +105,7 @@ class Tracker:
         slopes = np.linalg.solve(across @ steps + 1e-6 * np.eye(2), across @ known.shifts.swapaxes(0, 1))
         return ((views - self.view) @ slopes).swapaxes(0, 1)[:, :, None]
 
-    def _find(self, picture: np.ndarray, guess: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _find(self, picture: np.ndarray, guess: np.ndarray) -> tuple[np.ndarray, ...]:
         levels = pyramid(picture)[self._skipped :]
         stages = list(zip(levels, self._templates, self._centres, strict=True))
         shifts = search(*stages[-1]) / 2
@@ -113,7 +118,7 @@ class Tracker:
         # A point that has just left the view could be found again only in a repeat of its texture.
         near = np.abs(guess[:, 0]).max(1) < min(levels[0].shape) / 4
         gone = near & ~self._inside(guess[:, 0], levels[0])
-        return shifts, (scores > _FOUND) & self._inside(shifts, levels[0]) & ~gone
+        return shifts, (scores > FOUND) & self._inside(shifts, levels[0]) & ~gone, scores
 
     def _inside(self, shifts: np.ndarray, image: np.ndarray) -> np.ndarray:
         places = self._centres[0] + shifts

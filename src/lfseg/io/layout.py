@@ -3,80 +3,77 @@
 import itertools
 import math
 import operator
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from lfseg.core.errors import FormatError, InputError
 from lfseg.core.limits import MAX_VIEWS
-from lfseg.geometry.survey import Survey
-from lfseg.io.order import CONVINCING, readings
 from lfseg.io.periods import (
     SMALLEST_VIEW,
     aperture_pitch,
     has_lattice,
-    is_grainy,
     lenslet_pitches,
     sample_lines,
+    shift_gain,
     tile_counts,
 )
-from lfseg.lightfield import LightField
+from lfseg.io.trials import Layout, Trials, has_aperture, refines
 
 LAYOUTS = ("lenslet", "mosaic", "quilt")
-_USUAL_PITCHES = range(2, 18)
+_USUAL_COUNTS = range(1, 18)
+_PROMISING = 0.3  # shift gain
+_GUESSES = 3  # of the finest, and as many of the best
 _LONGEST = 5  # the ratio of a view's sides
-_PLAUSIBLE = 0.15  # the least quality of a layout
-_EVIDENT = 0.35  # the least for a pitch that was guessed, or is one of _FEIGNED
-_FEIGNED = (2, 8, 16)  # by a Bayer filter, or by JPEG's blocks
-_NEARLY = 0.4  # of a coarser layout's quality
-_QUILT_MARGIN = 0.1  # of agreement
-_OFF_PHOTO = 0.2  # pixels by which a track must differ from any that a plain photo could give
-_ENOUGH = 0.15  # the share of tracks that must
-
-
-class Layout(NamedTuple):
-    """One of `LAYOUTS`, and the ``(rows, cols)`` of pixels under a lenslet, or of tiles."""
-
-    kind: str
-    grid: tuple[int, int]
-
-    def split(self, image: np.ndarray) -> np.ndarray:
-        """The views in an ``(H, W)`` or ``(H, W, C)`` image. A quilt gives one row, from its bottom left."""
-        rows, cols = self.grid
-        height, width = image.shape[0] // rows, image.shape[1] // cols
-        rest = image.shape[2:]
-        if self.kind == "lenslet":
-            cells = image[: height * rows, : width * cols].reshape(height, rows, width, cols, *rest)
-            return np.moveaxis(cells, (1, 3), (0, 1))
-        # What is left over lies at the top of a quilt, which is filled from the bottom.
-        top = image.shape[0] - height * rows if self.kind == "quilt" else 0
-        tiles = image[top : top + height * rows, : width * cols].reshape(rows, height, cols, width, *rest)
-        tiles = tiles.swapaxes(1, 2)
-        return tiles[::-1].reshape(1, -1, height, width, *rest) if self.kind == "quilt" else tiles
+_CLOSE = 0.9  # of the best layout's merit
 
 
 def infer_layout(image: np.ndarray, kind: str | None = None, grid: Any = None) -> Layout:
     """The layout of an image, as far as `kind` and `grid` do not give it.
 
-    What repeats along each axis proposes layouts, and the one whose views show regular parallax is taken.
+    What repeats along each axis proposes layouts, and the one whose views show the best parallax is taken.
     """
     if kind not in (None, *LAYOUTS):
         raise InputError(f"The layout is one of {', '.join(LAYOUTS)}, not {kind!r}.")
-    if grid is None:
-        qualities = _qualities(image, _proposals(image, kind))
-        if kind in (None, "lenslet") and max(qualities.values(), default=0) < _EVIDENT and is_grainy(image):
-            guesses = _qualities(image, _ordered(image, "lenslet", _squares(image, _USUAL_PITCHES)))
-            qualities |= {layout: quality for layout, quality in guesses.items() if quality >= _EVIDENT}
-    else:
+    if grid is not None:
         grid = _checked_grid(grid, image.shape)
         if kind is not None:
             return Layout(kind, grid)
-        qualities = _qualities(image, [Layout("mosaic", grid), Layout("lenslet", grid)])
-    if not qualities:
+    trials = Trials(image)
+    if grid is not None:
+        trials.add([Layout("mosaic", grid), Layout("lenslet", grid)])
+    elif (aperture := _aperture(image, kind)) is not None:
+        return aperture
+    else:
+        _search(trials, kind)
+    if not (ranked := trials.ranked()):
         raise FormatError(_refusal(image, kind, grid))
-    best = max(qualities, key=qualities.__getitem__)
-    return Layout(kind or best.kind, best.grid)
+    if len(ranked) > 1 and ranked[1].merit > _CLOSE * ranked[0].merit:
+        rivals = (f"--layout {name} --grid {rows}x{cols}" for (name, (rows, cols)), *_ in ranked[:2])
+        raise FormatError(f"The pixels fit more than one layout. Say which, such as {' or '.join(rivals)}.")
+    return Layout(kind or ranked[0].layout.kind, ranked[0].layout.grid)
+
+
+def _search(trials: Trials, kind: str | None) -> None:
+    """Try what the axes propose, then guesses, then the best one's kin, until a layout is beyond doubt."""
+    image = trials.image
+    kinds = ["lenslet", "mosaic"] if kind is None else [_cut_as(kind)]
+    for each in kinds:
+        trials.add(_ordered(image, each, _proposals(image, each)))
+    grids = _usual_grids(image)
+    if (sure := trials.sure()) is not None:
+        kinds = [_cut_as(sure.kind)]
+        grids = {grid for grid in grids if refines(Layout(sure.kind, grid), sure)}
+    for each in kinds:
+        trials.add(_guesses(image, _ordered(image, each, grids)), guessed=True)
+    if trials.ranked() and trials.sure() is None:
+        best = trials.ranked()[0].layout
+        kin = {grid for grid in grids if grid[0] == best.grid[0] or grid[1] == best.grid[1]}
+        trials.add(_ordered(image, _cut_as(best.kind), kin), guessed=True)
+
+
+def _cut_as(kind: str) -> str:
+    return "mosaic" if kind == "quilt" else kind
 
 
 def _checked_grid(grid: Any, shape: tuple[int, ...]) -> tuple[int, int]:
@@ -89,27 +86,38 @@ def _checked_grid(grid: Any, shape: tuple[int, ...]) -> tuple[int, int]:
     return rows, cols
 
 
-def _proposals(image: np.ndarray, kind: str | None) -> list[Layout]:
-    """The layouts that the two axes suggest."""
-    lines = [sample_lines(image, axis) for axis in (0, 1)]
-
-    def grids(down: set[int], across: set[int]) -> set[tuple[int, int]]:
-        guessed = down | across if {1} in (down, across) else set()
-        return {*itertools.product(down, across), *_squares(image, guessed)}
-
-    layouts = []
-    if kind in (None, "lenslet"):
-        aperture = Layout("lenslet", (aperture_pitch(lines[0]), aperture_pitch(lines[1])))
-        if _has_aperture(image, aperture):
-            return [aperture]
-        layouts += _ordered(image, "lenslet", grids(*(lenslet_pitches(each) or {1} for each in lines)))
-    if kind != "lenslet":
-        layouts += _ordered(image, "mosaic", grids(*(tile_counts(each) | {1} for each in lines)))
-    return layouts
+def _aperture(image: np.ndarray, kind: str | None) -> Layout | None:
+    """The lenslets that a round aperture shows, if there are any."""
+    if kind not in (None, "lenslet"):
+        return None
+    rows, cols = (aperture_pitch(sample_lines(image, axis)) for axis in (0, 1))
+    layout = Layout("lenslet", (rows, cols))
+    return layout if has_aperture(image, layout) else None
 
 
-def _squares(image: np.ndarray, counts: Iterable[int]) -> set[tuple[int, int]]:
-    return {(n, n) for n in counts if image.shape[0] % n == image.shape[1] % n == 0}
+def _proposals(image: np.ndarray, kind: str) -> set[tuple[int, int]]:
+    """The grids that the two axes suggest."""
+    down, across = (
+        lenslet_pitches(lines) or {1} if kind == "lenslet" else tile_counts(lines) | {1}
+        for lines in (sample_lines(image, axis) for axis in (0, 1))
+    )
+    guessed = down | across if {1} in (down, across) else set()
+    squares = {(n, n) for n in guessed if image.shape[0] % n == image.shape[1] % n == 0}
+    return {*itertools.product(down, across), *squares}
+
+
+def _guesses(image: np.ndarray, layouts: list[Layout]) -> list[Layout]:
+    """The finest and the best of the layouts whose views match when shifted."""
+    gains = {layout: shift_gain(layout.split(np.atleast_3d(image))) for layout in layouts}
+    least = max(_PROMISING, max(gains.values(), default=0) / 2)
+    finest = [layout for layout in layouts if gains[layout] > least]
+    best = sorted(finest, key=gains.__getitem__)[-_GUESSES:]
+    return [layout for rank, layout in enumerate(finest) if rank < _GUESSES or layout in best]
+
+
+def _usual_grids(image: np.ndarray) -> set[tuple[int, int]]:
+    down, across = ([n for n in _USUAL_COUNTS if side % n == 0] for side in image.shape[:2])
+    return set(itertools.product(down, across))
 
 
 def _ordered(image: np.ndarray, kind: str, grids: set[tuple[int, int]]) -> list[Layout]:
@@ -122,77 +130,6 @@ def _ordered(image: np.ndarray, kind: str, grids: set[tuple[int, int]]) -> list[
         if 1 < math.prod(grid) <= min(MAX_VIEWS, size.prod()) and size.min() >= narrowest:
             layouts.append(Layout(kind, grid))
     return layouts
-
-
-def _qualities(image: np.ndarray, proposals: list[Layout]) -> dict[Layout, float]:
-    """The plausible layouts among the proposals."""
-    qualities: dict[Layout, float] = {}
-    for proposed in proposals:
-        # Whole rows of a mosaic make a light field too, so a finer layout wins even if it is harder to track.
-        finer = max((quality for each, quality in qualities.items() if _refines(each, proposed)), default=0)
-        if finer < _NEARLY:
-            layout, quality = (_as_lenslets if proposed.kind == "lenslet" else _as_tiles)(image, proposed)
-            if quality >= _PLAUSIBLE and finer < _NEARLY * quality:
-                qualities[layout] = quality
-    return qualities
-
-
-def _refines(fine: Layout, coarse: Layout) -> bool:
-    alike = (fine.kind == "lenslet") == (coarse.kind == "lenslet")
-    return alike and not np.mod(fine.grid, coarse.grid).any()
-
-
-def _survey(image: np.ndarray, layout: Layout) -> Survey:
-    return Survey(LightField(layout.split(np.atleast_3d(image))).picture, layout.grid)
-
-
-def _quality(survey: Survey, agreement: float) -> float:
-    """The share of points that parallax finds in the worst neighbour, if the moves are regular."""
-    if agreement < CONVINCING:
-        return 0.0
-    beside = np.abs(survey.tracks.views - survey.tracker.view).sum(1) == 1
-    quality = agreement**2 * float(survey.explained[beside].mean(1).min())
-    # Along one line of views, a free disparity for each point explains many chance matches.
-    return quality**2 if 1 in survey.places.shape[:2] else quality
-
-
-def _has_aperture(image: np.ndarray, layout: Layout) -> bool:
-    """Whether the corner views are black, or blown out as where the image was divided by a flat field."""
-    rows, cols = layout.grid
-    if min(rows, cols) < 5:
-        return False
-    views = layout.split(np.atleast_3d(image))
-    stride = max(min(views.shape[2:4]) // 32, 1)
-    means = views[:, :, ::stride, ::stride, :3].mean((2, 3, 4))
-    corners, middle = means[:: rows - 1, :: cols - 1], means[rows // 2, cols // 2]
-    return bool(2 * corners.max() < middle or corners.min() > 2 * middle)
-
-
-def _as_lenslets(image: np.ndarray, layout: Layout) -> tuple[Layout, float]:
-    if _has_aperture(image, layout):
-        return layout, 1.0
-    if np.atleast_3d(image).shape[2] == 1 and has_lattice(image, besides=layout.grid):
-        return layout, 0.0
-    # Any photo splits into views that shift by one pixel over the grid, or by less if it is blocky.
-    survey = _survey(image, layout)
-    tracks = survey.tracks
-    photo = np.subtract(survey.tracker.view, tracks.views[:, None]) / layout.grid / survey.tracker.scale
-    beyond = np.abs(tracks.shifts - np.clip(tracks.shifts, np.minimum(photo, 0), np.maximum(photo, 0)))
-    unlike = ((beyond > _OFF_PHOTO) & (photo != 0)).any(2) & survey.explained
-    if unlike.sum() <= _ENOUGH * tracks.found.sum():
-        return layout, 0.0
-    quality = _quality(survey, readings(survey.places, layout.grid)[0].agreement)
-    blocky = max(layout.grid) in _FEIGNED
-    return layout, 0.0 if blocky and quality < _EVIDENT else quality / (2 if 1 in layout.grid else 1)
-
-
-def _as_tiles(image: np.ndarray, layout: Layout) -> tuple[Layout, float]:
-    survey = _survey(image, layout)
-    as_mosaic = readings(survey.places, layout.grid)[0].agreement
-    as_quilt = readings(survey.places[::-1], (1, math.prod(layout.grid)))[0].agreement
-    if as_quilt > as_mosaic + _QUILT_MARGIN:
-        return Layout("quilt", layout.grid), _quality(survey, as_quilt)
-    return layout, _quality(survey, as_mosaic)
 
 
 def _refusal(image: np.ndarray, kind: str | None, grid: tuple[int, int] | None) -> str:

@@ -24,8 +24,8 @@ from lfseg.io.formats.base import (
     read_note,
     regrid,
 )
-from lfseg.io.layout import Layout
 from lfseg.io.painted import painted_labels
+from lfseg.io.trials import Layout
 from lfseg.lightfield import LightField
 
 _USUAL = truth.ARRAYS | {"labels": truth.ARRAYS["labels"] + "|objects"}

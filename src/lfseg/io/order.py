@@ -53,7 +53,7 @@ def infer_grid(stored: LightField) -> Arrangement:
         return infer_order(stored)
     square = (math.isqrt(count),) * 2
     if math.prod(square) == count >= _SAMPLED_FROM:
-        sampled = Survey(lambda row, col, *step: stored.picture(0, row * square[1] + col, *step), square)
+        sampled = Survey(lambda row, col: stored.picture(0, row * square[1] + col), square)
         if readings(sampled.places, square)[0].agreement > _BEYOND_DOUBT:
             return _decide(sampled, [square])
     first = max(count - _MOST_TRACKED, 0) // 2

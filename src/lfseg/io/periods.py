@@ -21,7 +21,8 @@ _SEAM = 0.5  # how far seams stand out, in typical steps
 _SIGNIFICANT = 3.0  # standard errors
 _PERIODIC = 0.5  # the correlation between lenslets' brightness
 _JUMP = 1.05
-_GRAINY = 0.6
+_BLOCK, _BLOCKS, _REACH = 6, 7, 5  # pixels across, blocks along a side, and pixels that they may move
+_FLOOR = 0.1  # of the mean error
 _UNEVEN = 0.7  # how much a tile count is believed if it does not divide the side
 
 
@@ -29,8 +30,7 @@ def sample_lines(image: np.ndarray, axis: int) -> np.ndarray:
     """Grey lines that run along an axis. They are picked at random, since a stride could match a period."""
     lines = image if axis else image.swapaxes(0, 1)
     picked = np.sort(np.random.default_rng(0).permutation(len(lines))[:_LINES])
-    lines = np.nan_to_num(np.atleast_3d(lines[picked]).astype(np.float32), posinf=0, neginf=0)
-    return lines[..., : 3 if lines.shape[2] > 2 else 1].mean(2)
+    return _grey(np.atleast_3d(lines[picked]))
 
 
 def aperture_pitch(lines: np.ndarray) -> int:
@@ -66,12 +66,33 @@ def lenslet_pitches(lines: np.ndarray) -> set[int]:
     return _best({pitch: jump(pitch) for pitch in pitches}, _JUMP) or _best(dips, 1)
 
 
-def is_grainy(image: np.ndarray) -> bool:
-    """Whether near pixels are hardly more alike than far ones, which hides both signs of lenslets."""
-    if min(image.shape[:2]) <= SMALLEST_VIEW:
-        return False
-    both = (sample_lines(image, axis) for axis in (0, 1))
-    return all(_unlikeness(lines, 1) > _GRAINY * _unlikeness(lines, SMALLEST_VIEW) for lines in both)
+def shift_gain(views: np.ndarray) -> float:
+    """How much better the centre view matches its worse neighbour when blocks may move along either axis.
+
+    It is the mean log ratio of the errors. This sign needs no smooth texture, which all the others do.
+    """
+    rows, cols, height, width = views.shape[:4]
+    reach = min(_REACH, (min(height, width) - _BLOCK) // 4)
+    side = _BLOCK + 2 * reach
+    down, across = (
+        np.linspace(0, length - side, _BLOCKS).astype(int) + np.arange(side)[:, None]
+        for length in (height, width)
+    )
+
+    def windows(row: int, col: int) -> np.ndarray:
+        return _grey(views[row, col][down[:, None, :, None], across[:, None]])
+
+    row, col = rows // 2, cols // 2
+    own = windows(row, col)[reach:-reach, reach:-reach]
+    corners = [(reach, k) for k in range(2 * reach + 1)] + [(k, reach) for k in range(2 * reach + 1)]
+    gains = []
+    for neighbour in {(max(row - 1, 0), col), (row, max(col - 1, 0))} - {(row, col)}:
+        other = windows(*neighbour)
+        moved = np.array([other[y : y + _BLOCK, x : x + _BLOCK] for y, x in corners])
+        errors = np.abs(moved - own).mean((1, 2))
+        errors += _FLOOR * errors.mean() + 1e-30
+        gains.append(float(np.log(errors[reach] / errors.min(0)).mean()))
+    return min(gains)
 
 
 def tile_counts(lines: np.ndarray) -> set[int]:
@@ -122,6 +143,11 @@ def has_lattice(image: np.ndarray, besides: tuple[int, int] = (1, 1)) -> bool:
     stripes = np.abs(np.exp(2j * np.arctan2(*peaks.T)).mean()) > 0.7
     astray = np.abs(peaks - np.round(peaks * besides) / besides).max(1) > 2 / side
     return bool(not stripes and power[strongest][astray].sum() > power.sum() * _IN_PEAKS)
+
+
+def _grey(pixels: np.ndarray) -> np.ndarray:
+    channels = np.moveaxis(pixels, -1, 0)[: 3 if pixels.shape[-1] > 2 else 1]
+    return np.nan_to_num(channels.astype(np.float32, order="C"), posinf=0, neginf=0).mean(0)
 
 
 def _pitches(lines: np.ndarray) -> range:

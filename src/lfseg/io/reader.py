@@ -11,6 +11,7 @@ from lfseg.core.lazy import Array, PerView, view_of
 from lfseg.core.limits import check_size
 from lfseg.core.progress import Progress, report, span
 from lfseg.core.threads import thread_map
+from lfseg.geometry.likeness import are_unrelated
 from lfseg.io import files
 from lfseg.io.formats import pictures
 from lfseg.io.formats.base import Streamed, check_fits, naming, regrid
@@ -90,6 +91,8 @@ def read(
     whole = central is None and crop is None and shrink == 1
     views, weights = _split(stored, stored.views, span(progress, 0, 0.9)) if whole else (stored.views, None)
     arrangement = _arrange(stored, views, given, linear)
+    if arrangement.doubt and stored.layout == "views" and grid is None:
+        _check_related(stored, views, linear)
 
     def arranged(array: Array) -> Array:
         return arrangement.order.apply(regrid(array, arrangement.grid))
@@ -182,6 +185,15 @@ def _arrange(stored: Stored, views: Array, given: ViewOrder | None, linear: bool
     if found.doubt:
         stored.notes.append(found.doubt)
     return found
+
+
+def _check_related(stored: Stored, views: Array, linear: bool) -> None:
+    field = _field(stored.path, _kept(_channels(views)[0]), linear=linear)
+    if are_unrelated(field.picture, field.grid):
+        raise FormatError(
+            f"The {math.prod(field.grid)} images in {stored.path} look like unrelated photos, "
+            "not views of one scene. If they are a light field, give --grid ROWSxCOLS or --order as-stored."
+        )
 
 
 def _usable_truth(stored: Stored, arrangement: Arrangement) -> dict[str, Array]:
