@@ -141,6 +141,6 @@ def test_keys_reach_the_canvas_after_a_box_of_the_panel_was_used(window, scene):
     for box in (level.number, level.style):
         window.viewer.mouse_over_canvas = False
         box.native.setFocus()
-        assert box.native.hasFocus()
+        assert window.main.focusWidget() is box.native
         window.viewer.mouse_over_canvas = True
-        assert window.canvas.hasFocus()
+        assert window.main.focusWidget() is window.canvas

@@ -55,6 +55,7 @@ def test_the_reader_gives_a_dask_layer_with_named_axes(window, scene, tmp_path, 
     assert reader.get_reader(str(tmp_path / "notes.txt")) is None
 
 
+@pytest.mark.filterwarnings("ignore:.*QDragEnterEvent")  # older PySide takes nothing but a QPoint
 def test_a_folder_dropped_on_the_panel_opens_and_says_what_was_inferred(window, scene, tmp_path):
     lfseg.io.write_views(tmp_path / "flipped", scene.views[::-1])
     mime = QMimeData()

@@ -8,7 +8,6 @@ from napari.components import ViewerModel
 from qtpy.QtCore import QEvent, QObject
 from qtpy.QtGui import QDropEvent
 from qtpy.QtWidgets import (
-    QApplication,
     QFrame,
     QLineEdit,
     QOpenGLWidget,
@@ -65,7 +64,7 @@ class Dock(Container):
 
     def _hand_keys_back(self) -> None:
         """Over the canvas, keys are the viewer's, not those of the box last used. Typed text may go on."""
-        holder, canvas = QApplication.focusWidget(), self._canvas()
+        holder, canvas = self.native.window().focusWidget(), self._canvas()
         ours = holder is not None and self.native.isAncestorOf(holder) and not isinstance(holder, QLineEdit)
         if ours and canvas is not None and self.bench.viewer.mouse_over_canvas:
             canvas.setFocus()
