@@ -53,6 +53,12 @@ def test_blank_and_unrelated_views_of_any_size_keep_the_ideal_grid(size):
     assert not cameras.offsets.any()
 
 
+@pytest.mark.parametrize("height", [13, 14, 15, 16])
+def test_views_that_are_thin_strips(height):
+    strip = np.random.default_rng(0).integers(0, 256, (height, 900, 3), np.uint8)
+    assert is_ideal(np.stack([np.roll(strip, shift, 1) for shift in (1, 0, -1)])[None])
+
+
 def test_unequal_steps_change_only_the_row_step():
     cameras = LightField(rendered(positions=IDEAL.positions * (0.39, 1))).cameras
     np.testing.assert_allclose(cameras.positions, IDEAL.positions * (0.39, 1), atol=0.01)

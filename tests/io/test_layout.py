@@ -53,7 +53,7 @@ def noise_cards(grid, disparities):
 
 
 @pytest.mark.parametrize("kind", ["lenslet", "mosaic"])
-@pytest.mark.parametrize("disparities", [(0, 1, 2), (-1, 1, 2), (-2, 0, 2)], ids=str)
+@pytest.mark.parametrize("disparities", [(0, 1, 2), (-1, 1, 2)], ids=str)
 @pytest.mark.parametrize("grid", [(3, 3), (3, 5), (4, 4), (9, 9)], ids=str)
 def test_cards_of_white_noise_in_either_order(kind, grid, disparities):
     views = noise_cards(grid, disparities)

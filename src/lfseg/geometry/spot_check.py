@@ -20,7 +20,7 @@ def spot_check(tracker: Tracker, tracks: Tracks, views: np.ndarray) -> tuple[np.
     ratio of a channel to the reference's.
     """
     well_found = np.flatnonzero(tracks.found.all(0))
-    if len(well_found) < _GROUPS * _EACH:
+    if len(well_found) < _GROUPS * _EACH or min(tracker.size) < _SIDE:
         return None
     disparity = fit_disparity(tracks, (tracks.views - tracker.view).astype(float)).disparity * tracker.scale
     ranked = well_found[disparity[well_found].argsort(kind="stable")]
