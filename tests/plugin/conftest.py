@@ -137,7 +137,6 @@ def _shared_window(tmp_path_factory):
 
     get_settings(tmp_path_factory.mktemp("napari") / "settings.yaml")
     window = Window()
-    gc.freeze()  # napari collects all garbage for each layer that is removed
     yield window
     gc.unfreeze()
     window.viewer.close()
@@ -150,6 +149,7 @@ def window(_shared_window):
 
     window = _shared_window
     window.messages.clear()
+    gc.freeze()  # napari collects all garbage for each layer that is removed
 
     def collect(notification):
         window.messages.append(notification.message)
