@@ -1,14 +1,9 @@
-"""The scores of ``lfseg evaluate``, and their form as tables and as JSON."""
+"""The scores of ``lfseg evaluate`` as tables and as JSON."""
 
 import json
 import math
 from statistics import fmean
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
-
-from lfseg.core.progress import Progress
-
-if TYPE_CHECKING:
-    from lfseg.core.lazy import Array
+from typing import Any, NamedTuple, TypeAlias
 
 #: The scores of one light field: for each thing that was scored, by the metric's name.
 Card: TypeAlias = dict[str, dict[str, float]]
@@ -35,37 +30,6 @@ _SCORES = {
     "bad_pixels": _Score("Bad pixels", "bad", 100, "%"),
     "mean_squared_error": _Score("Mean squared error x 100", "MSEx100", 100),
 }
-
-
-def measure(maps: dict[str, Any], threshold: float, border: int, progress: Progress) -> dict[str, float]:
-    """`lfseg.metrics.evaluate` of some maps, with what it takes to judge labels of any kind fairly."""
-    from lfseg.metrics import achievable_accuracy, evaluate
-    from lfseg.metrics.views import as_map, centre_view, each_pair
-
-    scores = evaluate(**maps, threshold=threshold, border=border, progress=progress)
-    labels, truth = maps.get("labels"), maps.get("true_labels")
-    if labels is None:
-        return scores
-    scores["regions"] = regions_per_view(labels)
-    if truth is None:
-        return scores
-    if labels.ndim == truth.ndim == 4:  # a tool that sees one view at a time numbers each anew
-        scores["achievable_accuracy_per_view"] = fmean(each_pair(achievable_accuracy, labels, truth, None))
-    used, true = (set(centre_view(as_map(each, "labels")).flat) for each in (labels, truth))
-    if used <= true | {0}:  # objects, and not superpixels
-        scores["accuracy"] = fmean(
-            each_pair(lambda ours, theirs: (ours == theirs).mean(), labels, truth, None)
-        )
-    return scores
-
-
-def regions_per_view(labels: "Array") -> float:
-    """How many ids a view has, on average."""
-    import numpy as np
-
-    from lfseg.metrics.views import each_view, find_runs
-
-    return fmean(each_view(lambda view: len(np.unique(view.take(find_runs(view)[0]))), labels, None))
 
 
 def of_one(card: Card, as_json: bool) -> str:

@@ -4,7 +4,8 @@ from functools import partial
 
 import numpy as np
 
-from lfseg.core.kernels import bare_kernel, inline
+from lfseg.core.disjoint import find
+from lfseg.core.kernels import bare_kernel
 from lfseg.core.threads import thread_map
 from lfseg.depth.features import AROUND
 
@@ -75,14 +76,6 @@ def _components(right: np.ndarray, down: np.ndarray) -> np.ndarray:
     return first.reshape(right.shape[0], down.shape[1])
 
 
-@inline
-def _root(first: np.ndarray, at: int) -> int:
-    while first[at] != at:
-        first[at] = first[first[at]]
-        at = first[at]
-    return at
-
-
 @bare_kernel
 def _join(right: np.ndarray, down: np.ndarray, first: np.ndarray) -> None:
     height, width = right.shape[0], down.shape[1]
@@ -92,7 +85,7 @@ def _join(right: np.ndarray, down: np.ndarray, first: np.ndarray) -> None:
             if x and right[y, x - 1]:
                 first[at] = first[at - 1]
             if y and down[y - 1, x] and first[at] != first[at - width]:
-                a, b = _root(first, at), _root(first, at - width)
+                a, b = find(first, at), find(first, at - width)
                 first[max(a, b)] = min(a, b)
     for at in range(len(first)):
         first[at] = first[first[at]]

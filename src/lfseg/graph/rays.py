@@ -28,7 +28,7 @@ def ray_graph(field: LightField, bundles: Bundles, scales: Scales, progress: Pro
 
     def load(view: tuple[int, ...]) -> None:
         index[view] = view_of(bundles.index, *view)
-        colours[view] = np.minimum(field.picture(*view) * cameras.gains[view] + 0.5, 255)
+        colours[view] = np.minimum(field.picture(view[0], view[1]) * cameras.gains[view] + 0.5, 255)
 
     thread_map(load, np.ndindex(field.grid), span(progress, 0, 0.2), STAGE)
     tiles = _tiles(field)

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lfseg.core.disjoint import find
 from lfseg.core.kernels import bare_kernel, inline
 from lfseg.graph.regions import Block, Record, Single, absorb, stake
 from lfseg.hierarchy.heap import EMPTY, edge_of, entry, sink
 from lfseg.hierarchy.objective import Terms, entropy_gain, kinship_gain, score, union_score
-from lfseg.hierarchy.tree import find
 
 _GROWTH = 2.25
 

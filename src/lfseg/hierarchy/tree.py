@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lfseg.core.disjoint import find
 from lfseg.core.errors import InputError
-from lfseg.core.kernels import bare_kernel, inline
+from lfseg.core.kernels import bare_kernel
 from lfseg.core.lazy import Array, Lookup
 from lfseg.core.progress import Progress, report
 from lfseg.core.threads import bands
@@ -86,15 +87,6 @@ def build_tree(
     parents[2:] = leaves.take(parents[2:])
     report(progress, STAGE, 1)
     return leaves, parents
-
-
-@inline
-def find(roots: np.ndarray, node: int) -> int:
-    """The root of a node in a disjoint set, halving the path on the way."""
-    while roots[node] != node:
-        roots[node] = roots[roots[node]]
-        node = roots[node]
-    return node
 
 
 @bare_kernel

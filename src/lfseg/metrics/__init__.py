@@ -8,16 +8,20 @@ from lfseg.metrics.boundaries import boundary_recall, compactness, depth_edge_re
 from lfseg.metrics.consistency import self_similarity_error, view_similarity
 from lfseg.metrics.disparity import bad_pixels, mean_squared_error
 from lfseg.metrics.overlap import achievable_accuracy, undersegmentation_error
+from lfseg.metrics.per_view import accuracy, achievable_accuracy_per_view, regions
 from lfseg.metrics.report import evaluate
 
 __all__ = [
+    "accuracy",
     "achievable_accuracy",
+    "achievable_accuracy_per_view",
     "bad_pixels",
     "boundary_recall",
     "compactness",
     "depth_edge_recall",
     "evaluate",
     "mean_squared_error",
+    "regions",
     "self_similarity_error",
     "undersegmentation_error",
     "view_similarity",

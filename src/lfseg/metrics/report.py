@@ -10,7 +10,8 @@ from lfseg.metrics.boundaries import boundary_recall, compactness, depth_edge_re
 from lfseg.metrics.consistency import self_similarity_error, view_similarity
 from lfseg.metrics.disparity import bad_pixels, mean_squared_error
 from lfseg.metrics.overlap import achievable_accuracy, undersegmentation_error
-from lfseg.metrics.views import as_map
+from lfseg.metrics.per_view import accuracy, achievable_accuracy_per_view, regions
+from lfseg.metrics.views import as_map, centre_view
 
 
 def evaluate(
@@ -38,10 +39,15 @@ def evaluate(
                 boundary_recall,
                 undersegmentation_error,
             ]
+            ours, theirs = as_map(labels, "labels"), as_map(true_labels, "true labels")
+            if (1, 1) not in (ours.shape[:2], theirs.shape[:2]):
+                against.append(achievable_accuracy_per_view)
+            if set(centre_view(ours).flat) <= {0, *centre_view(theirs).flat}:  # objects, and not superpixels
+                against.append(accuracy)
             calls += [partial(metric, labels, true_labels) for metric in against]
         if true_disparity is not None:
             calls.append(partial(depth_edge_recall, labels, true_disparity))
-        calls.append(partial(compactness, labels))
+        calls += [partial(compactness, labels), partial(regions, labels)]
         if as_map(labels, "labels").shape[:2] != (1, 1):
             if true_disparity is not None:
                 calls.append(partial(self_similarity_error, labels, true_disparity, cameras))

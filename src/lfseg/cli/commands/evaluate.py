@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import lfseg
 from lfseg.cli import companions, scores
 from lfseg.cli.inputs import add_input, open_project, read_options
 from lfseg.cli.options import add_level, chosen_level
@@ -114,7 +115,9 @@ def _score(
     card = {}
     for turn, (who, maps) in enumerate(entrants.items()):
         share = span(progress, 0.3 + 0.7 * turn / len(entrants), 0.3 + 0.7 * (turn + 1) / len(entrants))
-        card[who] = scores.measure(maps | truth, args.threshold, args.border, share)
+        card[who] = lfseg.metrics.evaluate(
+            **maps, **truth, threshold=args.threshold, border=args.border, progress=share
+        )
     return card
 
 
@@ -130,7 +133,7 @@ def _own(
     else:
         hierarchy = project.segment(progress=progress)
         if args.regions is None and "labels" in given:
-            count = round(scores.regions_per_view(given["labels"]))
+            count = round(lfseg.metrics.regions(given["labels"]))
             labels = hierarchy.labels(min(count, hierarchy.n_leaves))
         else:
             labels = chosen_level(args, hierarchy)
