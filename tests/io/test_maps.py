@@ -107,9 +107,37 @@ def test_a_dab_counts_beside_large_strokes(tmp_path, scene, soft):
 
 def test_the_noise_of_a_jpeg_is_no_dab(tmp_path):
     view = skimage.data.astronaut()[100:196, 150:278]
-    image = Image.alpha_composite(Image.fromarray(view).convert("RGBA"), strokes(2)[0])
+    image = Image.alpha_composite(Image.fromarray(view).convert("RGBA"), strokes(3.5)[0])
     image.convert("RGB").save(tmp_path / "a.jpg", quality=92)
     assert read_labels(tmp_path / "a.jpg", view).max() == 4
+
+
+@pytest.mark.parametrize("ground", ["black", "white"])
+def test_strokes_too_thin_for_a_jpeg_are_refused(tmp_path, ground):
+    image = Image.alpha_composite(Image.new("RGBA", (128, 96), ground), strokes(1)[0])
+    image.convert("RGB").save(tmp_path / "a.jpg")
+    with pytest.raises(lfseg.FormatError, match=r"a\.jpg.*too (thin|faint).*PNG"):
+        read_labels(tmp_path / "a.jpg")
+
+
+def test_the_greys_of_a_jpeg_are_no_ids(tmp_path):
+    ids = (np.hypot(*np.indices((96, 128))) // 30 % 3 + 1).astype(np.uint8)
+    Image.fromarray(ids * 70).save(tmp_path / "far.JPG")
+    Image.fromarray(ids).save(tmp_path / "close.jpg", quality=95)
+    labels = read_labels(tmp_path / "far.JPG")
+    assert labels.max() == 3
+    assert (labels == ids).mean() > 0.97
+    with pytest.raises(lfseg.FormatError, match="greys lie too close"):
+        read_labels(tmp_path / "close.jpg")
+
+
+def test_the_blend_where_faint_strokes_cross_is_no_label(tmp_path):
+    picture = np.zeros((60, 60, 3))
+    picture[26:34] += (255 * np.eye(3)[0] - picture[26:34]) / 2
+    picture[:, 26:34] += (255 * np.eye(3)[1] - picture[:, 26:34]) / 2
+    Image.fromarray(picture.astype(np.uint8)).save(tmp_path / "a.jpg", quality=95)
+    with pytest.raises(lfseg.FormatError, match="one label or two"):
+        read_labels(tmp_path / "a.jpg")
 
 
 @pytest.mark.parametrize("opacities", [(0.3,) * 4, (0.5,) * 4, (1, 0.4, 0.7, 1)])

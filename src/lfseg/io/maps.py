@@ -183,6 +183,7 @@ def _from_pictures(
     source: Path, members: list[Path], values: np.ndarray, view: np.ndarray | None, field: LightField | None
 ) -> np.ndarray:
     """The views of a 4D input are taken as one tall picture, so that a colour has one label in all."""
+    jpeg = any(file.suffix.lower() in (".jpg", ".jpeg") for file in members)
     shape = values.shape[: 4 if values.ndim > 3 else 2]
     if len(shape) == 2 and view is not None and view.shape[:2] != shape:
         part = part_for(field, shape)
@@ -197,7 +198,7 @@ def _from_pictures(
     indices = np.concatenate(known) if known and len(known) == len(palettes) else None
     under = view if view is not None and view.shape[:2] == shape else None
     with naming(source):
-        return painted_labels(tall, under, indices).reshape(shape)
+        return painted_labels(tall, under, indices, jpeg).reshape(shape)
 
 
 def _one_channel(source: Path, values: Array) -> Array:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from lfseg.core.errors import FormatError
+from lfseg.io.blurred import check_told_apart
 from lfseg.io.opacity import clear_pixels, made_opaque
 
 _NOISE = 40.0  # distance in 8-bit RGB that JPEG, and the gamma of a blended edge, may put a colour off by
@@ -13,7 +14,9 @@ _SPARSE = 0.1  # the share of ground from which blended greys are strokes, and n
 _HALO = 3  # pixels about a stroke in which JPEG makes colours of its own
 
 
-def painted_labels(picture: np.ndarray, view: np.ndarray | None, indices: np.ndarray | None) -> np.ndarray:
+def painted_labels(
+    picture: np.ndarray, view: np.ndarray | None, indices: np.ndarray | None, jpeg: bool
+) -> np.ndarray:
     """The labels in an ``(H, W, C)`` picture, which may be a copy of `view`, or have palette `indices`."""
     alpha = picture[..., -1] if picture.shape[2] in (2, 4) else None
     colours = picture[..., : 3 if picture.shape[2] > 2 else 1]
@@ -30,6 +33,8 @@ def painted_labels(picture: np.ndarray, view: np.ndarray | None, indices: np.nda
             return _over_view(rgb, under)
     codes = _codes(rgb)
     ground = _ground(rgb)
+    if jpeg:
+        return _from_jpeg(rgb, np.broadcast_to(ground, rgb.shape))
     blank = (rgb == ground).all(axis=2) if clear is None else clear
     soft = _is_soft(codes, ~blank)
     if indices is not None and not soft and not indices[blank].any():
@@ -44,6 +49,14 @@ def painted_labels(picture: np.ndarray, view: np.ndarray | None, indices: np.nda
     return _by_ink(rgb, _changed(rgb, ground), np.broadcast_to(ground, rgb.shape))
 
 
+def _from_jpeg(rgb: np.ndarray, ground: np.ndarray) -> np.ndarray:
+    """No value of a JPEG is exact, so its greys are colours like any other, and not ids."""
+    labels = _by_ink(rgb, _changed(rgb, ground), ground)
+    if not labels.any() and (rgb != rgb[0, 0]).any():
+        raise FormatError("Its greys lie too close together to survive JPEG. Save the labels as PNG.")
+    return labels
+
+
 def _over_view(rgb: np.ndarray, under: np.ndarray) -> np.ndarray:
     """The labels in a copy of the view. Hard strokes in a lossless file count to the last pixel."""
     changed, codes, edited = _changed(rgb, under), _codes(rgb), (rgb != under).any(axis=2)
@@ -55,8 +68,8 @@ def _over_view(rgb: np.ndarray, under: np.ndarray) -> np.ndarray:
     return _by_ink(opaque, _changed(opaque, under), under)
 
 
-def _changed(rgb: np.ndarray, under: np.ndarray) -> np.ndarray:
-    return np.abs(rgb.astype(np.int16) - under).max(axis=2) > _UNCHANGED
+def _changed(rgb: np.ndarray, under: np.ndarray, by: int = _UNCHANGED) -> np.ndarray:
+    return np.abs(rgb.astype(np.int16) - under).max(axis=2) > by
 
 
 def _by_code(codes: np.ndarray, painted: np.ndarray) -> np.ndarray:
@@ -118,13 +131,18 @@ def _by_ink(rgb: np.ndarray, painted: np.ndarray, under: np.ndarray | None) -> n
     lossless = under is None or ((rgb != under).any(axis=2) & ~painted).sum() <= painted.sum()
     inks = _find_inks(rgb, painted, pixels, ground, bool(lossless))
     found, least = np.zeros(len(pixels), np.uint8), np.full(len(pixels), np.inf, np.float32)
-    for label, ink in enumerate(sorted(inks, key=lambda ink: (*np.rint(ink / 64), *ink)), 1):
+    inks.sort(key=lambda ink: (*np.rint(ink / 64), *ink))
+    for label, ink in enumerate(inks, 1):
         cover, miss = _blend(pixels, ground, ink)
-        miss += 0.1 * np.linalg.norm(pixels - ink, axis=1)  # dark red is no half of red where both are inks
+        distance = np.linalg.norm(pixels - ink, axis=1)  # dark red is no half of red where both are inks
+        miss = miss * (distance > _NOISE) + 0.1 * distance
         better = miss < least
         found[better], least[better] = np.where(cover > 0.5, label, 0)[better], miss[better]
     labels = np.zeros(painted.shape, np.uint8)
     labels[painted] = found if ground is None else found * (least < 2 * _NOISE)
+    plain = painted if under is None else _changed(rgb, under, 2 * _UNCHANGED)
+    smeared = not lossless and len(np.unique(_codes(rgb))) > 256  # a palette or greys keep thin strokes
+    check_told_apart(labels, np.array(inks), plain, smeared)
     return labels
 
 
