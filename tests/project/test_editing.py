@@ -318,3 +318,11 @@ def test_an_unknown_option_is_refused_before_any_work(scene, call, known):
     with pytest.raises(InputError, match=f"'unknown'.*{known}"):
         getattr(Project(scene.field), call)(unknown=1, progress=lambda stage, _: stages.append(stage))
     assert not stages
+
+
+@pytest.mark.parametrize("option", [{"balance": -1}, {"graph": "ray"}, {"affinity": None}])
+def test_a_bad_value_is_refused_before_depth(scene, option):
+    stages = []
+    with pytest.raises(InputError, match=next(iter(option))):
+        Project(scene.field).segment(**option, progress=lambda stage, _: stages.append(stage))
+    assert not stages

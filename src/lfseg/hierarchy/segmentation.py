@@ -74,13 +74,8 @@ def segment(
     ((3, 3, 48, 64), 20)
     """
     field = as_field(field)
-    terms = _checked_terms(view_consistency, compactness, balance)
-    _check_choice("graph", graph, ("bundles", "rays"))
-    _check_choice("affinity", affinity, ("product", "sum"))
+    terms = check_options(field, graph, view_consistency, compactness, balance, affinity)
     on_rays = graph == "rays"
-    if on_rays:
-        size = "x".join(map(str, field.shape))
-        check_nodes(math.prod(field.shape), f"The graph of rays at {size}", 'Use graph="bundles".')
 
     begun = 0.05 if on_rays else 0.5 if disparity is None else 0.2
     bundles = find_bundles(field, disparity, progress=span(progress, 0, begun))
@@ -122,6 +117,18 @@ def segment_graph(
     merges = optimise(weighted_graph(pairs, weights, nodes), mean_distances, terms, progress)
     leaves, parents = build_tree(merges, np.ones(len(merges) + 1))
     return Hierarchy(np.arange(len(leaves), dtype=np.int32).reshape(1, 1, 1, -1), leaves, parents)
+
+
+def check_options(
+    field: LightField, graph: str, view_consistency: float, compactness: float, balance: float, affinity: str
+) -> Terms:
+    """Refuse options that `segment` cannot use on this field, before any work. Returns their weights."""
+    _check_choice("graph", graph, ("bundles", "rays"))
+    _check_choice("affinity", affinity, ("product", "sum"))
+    if graph == "rays":
+        size = "x".join(map(str, field.shape))
+        check_nodes(math.prod(field.shape), f"The graph of rays at {size}", 'Use graph="bundles".')
+    return _checked_terms(view_consistency, compactness, balance)
 
 
 def _checked_terms(view_consistency: float, compactness: float, balance: float) -> Terms:

@@ -10,7 +10,7 @@ from lfseg.core.errors import InputError
 from lfseg.core.lazy import Array
 from lfseg.core.progress import Progress, span
 from lfseg.depth import Bundles, Disparity, estimate_disparity, estimate_view_disparity, find_bundles
-from lfseg.hierarchy import Hierarchy, segment
+from lfseg.hierarchy import Hierarchy, check_options, segment
 from lfseg.lightfield import LightField
 
 Settings = Mapping[str, Any]
@@ -58,6 +58,7 @@ class Results(NamedTuple):
         """With a hierarchy for these settings, computing only what is missing."""
         _check_names(changes, segment, "regions")
         settings = {**self.settings, **changes}
+        check_options(field, **_with_defaults(settings))
         if self.hierarchy is not None and _with_defaults(settings) == _with_defaults(self.settings):
             return self
         depth = self.depth or Depth.estimated(field, span(progress, 0, 0.5))
@@ -65,11 +66,15 @@ class Results(NamedTuple):
         return Results(depth, segment(field, depth.bundles.disparity, progress=rest, **settings), settings)
 
 
+def _defaults(function: Callable[..., object]) -> Settings:
+    return {name: value for name, value in (function.__kwdefaults__ or {}).items() if name != "progress"}
+
+
 def _check_names(settings: Settings, function: Callable[..., object], what: str) -> None:
-    known = sorted((function.__kwdefaults__ or {}).keys() - {"progress"})
+    known = sorted(_defaults(function))
     if unknown := sorted(settings.keys() - known):
         raise InputError(f"There is no option {unknown[0]!r} for {what}. The options are {', '.join(known)}.")
 
 
 def _with_defaults(settings: Settings) -> Settings:
-    return {**(segment.__kwdefaults__ or {}), **settings}
+    return {**_defaults(segment), **settings}
