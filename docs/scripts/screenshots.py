@@ -54,15 +54,11 @@ class User:
         with tempfile.TemporaryDirectory() as folder:
             window.grab().save(f"{folder}/window.png")
             picture = Image.open(f"{folder}/window.png").convert("RGB")
-        if whole:
-            picture.quantize(256, Image.Quantize.MEDIANCUT, kmeans=2).save(
-                IMAGES / f"{name}.png", optimize=True
-            )
-        else:
+        if not whole:
             canvas = window.findChild(QOpenGLWidget)
             corner = canvas.mapTo(window, canvas.rect().topLeft())
-            box = (corner.x(), corner.y(), picture.width, picture.height - 24)
-            picture.crop(box).save(IMAGES / f"{name}.webp", quality=80, method=6)
+            picture = picture.crop((corner.x(), corner.y(), picture.width, picture.height - 24))
+        picture.save(IMAGES / f"{name}.webp", quality=92 if whole else 80, method=6)
 
     def ray(self, point):
         return (*self.scene.field.centre, *point)
