@@ -4,8 +4,8 @@ import numpy as np
 
 from lfseg.core.errors import FormatError
 
+HALO = 3  # pixels about a stroke in which JPEG makes colours of its own
 _LEAST_PATCH = 24  # pixels
-_REACH = 3  # pixels about a stroke that its soft edge and JPEG colour
 _ALIKE = 100.0  # distance in 8-bit RGB within which two colours may be one, smeared
 _ENTANGLED = 0.3  # the share of a label's rim that must lie by a like colour for the two to be in doubt
 _THIN = 0.8  # the share of a label that is rim, from which its colour does not survive JPEG
@@ -37,7 +37,7 @@ def check_told_apart(labels: np.ndarray, inks: np.ndarray, painted: np.ndarray, 
 def _about(mask: np.ndarray) -> np.ndarray:
     from scipy import ndimage
 
-    return ndimage.maximum_filter(mask, 2 * _REACH + 1)
+    return ndimage.maximum_filter(mask, 2 * HALO + 1)
 
 
 def _doubt(what: str, where: np.ndarray) -> FormatError:

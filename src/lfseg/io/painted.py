@@ -3,7 +3,7 @@
 import numpy as np
 
 from lfseg.core.errors import FormatError
-from lfseg.io.blurred import check_told_apart
+from lfseg.io.blurred import HALO, check_told_apart
 from lfseg.io.opacity import clear_pixels, made_opaque
 
 _NOISE = 40.0  # distance in 8-bit RGB that JPEG, and the gamma of a blended edge, may put a colour off by
@@ -11,7 +11,6 @@ _UNCHANGED = 24  # in one channel: the most by which saving changes a pixel that
 _SUPPORT = 4  # pixels that must share a colour for it to be paint
 _MOST_INKS = 32
 _SPARSE = 0.1  # the share of ground from which blended greys are strokes, and not small regions
-_HALO = 3  # pixels about a stroke in which JPEG makes colours of its own
 
 
 def painted_labels(
@@ -31,10 +30,10 @@ def painted_labels(
         under = np.broadcast_to(np.atleast_3d(view), rgb.shape)
         if _is_copy(rgb, under):
             return _over_view(rgb, under)
-    codes = _codes(rgb)
-    ground = _ground(rgb)
+    ground = np.broadcast_to(_ground(rgb), rgb.shape)
     if jpeg:
-        return _from_jpeg(rgb, np.broadcast_to(ground, rgb.shape))
+        return _from_jpeg(rgb, ground)
+    codes = _codes(rgb)
     blank = (rgb == ground).all(axis=2) if clear is None else clear
     soft = _is_soft(codes, ~blank)
     if indices is not None and not soft and not indices[blank].any():
@@ -46,7 +45,7 @@ def painted_labels(
         return _by_code(codes, ~blank)
     if clear is not None:
         return _by_ink(rgb, ~clear, None)
-    return _by_ink(rgb, _changed(rgb, ground), np.broadcast_to(ground, rgb.shape))
+    return _by_ink(rgb, _changed(rgb, ground), ground)
 
 
 def _from_jpeg(rgb: np.ndarray, ground: np.ndarray) -> np.ndarray:
@@ -174,7 +173,7 @@ def _find_inks(
         distance = np.minimum(distance, np.linalg.norm(pixels - ink, axis=1))
         near = np.zeros_like(painted)
         near[painted] = distance <= _NOISE
-        for _ in range(_HALO):
+        for _ in range(HALO):
             near = np.logical_or.reduce([near, *_neighbours(near)])
         blended |= near[painted] | (_blend(pixels, ground, ink)[1] < _NOISE)
         inks.append(ink)
