@@ -112,9 +112,10 @@ def test_the_noise_of_a_jpeg_is_no_dab(tmp_path):
     assert read_labels(tmp_path / "a.jpg", view).max() == 4
 
 
+@pytest.mark.parametrize("width", [1, 2])
 @pytest.mark.parametrize("ground", ["black", "white"])
-def test_strokes_too_thin_for_a_jpeg_are_refused(tmp_path, ground):
-    image = Image.alpha_composite(Image.new("RGBA", (128, 96), ground), strokes(1)[0])
+def test_strokes_too_thin_for_a_jpeg_are_refused(tmp_path, ground, width):
+    image = Image.alpha_composite(Image.new("RGBA", (128, 96), ground), strokes(width)[0])
     image.convert("RGB").save(tmp_path / "a.jpg")
     with pytest.raises(lfseg.FormatError, match=r"a\.jpg.*too (thin|faint).*PNG"):
         read_labels(tmp_path / "a.jpg")
@@ -129,6 +130,14 @@ def test_the_greys_of_a_jpeg_are_no_ids(tmp_path):
     assert (labels == ids).mean() > 0.97
     with pytest.raises(lfseg.FormatError, match="greys lie too close"):
         read_labels(tmp_path / "close.jpg")
+
+
+def test_a_jpeg_is_told_by_its_bytes(tmp_path):
+    ids = (np.hypot(*np.indices((96, 128))) // 30 % 3 + 1).astype(np.uint8)
+    Image.fromarray(ids * 70).save(tmp_path / "exact.jpg", "PNG")
+    Image.fromarray(ids * 70).save(tmp_path / "lossy.png", "JPEG")
+    np.testing.assert_array_equal(read_labels(tmp_path / "exact.jpg"), ids * 70)
+    assert (read_labels(tmp_path / "lossy.png") == ids).mean() > 0.97
 
 
 def test_the_blend_where_faint_strokes_cross_is_no_label(tmp_path):

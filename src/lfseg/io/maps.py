@@ -183,7 +183,7 @@ def _from_pictures(
     source: Path, members: list[Path], values: np.ndarray, view: np.ndarray | None, field: LightField | None
 ) -> np.ndarray:
     """The views of a 4D input are taken as one tall picture, so that a colour has one label in all."""
-    jpeg = any(file.suffix.lower() in (".jpg", ".jpeg") for file in members)
+    jpeg = any(map(pictures.is_jpeg, members))
     shape = values.shape[: 4 if values.ndim > 3 else 2]
     if len(shape) == 2 and view is not None and view.shape[:2] != shape:
         part = part_for(field, shape)

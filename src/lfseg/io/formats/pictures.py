@@ -17,7 +17,8 @@ from lfseg.io.formats import netpbm, tiff
 from lfseg.io.formats.base import TAG, Contents, Entry, decoding
 
 SUFFIXES = (".png", ".tif", ".tiff", ".ppm", ".pgm", ".pnm", ".pfm", ".bmp", ".webp", ".jpg", ".jpeg", ".gif")
-_PILLOW = {b"\x89PNG": "Png", b"\xff\xd8\xff": "Jpeg", b"BM": "Bmp", b"RIFF": "WebP", b"GIF8": "Gif"}
+_JPEG = b"\xff\xd8\xff"
+_PILLOW = {b"\x89PNG": "Png", _JPEG: "Jpeg", b"BM": "Bmp", b"RIFF": "WebP", b"GIF8": "Gif"}
 _PILLOW |= dict.fromkeys(tiff.MAGIC, "Tiff")
 _PNG_HEADER = 33  # bytes of the signature and the IHDR chunk
 _ORIENTATION = 0x0112
@@ -44,6 +45,12 @@ def palette_indices(path: Path) -> np.ndarray | None:
             return None
         with _open(path, start) as image:
             return _frames(image, np.array) if image.mode == "P" else None
+
+
+def is_jpeg(path: Path) -> bool:
+    """Whether the file holds a JPEG, whatever its name."""
+    with decoding(path):
+        return _first_bytes(path).startswith(_JPEG)
 
 
 def write_png(path: Path, picture: np.ndarray, tag: dict[str, Any] | None = None) -> None:
