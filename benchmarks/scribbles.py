@@ -5,14 +5,14 @@ from scipy import ndimage
 
 import lfseg
 from benchmarks.common import SEEDS, data, seconds, table
-from lfseg.objects.carry import carrier
-from lfseg.objects.cuts.energy import weigh_bundles
-from lfseg.objects.cuts.maxflow import link, max_flow
-from lfseg.objects.cuts.mixture import Model
-from lfseg.objects.marks import sparse_scribbles
-from lfseg.objects.outlines.free_rays import FREE_WITHIN
-from lfseg.objects.outlines.outline import near_boundaries
-from lfseg.objects.scribbles import Scribbler
+from lfseg.edits.marks import sparse_scribbles
+from lfseg.labelling.carry import carrier
+from lfseg.labelling.cuts.energy import weigh_bundles
+from lfseg.labelling.cuts.maxflow import link, max_flow
+from lfseg.labelling.cuts.mixture import Model
+from lfseg.labelling.outlines.free_rays import FREE_WITHIN
+from lfseg.labelling.outlines.outline import near_boundaries
+from lfseg.labelling.scribbles import Scribbler
 from lfseg.samples import render_scene
 
 

@@ -70,8 +70,8 @@ class Window:
 
 def slider_steps(window):
     """Level, view and EPI steps, with the views, the regions and an object on the canvas."""
-    from lfseg.plugin.orientation import Orientation
-    from lfseg.plugin.widgets.regions import LevelWidget
+    from lfseg.plugin.canvas.orientation import Orientation
+    from lfseg.plugin.widgets.tabs.regions import LevelWidget
 
     document, dims = window.bench.current, window.viewer.dims
     level, views = window.panel.parts[LevelWidget], document.layers["views"]

@@ -7,7 +7,7 @@ from PIL import Image
 
 import lfseg
 from lfseg.effects import Refocuser
-from lfseg.io.animation import orbit
+from lfseg.io.writing.animation import orbit
 
 IMAGES = Path(__file__).parents[1] / "images"
 SIDE = 400

@@ -17,11 +17,12 @@ from qtpy.QtWidgets import QOpenGLWidget
 from scipy import ndimage
 
 import lfseg
-from lfseg.plugin import editing, results, tools
-from lfseg.plugin.orientation import Orientation
-from lfseg.plugin.widgets.depth import DepthWidget
+from lfseg.plugin import editing, results
+from lfseg.plugin.canvas import tools
+from lfseg.plugin.canvas.orientation import Orientation
 from lfseg.plugin.widgets.launch import ensure_panel
-from lfseg.plugin.widgets.regions import LevelWidget
+from lfseg.plugin.widgets.tabs.depth import DepthWidget
+from lfseg.plugin.widgets.tabs.regions import LevelWidget
 
 IMAGES = Path(__file__).parents[1] / "images"
 # A point (y, x) on each thing in the sample's centre view.

@@ -2,9 +2,9 @@ from collections import Counter
 
 import numpy as np
 
-from lfseg.depth import find_bundles
 from lfseg.graph import bundle_edges
 from lfseg.graph.adjacency import neighbours
+from lfseg.scene import find_bundles
 
 
 def count_slowly(views):

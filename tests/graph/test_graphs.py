@@ -3,7 +3,6 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from lfseg.depth import find_bundles
 from lfseg.geometry import Cameras
 from lfseg.graph.affinity import Scales, distances, measure_edges, scene_scales
 from lfseg.graph.bundles import bundle_graph
@@ -11,6 +10,7 @@ from lfseg.graph.contraction import contract
 from lfseg.graph.rays import ray_graph
 from lfseg.graph.regions import NODE, Block, Graph
 from lfseg.lightfield import LightField
+from lfseg.scene import find_bundles
 
 SCALES = Scales(np.float32(15), np.float32(0.1))
 

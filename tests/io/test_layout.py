@@ -7,7 +7,7 @@ import skimage.data
 from PIL import Image
 
 from lfseg.core.errors import FormatError, InputError
-from lfseg.io.layout import infer_layout
+from lfseg.io.inference.layout import infer_layout
 from lfseg.samples import render_scene
 
 

@@ -10,8 +10,8 @@ from PIL import Image
 import lfseg
 from lfseg import LightField
 from lfseg.core.errors import FormatError, InputError
-from lfseg.io.order import infer_grid, infer_order
-from lfseg.io.view_order import ViewOrder
+from lfseg.io.inference.order import infer_grid, infer_order
+from lfseg.io.inference.view_order import ViewOrder
 from lfseg.samples import render_scene
 
 ORDERS = [ViewOrder(*steps) for steps in itertools.product((False, True), repeat=5) if not all(steps[:2])]

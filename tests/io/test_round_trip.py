@@ -10,7 +10,7 @@ import zarr
 from PIL import Image
 
 import lfseg
-from lfseg.io.view_order import ViewOrder
+from lfseg.io.inference.view_order import ViewOrder
 from lfseg.samples import render_scene
 
 NAMES = {

@@ -7,7 +7,7 @@ import lfseg
 
 @pytest.fixture
 def effects(window, scene):
-    from lfseg.plugin.widgets.effects import EffectsWidget
+    from lfseg.plugin.widgets.tabs.effects import EffectsWidget
 
     window.open(scene.field, segment=False)
     window.panel.tabs.setCurrentIndex(2)
@@ -84,7 +84,9 @@ def test_a_sketch_is_a_layer_of_all_views_and_exports(window, effects, scene, tm
     expected = lfseg.sketch(scene.field, labels, scene.labels == 2, lines=2, disparity=project.disparity)
     np.testing.assert_array_equal(views, expected.views)
     for form, name in (("picture", "a.png"), ("light field", "a.npy"), ("parallax", "a.webp")):
-        monkeypatch.setattr("lfseg.plugin.widgets.effects.ask_save", lambda *_, name=name: tmp_path / name)
+        monkeypatch.setattr(
+            "lfseg.plugin.widgets.tabs.effects.ask_save", lambda *_, name=name: tmp_path / name
+        )
         window.choose(effects.export, f"As a {form}")
     np.testing.assert_array_equal(np.load(tmp_path / "a.npy"), views)
     with Image.open(tmp_path / "a.png") as still, Image.open(tmp_path / "a.webp") as loop:

@@ -5,11 +5,11 @@ from qtpy.QtCore import QPoint, Qt
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QScrollArea
 
-from lfseg.plugin.epis import epi_picture
-from lfseg.plugin.orientation import Orientation
-from lfseg.plugin.widgets.explore import ExploreWidget
-from lfseg.plugin.widgets.regions import LevelWidget, SegmentationWidget
+from lfseg.plugin.canvas.epis import epi_picture
+from lfseg.plugin.canvas.orientation import Orientation
 from lfseg.plugin.widgets.source import SourceWidget
+from lfseg.plugin.widgets.tabs.explore import ExploreWidget
+from lfseg.plugin.widgets.tabs.regions import LevelWidget, SegmentationWidget
 
 
 @pytest.mark.parametrize("orientation", list(Orientation))

@@ -15,14 +15,14 @@ from qtpy.QtWidgets import QApplication, QComboBox, QDialog, QMenu, QPlainTextEd
 import lfseg
 from lfseg.lightfield import DepthScale
 from lfseg.plugin import NAME, files, reader, writers
-from lfseg.plugin.widgets import depth as depth_module
 from lfseg.plugin.widgets import exporting
 from lfseg.plugin.widgets import source as source_module
-from lfseg.plugin.widgets.depth import DepthWidget
 from lfseg.plugin.widgets.importing import ImportWidget
-from lfseg.plugin.widgets.objects import ObjectsWidget
 from lfseg.plugin.widgets.section import ask_save
 from lfseg.plugin.widgets.source import SourceWidget
+from lfseg.plugin.widgets.tabs import depth as depth_module
+from lfseg.plugin.widgets.tabs.depth import DepthWidget
+from lfseg.plugin.widgets.tabs.objects import ObjectsWidget
 
 
 def test_every_command_of_the_manifest_exists_and_every_widget_opens_and_closes(window, scene):

@@ -3,11 +3,11 @@ import pytest
 from scipy import ndimage
 
 import lfseg
-from lfseg.plugin.tools import Tool
-from lfseg.plugin.widgets import objects as objects_module
-from lfseg.plugin.widgets.depth import DepthWidget
-from lfseg.plugin.widgets.objects import ObjectsWidget
-from lfseg.plugin.widgets.regions import SegmentationWidget
+from lfseg.plugin.canvas.tools import Tool
+from lfseg.plugin.widgets.tabs import objects as objects_module
+from lfseg.plugin.widgets.tabs.depth import DepthWidget
+from lfseg.plugin.widgets.tabs.objects import ObjectsWidget
+from lfseg.plugin.widgets.tabs.regions import SegmentationWidget
 
 
 def inside(scene, label):

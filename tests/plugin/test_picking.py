@@ -4,11 +4,11 @@ from qtpy.QtCore import Qt
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QLineEdit
 
-from lfseg.plugin.orientation import Orientation
-from lfseg.plugin.widgets import objects as objects_module
-from lfseg.plugin.widgets.object_list import NAME, NUMBER
-from lfseg.plugin.widgets.objects import ObjectsWidget
-from lfseg.plugin.widgets.regions import LevelWidget
+from lfseg.plugin.canvas.orientation import Orientation
+from lfseg.plugin.widgets.tabs import objects as objects_module
+from lfseg.plugin.widgets.tabs.object_list import NAME, NUMBER
+from lfseg.plugin.widgets.tabs.objects import ObjectsWidget
+from lfseg.plugin.widgets.tabs.regions import LevelWidget
 
 A, B, C = (2, 2, 20, 20), (2, 2, 70, 100), (2, 2, 20, 100)
 

@@ -6,12 +6,12 @@ from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QSlider
 
 import lfseg
-from lfseg.plugin.orientation import Orientation
-from lfseg.plugin.tools import Tool
+from lfseg.plugin.canvas.orientation import Orientation
+from lfseg.plugin.canvas.tools import Tool
 from lfseg.plugin.widgets import exporting
-from lfseg.plugin.widgets.objects import ObjectsWidget
-from lfseg.plugin.widgets.regions import LevelWidget, SegmentationWidget
 from lfseg.plugin.widgets.source import SourceWidget
+from lfseg.plugin.widgets.tabs.objects import ObjectsWidget
+from lfseg.plugin.widgets.tabs.regions import LevelWidget, SegmentationWidget
 
 
 def test_open_segment_slide_pick_paint_undo_export_save_and_reopen(window, scene, tmp_path, monkeypatch):

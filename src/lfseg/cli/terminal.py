@@ -8,7 +8,7 @@ from pathlib import Path
 
 from lfseg.core.errors import OutputError
 from lfseg.core.progress import Progress
-from lfseg.io import staging
+from lfseg.io.writing import staging
 
 COMPILE_NOTICE = "Compiling for this machine, which can take a minute. Later runs start at once."
 

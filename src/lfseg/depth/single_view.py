@@ -81,7 +81,7 @@ def estimate_view_disparity(
     field = as_field(field)
     view = field.check_view(view)
     if view != field.centre and not field.cameras.usable[view]:
-        from lfseg.depth.all_views import estimate_disparity  # it imports this module
+        from lfseg.scene.all_views import estimate_disparity  # it imports this module
 
         return np.array(
             estimate_disparity(field, disparity_range=disparity_range, cue=cue, progress=progress)[view]

@@ -17,7 +17,7 @@ from lfseg.core.progress import Progress, report, span
 from lfseg.core.threads import bands, thread_map
 from lfseg.effects.feathering import feather
 from lfseg.effects.pictures import filled
-from lfseg.objects.outlines.outline import grown
+from lfseg.labelling.outlines.outline import grown
 
 #: The radius in pixels of each layer's disc, going away from the plane of focus.
 _RADII = np.concatenate([[0, 1, 2], 3 * 1.4 ** np.arange(22)])

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lfseg.depth import Points
-from lfseg.objects.outlines.outline import grown
+from lfseg.labelling.outlines.outline import grown
+from lfseg.scene import Points
 
 _PAPER, _LEAD = np.array([[252, 251, 247], [24, 24, 29]], np.float32)
 _SIDE = 512  # lengths here are in the pixels of a view of this size, and grow with larger ones

@@ -10,17 +10,17 @@ import numpy as np
 from lfseg.core.colour import decode_gamma, to_lab
 from lfseg.core.lazy import Array, PerView, view_of
 from lfseg.core.progress import Progress, span
-from lfseg.depth import Bundles, find_bundles
+from lfseg.edits.marks import whole_labels
 from lfseg.effects.energy import Energy, minimise
 from lfseg.effects.inputs import checked_number
 from lfseg.effects.outlines import antialiased
 from lfseg.effects.pictures import stored
 from lfseg.effects.texture import affinities, coarse_texture, region_means, surface_ties
 from lfseg.graph import bundle_edges
+from lfseg.labelling.propagate import propagate_labels
 from lfseg.lightfield import LightField, as_field
-from lfseg.objects.marks import whole_labels
-from lfseg.objects.propagate import propagate_labels
-from lfseg.objects.sight import edge_step
+from lfseg.scene import Bundles, find_bundles
+from lfseg.scene.sight import edge_step
 
 #: The paper's alpha, beta and least gamma for weights of 1, in units of the picture's contrast.
 ALPHA, BETA, GAMMA = 0.8, 0.1, 0.2

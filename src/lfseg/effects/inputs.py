@@ -7,8 +7,8 @@ import numpy as np
 
 from lfseg.core.errors import InputError
 from lfseg.core.lazy import Array, PerView, view_of
+from lfseg.labelling.propagate import propagate_labels
 from lfseg.lightfield import LightField
-from lfseg.objects.propagate import propagate_labels
 
 
 def checked_number(value: Any, what: str, low: float = 0, high: float = math.inf) -> float:

@@ -12,12 +12,12 @@ from lfseg.core.colour import to_lab
 from lfseg.core.errors import InputError
 from lfseg.core.lazy import Array, PerView, view_of
 from lfseg.core.progress import Progress, span
-from lfseg.depth import Bundles
 from lfseg.effects.drawing import Eye, ink, pencil, strokes
 from lfseg.effects.flattening import Flattener, derived
 from lfseg.effects.inputs import checked_number, ray_mask
 from lfseg.effects.pictures import stored
 from lfseg.lightfield import LightField, as_field
+from lfseg.scene import Bundles
 
 Style: TypeAlias = Literal["pencil", "abstraction"]
 STYLES: tuple[Style, ...] = get_args(Style)

@@ -8,7 +8,7 @@ import numpy as np
 from lfseg.core.kernels import bare_kernel
 from lfseg.core.lazy import view_of
 from lfseg.core.threads import thread_map
-from lfseg.depth.bundles import Bundles
+from lfseg.scene.bundles import Bundles
 
 _BAND = 1 << 14  # bundles
 

@@ -10,9 +10,9 @@ import numpy as np
 
 from lfseg.core.colour import to_lab
 from lfseg.core.kernels import bare_kernel, inline
-from lfseg.depth.bundles import Bundles
 from lfseg.graph.regions import EDGE, Graph, Record, Single
 from lfseg.lightfield import LightField
+from lfseg.scene.bundles import Bundles
 
 _ONE = np.float32(1)
 

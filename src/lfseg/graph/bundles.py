@@ -8,13 +8,13 @@ from lfseg.core.kernels import bare_kernel
 from lfseg.core.lazy import CACHE_BYTES, view_of
 from lfseg.core.progress import Progress, span
 from lfseg.core.threads import bands, thread_map
-from lfseg.depth.bundles import Bundles
 from lfseg.graph.adjacency import neighbours, reference_views
 from lfseg.graph.affinity import Scales, measure_edges
 from lfseg.graph.contraction import BLOCK_NODES
 from lfseg.graph.points import camera_moments, fill_nodes, z_order
 from lfseg.graph.regions import NODE, STAGE, Block, Graph
 from lfseg.lightfield import LightField
+from lfseg.scene.bundles import Bundles
 
 #: Up to here the index of every view stays in its cache, so counting all rays is nearly free.
 _COUNTED_RAYS = CACHE_BYTES // 4

@@ -9,13 +9,13 @@ from lfseg.core.kernels import bare_kernel
 from lfseg.core.lazy import view_of
 from lfseg.core.progress import Progress, span
 from lfseg.core.threads import bands, thread_map
-from lfseg.depth.bundles import Bundles, Points
-from lfseg.depth.projection import land
 from lfseg.graph.affinity import Scales, measure_edges
 from lfseg.graph.contraction import BLOCK_NODES
 from lfseg.graph.points import camera_moments, fill_nodes, z_order
 from lfseg.graph.regions import NODE, STAGE, Block, Graph, Record
 from lfseg.lightfield import LightField
+from lfseg.scene.bundles import Bundles, Points
+from lfseg.scene.projection import land
 
 #: As much of a `Sight` as `land` reads.
 _PLACE = np.dtype([(name, np.float32) for name in ("position_y", "position_x", "offset_y", "offset_x")])

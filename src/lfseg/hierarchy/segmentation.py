@@ -11,7 +11,6 @@ from lfseg.core.errors import InputError
 from lfseg.core.lazy import Array, PerView, view_of
 from lfseg.core.progress import Progress, span
 from lfseg.core.threads import meanwhile
-from lfseg.depth import find_bundles
 from lfseg.graph.affinity import distances, scene_scales
 from lfseg.graph.bundles import bundle_graph, count_rays, counted_views
 from lfseg.graph.rays import ray_graph
@@ -21,6 +20,7 @@ from lfseg.hierarchy.objective import Terms
 from lfseg.hierarchy.stages import optimise
 from lfseg.hierarchy.tree import Hierarchy, build_tree
 from lfseg.lightfield import LightField, as_field
+from lfseg.scene import find_bundles
 
 MAX_WEIGHT = 1e6
 

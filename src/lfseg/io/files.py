@@ -9,7 +9,7 @@ from lfseg.core.errors import FormatError
 from lfseg.core.lazy import Array
 from lfseg.io.formats import hdf5, matlab, npy, pictures, zarr_store
 from lfseg.io.formats.base import Contents, Entry, Streamed, check_fits, decoding, is_large
-from lfseg.io.names import is_companion, listed
+from lfseg.io.inference.names import is_companion, listed
 
 _READERS = {
     ".npy": npy.contents,

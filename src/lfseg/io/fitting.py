@@ -5,8 +5,8 @@ import numpy as np
 from lfseg.core.errors import InputError
 from lfseg.core.lazy import Array, view_of
 from lfseg.io.formats.base import Streamed
+from lfseg.io.inference.view_order import ViewOrder
 from lfseg.io.part import Part
-from lfseg.io.view_order import ViewOrder
 from lfseg.lightfield import LightField
 
 _COMPARED_VIEWS = 16

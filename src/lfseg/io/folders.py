@@ -12,7 +12,7 @@ from lfseg.core.limits import check_size
 from lfseg.io.files import ARRAY_SUFFIXES, LYTRO_SUFFIXES, load, picture_header
 from lfseg.io.formats import pictures, zarr_store
 from lfseg.io.formats.base import Entry, Streamed, decoding
-from lfseg.io.names import Placed, Series, find_series, is_companion, listed, place, visible
+from lfseg.io.inference.names import Placed, Series, find_series, is_companion, listed, place, visible
 
 _WHOLE_FIELD = re.compile(r"eslf|rectified|_qs\d+x\d+|^lf$", re.IGNORECASE)
 _VIEWS_FOLDER = re.compile(r"images?|imgs?|views|viewpoints.*|rgb|colou?r|inputs?|rectified", re.IGNORECASE)

@@ -9,7 +9,7 @@ import numpy as np
 
 from lfseg.core.errors import FormatError
 from lfseg.core.lazy import Array
-from lfseg.io import files, names, truth
+from lfseg.io import files, truth
 from lfseg.io.fitting import fitted, part_for
 from lfseg.io.formats import pictures, zarr_store
 from lfseg.io.formats.base import (
@@ -24,8 +24,9 @@ from lfseg.io.formats.base import (
     read_note,
     regrid,
 )
+from lfseg.io.inference import names
+from lfseg.io.inference.trials import Layout
 from lfseg.io.painted import painted_labels
-from lfseg.io.trials import Layout
 from lfseg.lightfield import LightField
 
 _USUAL = truth.ARRAYS | {"labels": truth.ARRAYS["labels"] + "|objects"}

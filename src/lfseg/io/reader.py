@@ -15,10 +15,10 @@ from lfseg.geometry.likeness import are_unrelated
 from lfseg.io import files
 from lfseg.io.formats import pictures
 from lfseg.io.formats.base import Streamed, check_fits, naming, regrid
-from lfseg.io.order import Arrangement, infer_grid, infer_order
+from lfseg.io.inference.order import Arrangement, infer_grid, infer_order
+from lfseg.io.inference.view_order import ViewOrder
 from lfseg.io.part import Part, whole_numbers
 from lfseg.io.stored import Grid, Stored, open_stored
-from lfseg.io.view_order import ViewOrder
 from lfseg.lightfield import DepthScale, LightField
 
 SUFFIXES = (*pictures.SUFFIXES, *files.ARRAY_SUFFIXES, *files.LYTRO_SUFFIXES)

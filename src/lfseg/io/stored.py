@@ -11,10 +11,10 @@ from lfseg.core.errors import FormatError
 from lfseg.core.lazy import Array, view_of
 from lfseg.core.limits import check_size
 from lfseg.io import files, folders, truth
-from lfseg.io.axes import Axes, find_axes, lengths
 from lfseg.io.formats import zarr_store
 from lfseg.io.formats.base import Entry, Streamed, decoding, manifest, naming, read_note, without_folder
-from lfseg.io.layout import infer_layout
+from lfseg.io.inference.axes import Axes, find_axes, lengths
+from lfseg.io.inference.layout import infer_layout
 
 Grid = tuple[int, int]
 

@@ -12,9 +12,10 @@ import numpy as np
 
 from lfseg.core.errors import FormatError, LightFieldError
 from lfseg.core.lazy import Array
-from lfseg.io import files, names
+from lfseg.io import files
 from lfseg.io.formats import pictures
 from lfseg.io.formats.base import Contents, Streamed, decoding, mapped, without_folder
+from lfseg.io.inference import names
 from lfseg.lightfield import DepthScale
 
 #: The names of arrays in a file, and, with ``#`` for a number, those of files beside the views; best first.

@@ -7,9 +7,9 @@ import numpy as np
 from lfseg.core.errors import InputError
 from lfseg.core.lazy import Array
 from lfseg.core.progress import Progress
+from lfseg.edits.marks import whole_labels
+from lfseg.labelling.outlines.outline import grown
 from lfseg.metrics.views import each_pair, each_view, find_runs
-from lfseg.objects.marks import whole_labels
-from lfseg.objects.outlines.outline import grown
 
 
 def boundary_recall(labels: Array, truth: Array, tolerance: int = 2, progress: Progress = None) -> float:

@@ -6,10 +6,10 @@ from napari.layers import Layer
 
 from lfseg.core.errors import InputError
 from lfseg.core.lazy import Array, Lookup
+from lfseg.edits.catalogue import Entry
 from lfseg.hierarchy import Hierarchy
 from lfseg.lightfield import LightField
-from lfseg.objects.catalogue import Entry
-from lfseg.plugin.colours import MeanColours
+from lfseg.plugin.canvas.colours import MeanColours
 from lfseg.project import Autosave, Project
 from lfseg.project.selection import DEFAULT_REGIONS
 

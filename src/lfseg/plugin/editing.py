@@ -5,11 +5,11 @@ from typing import Any
 
 from lfseg.core.errors import InputError
 from lfseg.core.progress import Progress
-from lfseg.objects.picking import Mode
+from lfseg.edits.picking import Mode
+from lfseg.plugin.canvas.layers import EDITABLE
+from lfseg.plugin.canvas.orientation import Ray
 from lfseg.plugin.document import Document
-from lfseg.plugin.layers import EDITABLE
 from lfseg.plugin.messages import tell
-from lfseg.plugin.orientation import Ray
 from lfseg.plugin.workbench import Workbench
 
 

@@ -38,8 +38,8 @@ def _layers(project: Project) -> list:
     """A project's layers. If there is a window, its panel opens to receive them."""
     import napari
 
+    from lfseg.plugin.canvas.layers import layer_data, saved_roles
     from lfseg.plugin.document import Document
-    from lfseg.plugin.layers import layer_data, saved_roles
 
     if (viewer := napari.current_viewer()) is not None:
         from lfseg.plugin.widgets.launch import ensure_panel

@@ -10,11 +10,11 @@ import numpy as np
 from lfseg.core.lazy import CACHE_BYTES, view_of
 from lfseg.core.progress import Progress, span
 from lfseg.core.threads import thread_map
-from lfseg.depth.refine import refine_disparity
-from lfseg.plugin.colours import MeanColours
+from lfseg.plugin.canvas.colours import MeanColours
 from lfseg.plugin.document import Document
 from lfseg.plugin.workbench import Workbench
 from lfseg.project import Project
+from lfseg.scene.refine import refine_disparity
 
 _NAPARI_NEEDS = ("pandas", "scipy.ndimage")  # it imports these for its first labels layer
 

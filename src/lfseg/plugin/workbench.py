@@ -10,12 +10,12 @@ from napari.utils.events import Event
 from psygnal import Signal
 
 from lfseg.lightfield import LightField
-from lfseg.plugin import layers
-from lfseg.plugin.display import Display
+from lfseg.plugin.canvas import layers
+from lfseg.plugin.canvas.display import Display
+from lfseg.plugin.canvas.orientation import AXES, Ray
 from lfseg.plugin.document import LINK, Document, Link
 from lfseg.plugin.jobs import Jobs
 from lfseg.plugin.messages import reported, tell
-from lfseg.plugin.orientation import AXES, Ray
 from lfseg.project import Project
 
 

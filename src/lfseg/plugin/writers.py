@@ -9,9 +9,9 @@ from lfseg import io
 from lfseg.core.errors import InputError
 from lfseg.effects import for_display
 from lfseg.lightfield import LightField
+from lfseg.plugin.canvas.orientation import AXES
 from lfseg.plugin.document import LINK, Link
 from lfseg.plugin.exports import writer
-from lfseg.plugin.orientation import AXES
 from lfseg.project import Project
 from lfseg.project.container import SUFFIX
 

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 from lfseg.core.lazy import Array
 from lfseg.core.progress import Progress, span
-from lfseg.depth import Bundles
+from lfseg.edits.history import Edits
+from lfseg.edits.store import Labels
 from lfseg.hierarchy import Hierarchy
+from lfseg.labelling.scribbles import Scribbler
 from lfseg.lightfield import LightField
-from lfseg.objects.history import Edits
-from lfseg.objects.scribbles import Scribbler
-from lfseg.objects.store import Labels
 from lfseg.project.editor import Editor
 from lfseg.project.results import Depth, Results
+from lfseg.scene import Bundles
 
 
 class Preview(NamedTuple):

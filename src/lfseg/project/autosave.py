@@ -17,7 +17,7 @@ from filelock import FileLock, Timeout
 
 from lfseg.core.errors import FormatError, InputError, OutputError
 from lfseg.core.lazy import view_of
-from lfseg.objects.history import Edits
+from lfseg.edits.history import Edits
 from lfseg.project.container import Part, commit, damage_named, read_manifest
 from lfseg.project.parts import read_edits, write_edits
 from lfseg.project.project import Project

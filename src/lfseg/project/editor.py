@@ -6,8 +6,7 @@ from pathlib import Path
 from types import MappingProxyType
 
 from lfseg.core.errors import FormatError, InputError
-from lfseg.io import atomic
-from lfseg.objects.catalogue import (
+from lfseg.edits.catalogue import (
     Catalogue,
     Entry,
     check_label,
@@ -17,9 +16,10 @@ from lfseg.objects.catalogue import (
     updated,
     without,
 )
-from lfseg.objects.history import Edits, History
-from lfseg.objects.store import Labels
-from lfseg.project.canvas import Canvas
+from lfseg.edits.history import Edits, History
+from lfseg.edits.store import Labels
+from lfseg.io import atomic
+from lfseg.project.editable_labels import Canvas
 
 
 class Editor:

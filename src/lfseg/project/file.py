@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from lfseg.core.errors import FormatError, OutputError
 from lfseg.core.progress import Progress, span
+from lfseg.edits.history import Edits
 from lfseg.lightfield import LightField
-from lfseg.objects.history import Edits
 from lfseg.project import parts
 from lfseg.project.container import Part, commit, damage_named, is_project, read_manifest
 from lfseg.project.results import Results

@@ -9,17 +9,17 @@ import numpy as np
 
 from lfseg.core.lazy import Array
 from lfseg.core.progress import Progress, span
-from lfseg.depth import Bundles, Points
+from lfseg.edits.catalogue import check_labels, from_json, to_json
+from lfseg.edits.history import Edits
+from lfseg.edits.runs import Runs
+from lfseg.edits.store import Labels
 from lfseg.geometry import Cameras
 from lfseg.hierarchy import Hierarchy
 from lfseg.lightfield import DepthScale, LightField
-from lfseg.objects.catalogue import check_labels, from_json, to_json
-from lfseg.objects.history import Edits
-from lfseg.objects.runs import Runs
-from lfseg.objects.store import Labels
 from lfseg.project.container import write_group
 from lfseg.project.results import Depth
 from lfseg.project.shards import METADATA, RAY_AXES, open_array, write_array
+from lfseg.scene import Bundles, Points
 
 #: By name, each array with the names of its axes. None stands for an array that is not there.
 _Arrays: TypeAlias = dict[str, tuple[Array | None, Sequence[str]]]

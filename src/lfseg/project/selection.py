@@ -6,11 +6,11 @@ from typing import Any
 from lfseg.core.errors import InputError
 from lfseg.core.lazy import Array
 from lfseg.core.progress import Progress, span
+from lfseg.edits.catalogue import check_label, including
+from lfseg.edits.history import Edits
+from lfseg.edits.picking import Mode, Pick
 from lfseg.hierarchy import Hierarchy
-from lfseg.objects.catalogue import check_label, including
-from lfseg.objects.history import Edits
-from lfseg.objects.picking import Mode, Pick
-from lfseg.objects.propagate import propagate_labels
+from lfseg.labelling.propagate import propagate_labels
 from lfseg.project import strokes
 from lfseg.project.analysis import Analysis
 

@@ -9,12 +9,12 @@ from lfseg.core.errors import InputError
 from lfseg.core.lazy import Array, view_of
 from lfseg.core.progress import Progress
 from lfseg.core.threads import thread_map
-from lfseg.depth import Bundles
+from lfseg.edits.catalogue import check_labels
+from lfseg.edits.runs import Runs
+from lfseg.edits.store import Labels
+from lfseg.labelling.carry import carrier
 from lfseg.lightfield import LightField
-from lfseg.objects.carry import carrier
-from lfseg.objects.catalogue import check_labels
-from lfseg.objects.runs import Runs
-from lfseg.objects.store import Labels
+from lfseg.scene import Bundles
 
 
 def checked_rays(field: LightField, rays: Any) -> np.ndarray:

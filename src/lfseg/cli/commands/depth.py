@@ -64,7 +64,7 @@ def write_depth(
 ) -> None:
     """Read one light field and write its disparity."""
     import lfseg
-    from lfseg.depth import find_bundles
+    from lfseg.scene import find_bundles
 
     field = open_field(source, progress=span(progress, 0, 0.3), **reading)
     scale = scale_in_metres(field, source) if metres else None

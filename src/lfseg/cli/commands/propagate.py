@@ -29,7 +29,7 @@ def write_propagated(source: Path, output: Path, progress: Progress, **settings:
 def _propagate(
     project: "Project", labels: "Array | None", view: tuple[int, int], progress: Progress
 ) -> "Array":
-    from lfseg.objects import propagate_labels
+    from lfseg.labelling import propagate_labels
 
     field = project.field
     labels = field.true_labels if labels is None else labels

@@ -32,9 +32,9 @@ def write_objects(source: Path, output: Path, progress: Progress, **settings: An
 def _solve(
     project: "Project", scribbles: "Array | None", view: tuple[int, int], progress: Progress, use_depth: bool
 ) -> "Array":
-    from lfseg.depth import find_bundles
-    from lfseg.objects.marks import sparse_scribbles
-    from lfseg.objects.scribbles import Scribbler, label_values
+    from lfseg.edits.marks import sparse_scribbles
+    from lfseg.labelling.scribbles import Scribbler, label_values
+    from lfseg.scene import find_bundles
 
     if scribbles is None and project.scribbles.is_empty:
         raise InputError("There are no scribbles. Name a picture of them with --scribbles.")

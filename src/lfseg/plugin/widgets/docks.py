@@ -18,17 +18,18 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 
-from lfseg.plugin import files, tools
-from lfseg.plugin.widgets.depth import DepthWidget
-from lfseg.plugin.widgets.effects import EffectsWidget
-from lfseg.plugin.widgets.explore import ExploreWidget
+from lfseg.plugin import files
+from lfseg.plugin.canvas import tools
 from lfseg.plugin.widgets.importing import ImportWidget
-from lfseg.plugin.widgets.objects import ObjectsWidget
-from lfseg.plugin.widgets.regions import LevelWidget, SegmentationWidget
 from lfseg.plugin.widgets.running import workbench_of
 from lfseg.plugin.widgets.section import SPACING, Section
 from lfseg.plugin.widgets.source import SourceWidget
 from lfseg.plugin.widgets.status import StatusWidget
+from lfseg.plugin.widgets.tabs.depth import DepthWidget
+from lfseg.plugin.widgets.tabs.effects import EffectsWidget
+from lfseg.plugin.widgets.tabs.explore import ExploreWidget
+from lfseg.plugin.widgets.tabs.objects import ObjectsWidget
+from lfseg.plugin.widgets.tabs.regions import LevelWidget, SegmentationWidget
 from lfseg.plugin.workbench import Workbench
 
 _WIDTH = 360

@@ -6,7 +6,7 @@ from pathlib import Path
 from qtpy.QtWidgets import QMenu
 
 from lfseg.plugin import files
-from lfseg.plugin.controls import perform
+from lfseg.plugin.canvas.controls import perform
 from lfseg.plugin.document import Document
 from lfseg.plugin.exports import Export, writer
 from lfseg.plugin.messages import tell

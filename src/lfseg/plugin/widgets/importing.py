@@ -10,7 +10,7 @@ from qtpy.QtWidgets import QDialog, QPlainTextEdit, QVBoxLayout, QWidget
 from lfseg.core.errors import Cancelled, InputError, LightFieldError
 from lfseg.core.progress import Progress
 from lfseg.io import read
-from lfseg.io.view_order import ViewOrder
+from lfseg.io.inference.view_order import ViewOrder
 from lfseg.lightfield import LightField
 from lfseg.plugin.messages import without_flags
 from lfseg.plugin.widgets.preview import Preview

@@ -6,7 +6,7 @@ from qtpy.QtGui import QImage, QMouseEvent, QPainter, QPaintEvent
 from qtpy.QtWidgets import QWidget
 
 from lfseg.lightfield import LightField, View
-from lfseg.plugin.epis import epi_picture
+from lfseg.plugin.canvas.epis import epi_picture
 from lfseg.plugin.messages import reported
 from lfseg.plugin.widgets.strips import cell_at, to_qimage
 

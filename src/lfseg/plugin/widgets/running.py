@@ -8,7 +8,8 @@ from napari.components import ViewerModel
 from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QApplication
 
-from lfseg.plugin import controls, files, scripts
+from lfseg.plugin import files, outside_changes
+from lfseg.plugin.canvas import controls
 from lfseg.plugin.document import Document
 from lfseg.plugin.results import prepare
 from lfseg.plugin.workbench import Workbench
@@ -59,7 +60,7 @@ class _Running(Workbench):
             self._polling.stop()
 
     def _watch(self) -> None:
-        scripts.catch_up(self)
+        outside_changes.catch_up(self)
 
     def _autosave(self) -> None:
         files.autosave(self)

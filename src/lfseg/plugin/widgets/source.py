@@ -9,8 +9,9 @@ from napari.layers import Image
 from qtpy.QtWidgets import QComboBox, QMenu, QSizePolicy
 
 from lfseg.lightfield import LightField
-from lfseg.plugin import files, own_layers
-from lfseg.plugin.controls import perform
+from lfseg.plugin import files
+from lfseg.plugin.canvas import own_layers
+from lfseg.plugin.canvas.controls import perform
 from lfseg.plugin.document import Document
 from lfseg.plugin.messages import plain, reported, without_flags
 from lfseg.plugin.widgets.exporting import save_project

@@ -8,7 +8,7 @@ from qtpy.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QPen
 from qtpy.QtWidgets import QSizePolicy, QWidget
 
 from lfseg.lightfield import View
-from lfseg.plugin.epis import Epi
+from lfseg.plugin.canvas.epis import Epi
 
 _MARK = QColor(255, 214, 10)
 _STRIP_HEIGHT = 36

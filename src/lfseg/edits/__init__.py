@@ -1,0 +1,1 @@
+"""What the user made: objects and scribbles, kept ray by ray under one undo history."""

@@ -1,0 +1,105 @@
+"""One undo history over everything that a user makes by hand."""
+
+import threading
+from collections.abc import Callable
+from typing import NamedTuple
+
+from lfseg.edits.catalogue import Catalogue
+from lfseg.edits.picking import Pick
+from lfseg.edits.store import Labels
+
+MAX_STEPS = 1000
+MAX_BYTES = 512 << 20
+
+
+class Edits(NamedTuple):
+    """One state. States share whatever did not change between them."""
+
+    objects: Labels
+    scribbles: Labels
+    catalogue: Catalogue
+    #: The pick that made these objects, while it can still be extended, grown and shrunk.
+    pick: Pick | None = None
+
+    @classmethod
+    def blank(cls, shape: tuple[int, ...]) -> "Edits":
+        """No objects and no scribbles."""
+        return cls(Labels(shape), Labels(shape), {})
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether there is nothing to lose. Every label of the objects is in the catalogue."""
+        return not self.catalogue and self.scribbles.is_empty
+
+    def same_as(self, other: "Edits") -> bool:
+        """Whether no edit lies between the two."""
+        same_rays = self.objects is other.objects and self.scribbles is other.scribbles
+        return same_rays and self.catalogue == other.catalogue
+
+
+class _Step(NamedTuple):
+    before: Edits
+    nbytes: int
+
+
+class History:
+    """The present `Edits`, and those that undo and redo lead to. Any thread may read and edit."""
+
+    def __init__(self, edits: Edits) -> None:
+        self.edits = edits
+        #: The state before the stroke that is being drawn, if one is.
+        self.stroke_start: Edits | None = None
+        self.lock = threading.RLock()
+        self._past: list[_Step] = []
+        self._future: list[Edits] = []
+
+    @property
+    def can_undo(self) -> bool:
+        return bool(self._past)
+
+    @property
+    def can_redo(self) -> bool:
+        return bool(self._future)
+
+    def apply(self, change: Callable[[Edits], Edits], amend: bool = False) -> None:
+        """Make a new step, or `amend` the last. A change that raises, or changes nothing, leaves no step."""
+        with self.lock:
+            before, after = self.edits, change(self.edits)
+            if after.same_as(before):
+                return
+            if after.pick is before.pick and after.objects is not before.objects:
+                after = after._replace(pick=None)
+            self._record(self._past.pop().before if amend and self._past else before, after)
+            self._future.clear()
+
+    def dab(self, change: Callable[[Edits], Edits]) -> None:
+        """Add to the open stroke, or open one. Any other step, undo or redo ends it."""
+        with self.lock:
+            before, start = self.edits, self.stroke_start
+            self.apply(change, amend=start is not None)
+            if self.edits is not before:
+                self.stroke_start = start or before
+
+    def undo(self) -> bool:
+        with self.lock:
+            if not self._past:
+                return False
+            self._future.append(self.edits)
+            self.edits, self.stroke_start = self._past.pop().before, None
+            return True
+
+    def redo(self) -> bool:
+        with self.lock:
+            if not self._future:
+                return False
+            self._record(self.edits, self._future.pop())
+            return True
+
+    def _record(self, before: Edits, after: Edits) -> None:
+        nbytes = before.objects.bytes_beyond(after.objects) + before.scribbles.bytes_beyond(after.scribbles)
+        self._past.append(_Step(before, nbytes))
+        self.edits, self.stroke_start = after, None
+        while len(self._past) > 1 and (
+            len(self._past) > MAX_STEPS or sum(step.nbytes for step in self._past) > MAX_BYTES
+        ):
+            del self._past[0]

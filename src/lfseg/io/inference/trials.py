@@ -1,0 +1,165 @@
+"""Layouts of one image, judged by the parallax of the views that they cut it into."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from lfseg.geometry.survey import Survey
+from lfseg.io.inference.order import CONVINCING, readings
+from lfseg.io.inference.periods import has_lattice
+from lfseg.lightfield import LightField
+
+_PLAUSIBLE = 0.15  # the least quality of a layout
+_EVIDENT = 0.35  # the least for a pitch that was guessed, or is one of _FEIGNED
+_FEIGNED = (2, 8, 16)  # by a Bayer filter, or by JPEG's blocks
+_SURE = 0.7  # the quality of a square grid that ends the search
+_GUESSED = 0.75  # how far a guessed layout is believed
+_NEARLY, _NEARLY_LINE = 0.62, 0.4  # of a coarser layout's quality
+_EXACT = 0.002  # the shortfall of correlation that counts as none
+_ONE_LINE = 0.6  # how far lenslets of one row or column are believed
+_EVEN = 0.3  # the least spacing of lenslet views, of the greatest
+_QUILT_MARGIN = 0.1  # of agreement
+_OFF_PHOTO = 0.2  # pixels by which a track must differ from any that a plain photo could give
+_ENOUGH = 0.15  # the share of the tracks that must, of those that move
+_STILL = 0.05  # pixels
+
+
+class Layout(NamedTuple):
+    """Lenslet, mosaic or quilt, and the ``(rows, cols)`` of pixels under a lenslet, or of tiles."""
+
+    kind: str
+    grid: tuple[int, int]
+
+    def split(self, image: np.ndarray) -> np.ndarray:
+        """The views in an ``(H, W)`` or ``(H, W, C)`` image. A quilt gives one row, from its bottom left."""
+        rows, cols = self.grid
+        height, width = image.shape[0] // rows, image.shape[1] // cols
+        rest = image.shape[2:]
+        if self.kind == "lenslet":
+            cells = image[: height * rows, : width * cols].reshape(height, rows, width, cols, *rest)
+            return np.moveaxis(cells, (1, 3), (0, 1))
+        # What is left over lies at the top of a quilt, which is filled from the bottom.
+        top = image.shape[0] - height * rows if self.kind == "quilt" else 0
+        tiles = image[top : top + height * rows, : width * cols].reshape(rows, height, cols, width, *rest)
+        tiles = tiles.swapaxes(1, 2)
+        return tiles[::-1].reshape(1, -1, height, width, *rest) if self.kind == "quilt" else tiles
+
+
+class _Trial(NamedTuple):
+    layout: Layout
+    #: Up to 1: how much of the centre view regular parallax finds in its neighbours.
+    quality: float = 0.0
+    #: That, weighed by how exactly the views match, and by how many of them the parallax predicts.
+    merit: float = 0.0
+
+
+class Trials:
+    """The layouts of an image that were tried, and those that proved plausible."""
+
+    def __init__(self, image: np.ndarray) -> None:
+        self.image = image
+        self._tried: set[Layout] = set()
+        self._plausible: list[_Trial] = []
+
+    def add(self, layouts: list[Layout], *, guessed: bool = False) -> None:
+        """Try layouts. Among many that were only guessed one may fit by chance, so they count for less."""
+        trust, least = (_GUESSED, _EVIDENT) if guessed else (1, _PLAUSIBLE)
+        for layout in layouts:
+            if layout not in self._tried and not self._outdone(_Trial(layout, trust)):
+                self._tried.add(layout)
+                found, quality, merit = (_as_lenslets if layout.kind == "lenslet" else _as_tiles)(
+                    self.image, layout
+                )
+                if quality >= least:
+                    self._plausible.append(_Trial(found, trust * quality, trust * merit))
+
+    def ranked(self) -> list[_Trial]:
+        """The plausible layouts, best first."""
+        return sorted(
+            (each for each in self._plausible if not self._outdone(each)), key=lambda each: -each.merit
+        )
+
+    def sure(self) -> Layout | None:
+        """The best layout, if it is square and so good that only a finer one could beat it."""
+        best = self.ranked()[:1]
+        return next(
+            (layout for layout, quality, _ in best if len(set(layout.grid)) == 1 and quality > _SURE), None
+        )
+
+    def _outdone(self, coarse: _Trial) -> bool:
+        """Whole rows of a mosaic make a light field too, so a finer layout wins though it tracks worse."""
+        least = coarse.quality * (_NEARLY_LINE if 1 in coarse.layout.grid else _NEARLY)
+        return any(refines(each.layout, coarse.layout) and each.quality > least for each in self._plausible)
+
+
+def refines(fine: Layout, coarse: Layout) -> bool:
+    """Whether each view of `coarse` is made of several of `fine`."""
+    alike = (fine.kind == "lenslet") == (coarse.kind == "lenslet")
+    return alike and fine.grid != coarse.grid and not np.mod(fine.grid, coarse.grid).any()
+
+
+def _survey(image: np.ndarray, layout: Layout) -> Survey:
+    return Survey(LightField(layout.split(np.atleast_3d(image))).picture, layout.grid)
+
+
+def _judged(layout: Layout, survey: Survey, agreement: float) -> _Trial:
+    if agreement < CONVINCING:
+        return _Trial(layout)
+    beside = np.abs(survey.tracks.views - survey.tracker.view).sum(1) == 1
+    quality = agreement**2 * float(survey.explained[beside].mean(1).min())
+    # Along one line of views, a free disparity for each point explains many chance matches.
+    if 1 in layout.grid:
+        quality *= quality * (_ONE_LINE if layout.kind == "lenslet" else 1)
+    mismatches = 1 - survey.tracks.scores[beside][survey.explained[beside]]
+    exactness = float(-np.log(mismatches + _EXACT).sum()) / max(len(mismatches), 1)
+    return _Trial(layout, quality, quality * exactness**2 * (1 - 1 / math.prod(layout.grid)))
+
+
+def has_aperture(image: np.ndarray, layout: Layout) -> bool:
+    """Whether the corner views are black, or blown out as where the image was divided by a flat field."""
+    rows, cols = layout.grid
+    if min(rows, cols) < 5:
+        return False
+    views = layout.split(np.atleast_3d(image))
+    stride = max(min(views.shape[2:4]) // 32, 1)
+    means = views[:, :, ::stride, ::stride, :3].mean((2, 3, 4))
+    corners, middle = means[:: rows - 1, :: cols - 1], means[rows // 2, cols // 2]
+    return bool(2 * corners.max() < middle or corners.min() > 2 * middle)
+
+
+def _as_lenslets(image: np.ndarray, layout: Layout) -> _Trial:
+    if has_aperture(image, layout):
+        return _Trial(layout, 1.0, math.inf)
+    if np.atleast_3d(image).shape[2] == 1 and has_lattice(image, besides=layout.grid):
+        return _Trial(layout)
+    # Any photo splits into views that shift by one pixel over the grid, or by less if it is blocky.
+    survey = _survey(image, layout)
+    tracks = survey.tracks
+    photo = np.subtract(survey.tracker.view, tracks.views[:, None]) / layout.grid / survey.tracker.scale
+    beyond = np.abs(tracks.shifts - np.clip(tracks.shifts, np.minimum(photo, 0), np.maximum(photo, 0)))
+    unlike = (beyond > _OFF_PHOTO).any(2) & survey.explained
+    moved = tracks.found & (np.abs(tracks.shifts).max(2) > _STILL)
+    for axis in np.flatnonzero(np.greater(layout.grid, 1)):
+        line = photo[:, 0, 1 - axis] == 0
+        if unlike[line].sum() <= _ENOUGH * max(moved[line].sum(), tracks.found[line].sum() / 5):
+            return _Trial(layout)
+    # Lenslets are evenly spaced. A multiple of the pitch is not, and a false axis has no parallax at all.
+    row, col = survey.tracker.view
+    steps = np.abs(np.concatenate([np.arange(layout.grid[0]) - row, np.arange(layout.grid[1]) - col]))
+    lengths = np.hypot(*np.vstack([survey.places[:, col], survey.places[row]]).T)
+    known = (steps > 0) & np.isfinite(lengths)
+    spacings = lengths[known] / steps[known]
+    if spacings.min(initial=np.inf) < _EVEN * spacings.max(initial=0):
+        return _Trial(layout)
+    trial = _judged(layout, survey, readings(survey.places, layout.grid)[0].agreement)
+    return _Trial(layout) if max(layout.grid) in _FEIGNED and trial.quality < _EVIDENT else trial
+
+
+def _as_tiles(image: np.ndarray, layout: Layout) -> _Trial:
+    survey = _survey(image, layout)
+    as_mosaic = readings(survey.places, layout.grid)[0].agreement
+    as_quilt = readings(survey.places[::-1], (1, math.prod(layout.grid)))[0].agreement
+    if as_quilt > as_mosaic + _QUILT_MARGIN:
+        return _judged(Layout("quilt", layout.grid), survey, as_quilt)
+    return _judged(layout, survey, as_mosaic)

@@ -1,0 +1,68 @@
+"""Carry the labels of one view to all views."""
+
+from typing import Any
+
+import numpy as np
+
+from lfseg.core.errors import InputError
+from lfseg.core.lazy import Array, PerView
+from lfseg.core.progress import Progress, report, span
+from lfseg.edits.marks import whole_labels
+from lfseg.labelling.hidden_labels import label_hidden
+from lfseg.labelling.outlines.free_rays import label_rays, label_seen
+from lfseg.labelling.outlines.matting import matte
+from lfseg.labelling.outlines.outline import Outline, near_boundaries
+from lfseg.labelling.outlines.witnesses import Witnesses
+from lfseg.lightfield import LightField, as_field
+from lfseg.scene import find_bundles
+from lfseg.scene.sight import edge_step, index_of
+
+
+def propagate_labels(
+    field: LightField | Array,
+    labels: Array,
+    disparity: Array | None = None,
+    *,
+    view: Any = None,
+    progress: Progress = None,
+) -> PerView:
+    """Carry the labels of one view to all views.
+
+    A label hides those behind it. What the labelled view cannot see takes the label of the surface that it
+    continues. 0 is carried like any other label, and the labelled view is left as it is.
+
+    Parameters
+    ----------
+    field
+        A `LightField`, or an array ``(rows, cols, H, W)`` or ``(rows, cols, H, W, C)``.
+    labels
+        ``(H, W)`` whole numbers, or a mask.
+    disparity
+        ``(H, W)`` for the centre view, or 4D. It is estimated if not given.
+    view
+        The ``(row, col)`` that was labelled; the centre by default.
+    progress
+        Called as ``progress(stage, fraction)``. What it raises ends the call.
+
+    Returns
+    -------
+    array
+        Lazy ``(rows, cols, H, W)``, in the values of `labels`.
+    """
+    field = as_field(field)
+    view = field.check_view(view)
+    if tuple(np.shape(labels)) != field.size:
+        raise InputError(f"The labels must have the shape of one view, {field.size}, not {np.shape(labels)}.")
+    labels = whole_labels(labels, "labels")
+    values = np.unique(labels)
+    bundles = find_bundles(field, disparity, span(progress, 0, 0.7))
+    ids = np.ascontiguousarray(values.searchsorted(labels), np.int32)
+    outline = Outline.of(ids, bundles.points.disparity.take(index_of(bundles, view)))
+    rim, witnesses = near_boundaries(ids, 1), Witnesses.of(field, view)
+    outline.lean_on(
+        rim, matte(outline, witnesses, edge_step(field, bundles), rim, span(progress, 0.7, 0.8)).share
+    )
+    labelling, hidden = label_seen(field, bundles, view, outline)
+    of_bundle = label_hidden(field, bundles, view, labelling, hidden, span(progress, 0.8, 1))
+    report(progress, "Carrying labels", 1.0)
+    return label_rays(field, bundles, view, labelling._replace(labels=of_bundle), values)

@@ -1,0 +1,118 @@
+"""The mouse and the keys."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from lfseg.edits.picking import Mode
+from lfseg.plugin import editing, outside_changes
+from lfseg.plugin.canvas import tools
+from lfseg.plugin.canvas.orientation import Orientation, ray_at, rays_along
+from lfseg.plugin.canvas.tools import Tool
+from lfseg.plugin.document import Document
+from lfseg.plugin.messages import reported
+from lfseg.plugin.workbench import Workbench
+
+Action: TypeAlias = Callable[[Workbench, Document], object]
+
+TURN_KEYS = {
+    Orientation.VIEW: "Q",
+    Orientation.HORIZONTAL: "H",
+    Orientation.VERTICAL: "J",
+    Orientation.PATCH: "K",
+}
+_CLICK_SLOP = 4  # screen pixels by which the pointer may move in a click
+_LEVEL_STEP = 1.25
+
+
+def _toggle(bench: Workbench, document: Document, orientation: Orientation) -> None:
+    back = bench.turntable.orientation is orientation
+    bench.turntable.turn(Orientation.VIEW if back else orientation, document.layers["views"])
+
+
+def _slide(bench: Workbench, document: Document, factor: float) -> None:
+    rounded = np.ceil if factor > 1 else np.floor
+    bench.set_level(document, max(1, int(rounded(document.regions * factor))))
+
+
+KEYS: dict[str, Action] = {
+    **{key: partial(_toggle, orientation=each) for each, key in TURN_KEYS.items()},
+    ",": partial(_slide, factor=1 / _LEVEL_STEP),
+    ".": partial(_slide, factor=_LEVEL_STEP),
+    "G": partial(editing.step, grow=True),
+    "Shift-G": partial(editing.step, grow=False),
+    "N": editing.new_object,
+    "S": partial(tools.use, tool=Tool.SCRIBBLE),
+    "Shift-S": partial(tools.use, tool=Tool.BACKGROUND),
+    "W": editing.commit,
+    "Shift-W": editing.clear_scribbles,
+    "Control-Z": editing.undo,
+    "Control-Shift-Z": editing.redo,
+}
+
+
+def perform(bench: Workbench, action: Action) -> None:
+    """Do something to the current light field, if there is one."""
+    if bench.current is not None:
+        with reported():
+            action(bench, bench.current)
+
+
+def bind(bench: Workbench) -> None:
+    """Give a workbench its viewer's mouse and keys. Through them, the viewer also keeps it alive."""
+    for key, action in KEYS.items():
+        with suppress(ValueError):  # a key that the user or another plugin has bound stays theirs
+            bench.viewer.bind_key(key, lambda _, action=action: perform(bench, action))
+    bench.viewer.mouse_drag_callbacks.extend([partial(_hold, bench), partial(_drag, bench)])
+    bench.linked.connect(lambda document, role: tools.wire(bench, document, role))
+    bench.linked.connect(lambda document, role: outside_changes.watch_data(bench, document, role))
+
+
+def _hold(bench: Workbench, viewer: Any, event: Any) -> Iterator[None]:
+    bench.dragging = True
+    while event.type != "mouse_release":
+        yield
+    bench.dragging = False
+
+
+def _drag(bench: Workbench, viewer: Any, event: Any) -> Iterator[None]:
+    document, on_click, active = bench.current, bench.on_click, viewer.layers.selection.active
+    if document is None or event.button != 1 or viewer.dims.ndisplay != 2 or "Alt" in event.modifiers:
+        return
+    if tools.tool_in_use(bench) is not Tool.PICK and not (on_click and active.mode == "pan_zoom"):
+        return
+    if event.modifiers and on_click is None:
+        yield from _collect(bench, document, event, "add" if "Shift" in event.modifiers else "remove")
+        return
+    ray, start = ray_at(document.layers["views"], event.position), np.array(event.pos)
+    while event.type != "mouse_release":
+        yield
+        if np.abs(event.pos - start).max() > _CLICK_SLOP:
+            return  # the camera pans
+    if ray is not None:
+        bench.turntable.anchor = ray
+        with reported():
+            if on_click is not None:
+                on_click(ray)
+            else:
+                editing.click(bench, document, ray)
+
+
+def _collect(bench: Workbench, document: Document, event: Any, mode: Mode) -> Iterator[None]:
+    """Pick each region on the pointer's path, as one step of undo."""
+    views, last, begun = document.layers["views"], None, False
+    while True:
+        here = tuple(event.position)
+        if here != last and (rays := rays_along(views, last or here, here)):
+            bench.turntable.anchor = rays[-1]
+            with reported():
+                editing.pick(bench, document, rays, mode, extend=begun)
+            begun = True
+        if event.type == "mouse_release":
+            bench.changed.emit()
+            return
+        last = here
+        yield

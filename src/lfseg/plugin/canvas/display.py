@@ -1,0 +1,153 @@
+"""The layers of the open light fields: adding them in their place, showing, hiding and redrawing them."""
+
+from typing import Any
+
+import numpy as np
+from napari.components import ViewerModel
+from napari.layers import Image, Layer
+from psygnal import Signal
+
+from lfseg.lightfield import LightField, View
+from lfseg.plugin.canvas import layers
+from lfseg.plugin.canvas.orientation import Orientation, Turntable
+from lfseg.plugin.document import Document
+
+
+class Display:
+    """Light fields all lie in one place, so only the layers of the `current` one are shown."""
+
+    #: The current light field, its results or its objects have changed.
+    changed = Signal()
+    #: A layer has been redrawn. This alone is emitted for a step of the level.
+    redrawn = Signal()
+
+    def __init__(self, viewer: ViewerModel) -> None:
+        self.viewer = viewer
+        self.turntable = Turntable(viewer)
+        self.documents: list[Document] = []
+        self.current: Document | None = None
+        self._adding = False
+        viewer.dims.events.order.connect(self._turned)
+
+    @property
+    def view(self) -> View:
+        """The view that the canvas shows, or that its EPI passes through."""
+        assert self.current is not None
+        return self.turntable.focus(self.current.layers["views"])[:2]
+
+    def choose(self, document: Document | None) -> None:
+        """Make a light field current."""
+        old, self.current = self.current, document
+        if document is old:
+            return
+        if old is not None:
+            old.put_away = [role for role, layer in old.layers.items() if layer.visible]
+            for role in old.put_away:
+                old.layers[role].visible = False
+        if document is not None:
+            for role in set(document.put_away) & document.layers.keys():
+                document.layers[role].visible = True
+            views = document.layers["views"]
+            if self.viewer.layers.selection.active not in document.layers.values():
+                self.viewer.layers.selection.active = document.layers.get("objects", views)
+            height, width = document.field.size
+            self.turntable.start_at(views, (*document.field.centre, height // 2, width // 2))
+        self.changed.emit()
+
+    def layer(self, document: Document, role: str) -> Layer:
+        """One layer of a light field. It is added if it is not there yet, or was deleted."""
+        if role not in document.layers:
+            self._add(layers.layer_data(document, role), document, role)
+        return document.layers[role]
+
+    def redraw(self, document: Document) -> None:
+        """Bring a light field's layers up to date with its project."""
+        document.drawn = document.state
+        for role, layer in list(document.layers.items()):
+            layers.update(document, role, layer)
+        self.redrawn.emit()
+
+    def refresh(self, document: Document) -> None:
+        """Bring the layers and the widgets up to date."""
+        self.redraw(document)
+        self.changed.emit()
+
+    def show_result(self, document: Document, role: str, data: Any, view: View | None = None) -> None:
+        """Show a `LightField`, or one picture of a `view`, as a layer. It replaces the last of that role."""
+        if document not in self.documents:
+            return
+        views = document.layers["views"]
+        field = (
+            data
+            if isinstance(data, LightField)
+            else LightField(np.atleast_3d(data)[None, None], linear=document.field.linear)
+        )
+        data, settings = layers.picture_data(field)
+        corner = (0, 0) if field.grid == document.field.grid else document.field.check_view(view)
+        settings["translate"] = views.data_to_world((*corner, 0, 0))
+        layer = document.layers.get(role)
+        if layer is not None and layer.rgb == settings["rgb"]:
+            layer.data = data
+            for name in ("translate", "contrast_limits", "gamma"):
+                if not np.array_equal(getattr(layer, name), settings[name]):
+                    setattr(layer, name, settings[name])
+        else:
+            if layer is not None:
+                self.viewer.layers.remove(layer)
+            self._add((data, layers.common_settings(document, role) | settings, "image"), document, role)
+        self.bring_forward(document, role)
+
+    def bring_forward(self, document: Document, role: str) -> None:
+        """Show a layer. Labels go on top of the views and of each other; another picture is shown alone."""
+        wanted = self.layer(document, role)
+        for other, layer in document.layers.items():
+            if other == "views" or layer is wanted:
+                self.set_visible(document, other, True)
+            elif isinstance(layer, Image) or (isinstance(wanted, Image) and role != "views"):
+                self.set_visible(document, other, False)
+
+    def set_visible(self, document: Document, role: str, visible: bool) -> None:
+        """Show or hide a layer: now, or when its light field is next the current one."""
+        layer = self.layer(document, role)
+        if document is not self.current:
+            document.put_away = [each for each in document.put_away if each != role] + [role] * visible
+        elif layer.visible != visible:
+            layer.visible = visible
+
+    def show_level(self, document: Document) -> None:
+        """Put the regions in front, in their style, with the objects on top."""
+        # A contour is a ray wide, which in an angular patch is a whole cell.
+        lines = document.style == "contours" and self.turntable.orientation is not Orientation.PATCH
+        self.set_visible(document, "contours", lines)
+        self.set_visible(document, "regions", not lines)
+        self.bring_forward(document, "objects")
+
+    def set_level(self, document: Document, count: int) -> None:
+        """Go to so many regions, and show them if they are hidden."""
+        document.regions = count
+        self.redraw(document)
+        if document.project.hierarchy is not None and not document.shows_level:
+            self.show_level(document)
+
+    def _turned(self) -> None:
+        if (document := self.current) is not None and document.style == "contours" and document.shows_level:
+            self.show_level(document)
+
+    def _add(self, data: layers.LayerData, document: Document | None = None, role: str = "") -> None:
+        """Add a layer. With a `document`, it goes to its place among the others, and the selection stays."""
+        layer = Layer.create(*data)
+        if document is None:
+            self.viewer.add_layer(layer)
+            return
+        rank = {name: place for place, name in enumerate(layers.ROLES)}
+        below = [each for name, each in document.layers.items() if rank.get(name, 0.5) <= rank.get(role, 0.5)]
+        active = self.viewer.layers.selection.active
+        if document is not self.current and layer.visible:
+            layer.visible = False
+            document.put_away.append(role)
+        self._adding = True
+        try:
+            self.viewer.layers.insert(max(map(self.viewer.layers.index, below)) + 1, layer)
+            self.viewer.layers.selection.active = active
+        finally:
+            self._adding = False

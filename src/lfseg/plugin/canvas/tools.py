@@ -1,0 +1,136 @@
+"""The tools, which are napari's own modes on our layers, and the strokes that they make."""
+
+from collections.abc import Callable
+from enum import Enum
+from functools import partial
+
+from napari.layers import Labels
+
+from lfseg.core.progress import Progress
+from lfseg.plugin import editing
+from lfseg.plugin.canvas.layers import EDITABLE
+from lfseg.plugin.document import BACKGROUND, LINK, Document
+from lfseg.plugin.messages import reported
+from lfseg.plugin.results import prepare
+from lfseg.plugin.workbench import Workbench
+
+_BACKGROUND_NUMBER = 255  # if it is free: out of the way of the numbers of objects
+_SCRIBBLE_WIDTH = 1 / 80  # of a view's longer side
+
+
+class Tool(Enum):
+    PICK = "Pick"
+    BRUSH = "Brush"
+    ERASER = "Erase"
+    SCRIBBLE = "Scribble"
+    BACKGROUND = "Background"
+
+
+def tool_in_use(bench: Workbench) -> Tool | None:
+    """What the mouse does, as told by napari's active layer and its mode."""
+    document, layer = bench.current, bench.viewer.layers.selection.active
+    if document is None or (layer is not None and layer not in document.layers.values()):
+        return None
+    if layer is None or layer.mode == "pan_zoom":
+        return Tool.PICK
+    role = next(role for role, each in document.layers.items() if each is layer)
+    if role == "scribbles":
+        return Tool.BACKGROUND if layer.selected_label == document.background else Tool.SCRIBBLE
+    if role == "objects" and layer.mode in ("paint", "erase", "fill", "polygon"):
+        return Tool.ERASER if layer.mode == "erase" else Tool.BRUSH
+    return None
+
+
+def use(bench: Workbench, document: Document, tool: Tool) -> None:
+    """Select the layer and the mode that make up a tool."""
+    role = "scribbles" if tool in (Tool.SCRIBBLE, Tool.BACKGROUND) else "objects"
+    if tool is Tool.BACKGROUND and document.background is None:
+        taken = _BACKGROUND_NUMBER in document.project.catalogue
+        document.project.describe(document.unused_number() if taken else _BACKGROUND_NUMBER, *BACKGROUND)
+    bench.on_click = None
+    bench.bring_forward(document, role)
+    bench.set_visible(document, "objects", True)
+    if tool is Tool.PICK and document.project.hierarchy is not None:
+        bench.show_level(document)
+    for each in {"regions", "contours"} & document.layers.keys() if role == "scribbles" else ():
+        bench.set_visible(document, each, False)  # they would hide the outline of the preview
+    for each in {"scribbles", "preview"} & document.layers.keys() - {role}:
+        bench.set_visible(document, each, not document.project.scribbles.is_empty)
+    bench.redraw(document)
+    layer = bench.viewer.layers.selection.active = document.layers[role]
+    layer.mode = {Tool.PICK: "pan_zoom", Tool.ERASER: "erase"}.get(tool, "paint")
+    layer.selected_label = document.background if tool is Tool.BACKGROUND else document.label
+    if tool is not Tool.PICK and document.project.bundles is None:
+        _with_depth(bench, document, lambda: None)
+    bench.changed.emit()
+
+
+def wire(bench: Workbench, document: Document, role: str) -> None:
+    """Connect a new layer's strokes, label and undo to the project."""
+    layer = document.layers[role]
+    if not isinstance(layer, Labels):
+        return
+    # napari's own history knows only the slice that was painted. Its keys call these two methods.
+    layer.undo, layer.redo = partial(editing.undo, bench, document), partial(editing.redo, bench, document)
+    layer.events.mode.connect(lambda _: bench.changed.emit())
+    if role not in EDITABLE:
+        layer.editable = False
+        # napari makes a layer editable again whenever its data or the number of axes shown changes.
+        layer.events.editable.connect(lambda _: setattr(layer, "editable", LINK not in layer.metadata))
+        return
+    layer.selected_label = document.label
+    layer.bind_key("M", lambda _: editing.new_object(bench, document))  # napari's key for a new label
+    layer.events.paint.connect(lambda _: _painted(bench, document, layer))
+    _follow_label(bench, document, layer)
+    if role == "scribbles":
+        layer.brush_size = max(1, round(max(document.field.size) * _SCRIBBLE_WIDTH))
+        if not document.project.scribbles.is_empty and document.preview is None:
+            editing.update_preview(bench, document)
+
+
+def _follow_label(bench: Workbench, document: Document, layer: Labels) -> None:
+    """Follow napari's own label box and colour picker."""
+    known = layer.selected_label
+
+    def announced(_: object) -> None:
+        nonlocal known
+        old, known = known, int(layer.selected_label)
+        # napari also announces the label, unchanged, with each new colour map.
+        if known > 0 and known not in (old, document.label, document.background):
+            editing.choose(bench, document, [known])
+
+    layer.events.selected_label.connect(announced)
+
+
+def _painted(bench: Workbench, document: Document, layer: Labels) -> None:
+    """The brush reports after its last write, but a polygon or a scripted fill before its only one."""
+    if not layer.data.wet:
+        layer.data.after_write = partial(_painted, bench, document, layer)
+        return
+    layer.data.wet = False
+    project, carry = document.project, document.carry and layer is document.layers.get("objects")
+
+    def end() -> None:
+        project.end_stroke(carry=carry)
+        document.armed = False
+        editing.edited(bench, document)
+
+    with reported():
+        if carry and project.bundles is None:
+            _with_depth(bench, document, end)
+        else:
+            end()
+
+
+def _with_depth(bench: Workbench, document: Document, then: Callable[[], object]) -> None:
+    def work(progress: Progress) -> None:
+        if document.project.bundles is None:
+            document.project.estimate_depth(progress=progress)
+            prepare(document, None)
+
+    def done(_: None) -> None:
+        bench.layer(document, "disparity")
+        then()
+        bench.refresh(document)
+
+    bench.jobs.run("Estimating depth", work, done, owner=document, overtakes=False)

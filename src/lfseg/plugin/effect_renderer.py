@@ -1,0 +1,120 @@
+"""Renders one project's effects on the worker, and keeps what the next step of a slider can use again."""
+
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
+
+import numpy as np
+
+from lfseg.core.errors import InputError
+from lfseg.core.lazy import Array, view_of
+from lfseg.core.progress import Progress, span
+from lfseg.edits.store import Labels
+from lfseg.effects import Flattener, Refocuser, draw
+from lfseg.lightfield import LightField, View
+from lfseg.plugin.changes import same
+from lfseg.project import Project
+from lfseg.scene import Bundles
+
+Effect: TypeAlias = Literal["refocus", "see past", "flatten", "pencil", "abstraction"]
+Kept = TypeVar("Kept")
+
+
+class Subject(NamedTuple):
+    """What an effect works on, as it stood on the main thread."""
+
+    objects: Labels
+    #: The numbers of the objects that are the mask.
+    chosen: tuple[int, ...]
+    #: The level that is flattened; None for the objects.
+    regions: int | None
+
+    @property
+    def mask(self) -> Array | None:
+        """None if the chosen objects do not show in the centre view."""
+        mask = self.objects.mask(self.chosen)
+        return mask if mask.view(mask.shape[0] // 2, mask.shape[1] // 2).any() else None
+
+
+class Settings(NamedTuple):
+    """What the controls say."""
+
+    effect: Effect
+    #: None for the natural focus.
+    focus: float | None
+    blur: float
+    aperture: float
+    #: Spatial, angular and segmentation.
+    weights: tuple[float, ...]
+    lines: float
+
+
+class Rendered(NamedTuple):
+    """A light field, or one picture with the focus that it was taken at."""
+
+    result: LightField | np.ndarray
+    focus: float | None = None
+
+
+class EffectRenderer:
+    """Only the worker thread may call this."""
+
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self._kept: dict[str, tuple[tuple[Any, ...], Any]] = {}
+
+    def render(self, subject: Subject, settings: Settings, view: View, progress: Progress) -> Rendered:
+        """Compute what the project lacks, and then the effect. A light field comes with `view` made."""
+        project, refocusing = self.project, settings.effect in ("refocus", "see past")
+        if not refocusing and subject.regions is not None and project.hierarchy is None:
+            project.segment(progress=span(progress, 0, 0.6))
+        elif project.bundles is None:
+            project.estimate_depth(progress=span(progress, 0, 0.6))
+        assert project.bundles is not None
+        if refocusing:
+            return self._refocus(subject, settings, project.bundles, span(progress, 0.6, 1))
+        field = self._flatten(subject, settings, project.bundles, span(progress, 0.6, 1))
+        if settings.effect in ("pencil", "abstraction"):
+            field = draw(field, project.bundles, subject.mask, style=settings.effect, lines=settings.lines)
+        view_of(field.views, *view)
+        return Rendered(field)
+
+    def _refocus(
+        self, subject: Subject, settings: Settings, bundles: Bundles, progress: Progress
+    ) -> Rendered:
+        def prepare() -> Refocuser:
+            if settings.effect == "refocus":
+                return Refocuser(self.project.field, subject.mask, disparity=bundles.disparity)
+            if (mask := subject.mask) is None:
+                raise InputError("Select the objects to see past in the list of objects.")
+            return Refocuser(self.project.field, without=mask, disparity=bundles.disparity)
+
+        refocuser = self._keep(
+            "refocuser", (bundles, subject.objects, subject.chosen, settings.effect), prepare
+        )
+        focus = refocuser.natural_focus() if settings.focus is None else settings.focus
+        return Rendered(refocuser.render(focus, settings.blur, settings.aperture, progress), focus)
+
+    def _flatten(
+        self, subject: Subject, settings: Settings, bundles: Bundles, progress: Progress
+    ) -> LightField:
+        hierarchy = self.project.hierarchy
+
+        def prepare() -> Flattener:
+            labels: Array = subject.objects
+            if subject.regions is not None and hierarchy is not None:
+                labels = hierarchy.labels(min(subject.regions, hierarchy.n_leaves))
+            return Flattener(self.project.field, labels, disparity=bundles.disparity)
+
+        source = subject.objects if subject.regions is None else hierarchy
+        flattener = self._keep("flattener", (bundles, source, subject.regions), prepare)
+        spatial, angular, segmentation = settings.weights
+        return self._keep(
+            "flat",
+            (flattener, settings.weights),
+            lambda: flattener.solve(spatial, angular, segmentation, progress),
+        )
+
+    def _keep(self, name: str, inputs: tuple[Any, ...], make: Callable[[], Kept]) -> Kept:
+        if name not in self._kept or not same(self._kept[name][0], inputs):
+            self._kept[name] = inputs, make()
+        return self._kept[name][1]

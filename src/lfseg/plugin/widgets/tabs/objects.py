@@ -1,0 +1,173 @@
+"""Objects: the tools that make them, and their list."""
+
+from functools import partial
+from typing import Any
+
+from magicgui.widgets import CheckBox
+from qtpy.QtWidgets import QMenu
+
+from lfseg import io
+from lfseg.plugin import editing
+from lfseg.plugin.canvas import own_layers, tools
+from lfseg.plugin.canvas.controls import Action, perform
+from lfseg.plugin.canvas.tools import Tool
+from lfseg.plugin.document import Document
+from lfseg.plugin.widgets.exporting import ExportMenu
+from lfseg.plugin.widgets.section import (
+    Section,
+    add_entry,
+    ask_open,
+    ask_save,
+    menu_button,
+    note,
+    row,
+    toggle,
+)
+from lfseg.plugin.widgets.tabs.object_list import ObjectList
+from lfseg.plugin.workbench import Workbench
+
+_TIPS = {
+    Tool.PICK: "Click regions to make objects of them (Z)",
+    Tool.BRUSH: "Paint on the selected object (P; F fills, 3 draws a polygon)",
+    Tool.ERASER: "Erase from the objects (E)",
+    Tool.SCRIBBLE: "Draw a line on an object, and its outline is found for you (S)",
+    Tool.BACKGROUND: "Scribble on what belongs to no object (Shift+S)",
+}
+_HINTS = {
+    Tool.PICK: "Click a region to make it an object. Shift+click or Shift+drag adds more; Ctrl removes.",
+    Tool.BRUSH: "Paint in a view or an EPI. The keys [ and ] change the size of the brush.",
+    Tool.ERASER: "Erase in a view or an EPI. The keys [ and ] change the size of the eraser.",
+    Tool.SCRIBBLE: "Draw a line inside the object. Where too much is taken, use Background.",
+    Tool.BACKGROUND: "Draw a line through each kind of surroundings. Keep leaves the background out.",
+    None: "Choose a tool to go on with this light field's objects, or select one of its layers.",
+}
+_NO_REGIONS = "Press Segment to find regions to pick, or choose Scribble and draw on an object."
+_LABEL_FILES = "Labels (*.png *.npy *.npz *.tif *.tiff *.h5 *.mat);;All files (*)"
+_LIST_FILES = "List of objects (*.json)"
+
+
+class ObjectsWidget(Section):
+    def __init__(self, bench: Workbench) -> None:
+        super().__init__(bench)
+        self.tools = {
+            tool: toggle(tool.value, tip, partial(perform, bench, partial(tools.use, tool=tool)))
+            for tool, tip in _TIPS.items()
+        }
+        self.hint = note()
+        self.grow = self.command(
+            "Grow", "Grow the last pick to its parent region (G)", partial(editing.step, grow=True)
+        )
+        self.shrink = self.command(
+            "Shrink", "Shrink the last pick (Shift+G)", partial(editing.step, grow=False)
+        )
+        self.carry = CheckBox(
+            value=True, text="Carry to all views", tooltip="Follow each stroke through depth"
+        )
+        self.keep = self.command(
+            "Keep", "Make objects of the preview. Other objects stay. (W)", editing.commit
+        )
+        self.discard = self.command("Clear", "Remove all scribbles (Shift+W)", editing.clear_scribbles)
+        self.undo = self.command(
+            "Undo", "Take back the last pick or stroke, in all views (Ctrl+Z)", editing.undo
+        )
+        self.redo = self.command("Redo", "Make it again (Ctrl+Shift+Z)", editing.redo)
+        self.new = self.command("New", "Start another object (N)", editing.new_object)
+        self.merge = self.command("Merge", "Make one of the selected objects", editing.merge)
+        self.delete = self.command("Delete", "Delete the selected objects", editing.delete)
+        self.more = menu_button("More", "Lists of objects, and labels of your own", self._fill_more)
+        self.export = ExportMenu(bench)
+        self.list = ObjectList(bench)
+        self.extend(
+            [
+                row(*self.tools.values()),
+                self.hint,
+                row(self.grow, self.shrink, self.carry, self.keep, self.discard, self.undo, self.redo),
+                row(self.new, self.merge, self.delete, self.more),
+                self.export.button,
+            ]
+        )
+        self.native.layout().insertWidget(3, self.list, 1)
+        self.carry.changed.connect(
+            lambda on: perform(bench, lambda _, document: setattr(document, "carry", on))
+        )
+        self.listen(bench.viewer.layers.selection.events.active, self.refresh)
+
+    def refresh(self) -> None:
+        document, tool = self.bench.current, tools.tool_in_use(self.bench)
+        for each, switch in self.tools.items():
+            switch.native.setChecked(each is tool)
+        scribbling, painting = tool in (Tool.SCRIBBLE, Tool.BACKGROUND), tool in (Tool.BRUSH, Tool.ERASER)
+        shown = {self.carry: painting, self.keep: scribbling, self.discard: scribbling}
+        for widget in (self.grow, self.shrink, *shown):
+            widget.native.setVisible(shown.get(widget, not (scribbling or painting)))
+        self.list.refresh()
+        if document is None:
+            self.hint.value = ""
+            return
+        project = document.project
+        self.hint.value = _NO_REGIONS if tool is Tool.PICK and project.hierarchy is None else _HINTS[tool]
+        self.carry.value = document.carry
+        self.grow.enabled = self.shrink.enabled = project.hierarchy is not None
+        self.keep.enabled = self.discard.enabled = not project.scribbles.is_empty
+        self.undo.enabled, self.redo.enabled = project.can_undo, project.can_redo
+        self.merge.enabled, self.delete.enabled = len(document.listed) > 1, bool(document.listed)
+
+    def _fill_more(self, menu: QMenu) -> None:
+        bench, document = self.bench, self.bench.current
+        if document is None:
+            return
+
+        def add(text: str, action: Action, enabled: bool = True) -> Any:
+            return add_entry(menu, text, partial(perform, bench, action), enabled)
+
+        add("Save the list of objects…", _save_list, bool(document.project.catalogue))
+        add("Load a list of objects…", _load_list)
+        for place, other in enumerate(bench.documents):
+            if other is not document and other.project.catalogue:
+                add(f"Use the list of {other.field.name}", partial(_copy_list, place=place))
+        menu.addSeparator()
+        add("Take in labels from a file…", _take_file)
+        for layer in bench.viewer.layers:
+            if own_layers.fits(layer, document):
+                add(f"Take in the layer {layer.name}", partial(_take_layer, name=layer.name))
+        add(
+            "Copy the regions to a labels layer",
+            own_layers.copy_level,
+            document.project.hierarchy is not None,
+        )
+        menu.addSeparator()
+        depth = add("Scribbles use depth", _switch_depth)
+        depth.setCheckable(True)
+        depth.setChecked(document.use_depth)
+
+
+def _save_list(bench: Workbench, document: Document) -> None:
+    if path := ask_save("Save the list of objects", "objects.json", _LIST_FILES):
+        document.project.save_catalogue(path, overwrite=True)
+
+
+def _load_list(bench: Workbench, document: Document) -> None:
+    if path := ask_open("Load a list of objects", _LIST_FILES):
+        document.project.load_catalogue(path)
+        editing.edited(bench, document)
+
+
+def _copy_list(bench: Workbench, document: Document, place: int) -> None:
+    for number, entry in bench.documents[place].project.catalogue.items():
+        document.project.describe(number, *entry)
+    editing.edited(bench, document)
+
+
+def _take_file(bench: Workbench, document: Document) -> None:
+    if path := ask_open("Take in labels, for the view that is shown or for all", _LABEL_FILES):
+        field, view = document.field, bench.view
+        editing.take_labels(bench, document, lambda: io.read_labels(path, field.picture(*view), field), view)
+
+
+def _take_layer(bench: Workbench, document: Document, name: str) -> None:
+    own_layers.take_in(bench, document, bench.viewer.layers[name])
+
+
+def _switch_depth(bench: Workbench, document: Document) -> None:
+    document.use_depth = not document.use_depth
+    editing.update_preview(bench, document)

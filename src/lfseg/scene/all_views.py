@@ -1,0 +1,115 @@
+"""Disparity for every view, as bundles of rays.
+
+The centre view is matched. Its pixels, and what a few outer views add to them, are the scene points. Every
+view is a projection of the same points, so the views agree with each other by construction.
+"""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from lfseg.core.lazy import Array, PerView
+from lfseg.core.progress import Progress, report, span
+from lfseg.core.threads import thread_map
+from lfseg.depth.single_view import match_view
+from lfseg.lightfield import LightField, View, as_field
+from lfseg.scene.bundles import Bundles, Disparity, Points
+from lfseg.scene.given import checked_map, given_view
+from lfseg.scene.hidden import hidden_points
+from lfseg.scene.lifting import lift
+from lfseg.scene.projection import Sight, project
+
+#: Opposite views see opposite sides of each object, so the two of a pair can be worked on at once.
+_PAIRS = [((-1, -1), (1, 1)), ((-1, 1), (1, -1)), ((0, -1), (0, 1)), ((-1, 0), (1, 0))]
+_CORNER_PAIRS = 2
+_WORTH_A_REFERENCE = 0.003  # the share of its pixels that must be gaps in a view between the corners
+_EDGE_PARALLAX = 0.4  # pixels, in the outermost view
+_EDGE_SHARE = 0.02  # of the range of disparities
+
+
+def estimate_disparity(field: LightField | Array, *, progress: Progress = None, **options: Any) -> Disparity:
+    """Estimate the disparity of every ray.
+
+    Parameters
+    ----------
+    field
+        A `LightField`, or an array ``(rows, cols, H, W)`` or ``(rows, cols, H, W, C)``.
+    progress
+        Called as ``progress(stage, fraction)``. What it raises ends the call.
+    **options
+        ``disparity_range`` and ``cue``, as for `estimate_view_disparity`.
+
+    Returns
+    -------
+    Disparity
+        ``(rows, cols, H, W)`` float32 in pixels for each step between views, larger meaning nearer. Views
+        are made as they are indexed. Its ``confidence`` has the same shape, and runs from 0 to 1.
+    """
+    field = as_field(field)
+    centre = match_view(field, field.centre, progress=span(progress, 0, 0.85), **options)
+    return _gather(field, centre.disparity, centre.confidence, None, span(progress, 0.85, 1)).disparity
+
+
+def find_bundles(
+    field: LightField | Array, disparity: Array | None = None, progress: Progress = None
+) -> Bundles:
+    """Merge the rays into bundles through a disparity: a user's, ``(H, W)`` or 4D, or else an estimate."""
+    field = as_field(field)
+    if disparity is None:
+        return estimate_disparity(field, progress=progress).bundles
+    disparity = field.check_rays(disparity, "disparity")
+    if isinstance(disparity, Disparity):
+        return disparity.bundles
+    centre = checked_map(field, disparity)
+    return _gather(field, centre, np.ones_like(centre), disparity if disparity.ndim == 4 else None, progress)
+
+
+def _gather(
+    field: LightField, centre: np.ndarray, confidence: np.ndarray, given: Array | None, progress: Progress
+) -> Bundles:
+    step = _edge_step(field, centre)
+    points = lift(Sight.of(field, field.centre), centre, step, np.arange(centre.size), confidence.ravel())
+    own: dict[View, tuple[int, np.ndarray]] = {}  # each outer reference's first point, and its points' pixels
+
+    def add(known: Points, least: float, view: View) -> tuple[np.ndarray, Points] | None:
+        return hidden_points(field, view, known, step, given_view(given, view), least)
+
+    seen = {field.centre}
+    for number, pair in enumerate(_PAIRS):
+        views = sorted({_outermost(field, way) for way in pair} - seen)
+        seen.update(views)
+        least = 0 if number < _CORNER_PAIRS else _WORTH_A_REFERENCE * centre.size
+        for view, new in zip(views, thread_map(partial(add, points, least), views), strict=True):
+            if new is not None:
+                own[view] = len(points.y), new[0]
+                points = Points(*map(np.concatenate, zip(points, new[1], strict=True)))
+        report(progress, "Depth for all views", (number + 1) / len(_PAIRS))
+
+    def make(row: int, col: int) -> np.ndarray:
+        if (row, col) == field.centre:
+            return np.arange(centre.size, dtype=np.int32).reshape(field.size)
+        index = project(points, Sight.of(field, (row, col)), step, given_view(given, (row, col)))
+        if (row, col) in own:
+            first, pixels = own[row, col]
+            index.ravel()[pixels] = np.arange(first, first + len(pixels))
+        return index
+
+    return Bundles(points, PerView(field.shape, np.int32, make), np.array([field.centre, *own]))
+
+
+def _outermost(field: LightField, way: tuple[int, int]) -> View:
+    """The usable view that lies farthest from the centre along a direction, and nearest to that line."""
+    steps = np.moveaxis(np.indices(field.grid), 0, -1) - field.centre
+    score = steps @ way - 0.01 * np.abs(steps @ (way[1], -way[0]))
+    score[~field.cameras.usable] = -np.inf
+    score[field.centre] = 0
+    row, col = np.unravel_index(score.argmax(), field.grid)
+    return int(row), int(col)
+
+
+def _edge_step(field: LightField, centre: np.ndarray) -> np.float32:
+    """The least change of disparity between neighbouring pixels that counts as a depth edge."""
+    low, high = np.percentile(centre[::4, ::4], [1, 99])
+    reach = max(float(np.abs(field.positions).max()), 1)
+    return np.float32(max(_EDGE_PARALLAX / reach, _EDGE_SHARE * (high - low)))

@@ -1,0 +1,117 @@
+import dask.array as da
+import numpy as np
+import pytest
+
+import lfseg
+from lfseg.geometry import Cameras
+from lfseg.samples import render_scene
+from lfseg.scene import find_bundles
+from lfseg.scene.projection import WAYS, Sight, nearest_known, splat
+
+
+def wrong(disparity, scene, threshold=0.07):
+    return (np.abs(np.asarray(disparity) - scene.disparity) > threshold).mean()
+
+
+def test_splat_keeps_the_nearest_point_at_each_pixel(scene):
+    points = find_bundles(scene.field, scene.disparity[2, 2]).points
+    expected = np.full(scene.field.size, -np.inf)
+    for y, x, d in zip(points.y, points.x, points.disparity, strict=True):
+        row, col = int(np.floor(y + 2 * d + 0.5)), int(np.floor(x - d + 0.5))
+        if 0 <= row < 96 and 0 <= col < 128:
+            expected[row, col] = max(expected[row, col], d)
+    index, depth, _ = splat(points, Sight.of(scene.field, (0, 3)), step=np.float32(100))
+    np.testing.assert_array_equal(depth[expected > -np.inf], expected[expected > -np.inf])
+    np.testing.assert_array_equal(points.disparity[index[index >= 0]], depth[index >= 0])
+
+
+def test_nearest_known_against_walking():
+    unknown = np.random.default_rng(0).random((9, 11)) < 0.7
+    steps = nearest_known(np.flatnonzero(unknown), unknown.shape)
+    for start, found in zip(np.argwhere(unknown), steps, strict=True):
+        for way, count in zip(WAYS, found, strict=True):
+            line = [(n, start + n * way) for n in range(1, 12)]
+            known = [
+                n for n, at in line if (at >= 0).all() and (at < (9, 11)).all() and not unknown[tuple(at)]
+            ]
+            assert count == min(known, default=0)
+
+
+@pytest.mark.parametrize("grid", [(5, 5), (2, 2), (1, 7), (6, 1), (4, 3), (1, 1)])
+def test_a_true_centre_map_reaches_all_views(grid):
+    scene = render_scene(2, grid, (96, 128), objects=4, kind="flat")
+    bundles = find_bundles(scene.field, scene.disparity[scene.field.centre])
+    assert wrong(bundles.disparity, scene) < 0.015
+    np.testing.assert_array_equal(bundles.disparity[scene.field.centre], scene.disparity[scene.field.centre])
+    shown = np.concatenate([bundles.index[row, col] for row, col in bundles.references])
+    np.testing.assert_array_equal(np.unique(shown), np.arange(len(bundles)))
+
+
+def test_what_the_centre_cannot_see_at_a_wide_baseline():
+    scene = render_scene(3, (5, 5), (192, 192), objects=6, kind="flat", disparity=(-8, 8))
+    bundles = find_bundles(scene.field, scene.disparity[2, 2])
+    hidden = np.asarray(bundles.index) >= 192 * 192
+    assert hidden.mean() > 0.08
+    assert (np.abs(bundles.disparity - scene.disparity)[hidden] < 0.5).mean() > 0.97
+
+
+def test_cameras_are_followed_and_not_the_grid():
+    positions = Cameras.ideal((3, 3)).positions * (0.39, 1)
+    scene = render_scene(
+        2, (3, 3), (96, 128), 4, "flat", (-5, 5), positions=positions, offsets=positions[..., ::-1]
+    )
+    assert wrong(find_bundles(scene.field, scene.disparity[1, 1]).disparity, scene) < 0.015
+
+
+@pytest.mark.parametrize("wrap", [np.array, da.from_array])
+def test_a_map_for_all_views_decides_the_edges(scene, wrap):
+    assert wrong(find_bundles(scene.field, wrap(scene.disparity)).disparity, scene) < 0.002
+
+
+def test_our_own_disparity_is_not_bundled_twice(scene):
+    disparity = lfseg.estimate_disparity(scene.views)
+    assert find_bundles(scene.views, disparity) is disparity.bundles
+    assert (disparity.shape, disparity.dtype) == (scene.labels.shape, np.float32)
+    assert wrong(disparity, scene, 0.3) < 0.04
+    assert 0 <= disparity.confidence.min() < disparity.confidence.max() <= 1
+
+
+@pytest.mark.parametrize("shape", [(3, 3, 20, 24), (2, 2, 1, 1), (1, 2, 2, 9), (3, 1, 9, 1)])
+def test_blank_and_tiny_light_fields(shape):
+    disparity = np.asarray(lfseg.estimate_disparity(np.zeros(shape, np.uint8)))
+    assert disparity.shape == shape
+    assert np.isfinite(disparity).all()
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda d: d[:-1], "shape"),
+        (lambda d: np.where(d > 0, np.nan, d), "NaN"),
+        (lambda d: d > 0, "real numbers"),
+        (lambda d: -d, "sign"),
+        (lambda d: 4 * d, "scale"),
+        (lambda d: d / 2, "scale"),
+        (lambda d: d + 2, "offset"),
+        (lambda d: (d - d.min()) / np.ptp(d) * 255, "scale"),
+    ],
+)
+def test_a_bad_map_is_named(scene, spoil, cause):
+    with pytest.raises(lfseg.InputError, match=cause):
+        find_bundles(scene.field, spoil(scene.disparity[2, 2]))
+
+
+@pytest.mark.parametrize(
+    "rough", [np.zeros_like, np.round, lambda d: d + np.random.default_rng(0).normal(0, 0.3, d.shape)]
+)
+def test_a_rough_map_is_taken_as_it_is(scene, rough):
+    given = rough(scene.disparity[2, 2]).astype(np.float32)
+    np.testing.assert_array_equal(find_bundles(scene.field, given).disparity[2, 2], given)
+
+
+def test_an_edge_pixel_gets_the_colour_of_its_own_surface():
+    views = np.zeros((1, 1, 7, 8, 3), np.uint8)
+    views[..., :4, :], views[..., 4, :] = 200, 140
+    disparity = np.where(np.arange(8) <= 4, 1.0, 0.0) * np.ones((7, 1))
+    colour = find_bundles(views, disparity).points.colour.reshape(7, 8, 3)
+    assert colour[3, :, 0].tolist() == [200] * 5 + [0] * 3
