@@ -7,7 +7,6 @@ from .core.errors import InputError as InputError
 from .core.errors import LightFieldError as LightFieldError
 from .core.errors import LimitError as LimitError
 from .core.errors import OutputError as OutputError
-from .depth import estimate_view_disparity as estimate_view_disparity
 from .effects import flatten as flatten
 from .effects import refocus as refocus
 from .effects import sketch as sketch
@@ -20,4 +19,5 @@ from .lightfield import DepthScale as DepthScale
 from .lightfield import LightField as LightField
 from .project import Project as Project
 from .scene import estimate_disparity as estimate_disparity
+from .scene import estimate_view_disparity as estimate_view_disparity
 from .scene import refine_disparity as refine_disparity

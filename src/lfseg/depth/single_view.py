@@ -12,7 +12,6 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from lfseg.core.errors import InputError
-from lfseg.core.lazy import Array
 from lfseg.core.limits import check_memory
 from lfseg.core.progress import Progress, report, span
 from lfseg.core.threads import thread_map
@@ -28,7 +27,7 @@ from lfseg.depth.spreading import spread
 from lfseg.depth.stack import Stack, baseline, build_stack, find_arms, thin_arms
 from lfseg.depth.sweep import PARTS, Search, sweep
 from lfseg.depth.visibility import Ranks, draw_cover
-from lfseg.lightfield import LightField, View, as_field
+from lfseg.lightfield import LightField, View
 
 Cue: TypeAlias = Literal["correspondence", "defocus", "both"]
 DEFAULT_CUE: Cue = "correspondence"
@@ -41,52 +40,6 @@ _COARSEST = 1.3  # from one level to the next
 _SPECK_JUMP = 0.5
 _SPREAD_JUMP = 1.0
 _EDGE_FROM = 0.8
-
-
-def estimate_view_disparity(
-    field: LightField | Array,
-    view: View | None = None,
-    *,
-    disparity_range: tuple[float, float] | None = None,
-    cue: Cue = DEFAULT_CUE,
-    progress: Progress = None,
-) -> np.ndarray:
-    """Estimate the disparity of one view.
-
-    Parameters
-    ----------
-    field
-        A `LightField`, or an array ``(rows, cols, H, W)`` or ``(rows, cols, H, W, C)``.
-    view
-        ``(row, col)``; by default the centre. A black outer view gets what `estimate_disparity` gives it.
-    disparity_range
-        ``(low, high)``, within which the result then lies. By default it is found from the views.
-    cue
-        ``"correspondence"`` compares the view with each sheared view, ``"defocus"`` with their mean, which is
-        the refocused picture, and ``"both"`` mixes the two.
-    progress
-        Called as ``progress(stage, fraction)``. What it raises ends the call.
-
-    Returns
-    -------
-    numpy.ndarray
-        ``(H, W)`` float32 in pixels for each step between views, larger meaning nearer.
-
-    Examples
-    --------
-    >>> from lfseg.samples import render_scene
-    >>> estimate_view_disparity(render_scene(grid=(3, 3), size=(48, 64)).views).shape
-    (48, 64)
-    """
-    field = as_field(field)
-    view = field.check_view(view)
-    if view != field.centre and not field.cameras.usable[view]:
-        from lfseg.scene.all_views import estimate_disparity  # it imports this module
-
-        return np.array(
-            estimate_disparity(field, disparity_range=disparity_range, cue=cue, progress=progress)[view]
-        )
-    return match_view(field, view, disparity_range, cue, progress).disparity
 
 
 def match_view(

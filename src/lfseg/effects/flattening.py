@@ -17,10 +17,10 @@ from lfseg.effects.outlines import antialiased
 from lfseg.effects.pictures import stored
 from lfseg.effects.texture import affinities, coarse_texture, region_means, surface_ties
 from lfseg.graph import bundle_edges
+from lfseg.graph.affinity import edge_step
 from lfseg.labelling.propagate import propagate_labels
 from lfseg.lightfield import LightField, as_field
 from lfseg.scene import Bundles, find_bundles
-from lfseg.scene.sight import edge_step
 
 #: The paper's alpha, beta and least gamma for weights of 1, in units of the picture's contrast.
 ALPHA, BETA, GAMMA = 0.8, 0.1, 0.2

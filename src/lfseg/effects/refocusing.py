@@ -7,14 +7,13 @@ import numpy as np
 from lfseg.core.errors import InputError
 from lfseg.core.lazy import Array, PerView, view_of
 from lfseg.core.progress import Progress, span
-from lfseg.depth import estimate_view_disparity
 from lfseg.effects.aperture import blur_radius, shift_and_sum
 from lfseg.effects.defocus import Stage, defocus, set_stage
 from lfseg.effects.inputs import centre_mask, checked_number, ray_mask
 from lfseg.effects.pictures import filled, stored
 from lfseg.labelling.outlines.outline import grown
 from lfseg.lightfield import LightField, View, as_field
-from lfseg.scene import Disparity, find_bundles
+from lfseg.scene import Disparity, estimate_view_disparity, find_bundles
 from lfseg.scene.given import checked_map
 
 _MARGIN = 2  # pixels round a removed object whose samples may hold some of its colour

@@ -60,6 +60,11 @@ def scene_scales(field: LightField, bundles: Bundles) -> Scales:
     )
 
 
+def edge_step(field: LightField, bundles: Bundles) -> float:
+    """The least change of disparity between neighbours that is a depth edge."""
+    return float(scene_scales(field, bundles).disparity)
+
+
 def measure_edges(nodes: np.ndarray, pairs: np.ndarray, counts: np.ndarray, scales: Scales) -> np.ndarray:
     """The edges between pairs of single points, which `counts` pairs of rays join."""
     edges = np.empty(len(pairs), EDGE)

@@ -8,6 +8,7 @@ from lfseg.core.errors import InputError
 from lfseg.core.lazy import Array, PerView
 from lfseg.core.progress import Progress, report, span
 from lfseg.edits.marks import whole_labels
+from lfseg.graph.affinity import edge_step
 from lfseg.labelling.hidden_labels import label_hidden
 from lfseg.labelling.outlines.free_rays import label_rays, label_seen
 from lfseg.labelling.outlines.matting import matte
@@ -15,7 +16,7 @@ from lfseg.labelling.outlines.outline import Outline, near_boundaries
 from lfseg.labelling.outlines.witnesses import Witnesses
 from lfseg.lightfield import LightField, as_field
 from lfseg.scene import find_bundles
-from lfseg.scene.sight import edge_step, index_of
+from lfseg.scene.sight import index_of
 
 
 def propagate_labels(

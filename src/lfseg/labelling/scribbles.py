@@ -6,6 +6,7 @@ from lfseg.core.errors import InputError, LimitError
 from lfseg.core.lazy import Array, PerView
 from lfseg.core.progress import Progress, report, span
 from lfseg.edits.marks import sparse_scribbles
+from lfseg.graph.affinity import edge_step
 from lfseg.hierarchy import Hierarchy, segment
 from lfseg.labelling.coarse.first_cut import Seeds, cut_regions
 from lfseg.labelling.coarse.level import Regions
@@ -17,7 +18,7 @@ from lfseg.labelling.outlines.sharpen import sharpen
 from lfseg.labelling.outlines.witnesses import Witnesses
 from lfseg.lightfield import LightField, as_field
 from lfseg.scene import Bundles, find_bundles
-from lfseg.scene.sight import edge_step, index_of, split_by_view
+from lfseg.scene.sight import index_of, split_by_view
 
 MAX_LABELS = 1000
 _HOPS = 3  # edges from a boundary between regions within which bundles are cut one by one

@@ -9,10 +9,9 @@ import numpy as np
 from lfseg.core.errors import InputError
 from lfseg.core.lazy import Array
 from lfseg.core.progress import Progress, span
-from lfseg.depth import estimate_view_disparity
 from lfseg.hierarchy import Hierarchy, check_options, segment
 from lfseg.lightfield import LightField
-from lfseg.scene import Bundles, Disparity, estimate_disparity, find_bundles
+from lfseg.scene import Bundles, Disparity, estimate_disparity, estimate_view_disparity, find_bundles
 
 Settings = Mapping[str, Any]
 _DEFAULTS: Settings = MappingProxyType({})

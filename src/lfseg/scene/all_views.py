@@ -12,7 +12,7 @@ import numpy as np
 from lfseg.core.lazy import Array, PerView
 from lfseg.core.progress import Progress, report, span
 from lfseg.core.threads import thread_map
-from lfseg.depth.single_view import match_view
+from lfseg.depth.single_view import DEFAULT_CUE, Cue, match_view
 from lfseg.lightfield import LightField, View, as_field
 from lfseg.scene.bundles import Bundles, Disparity, Points
 from lfseg.scene.given import checked_map, given_view
@@ -49,6 +49,50 @@ def estimate_disparity(field: LightField | Array, *, progress: Progress = None, 
     field = as_field(field)
     centre = match_view(field, field.centre, progress=span(progress, 0, 0.85), **options)
     return _gather(field, centre.disparity, centre.confidence, None, span(progress, 0.85, 1)).disparity
+
+
+def estimate_view_disparity(
+    field: LightField | Array,
+    view: View | None = None,
+    *,
+    disparity_range: tuple[float, float] | None = None,
+    cue: Cue = DEFAULT_CUE,
+    progress: Progress = None,
+) -> np.ndarray:
+    """Estimate the disparity of one view.
+
+    Parameters
+    ----------
+    field
+        A `LightField`, or an array ``(rows, cols, H, W)`` or ``(rows, cols, H, W, C)``.
+    view
+        ``(row, col)``; by default the centre. A black outer view gets what `estimate_disparity` gives it.
+    disparity_range
+        ``(low, high)``, within which the result then lies. By default it is found from the views.
+    cue
+        ``"correspondence"`` compares the view with each sheared view, ``"defocus"`` with their mean, which is
+        the refocused picture, and ``"both"`` mixes the two.
+    progress
+        Called as ``progress(stage, fraction)``. What it raises ends the call.
+
+    Returns
+    -------
+    numpy.ndarray
+        ``(H, W)`` float32 in pixels for each step between views, larger meaning nearer.
+
+    Examples
+    --------
+    >>> from lfseg.samples import render_scene
+    >>> estimate_view_disparity(render_scene(grid=(3, 3), size=(48, 64)).views).shape
+    (48, 64)
+    """
+    field = as_field(field)
+    view = field.check_view(view)
+    if view != field.centre and not field.cameras.usable[view]:
+        return np.array(
+            estimate_disparity(field, disparity_range=disparity_range, cue=cue, progress=progress)[view]
+        )
+    return match_view(field, view, disparity_range, cue, progress).disparity
 
 
 def find_bundles(

@@ -6,7 +6,6 @@ import numpy as np
 
 from lfseg.core.kernels import bare_kernel
 from lfseg.core.lazy import view_of
-from lfseg.graph.affinity import scene_scales
 from lfseg.lightfield import LightField, View
 from lfseg.scene.bundles import Bundles, Points
 
@@ -37,11 +36,6 @@ class Window(NamedTuple):
 def reach(field: LightField) -> float:
     """The pixels that a point moves between the centre and the outermost view, for each unit of disparity."""
     return max(float(np.abs(field.positions).max()), 1e-6)
-
-
-def edge_step(field: LightField, bundles: Bundles) -> float:
-    """The least change of disparity between neighbours that is a depth edge."""
-    return float(scene_scales(field, bundles).disparity)
 
 
 def index_of(bundles: Bundles, view: View) -> np.ndarray:

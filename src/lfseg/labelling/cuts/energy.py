@@ -7,12 +7,12 @@ import numpy as np
 from lfseg.core.colour import to_lab
 from lfseg.core.kernels import bare_kernel
 from lfseg.graph import bundle_edges
+from lfseg.graph.affinity import edge_step
 from lfseg.labelling.cuts.expansion import Graph
 from lfseg.labelling.cuts.maxflow import Arcs, link
 from lfseg.labelling.cuts.mixture import Features
 from lfseg.lightfield import LightField
 from lfseg.scene import Bundles
-from lfseg.scene.sight import edge_step
 
 _SMOOTHNESS = 75.0  # the poster's m: nats for parting two like rays in every reference view
 _LEAST_AFFINITY = 0.02  # keeps a boundary short where any place is as good as another

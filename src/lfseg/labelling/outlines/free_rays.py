@@ -11,10 +11,11 @@ import numpy as np
 
 from lfseg.core.kernels import bare_kernel, inline
 from lfseg.core.lazy import PerView
+from lfseg.graph.affinity import edge_step
 from lfseg.labelling.outlines.outline import Outline, near_boundaries
 from lfseg.lightfield import LightField, View
 from lfseg.scene.bundles import Bundles
-from lfseg.scene.sight import UNSEEN, edge_step, index_of, sightings, split_by_view
+from lfseg.scene.sight import UNSEEN, index_of, sightings, split_by_view
 
 FREE_WITHIN = 2  # pixels from a boundary within which rays are free
 _NEARNESS = np.array([0.06, 0.5, 1.0, 0.5, 0.06])  # the weight of a neighbour, along each axis
