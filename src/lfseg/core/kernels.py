@@ -1,7 +1,7 @@
 """How kernels are compiled: serial, free of the GIL, and cached on disk."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any, TypeVar
 
@@ -10,15 +10,20 @@ from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Sums may be reordered so that loops vectorise, but infinities and NaNs keep their meaning.
-_jit: Any = partial(
-    numba.njit, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "arcp", "nsz"}
-)
+# No fastmath: reordered sums and fused multiplications give other bits on other processors.
+_jit: Any = partial(numba.njit, nogil=True, error_model="numpy")
+
+
+def _cached(function: Function, **options: Any) -> Function:
+    compiled = _jit(**options)(function)
+    with suppress(RuntimeError):  # neither the install nor the home can be written to: compile in each run
+        compiled.enable_caching()
+    return compiled
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. Each new mix of argument types costs another compile."""
-    return _jit(cache=True)(function)
+    return _cached(function)
 
 
 def bare_kernel(function: Function) -> Function:
@@ -26,7 +31,7 @@ def bare_kernel(function: Function) -> Function:
 
     That counting is atomic, and doubles the time of a loop that hands arrays to `inline` functions.
     """
-    return _jit(cache=True, _nrt=False)(function)
+    return _cached(function, _nrt=False)
 
 
 def inline(function: Function) -> Function:
