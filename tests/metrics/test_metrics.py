@@ -4,7 +4,9 @@ import math
 import dask.array as da
 import numpy as np
 import pytest
+from scipy.ndimage import binary_dilation
 from scipy.signal import correlate2d
+from skimage.segmentation import find_boundaries
 
 from lfseg import Cancelled, InputError, metrics
 from lfseg.core.lazy import Lookup
@@ -48,7 +50,20 @@ def test_undersegmentation_counts_the_smaller_part():
     assert metrics.undersegmentation_error([[LEAKY, TRUTH]], [[TRUTH, TRUTH]]) == 0.25
 
 
-@pytest.mark.parametrize(("column", "recall"), [(3, 0), (4, 1), (6, 1), (8, 1), (9, 0)])
+def test_stutz_counts_the_pixels_outside_each_regions_best_segment():
+    assert metrics.undersegmentation_error_stutz(LEAKY, TRUTH) == 2 / 8
+    assert metrics.undersegmentation_error_stutz([[LEAKY, 3 - TRUTH]], [[TRUTH, TRUTH]]) == 1 / 8
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_boundary_recall_marks_both_sides_as_scikit_image_does(seed):
+    labels, truth = np.random.default_rng(seed).integers(0, 3, (2, 5, 5)).repeat(9, 1).repeat(9, 2)
+    labels = np.roll(labels, (3, 4), (0, 1))
+    near = binary_dilation(find_boundaries(labels), np.ones((5, 5)))
+    assert metrics.boundary_recall(labels, truth) == near[find_boundaries(truth)].mean()
+
+
+@pytest.mark.parametrize(("column", "recall"), [(2, 0), (3, 0.5), (4, 1), (8, 1), (9, 0.5), (10, 0)])
 def test_boundary_recall_reaches_two_pixels(column, recall):
     assert metrics.boundary_recall(step_at(column), step_at(6)) == recall
     assert metrics.boundary_recall(step_at(column).T, step_at(6).T) == recall
@@ -62,7 +77,8 @@ def test_boundary_recall_leaves_out_views_with_no_boundary():
 def test_depth_edges_are_steps_and_not_slopes():
     disparity = step_at(6) + 0.1 * np.arange(12)
     assert metrics.depth_edge_recall(step_at(7), disparity) == 1
-    assert metrics.depth_edge_recall(step_at(8), disparity) == 0
+    assert metrics.depth_edge_recall(step_at(8), disparity) == 0.5
+    assert metrics.depth_edge_recall(step_at(9), disparity) == 0
 
 
 def test_compactness_of_squares_and_strips():

@@ -7,7 +7,7 @@ Where one of two maps has the centre only, the centre is scored. Ids are just na
 from lfseg.metrics.boundaries import boundary_recall, compactness, depth_edge_recall
 from lfseg.metrics.consistency import self_similarity_error, view_similarity
 from lfseg.metrics.disparity import bad_pixels, mean_squared_error
-from lfseg.metrics.overlap import achievable_accuracy, undersegmentation_error
+from lfseg.metrics.overlap import achievable_accuracy, undersegmentation_error, undersegmentation_error_stutz
 from lfseg.metrics.per_view import accuracy, achievable_accuracy_per_view, regions
 from lfseg.metrics.report import evaluate
 
@@ -24,5 +24,6 @@ __all__ = [
     "regions",
     "self_similarity_error",
     "undersegmentation_error",
+    "undersegmentation_error_stutz",
     "view_similarity",
 ]

@@ -15,8 +15,8 @@ from lfseg.metrics.views import each_pair, each_view, find_runs
 def boundary_recall(labels: Array, truth: Array, tolerance: int = 2, progress: Progress = None) -> float:
     """The share of true boundary pixels with a region boundary within `tolerance`, averaged over views.
 
-    A boundary pixel differs from the one to its right or the one below. The default window is 5x5. Views with
-    no true boundary are left out, and the score is 1 if there is none at all.
+    The pixels on both sides of an edge are boundary pixels, as in Stutz et al. (2018) and Khan et al. (2019).
+    The default window is 5x5. Views with no true boundary are left out, and the score is 1 if none has any.
     """
     return _mean_recall(
         each_pair(lambda view, true: _recall(view, _boundaries(true), tolerance), labels, truth, progress)
@@ -60,7 +60,9 @@ def _boundaries(view: np.ndarray) -> np.ndarray:
 
 
 def _marked(down: np.ndarray, right: np.ndarray) -> np.ndarray:
-    return np.pad(down, ((0, 1), (0, 0))) | np.pad(right, ((0, 0), (0, 1)))
+    """The pixels on both sides of the edges between rows and between columns."""
+    down, right = np.pad(down, ((1, 1), (0, 0))), np.pad(right, ((0, 0), (1, 1)))
+    return down[1:] | down[:-1] | right[:, 1:] | right[:, :-1]
 
 
 def _recall(view: np.ndarray, wanted: np.ndarray, tolerance: int) -> float:

@@ -30,12 +30,20 @@ def achievable_accuracy(labels: Array, truth: Array, progress: Progress = None) 
 
 
 def undersegmentation_error(labels: Array, truth: Array, progress: Progress = None) -> float:
-    """How far regions leak across true boundaries; 0 is best.
+    """How far regions leak across true boundaries, as Khan et al. (2019) measure it; 0 is best.
 
     For each true segment, the sum over the regions that touch it of the smaller of their parts inside and
     outside, over its size. That is averaged over the segments of a view, and then over views.
     """
     return float(np.mean(each_pair(_leakage, labels, truth, progress)))
+
+
+def undersegmentation_error_stutz(labels: Array, truth: Array, progress: Progress = None) -> float:
+    """The same as the toolkit of Stutz et al. (2018) measures it, which Li and Heidrich use; 0 is best.
+
+    The share of a view's pixels that lie outside their region's best true segment, averaged over views.
+    """
+    return 1 - float(np.mean(each_pair(achievable_accuracy, labels, truth, progress)))
 
 
 def _leakage(labels: np.ndarray, truth: np.ndarray) -> float:

@@ -9,7 +9,7 @@ from lfseg.geometry import Cameras
 from lfseg.metrics.boundaries import boundary_recall, compactness, depth_edge_recall
 from lfseg.metrics.consistency import self_similarity_error, view_similarity
 from lfseg.metrics.disparity import bad_pixels, mean_squared_error
-from lfseg.metrics.overlap import achievable_accuracy, undersegmentation_error
+from lfseg.metrics.overlap import achievable_accuracy, undersegmentation_error, undersegmentation_error_stutz
 from lfseg.metrics.per_view import accuracy, achievable_accuracy_per_view, regions
 from lfseg.metrics.views import as_map, centre_view
 
@@ -38,6 +38,7 @@ def evaluate(
                 achievable_accuracy,
                 boundary_recall,
                 undersegmentation_error,
+                undersegmentation_error_stutz,
             ]
             ours, theirs = as_map(labels, "labels"), as_map(true_labels, "true labels")
             if (1, 1) not in (ours.shape[:2], theirs.shape[:2]):
