@@ -12,6 +12,7 @@ from lfseg.core.colour import encode_gamma
 from lfseg.core.errors import InputError
 from lfseg.core.lazy import Array, PerView, view_of
 from lfseg.core.limits import check_size
+from lfseg.core.notes import Note
 from lfseg.geometry import Cameras, estimate_cameras
 
 View: TypeAlias = tuple[int, int]
@@ -114,6 +115,19 @@ class LightField:
     def centre(self) -> View:
         """The centre view, on even grids too."""
         return self.grid[0] // 2, self.grid[1] // 2
+
+    @property
+    def notes(self) -> list[Note]:
+        """What the reader found, guessed or doubts."""
+        return [Note(**fields) for fields in self.metadata.get("findings", [])]
+
+    @cached_property
+    def missing(self) -> np.ndarray:
+        """``(rows, cols)`` bool: the places of the grid that hold no picture. Their pixels are 0."""
+        missing = np.zeros(self.grid, bool)
+        for row, col in self.metadata.get("missing", []):
+            missing[row, col] = True
+        return missing
 
     @cached_property
     def cameras(self) -> Cameras:

@@ -105,7 +105,7 @@ def test_a_single_plane_leaves_near_and_far_in_doubt():
     views = render_scene(0, (3, 3), (64, 64), objects=0, kind="flat").views
     _, order, doubt = infer_order(LightField(views))
     assert not any(order)
-    assert "--order flip-rows,flip-cols" in doubt
+    assert "--order flip-rows,flip-cols" in str(doubt)
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -114,7 +114,7 @@ def test_views_without_parallax_are_kept_and_the_choice_is_named(seed):
     assert not any(infer_order(LightField(views)).order)
     found = infer_grid(in_a_row(views))
     assert not any(found.order)
-    assert "--grid" in found.doubt
+    assert found.doubt.option == "grid"
 
 
 @pytest.mark.parametrize(

@@ -296,13 +296,26 @@ def test_a_cut_off_array_is_named(tmp_path, scene, suffix):
 
 
 @pytest.mark.parametrize(
+    ("name", "gone", "place"),
+    [
+        ("input_Cam{index:03}.png", "input_Cam007.png", (1, 2)),
+        ("lf_{row}_{col}.png", "lf_4_4.png", (4, 4)),
+        ("1{row}0{col}.png", "1203.png", (2, 3)),
+    ],
+)
+def test_a_grid_with_a_gap_opens_and_says_so(tmp_path, scene, name, gone, place):
+    (fill(tmp_path, scene.views, name) / gone).unlink()
+    field = lfseg.read(tmp_path)
+    assert np.argwhere(field.missing).tolist() == np.argwhere(~field.cameras.usable).tolist() == [list(place)]
+    np.testing.assert_array_equal(field.views[~field.missing], scene.views[~field.missing])
+    assert [note.kind for note in field.notes if note.is_warning] == ["missing"]
+
+
+@pytest.mark.parametrize(
     ("name", "gone", "said"),
     [
-        ("input_Cam{index:03}.png", "input_Cam007.png", "input_Cam007.png"),
         ("input_Cam{index:03}.png", "input_Cam024.png", "5x5"),
         ("input_Cam{index:03}.png", "input_Cam000.png", "5x5"),
-        ("lf_{row}_{col}.png", "lf_4_4.png", "lf_4_4.png"),
-        ("1{row}0{col}.png", "1203.png", "2, 3. after 1202.png"),
     ],
 )
 def test_a_missing_view_is_named(tmp_path, scene, name, gone, said):

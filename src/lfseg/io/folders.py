@@ -3,6 +3,7 @@
 import math
 import re
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -61,16 +62,17 @@ def several(folder: Path, files: list[Path]) -> FormatError:
 
 def place_views(files: list[Path], grid: tuple[int, int] | None) -> Placed:
     """Put views in row order. A picture of another size whose number breaks the grid is no view."""
-    try:
-        return place(files, grid)
-    except FormatError:
-        sizes = [_shape(file)[:2] for file in files]
-        usual = (Counter(sizes).most_common(1)[0][0], ())
-        return place([file for file, size in zip(files, sizes, strict=True) if size in usual], grid)
+    with suppress(FormatError):
+        if all((placed := place(files, grid)).files):
+            return placed
+    sizes = [_shape(file)[:2] for file in files]
+    usual = (Counter(sizes).most_common(1)[0][0], ())
+    return place([file for file, size in zip(files, sizes, strict=True) if size in usual], grid)
 
 
-def stack_views(files: list[Path], grid: tuple[int, int]) -> Streamed:
-    """``(rows, cols, H, W, C)``, decoded on demand. Every header is checked now."""
+def stack_views(places: list[Path | None], grid: tuple[int, int]) -> Streamed:
+    """``(rows, cols, H, W, C)``, decoded on demand, and 0 where there is no file. Headers are checked now."""
+    files = [file for file in places if file]
     check_size((*grid, 1, 1))
     headers = [picture_header(file) for file in files]
     sizes = [header.shape[:2] for header in headers]
@@ -86,9 +88,12 @@ def stack_views(files: list[Path], grid: tuple[int, int]) -> Streamed:
     counts = {math.prod(header.shape[2:]) for header in headers}
     colours, alpha = 3 if max(counts) > 2 else 1, bool(counts & {2, 4})
 
+    entries = dict(zip(files, headers, strict=True))
+
     def view(row: int, col: int) -> np.ndarray:
-        index = row * grid[1] + col
-        return _widened(np.atleast_3d(load(files[index], headers[index])), dtype, colours, alpha)
+        if (file := places[row * grid[1] + col]) is None:
+            return np.zeros((*size, colours + alpha), dtype)
+        return _widened(np.atleast_3d(load(file, entries[file])), dtype, colours, alpha)
 
     return Streamed((*grid, *size, colours + alpha), dtype, view)
 

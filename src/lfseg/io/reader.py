@@ -9,12 +9,14 @@ import numpy as np
 from lfseg.core.errors import FormatError
 from lfseg.core.lazy import Array, PerView, view_of
 from lfseg.core.limits import check_size
+from lfseg.core.notes import Note
 from lfseg.core.progress import Progress, report, span
 from lfseg.core.threads import thread_map
 from lfseg.geometry.likeness import are_unrelated
 from lfseg.io import files
 from lfseg.io.formats import pictures
 from lfseg.io.formats.base import Streamed, check_fits, naming, regrid
+from lfseg.io.inference.names import listed
 from lfseg.io.inference.order import Arrangement, infer_grid, infer_order
 from lfseg.io.inference.view_order import ViewOrder
 from lfseg.io.part import Part, whole_numbers
@@ -69,7 +71,7 @@ def read(
     Returns
     -------
     LightField
-        Its ``metadata["notes"]`` says in sentences what was found and inferred. The views are in memory,
+        Its `notes` say what was found and inferred. The views are in memory,
         except those of a Zarr store.
     """
     source = files.existing(path)
@@ -102,22 +104,32 @@ def read(
     part = Part.of(shape, central, crop, shrink)
     if not whole:
         views, weights = _split(stored, part.of_views(views), span(progress, 0.1, 1))
-        stored.notes.append("Only a part was read: {}x{} views of {}x{} pixels.".format(*part.shape))
+        stored.notes.append(
+            Note("found", "Only a part was read: {}x{} views of {}x{} pixels.".format(*part.shape))
+        )
     elif weights is not None:
         weights = arranged(weights)
     if weights is not None:
-        stored.notes.append("The last channel is taken as each ray's weight.")
+        stored.notes.append(Note("guessed", "The last channel is taken as each ray's weight."))
     if linear:
-        stored.notes.append("The values are taken as linear light; --no-linear says that they are not.")
+        stored.notes.append(Note("guessed", "The values are taken as linear light.", "linear", "no"))
+    absent = np.isin(arrangement.order.sources(arrangement.grid), stored.absent)[part.box[:2]]
+    if missing := np.argwhere(absent).tolist():
+        where = listed([str(tuple(view)) for view in missing])
+        stored.notes.append(
+            Note("missing", f"Missing are {len(missing)} of the {absent.size} views: {where}.")
+        )
 
     maps = {what: arranged(m) if m.ndim == 4 else m for what, m in _usable_truth(stored, arrangement).items()}
     scale = stored.known.depth_scale
+    notes = [*stored.notes, *stored.known.notes]
     metadata: dict[str, Any] = {
         "source": str(stored.path.resolve()),
         "layout": stored.layout,
         "stored_grid": list(arrangement.grid),
         "order": str(arrangement.order),
-        "doubt": arrangement.doubt,
+        "doubt": str(arrangement.doubt or ""),
+        "missing": missing,
         "input_shape": list(shape),
         "part": {
             "central": None if central is None else int(central),
@@ -125,7 +137,8 @@ def read(
             "shrink": part.shrink,
         },
         "truth": {what: files.fingerprint(stored.known.sources[what]) for what in maps},
-        "notes": [*stored.notes, *stored.known.notes],
+        "notes": list(map(str, notes)),
+        "findings": [note._asdict() for note in notes],
     }
     report(progress, "Reading", 1.0)
     return _field(
@@ -168,20 +181,21 @@ def _arrange(stored: Stored, views: Array, given: ViewOrder | None, linear: bool
     if not stored.grid_known:
         with naming(stored.path):
             found = infer_grid(field)
-        stored.notes.append("No grid is stated, so {}x{} is inferred.".format(*found.grid))
+        stored.notes.append(
+            Note("guessed", "No grid is stated, so {}x{} is inferred.".format(*found.grid), "grid")
+        )
     elif given is None and not stored.tag.get("ordered"):
         found = infer_order(field)
     else:
         found = Arrangement(field.grid, ViewOrder())
     if given is not None:
-        stored.notes.append(f"The view order was given: {given.describe()}.")
+        stored.notes.append(Note("found", f"The view order was given: {given.describe()}."))
         return Arrangement(found.grid, given)
     if any(found.order):
-        stored.notes.append(
-            f"The view order is inferred from the parallax: {found.order.describe()} (--order {found.order})."
-        )
+        text = f"The views were reordered to fit their parallax: {found.order.describe()}."
+        stored.notes.append(Note("reordered", text, "order", "as-stored"))
     else:
-        stored.notes.append("The views are in the order in which they were stored.")
+        stored.notes.append(Note("found", "The views are in the order in which they were stored."))
     if found.doubt:
         stored.notes.append(found.doubt)
     return found
@@ -205,7 +219,7 @@ def _usable_truth(stored: Stored, arrangement: Arrangement) -> dict[str, Array]:
     maps = {what: values for what, values in stored.known.maps.items() if values.ndim == 4}
     if len(maps) < len(stored.known.maps):
         stored.known.notes.append(
-            "The truth of one view is left out, since that view is no longer the centre."
+            Note("unused", "The truth of one view is left out, since that view is no longer the centre.")
         )
     return maps
 

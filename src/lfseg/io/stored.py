@@ -10,6 +10,7 @@ import numpy as np
 from lfseg.core.errors import FormatError
 from lfseg.core.lazy import Array, view_of
 from lfseg.core.limits import check_size
+from lfseg.core.notes import Note
 from lfseg.io import files, folders, truth
 from lfseg.io.formats import zarr_store
 from lfseg.io.formats.base import Entry, Streamed, decoding, manifest, naming, read_note, without_folder
@@ -40,7 +41,9 @@ class Stored:
     #: What lfseg noted, if it wrote these views.
     tag: dict[str, Any] = field(default_factory=dict)
     known: truth.Truth = field(default_factory=truth.Truth)
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
+    #: The places of `views`, counted in row order, for which there is no file.
+    absent: list[int] = field(default_factory=list)
 
 
 def open_stored(path: Path, layout: str | None, grid: Grid | None, key: str | None) -> Stored:
@@ -51,7 +54,9 @@ def open_stored(path: Path, layout: str | None, grid: Grid | None, key: str | No
     if len(found) == 1:
         inner = None if key and key.lower() in found[0].relative_to(path).as_posix().lower() else key
         stored = _from_file(found[0], layout, grid, inner)
-        stored.notes.insert(0, f"The light field in the folder is {found[0].relative_to(path).as_posix()}.")
+        stored.notes.insert(
+            0, Note("found", f"The light field in the folder is {found[0].relative_to(path).as_posix()}.")
+        )
         return stored
     if len(found) <= 3 and grid is None and _holds_views(found[0]):
         raise folders.several(path, found)
@@ -60,42 +65,48 @@ def open_stored(path: Path, layout: str | None, grid: Grid | None, key: str | No
 
 def _from_views(found: list[Path], grid: Grid | None) -> Stored:
     folder = found[0].parent
-    paths, named = folders.place_views(found, grid)
-    notes = [f"The {len(paths)} views are {folder.resolve().name}/{paths[0].name} to {paths[-1].name}."]
+    places, named = folders.place_views(found, grid)
+    paths = [path for path in places if path]
+    notes = [
+        Note(
+            "found",
+            f"The {len(paths)} views are {folder.resolve().name}/{paths[0].name} to {paths[-1].name}.",
+        )
+    ]
     if named and _PLENO.fullmatch(paths[0].name):
-        paths, named = [path for col in range(named[1]) for path in paths[col :: named[1]]], named[::-1]
-        notes.append("Their names give the column first, as those of JPEG Pleno do.")
+        places, named = [path for col in range(named[1]) for path in places[col :: named[1]]], named[::-1]
+        notes.append(Note("found", "Their names give the column first, as those of JPEG Pleno do."))
     try:
         camera = truth.read_parameters(folder)
     except FormatError as error:
         camera = {}
-        notes.append(f"The camera is not known: {without_folder(error, folder)}")
+        notes.append(Note("unused", f"The camera is not known: {without_folder(error, folder)}"))
     tag = read_note(manifest(folder, "views"))
     if tag and tag.get("files") != {path.name: path.stat().st_size for path in paths}:  # renamed or edited
         tag = {}
     if named is None and grid is None:
-        named = tuple(tag["grid"]) if "grid" in tag else _stated_grid(paths, camera, notes)
-    views = folders.stack_views(paths, named or (1, len(paths)))
-    known = truth.beside_views(paths, views.shape[2:4], camera)
-    return Stored(folder, views, "views", named is not None, tag=tag, known=known, notes=notes)
+        named = tuple(tag["grid"]) if "grid" in tag else _stated_grid(folder, len(places), camera, notes)
+    views = folders.stack_views(places, named or (1, len(places)))
+    known = truth.beside_views(paths if len(paths) < len(places) else places, views.shape[2:4], camera)
+    absent = [index for index, path in enumerate(places) if path is None]
+    return Stored(folder, views, "views", named is not None, tag=tag, known=known, notes=notes, absent=absent)
 
 
-def _stated_grid(paths: list[Path], camera: dict[str, float], notes: list[str]) -> Grid | None:
+def _stated_grid(folder: Path, count: int, camera: dict[str, float], notes: list[Note]) -> Grid | None:
     """The grid of a running index, from ``parameters.cfg`` or a name such as ``dice_5x5``."""
-    folder = paths[0].parent
     stated = {}
     if {"num_cams_y", "num_cams_x"} <= set(camera):
         stated["parameters.cfg"] = (int(camera["num_cams_y"]), int(camera["num_cams_x"]))
     if square := re.search(r"(?<!\d)(\d\d?)x\1(?!\d)", folder.resolve().name, re.IGNORECASE):
         stated["the folder's name"] = (int(square[1]), int(square[1]))
     for source, (rows, cols) in stated.items():
-        if rows * cols == len(paths):
-            notes.append(f"The grid of {rows}x{cols} is from {source}.")
+        if rows * cols == count:
+            notes.append(Note("found", f"The grid of {rows}x{cols} is from {source}."))
             return rows, cols
-        if 0 < rows * cols - len(paths) <= cols:
+        if 0 < rows * cols - count <= cols:
             raise FormatError(
                 f"Views are missing from {folder}: {source} says {rows}x{cols}, but there are only "
-                f"{len(paths)}, {paths[0].name} to {paths[-1].name}. If that is all of them, give --grid."
+                f"{count}. If that is all of them, give --grid."
             )
     return None
 
@@ -146,7 +157,9 @@ def _from_image(path: Path, entry: Entry, layout: str | None, grid: Grid | None)
         else f"a {found.kind} of {rows}x{cols} tiles"
     )
     source = "as given" if given else "as its name says" if quilt else "as inferred from its pixels"
-    return Stored(path, found.split(image), found.kind, notes=[f"The image holds {what}, {source}."])
+    text = f"The image holds {what}, {source}."
+    note = Note("found", text) if given or quilt else Note("guessed", text, "layout")
+    return Stored(path, found.split(image), found.kind, notes=[note])
 
 
 def _from_array(path: Path, entry: Entry) -> Stored:
@@ -166,7 +179,7 @@ def _from_array(path: Path, entry: Entry) -> Stored:
         views: Array = files.load(path, entry).transpose(present).reshape(wanted)
         titles = ("row", "view" if axes[0] is None else "col", "y", "x", "channel")
         meant = ", ".join(titles[axes.index(axis)] for axis in range(len(shape)))
-        notes.append(f"The array's axes {shape} were taken as ({meant}).")
+        notes.append(Note("guessed", f"The array's axes {shape} were taken as ({meant})."))
     else:
         with decoding(path):
             array = entry.open()

@@ -12,6 +12,7 @@ import numpy as np
 
 from lfseg.core.errors import FormatError, LightFieldError
 from lfseg.core.lazy import Array
+from lfseg.core.notes import Note
 from lfseg.io import files
 from lfseg.io.formats import pictures
 from lfseg.io.formats.base import Contents, Streamed, decoding, mapped, without_folder
@@ -43,7 +44,7 @@ class Truth:
     #: The file that each map came from.
     sources: dict[str, Path] = field(default_factory=dict)
     depth_scale: DepthScale | None = None
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
 
     def add(self, what: str, source: Path, values: Array) -> None:
         """Keep a map. Depth becomes disparity, and is of no use without the camera."""
@@ -51,7 +52,7 @@ class Truth:
             what, values = "disparity", mapped(values, np.float32, partial(from_metres, self.depth_scale))
         if what != "depth" and what not in self.maps:
             self.maps[what], self.sources[what] = values, source
-            self.notes.append(f"True {what} came with it, in {source.name}.")
+            self.notes.append(Note("found", f"True {what} came with it, in {source.name}."))
 
 
 def from_metres(scale: DepthScale, depth: np.ndarray) -> np.ndarray:
@@ -95,7 +96,7 @@ def beside_views(views: list[Path], size: tuple[int, ...], camera: Mapping[str, 
                 _add_series(truth, what, each.files, views, size)
             except LightFieldError as error:
                 cause = without_folder(error, views[0].parent)
-                truth.notes.append(f"The true {what} could not be used: {cause}")
+                truth.notes.append(Note("unused", f"The true {what} could not be used: {cause}"))
     return truth
 
 

@@ -4,7 +4,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from itertools import islice, pairwise, product
+from itertools import pairwise, product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,9 +29,9 @@ class Series(NamedTuple):
 
 
 class Placed(NamedTuple):
-    """Files in row order, and their grid if the names give one."""
+    """Files in row order, and their grid if the names give one. None is a missing view."""
 
-    files: list[Path]
+    files: list[Path | None]
     grid: tuple[int, int] | None
 
 
@@ -83,7 +83,7 @@ def place(files: list[Path], grid: tuple[int, int] | None = None) -> Placed:
     readings = [reading for reading in _readings(columns) if len(set(reading)) == len(files)]
     if not readings:
         if len(files) == 1:
-            return Placed(files, None)
+            return Placed([*files], None)
         raise FormatError(
             f"{folder} holds more than one light field, from {files[0].name} to {files[-1].name}. "
             "Give --key with a part of the names that only one of them has."
@@ -92,20 +92,16 @@ def place(files: list[Path], grid: tuple[int, int] | None = None) -> Placed:
     axes = _axes(indices)
     ordered = [file for _, file in sorted(zip(indices, files, strict=True))]
     absent = _places(indices) - len(files)
-    if not absent:
-        return Placed(ordered, (len(axes[0]), len(axes[1])) if len(axes) == 2 else None)
-    if grid and math.prod(grid) == len(files):
-        return Placed(ordered, None)
+    if absent and grid and math.prod(grid) == len(files):
+        return Placed([*ordered], None)
     if absent > 4 * len(files):
         raise FormatError(
             f"The numbers of the {len(files)} pictures in {folder}, {ordered[0].name} to {ordered[-1].name}, "
             "form no grid: most would be missing. If they are all the views of a light field, give --grid."
         )
-    present = set(indices)
-    gaps = islice((index for index in product(*axes) if index not in present), _SHOWN)
-    raise FormatError(
-        f"{absent} of the {absent + len(files)} views in {folder} {'is' if absent == 1 else 'are'} missing: "
-        f"{listed([_name_at(gap, indices, files) for gap in gaps], absent)}."
+    at = dict(zip(indices, files, strict=True))
+    return Placed(
+        [at.get(index) for index in product(*axes)], (len(axes[0]), len(axes[1])) if len(axes) == 2 else None
     )
 
 
@@ -133,14 +129,3 @@ def _axes(indices: Collection[tuple[int, ...]]) -> list[range]:
 def _places(indices: Collection[tuple[int, ...]]) -> int:
     """How many views the covering grid has. Time stamps may make that more than ``len`` can count."""
     return math.prod((axis[-1] - axis[0]) // axis.step + 1 for axis in _axes(indices))
-
-
-def _name_at(gap: tuple[int, ...], indices: list[tuple[int, ...]], files: list[Path]) -> str:
-    """The name that a missing view would have, or else its numbers."""
-    known = list(zip(*map(numbers, files), strict=True))
-    wanted = list(zip(*indices, strict=True))
-    if _GANTRY_POSITION.search(files[0].stem) or not all(axis in known for axis in wanted):
-        before = max((pair for pair in zip(indices, files, strict=True) if pair[0] < gap), default=None)
-        return f"view {gap} after {before[1].name}" if before else f"view {gap}"
-    values = iter(gap[wanted.index(column)] if column in wanted else column[0] for column in known)
-    return _NUMBER.sub(lambda old: str(next(values)).zfill(len(old[0])), files[0].stem) + files[0].suffix

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lfseg.core.errors import FormatError
+from lfseg.core.notes import Note
 from lfseg.geometry.survey import Survey, heading
 from lfseg.io.inference.view_order import ViewOrder
 from lfseg.lightfield import LightField
@@ -27,8 +28,8 @@ class Arrangement(NamedTuple):
 
     grid: tuple[int, int]
     order: ViewOrder
-    #: What the pixels left open, and the option that settles it, as a sentence; empty if nothing.
-    doubt: str = ""
+    #: What the pixels left open, if anything.
+    doubt: Note | None = None
 
 
 class Reading(NamedTuple):
@@ -120,18 +121,24 @@ def _decide(survey: Survey, grids: list[tuple[int, int]]) -> Arrangement:
     # With one axis flipped, either might be. Any other order is the likelier of its pair.
     if evidence < (0 if order.flip_rows else -_DECISIVE if any(order) else -_OVERRULING):
         order, other, evidence = other, order, -evidence
-    doubt = f"Occlusions do not show which way is near. If near and far look swapped, give --order {other}."
-    return Arrangement(grid, order, doubt if evidence < _DECISIVE else "")
-
-
-def _unknown(grids: list[tuple[int, int]]) -> str:
-    doubt = (
-        "The views show too little regular parallax to check their order, so it was kept; --order changes it."
+    doubt = Note(
+        "doubt",
+        "Occlusions do not show which way is near, so near and far may be swapped.",
+        "order",
+        str(other),
     )
+    return Arrangement(grid, order, doubt if evidence < _DECISIVE else None)
+
+
+def _unknown(grids: list[tuple[int, int]]) -> Note:
     if len(grids) == 1:
-        return doubt
+        return Note(
+            "doubt",
+            "The views show too little regular parallax to check their order, so it was kept.",
+            "order",
+        )
     first, *others = (f"{rows}x{cols}" for rows, cols in grids)
-    return (
-        f"The pixels do not show the grid of these {math.prod(grids[0])} views. It was taken as {first}; "
-        f"give --grid if it is {' or '.join(others)}."
+    text = (
+        f"The pixels do not show the grid of these {math.prod(grids[0])} views, so it was taken as {first}."
     )
+    return Note("doubt", text, "grid", " or ".join(others))
