@@ -67,7 +67,9 @@ def compare(scene, disparity):
     whole = {
         "lfseg, bundles": lambda level: bundles.labels(level)[SCORED],
         "lfseg, rays": lambda level: rays.labels(level)[SCORED],
-        "Super-rays-like": lambda level: peers.super_rays(disparity.bundles, level)[SCORED],
+        "Super-rays-like": lambda level: peers.super_rays(lfseg.build_scene(scene.field, disparity), level)[
+            SCORED
+        ],
         "SLIC on the stack": partial(peers.slic_stack, views),
     }
     by_view = {
@@ -81,7 +83,7 @@ def compare(scene, disparity):
 
 def ablate(scene, disparity):
     """The scores of each variant at `TABLE_LEVEL`."""
-    points = disparity.bundles.points
+    points = lfseg.build_scene(scene.field, disparity).points
     level = points._replace(disparity=np.zeros_like(points.disparity))
     variants = {
         "Bundles": (disparity, {}),
@@ -90,7 +92,7 @@ def ablate(scene, disparity):
         "no balance": (disparity, {"balance": 0}),
         "sum of affinities": (disparity, {"affinity": "sum"}),
         "no depth or occlusion affinity": (
-            dataclasses.replace(disparity.bundles, points=level).disparity,
+            dataclasses.replace(lfseg.build_scene(scene.field, disparity), points=level).disparity,
             {},
         ),
         "no depth at all": (np.zeros(scene.field.size), {}),

@@ -38,7 +38,7 @@ def percent(labels, truth):
 def accuracy(name, scene):
     field, truth = lfseg.LightField(scene.views), scene.labels
     disparity, scribbles = lfseg.estimate_disparity(field), strokes(truth[field.centre])
-    scribbler, sparse = Scribbler(field, disparity.bundles), sparse_scribbles(field, scribbles)
+    scribbler, sparse = Scribbler(lfseg.build_scene(field, disparity)), sparse_scribbles(field, scribbles)
     objects = np.asarray(scribbler.solve(*sparse))
     free = sum(len(near_boundaries(objects[view], FREE_WITHIN)) for view in np.ndindex(field.grid))
     return [
@@ -48,7 +48,7 @@ def accuracy(name, scene):
         percent(scribbler.solve(*sparse, use_depth=False), truth),
         percent(lfseg.propagate_labels(field, truth[field.centre], disparity), truth),
         percent(lfseg.propagate_labels(field, truth[0, 0], disparity, view=(0, 0)), truth),
-        *(f"{count:,}" for count in (len(disparity.bundles), free, truth.size)),
+        *(f"{count:,}" for count in (len(lfseg.build_scene(field, disparity)), free, truth.size)),
     ]
 
 
@@ -56,7 +56,7 @@ def real(name, path):
     field = lfseg.read(path)
     truth = np.asarray(field.true_labels).astype(np.int64) + 1
     sparse = sparse_scribbles(field, strokes(truth))
-    scribbler = Scribbler(field, lfseg.estimate_disparity(field).bundles)
+    scribbler = Scribbler(lfseg.build_scene(field))
     results = [scribbler.solve(*sparse, use_depth=use)[field.centre] for use in (True, False)]
     return [name, len(np.unique(truth)), *(percent(result, truth) for result in results)]
 
@@ -64,16 +64,16 @@ def real(name, path):
 def speed(scene):
     field, centre = scene.field, scene.labels[scene.field.centre]
     disparity = lfseg.estimate_disparity(field)
-    bundles, hierarchy = disparity.bundles, lfseg.segment(field, disparity)
+    bundles, hierarchy = lfseg.build_scene(field, disparity), lfseg.segment(field, disparity)
     scribbles = strokes(centre)
     first = sparse_scribbles(field, scribbles)
     further = sparse_scribbles(field, np.maximum(scribbles, strokes(centre, 1) * (centre == centre.max())))
-    scribbler, views = Scribbler(field, bundles, hierarchy), range(np.prod(field.grid))
+    scribbler, views = Scribbler(bundles, hierarchy), range(np.prod(field.grid))
     jobs = [
         (
             "First result, once the hierarchy exists",
             1,
-            lambda: Scribbler(field, bundles, hierarchy).solve(*first)[0, 1],
+            lambda: Scribbler(bundles, hierarchy).solve(*first)[0, 1],
         ),
         ("A further stroke, to one updated view", 0.2, lambda: scribbler.solve(*further)[0, 1]),
         ("The same, to all views", "", lambda: np.asarray(scribbler.solve(*further))),
@@ -86,7 +86,7 @@ def speed(scene):
     ]
     table("Speed, in seconds", ["What", "Time", "Target"], [[n, seconds(job), aim] for n, aim, job in jobs])
 
-    energy, edges = weigh_bundles(field, bundles, use_depth=True)
+    energy, edges = weigh_bundles(bundles, use_depth=True)
     backdrop, rest = (
         Model.learn(energy.features.of(np.flatnonzero(mask))) for mask in (scribbles == 1, scribbles > 1)
     )

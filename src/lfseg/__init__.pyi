@@ -18,6 +18,8 @@ from .labelling import segment_scribbles as segment_scribbles
 from .lightfield import DepthScale as DepthScale
 from .lightfield import LightField as LightField
 from .project import Project as Project
+from .scene import Scene as Scene
+from .scene import build_scene as build_scene
 from .scene import estimate_disparity as estimate_disparity
 from .scene import estimate_view_disparity as estimate_view_disparity
 from .scene import refine_disparity as refine_disparity

@@ -4,7 +4,7 @@ import numpy as np
 
 from lfseg.graph import bundle_edges
 from lfseg.graph.adjacency import neighbours
-from lfseg.scene import find_bundles
+from lfseg.scene import build_scene
 
 
 def count_slowly(views):
@@ -27,7 +27,7 @@ def test_neighbours_are_counted_and_split_at_the_bounds():
 
 
 def test_bundle_edges_are_those_of_the_reference_views(scene):
-    bundles = find_bundles(scene.field, scene.disparity)
+    bundles = build_scene(scene.field, scene.disparity)
     pairs, counts = bundle_edges(bundles)
     expected = count_slowly(bundles.index[row, col] for row, col in bundles.references)
     assert list(zip(map(tuple, pairs.tolist()), counts.tolist(), strict=True)) == sorted(expected.items())

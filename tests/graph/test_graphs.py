@@ -10,7 +10,7 @@ from lfseg.graph.contraction import contract
 from lfseg.graph.rays import ray_graph
 from lfseg.graph.regions import NODE, Block, Graph
 from lfseg.lightfield import LightField
-from lfseg.scene import find_bundles
+from lfseg.scene import build_scene
 
 SCALES = Scales(np.float32(15), np.float32(0.1))
 
@@ -64,8 +64,8 @@ def test_histograms_tell_textures_of_one_mean_colour_apart():
 
 
 def test_contraction_equals_statistics_taken_afresh(scene):
-    bundles = find_bundles(scene.field, scene.disparity)
-    graph = bundle_graph(scene.field, bundles, scene_scales(scene.field, bundles))
+    bundles = build_scene(scene.field, scene.disparity)
+    graph = bundle_graph(bundles, scene_scales(bundles))
     assert len(graph.blocks) > 1
     old, edges = graph.nodes.copy(), np.concatenate([block.edges for block in graph.blocks])
     groups = [np.arange(block.stop - block.start, dtype=np.int32) // 500 for block in graph.blocks]
@@ -94,7 +94,7 @@ def test_contraction_equals_statistics_taken_afresh(scene):
 def test_rays_are_joined_along_four_axes_and_follow_the_disparity():
     shape = (3, 4, 30, 40)
     field = LightField(np.zeros(shape, np.uint8), cameras=Cameras.ideal(shape[:2]))
-    graph = ray_graph(field, find_bundles(field, np.full(shape[2:], 2.0)), SCALES)
+    graph = ray_graph(build_scene(field, np.full(shape[2:], 2.0)), SCALES)
     assert np.array_equal(np.sort(graph.origins), np.arange(np.prod(shape)))
     edges = np.concatenate([block.edges for block in graph.blocks])
     assert len(edges) == sum(np.prod(shape) // length * (length - 1) for length in shape)

@@ -5,7 +5,7 @@ import pytest
 
 from lfseg import LightField
 from lfseg.geometry import Cameras
-from lfseg.scene import find_bundles
+from lfseg.scene import build_scene
 
 
 class Cards(NamedTuple):
@@ -31,4 +31,4 @@ def cards():
             views[view][covered] = texture[y + 10, x + 10][covered]
             disparity[view][covered], labels[view][covered] = d, label
     field = LightField(views, cameras=Cameras.ideal((5, 5)))
-    return Cards(field, disparity, labels, find_bundles(field, disparity))
+    return Cards(field, disparity, labels, build_scene(field, disparity))

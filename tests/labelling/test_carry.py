@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 from lfseg.labelling.carry import carrier
-from lfseg.scene import find_bundles
+from lfseg.scene import build_scene
 
 
 def carried(bundles, field, stroke):
-    pixels_in = carrier(bundles, field, np.flatnonzero(stroke))
+    pixels_in = carrier(bundles, np.flatnonzero(stroke))
     result = np.zeros(field.shape, bool)
     for flat, view in enumerate(np.ndindex(field.grid)):
         assert (np.diff(pixels_in(flat)) > 0).all()
@@ -38,7 +38,7 @@ def test_a_stroke_reaches_the_rays_of_its_points_and_no_others(cards, where):
 def test_estimated_depth_leaves_no_pinholes(scene):
     stroke = np.zeros(scene.field.shape, bool)
     stroke[1, 3, 20:70, 20:100] = True
-    result = carried(find_bundles(scene.field), scene.field, stroke)
+    result = carried(build_scene(scene.field), scene.field, stroke)
     around = result[..., :-2, 1:-1] & result[..., 2:, 1:-1] & result[..., 1:-1, :-2] & result[..., 1:-1, 2:]
     assert not (around & ~result[..., 1:-1, 1:-1]).any()
     assert (result[1, 3] == stroke[1, 3]).all()

@@ -20,7 +20,7 @@ def test_with_estimated_depth_it_beats_the_bundles_alone(scene):
 
     disparity, centre = estimate_disparity(scene.field), scene.labels[2, 2]
     wrong = np.asarray(propagate_labels(scene.field, centre, disparity)) != scene.labels
-    index = np.asarray(disparity.bundles.index)
+    index = np.asarray(disparity.index)
     seen = index < centre.size
     assert wrong.mean() < 0.006
     assert wrong[seen].sum() < (centre.take(index[seen]) != scene.labels[seen]).sum()

@@ -5,8 +5,9 @@ import pytest
 import lfseg
 from lfseg.geometry import Cameras
 from lfseg.samples import render_scene
-from lfseg.scene import find_bundles
-from lfseg.scene.projection import WAYS, Sight, nearest_known, splat
+from lfseg.scene import build_scene
+from lfseg.scene.points import Sight
+from lfseg.scene.projection import WAYS, nearest_known, splat
 
 
 def wrong(disparity, scene, threshold=0.07):
@@ -14,7 +15,7 @@ def wrong(disparity, scene, threshold=0.07):
 
 
 def test_splat_keeps_the_nearest_point_at_each_pixel(scene):
-    points = find_bundles(scene.field, scene.disparity[2, 2]).points
+    points = build_scene(scene.field, scene.disparity[2, 2]).points
     expected = np.full(scene.field.size, -np.inf)
     for y, x, d in zip(points.y, points.x, points.disparity, strict=True):
         row, col = int(np.floor(y + 2 * d + 0.5)), int(np.floor(x - d + 0.5))
@@ -40,7 +41,7 @@ def test_nearest_known_against_walking():
 @pytest.mark.parametrize("grid", [(5, 5), (2, 2), (1, 7), (6, 1), (4, 3), (1, 1)])
 def test_a_true_centre_map_reaches_all_views(grid):
     scene = render_scene(2, grid, (96, 128), objects=4, kind="flat")
-    bundles = find_bundles(scene.field, scene.disparity[scene.field.centre])
+    bundles = build_scene(scene.field, scene.disparity[scene.field.centre])
     assert wrong(bundles.disparity, scene) < 0.015
     np.testing.assert_array_equal(bundles.disparity[scene.field.centre], scene.disparity[scene.field.centre])
     shown = np.concatenate([bundles.index[row, col] for row, col in bundles.references])
@@ -49,7 +50,7 @@ def test_a_true_centre_map_reaches_all_views(grid):
 
 def test_what_the_centre_cannot_see_at_a_wide_baseline():
     scene = render_scene(3, (5, 5), (192, 192), objects=6, kind="flat", disparity=(-8, 8))
-    bundles = find_bundles(scene.field, scene.disparity[2, 2])
+    bundles = build_scene(scene.field, scene.disparity[2, 2])
     hidden = np.asarray(bundles.index) >= 192 * 192
     assert hidden.mean() > 0.08
     assert (np.abs(bundles.disparity - scene.disparity)[hidden] < 0.5).mean() > 0.97
@@ -60,17 +61,17 @@ def test_cameras_are_followed_and_not_the_grid():
     scene = render_scene(
         2, (3, 3), (96, 128), 4, "flat", (-5, 5), positions=positions, offsets=positions[..., ::-1]
     )
-    assert wrong(find_bundles(scene.field, scene.disparity[1, 1]).disparity, scene) < 0.015
+    assert wrong(build_scene(scene.field, scene.disparity[1, 1]).disparity, scene) < 0.015
 
 
 @pytest.mark.parametrize("wrap", [np.array, da.from_array])
 def test_a_map_for_all_views_decides_the_edges(scene, wrap):
-    assert wrong(find_bundles(scene.field, wrap(scene.disparity)).disparity, scene) < 0.002
+    assert wrong(build_scene(scene.field, wrap(scene.disparity)).disparity, scene) < 0.002
 
 
 def test_our_own_disparity_is_not_bundled_twice(scene):
     disparity = lfseg.estimate_disparity(scene.views)
-    assert find_bundles(scene.views, disparity) is disparity.bundles
+    assert build_scene(scene.views, disparity) is build_scene(scene.field, disparity)
     assert (disparity.shape, disparity.dtype) == (scene.labels.shape, np.float32)
     assert wrong(disparity, scene, 0.3) < 0.04
     assert 0 <= disparity.confidence.min() < disparity.confidence.max() <= 1
@@ -98,7 +99,7 @@ def test_blank_and_tiny_light_fields(shape):
 )
 def test_a_bad_map_is_named(scene, spoil, cause):
     with pytest.raises(lfseg.InputError, match=cause):
-        find_bundles(scene.field, spoil(scene.disparity[2, 2]))
+        build_scene(scene.field, spoil(scene.disparity[2, 2]))
 
 
 @pytest.mark.parametrize(
@@ -106,12 +107,12 @@ def test_a_bad_map_is_named(scene, spoil, cause):
 )
 def test_a_rough_map_is_taken_as_it_is(scene, rough):
     given = rough(scene.disparity[2, 2]).astype(np.float32)
-    np.testing.assert_array_equal(find_bundles(scene.field, given).disparity[2, 2], given)
+    np.testing.assert_array_equal(build_scene(scene.field, given).disparity[2, 2], given)
 
 
 def test_an_edge_pixel_gets_the_colour_of_its_own_surface():
     views = np.zeros((1, 1, 7, 8, 3), np.uint8)
     views[..., :4, :], views[..., 4, :] = 200, 140
     disparity = np.where(np.arange(8) <= 4, 1.0, 0.0) * np.ones((7, 1))
-    colour = find_bundles(views, disparity).points.colour.reshape(7, 8, 3)
+    colour = build_scene(views, disparity).points.colour.reshape(7, 8, 3)
     assert colour[3, :, 0].tolist() == [200] * 5 + [0] * 3

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import numba
 from numba.core import event
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -37,6 +38,11 @@ def bare_kernel(function: Function) -> Function:
 def inline(function: Function) -> Function:
     """Compile a function that only kernels call, into the body of each caller."""
     return _jit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)(function)
+
+
+def formula(function: Function) -> Function:
+    """An `inline` function that Python can call too, where it stays plain and so takes whole arrays."""
+    return register_jitable(forceinline=True, error_model="numpy")(function)
 
 
 @contextmanager

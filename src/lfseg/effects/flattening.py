@@ -17,10 +17,9 @@ from lfseg.effects.outlines import antialiased
 from lfseg.effects.pictures import stored
 from lfseg.effects.texture import affinities, coarse_texture, region_means, surface_ties
 from lfseg.graph import bundle_edges
-from lfseg.graph.affinity import edge_step
 from lfseg.labelling.propagate import propagate_labels
 from lfseg.lightfield import LightField, as_field
-from lfseg.scene import Bundles, find_bundles
+from lfseg.scene import Scene, build_scene
 
 #: The paper's alpha, beta and least gamma for weights of 1, in units of the picture's contrast.
 ALPHA, BETA, GAMMA = 0.8, 0.1, 0.2
@@ -81,18 +80,16 @@ class Flattener:
     ) -> None:
         self.field = field = as_field(field)
         labels = field.check_rays(labels, "labels")
-        self.bundles = bundles = find_bundles(field, disparity, progress)
-        self._labels = (
-            labels if len(labels.shape) == 4 else propagate_labels(field, labels, bundles.disparity)
-        )
-        self._ids, self._region = _regions(bundles, self._labels)
-        self._colours = np.einsum("kc,nc->nk", _OPPONENT.astype(np.float32), bundles.points.colour, order="C")
-        some = bundles.points.colour[::7]
+        self.scene = scene = build_scene(field, disparity, progress)
+        self._labels = labels if len(labels.shape) == 4 else propagate_labels(field, labels, scene)
+        self._ids, self._region = _regions(scene, self._labels)
+        self._colours = np.einsum("kc,nc->nk", _OPPONENT.astype(np.float32), scene.points.colour, order="C")
+        some = scene.points.colour[::7]
         self._contrast = max(float(np.linalg.norm(some - np.median(some, axis=0), axis=1).mean()), 1)
-        self._pairs, self._spatial = _edges(field, bundles)
-        lab = to_lab(bundles.points.colour)
+        self._pairs, self._spatial = _edges(scene)
+        lab = to_lab(scene.points.colour)
         self._affinities = affinities(self._pairs, self._spatial, lab, self._region, self._contrast)
-        depth = bundles.points.disparity / edge_step(field, bundles)
+        depth = scene.points.disparity / scene.step
         ties = surface_ties(self._pairs[: self._spatial], self._colours, self._region, depth)
         self._affinities[: self._spatial] = np.maximum(self._affinities[: self._spatial], ties)
         coarse = coarse_texture(self._colours, self._region, field.size)
@@ -133,7 +130,7 @@ class Flattener:
 
     def _entries(self, row: int, col: int) -> np.ndarray:
         """Each ray's bundle; where their labels differ, a nearby one with its label, or its region's mean."""
-        index, labels = view_of(self.bundles.index, row, col), view_of(self._labels, row, col)
+        index, labels = view_of(self.scene.index, row, col), view_of(self._labels, row, col)
         shown = self._ids.take(self._region.take(index))
         entries = index.copy()
         y, x = np.nonzero(shown != labels)
@@ -159,25 +156,26 @@ def derived(field: LightField, views: Array, what: str, linear: bool, white: flo
     return result
 
 
-def _regions(bundles: Bundles, labels: Array) -> tuple[np.ndarray, np.ndarray]:
+def _regions(scene: Scene, labels: Array) -> tuple[np.ndarray, np.ndarray]:
     """The ids, and each bundle's place among them: that of its ray in the first reference view to show it."""
-    of_bundles = np.zeros(len(bundles), labels.dtype)
-    for view in bundles.references[::-1].tolist():
-        of_bundles[view_of(bundles.index, *view)] = view_of(labels, *view)
+    of_bundles = np.zeros(len(scene), labels.dtype)
+    for view in scene.references[::-1].tolist():
+        of_bundles[view_of(scene.index, *view)] = view_of(labels, *view)
     of_bundles = whole_labels(of_bundles, "labels")
     ids = np.unique(of_bundles)
     return ids, np.searchsorted(ids, of_bundles).astype(np.int32)
 
 
-def _edges(field: LightField, bundles: Bundles) -> tuple[np.ndarray, int]:
+def _edges(scene: Scene) -> tuple[np.ndarray, int]:
     """The spatial pairs of bundles and then the angular, and how many are spatial.
 
     Angular pairs share a pixel in the centre view and the view above it, or the one to its left.
     """
-    (row, col), kinds = field.centre, [bundle_edges(bundles).pairs]
+    field = scene.field
+    (row, col), kinds = field.centre, [bundle_edges(scene).pairs]
     for view in ((row - 1, col), (row, col - 1)):
         if min(view) >= 0:
-            pairs = np.stack([view_of(bundles.index, *each).ravel() for each in (field.centre, view)], axis=1)
+            pairs = np.stack([view_of(scene.index, *each).ravel() for each in (field.centre, view)], axis=1)
             kinds.append(pairs.compress(pairs[:, 0] != pairs[:, 1], axis=0))
     # Edges along a row share nodes, and each would wait for the one before: so even nodes' go first.
     parts = [pairs.compress(pairs[:, 0] & 1 == odd, axis=0) for pairs in kinds for odd in (0, 1)]

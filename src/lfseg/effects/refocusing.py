@@ -13,7 +13,7 @@ from lfseg.effects.inputs import centre_mask, checked_number, ray_mask
 from lfseg.effects.pictures import filled, stored
 from lfseg.labelling.outlines.outline import grown
 from lfseg.lightfield import LightField, View, as_field
-from lfseg.scene import Disparity, estimate_view_disparity, find_bundles
+from lfseg.scene import Disparity, build_scene, estimate_view_disparity, scene_behind
 from lfseg.scene.given import checked_map
 
 _MARGIN = 2  # pixels round a removed object whose samples may hold some of its colour
@@ -83,6 +83,7 @@ class Refocuser:
         self.field = field = as_field(field)
         self._sharp = np.zeros(field.size, bool) if mask is None else centre_mask(field, mask)
         self._without = None if without is None else field.check_rays(without, "mask")
+        disparity = build_scene(field, disparity).disparity if scene_behind(disparity) else disparity
         self._disparity = None if disparity is None else field.check_rays(disparity, "disparity")
         self._centre: np.ndarray | None = None
         self._kept: PerView | None = None
@@ -144,7 +145,7 @@ class Refocuser:
     def _rays_to_keep(self, without: Array, progress: Progress) -> PerView:
         if len(without.shape) == 2 and not isinstance(self._disparity, Disparity):
             known = self._centre if self._disparity is None else self._disparity
-            self._disparity = find_bundles(self.field, known, progress).disparity
+            self._disparity = build_scene(self.field, known, progress).disparity
         hidden = ray_mask(self.field, without, self._disparity)
         return PerView(self.field.shape, bool, lambda row, col: ~grown(view_of(hidden, row, col), _MARGIN))
 

@@ -17,7 +17,7 @@ from lfseg.effects.flattening import Flattener, derived
 from lfseg.effects.inputs import checked_number, ray_mask
 from lfseg.effects.pictures import stored
 from lfseg.lightfield import LightField, as_field
-from lfseg.scene import Bundles
+from lfseg.scene import Scene
 
 Style: TypeAlias = Literal["pencil", "abstraction"]
 STYLES: tuple[Style, ...] = get_args(Style)
@@ -61,12 +61,12 @@ def sketch(
     _check(field, mask, style, lines)
     flattener = Flattener(field, labels, disparity=disparity, progress=span(progress, 0, 0.5))
     flat = flattener.solve(progress=span(progress, 0.5, 1), **weights)
-    return draw(flat, flattener.bundles, mask, style=style, lines=lines)
+    return draw(flat, flattener.scene, mask, style=style, lines=lines)
 
 
 def draw(
     flat: LightField,
-    bundles: Bundles,
+    scene: Scene,
     mask: Array | None = None,
     *,
     style: Style = "pencil",
@@ -74,14 +74,14 @@ def draw(
 ) -> LightField:
     """`sketch`, from a light field that is already flattened."""
     lines = _check(flat, mask, style, lines)
-    chosen = None if mask is None else ray_mask(flat, mask, bundles.disparity)
-    eye = Eye.of(to_lab(flat.picture(*flat.centre)), bundles.disparity[flat.centre], flat.positions)
-    lead = strokes(bundles.points, eye.zoom) if style == "pencil" else None
+    chosen = None if mask is None else ray_mask(flat, mask, scene.disparity)
+    eye = Eye.of(to_lab(flat.picture(*flat.centre)), scene.disparity[flat.centre], flat.positions)
+    lead = strokes(scene.points, eye.zoom) if style == "pencil" else None
 
     def make(row: int, col: int) -> np.ndarray:
-        picture, index = flat.picture(row, col), view_of(bundles.index, row, col)
+        picture, index = flat.picture(row, col), view_of(scene.index, row, col)
         lab, inside = to_lab(picture), None if chosen is None else view_of(chosen, row, col)
-        line, emphasis = ink(eye, lab, bundles.points.disparity.take(index), inside, lines)
+        line, emphasis = ink(eye, lab, scene.points.disparity.take(index), inside, lines)
         if lead is None:
             grey = picture.mean(axis=2, dtype=np.float32, keepdims=True)
             drawn = (grey + _SATURATION * (picture - grey)) * (1 - _BLACKEST * line[..., None])

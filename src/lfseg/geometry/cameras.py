@@ -5,14 +5,23 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lfseg.core.errors import InputError
+from lfseg.core.kernels import formula
+
+
+@formula
+def project(pose: np.ndarray, y: Any, x: Any, disparity: Any) -> tuple[Any, Any]:
+    """Where the point at ``(y, x)`` of one view lies in another, whose `Cameras.poses` from it is `pose`."""
+    return y - disparity * pose[0] + pose[2], x - disparity * pose[1] + pose[3]
+
+
+@formula
+def project_back(pose: np.ndarray, y: Any, x: Any, disparity: Any) -> tuple[Any, Any]:
+    """The inverse of `project`."""
+    return y + disparity * pose[0] - pose[2], x + disparity * pose[1] - pose[3]
 
 
 class Cameras(NamedTuple):
-    """Where each view was taken, relative to the centre view.
-
-    A point of disparity ``d`` at pixel ``p`` of view ``a`` lies in view ``b`` at
-    ``p - d * (positions[b] - positions[a]) + offsets[b] - offsets[a]``.
-    """
+    """Where each view was taken, relative to the centre view. `project` says what that does to a point."""
 
     #: ``(rows, cols, 2)`` float32: each camera's ``(y, x)``, in column steps.
     positions: np.ndarray
@@ -22,6 +31,16 @@ class Cameras(NamedTuple):
     gains: np.ndarray
     #: ``(rows, cols)`` bool: false for views too dark or too blown out to match.
     usable: np.ndarray
+
+    def poses(self, origin: tuple[int, int] | None = None) -> np.ndarray:
+        """``(rows, cols, 4)`` float32: each position and offset, from view `origin` or else the centre."""
+        poses = np.concatenate([self.positions, self.offsets], axis=-1, dtype=np.float32)
+        return poses if origin is None else poses - poses[origin]
+
+    @property
+    def reach(self) -> float:
+        """The pixels that a unit of disparity moves a point in the outermost view; at least 1."""
+        return max(float(np.abs(self.positions).max()), 1)
 
     @classmethod
     def ideal(cls, grid: tuple[int, int]) -> "Cameras":

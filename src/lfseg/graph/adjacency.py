@@ -8,7 +8,7 @@ import numpy as np
 from lfseg.core.kernels import bare_kernel
 from lfseg.core.lazy import view_of
 from lfseg.core.threads import thread_map
-from lfseg.scene.bundles import Bundles
+from lfseg.scene import Scene
 
 _BAND = 1 << 14  # bundles
 
@@ -22,16 +22,16 @@ class Adjacency(NamedTuple):
     counts: np.ndarray
 
 
-def bundle_edges(bundles: Bundles) -> Adjacency:
+def bundle_edges(scene: Scene) -> Adjacency:
     """The pairs of bundles that touch, with their counts of neighbouring rays over the reference views."""
-    bounds = np.append(np.arange(0, len(bundles), _BAND), len(bundles))
-    pairs, counts = zip(*neighbours(reference_views(bundles), bounds), strict=True)
+    bounds = np.append(np.arange(0, len(scene), _BAND), len(scene))
+    pairs, counts = zip(*neighbours(reference_views(scene), bounds), strict=True)
     return Adjacency(np.concatenate(pairs), np.concatenate(counts))
 
 
-def reference_views(bundles: Bundles) -> list[np.ndarray]:
+def reference_views(scene: Scene) -> list[np.ndarray]:
     """The bundle of each ray in each reference view. Between them, these show every bundle."""
-    return thread_map(lambda view: view_of(bundles.index, *view), bundles.references.tolist())
+    return thread_map(lambda view: view_of(scene.index, *view), scene.references.tolist())
 
 
 def neighbours(views: list[np.ndarray], bounds: np.ndarray) -> list[Adjacency]:

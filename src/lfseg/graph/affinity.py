@@ -11,8 +11,7 @@ import numpy as np
 from lfseg.core.colour import to_lab
 from lfseg.core.kernels import bare_kernel, inline
 from lfseg.graph.regions import EDGE, Graph, Record, Single
-from lfseg.lightfield import LightField
-from lfseg.scene.bundles import Bundles
+from lfseg.scene import Scene
 
 _ONE = np.float32(1)
 
@@ -20,8 +19,6 @@ _ONE = np.float32(1)
 _SAMPLED_ROWS = 64
 _COLOUR_SCALE = 12.0  # times the root of the usual difference between neighbouring pixels, in Lab
 _LEAST_GRAIN = 0.5
-_RANGE_SHARE = 0.04  # of the range of disparities
-_LEAST_PARALLAX = 0.12  # pixels, in the outermost view
 
 # The weight of each cue. Half are means along the shared boundary, and half compare the two whole regions.
 _FLOOR = np.float32(0.005)
@@ -46,23 +43,12 @@ class Scales(NamedTuple):
     disparity: np.float32
 
 
-def scene_scales(field: LightField, bundles: Bundles) -> Scales:
+def scene_scales(scene: Scene) -> Scales:
     """Take the scales from the centre view, so that neither texture nor baseline changes what a cue means."""
-    height, width = field.size
-    rows = slice(None, None, math.ceil(height / _SAMPLED_ROWS))
-    lab = to_lab(bundles.points.colour[: height * width].reshape(height, width, 3)[rows]).reshape(-1, 3)
+    shown = scene.shown()
+    lab = to_lab(scene.points.colour.take(shown[:: math.ceil(len(shown) / _SAMPLED_ROWS)].ravel(), axis=0))
     grain = np.median(np.linalg.norm(lab - np.roll(lab, 1, axis=0), axis=1))
-    low, high = np.percentile(bundles.points.disparity[: height * width].reshape(field.size)[rows], (2, 98))
-    reach = max(float(np.abs(field.positions).max()), 1)
-    return Scales(
-        np.float32(_COLOUR_SCALE * math.sqrt(max(grain, _LEAST_GRAIN))),
-        np.float32(math.hypot(_RANGE_SHARE * (high - low), _LEAST_PARALLAX / reach)),
-    )
-
-
-def edge_step(field: LightField, bundles: Bundles) -> float:
-    """The least change of disparity between neighbours that is a depth edge."""
-    return float(scene_scales(field, bundles).disparity)
+    return Scales(np.float32(_COLOUR_SCALE * math.sqrt(max(grain, _LEAST_GRAIN))), scene.step)
 
 
 def measure_edges(nodes: np.ndarray, pairs: np.ndarray, counts: np.ndarray, scales: Scales) -> np.ndarray:

@@ -5,7 +5,7 @@ import numpy as np
 from lfseg.core.colour import to_lab
 from lfseg.core.kernels import bare_kernel
 from lfseg.graph.regions import PIXEL_VARIANCE
-from lfseg.scene.bundles import Points
+from lfseg.scene import Points
 
 _CELLS = 256  # along the longer side, so that a cell's place on the curve has 16 bits and sorts by radix
 _SPREAD_BITS = np.array([int(f"{i:b}", 4) for i in range(_CELLS)], np.uint16)

@@ -20,7 +20,7 @@ from lfseg.hierarchy.objective import Terms
 from lfseg.hierarchy.stages import optimise
 from lfseg.hierarchy.tree import Hierarchy, build_tree
 from lfseg.lightfield import LightField, as_field
-from lfseg.scene import find_bundles
+from lfseg.scene import build_scene
 
 MAX_WEIGHT = 1e6
 
@@ -78,17 +78,17 @@ def segment(
     on_rays = graph == "rays"
 
     begun = 0.05 if on_rays else 0.5 if disparity is None else 0.2
-    bundles = find_bundles(field, disparity, progress=span(progress, 0, begun))
+    scene = build_scene(field, disparity, progress=span(progress, 0, begun))
     progress = span(progress, begun, 1)
-    scales = scene_scales(field, bundles)
+    scales = scene_scales(scene)
     distance = partial(distances, scales=scales, product=affinity == "product")
-    regions = (ray_graph if on_rays else bundle_graph)(field, bundles, scales, span(progress, 0, 0.2))
-    with meanwhile(lambda view: view_of(bundles.index, *view), [] if on_rays else counted_views(bundles)):
+    regions = (ray_graph if on_rays else bundle_graph)(scene, scales, span(progress, 0, 0.2))
+    with meanwhile(lambda view: view_of(scene.index, *view), [] if on_rays else counted_views(scene)):
         merges = optimise(regions, distance, terms, span(progress, 0.2, 0.85))
     if on_rays:
         index, sizes = _ray_numbers(field), np.ones(len(merges) + 1, np.uint8)
     else:
-        index, sizes = bundles.index, count_rays(bundles, span(progress, 0.85, 0.95))
+        index, sizes = scene.index, count_rays(scene, span(progress, 0.85, 0.95))
     return Hierarchy(index, *build_tree(merges, sizes, span(progress, 0.95, 1)))
 
 

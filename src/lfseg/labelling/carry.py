@@ -5,37 +5,34 @@ from collections.abc import Callable
 import numpy as np
 
 from lfseg.core.kernels import bare_kernel, inline
-from lfseg.lightfield import LightField
-from lfseg.scene.bundles import Bundles
-from lfseg.scene.sight import Window, index_of, sightings, split_by_view
+from lfseg.scene import Scene
+from lfseg.scene.visibility import Window, split_by_view
 
 _MARGIN = 3  # pixels by which a ray may miss the projection of its bundle's point
 
 
-def carrier(bundles: Bundles, field: LightField, rays: np.ndarray) -> Callable[[int], np.ndarray]:
+def carrier(scene: Scene, rays: np.ndarray) -> Callable[[int], np.ndarray]:
     """A function from a view's flat number to its sorted flat pixels that show the same points as `rays`.
 
     `rays` are sorted flat indices into ``field.shape``, and are among the results. A point is not carried to
     a view in which it is hidden. A stroke that lies in one view gains nothing in that view.
     """
-    rays = np.asarray(rays, np.int64)
+    field, rays = scene.field, np.asarray(rays, np.int64)
     if not len(rays):
         return lambda flat: rays
     height, width = field.size
     strokes = {view: pixels for view, _, pixels in split_by_view(rays, field)}
-    painted = np.zeros(len(bundles), bool)
+    painted = np.zeros(len(scene), bool)
     for view, pixels in strokes.items():
-        painted[index_of(bundles, view).ravel()[pixels]] = True
-        seen_at = sightings(
-            bundles, field, view, Window.around(*np.divmod(pixels, width), _MARGIN, field.size)
-        )
+        painted[scene.shown(view).ravel()[pixels]] = True
+        seen_at = scene.sightings(view, Window.around(*np.divmod(pixels, width), _MARGIN, field.size))
         stroke = np.zeros(height * width + 1, bool)  # the last entry answers for UNSEEN
         stroke[pixels] = True
         painted |= stroke.take(seen_at)
 
     # A point's place is linear in its coordinates, so the corners of their bounds bound every projection.
     chosen = np.flatnonzero(painted)
-    y, x, disparity = (_bounds(values[chosen]) for values in bundles.points[:3])
+    y, x, disparity = (_bounds(values[chosen]) for values in scene.points[:3])
     shifts = field.offsets[..., None] - field.positions[..., None] * disparity
     bits, count = (
         np.packbits(painted, bitorder="little"),
@@ -51,7 +48,7 @@ def carrier(bundles: Bundles, field: LightField, rays: np.ndarray) -> Callable[[
             y[:, None] + shifts[view][0], x[:, None] + shifts[view][1], _MARGIN, field.size
         )
         found = np.empty((window.bottom - window.top) * (window.right - window.left), np.int64)
-        found = found[: _painted_pixels(index_of(bundles, view), bits, window, found)]
+        found = found[: _painted_pixels(scene.shown(view), bits, window, found)]
         return np.union1d(found, own) if len(own) else found
 
     return pixels_in

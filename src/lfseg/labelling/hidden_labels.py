@@ -10,9 +10,8 @@ from lfseg.core.threads import bands, thread_map
 from lfseg.labelling.cuts.band import cut_band
 from lfseg.labelling.cuts.energy import weigh_bundles
 from lfseg.labelling.outlines.free_rays import Labelling
-from lfseg.lightfield import LightField, View
-from lfseg.scene import Bundles, Points
-from lfseg.scene.sight import index_of
+from lfseg.lightfield import View
+from lfseg.scene import Points, Scene
 
 _STAGE = "Labelling hidden parts"
 _BAND = 8192  # points
@@ -26,32 +25,29 @@ _HOPS = 8
 
 
 def label_hidden(
-    field: LightField,
-    bundles: Bundles,
+    scene: Scene,
     view: View,
     labelling: Labelling,
     hidden: np.ndarray,
     progress: Progress,
 ) -> np.ndarray:
     """The labels of all points. Those in the mask `hidden` are voted on by `view`, and then cut to agree."""
-    index, rings = index_of(bundles, view), _rings(max(field.size))
-    camera = np.concatenate([field.positions[view], field.offsets[view]])
+    index, rings = scene.shown(view), _rings(max(scene.field.size))
+    camera = scene.field.cameras.poses()[view]
     asked, voted = np.flatnonzero(hidden), labelling._replace(labels=labelling.labels.copy())
     kinds = int(labelling.outline.labels.max()) + 1
 
     def ask(band: tuple[int, int]) -> None:
         scratch = np.zeros(kinds), np.empty(rings.size, np.int32)
-        _vote(bundles.points, index, camera, rings, asked[slice(*band)], *scratch, voted)
+        _vote(scene.points, index, camera, rings, asked[slice(*band)], *scratch, voted)
 
     def costs(label: int, nodes: np.ndarray) -> np.ndarray:
         return _FOR_DISSENT * (voted.labels[nodes] != label)
 
     thread_map(ask, bands(len(asked), _BAND), span(progress, 0, 0.3), _STAGE)
     # The labels have mended the depth at the rims, which is where hidden points join the rest.
-    mended = bundles.points._replace(
-        disparity=labelling.disparity, confidence=np.ones(len(bundles), np.float32)
-    )
-    graph = weigh_bundles(field, replace(bundles, points=mended), use_depth=True)[0].graph
+    mended = scene.points._replace(disparity=labelling.disparity, confidence=np.ones(len(scene), np.float32))
+    graph = weigh_bundles(replace(scene, points=mended), use_depth=True)[0].graph
     report(progress, _STAGE, 0.7)
     return cut_band(graph, voted.labels, hidden, _HOPS, costs, {}, span(progress, 0.7, 1))
 

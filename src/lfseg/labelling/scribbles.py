@@ -6,7 +6,6 @@ from lfseg.core.errors import InputError, LimitError
 from lfseg.core.lazy import Array, PerView
 from lfseg.core.progress import Progress, report, span
 from lfseg.edits.marks import sparse_scribbles
-from lfseg.graph.affinity import edge_step
 from lfseg.hierarchy import Hierarchy, segment
 from lfseg.labelling.coarse.first_cut import Seeds, cut_regions
 from lfseg.labelling.coarse.level import Regions
@@ -17,8 +16,8 @@ from lfseg.labelling.outlines.free_rays import label_rays, label_seen
 from lfseg.labelling.outlines.sharpen import sharpen
 from lfseg.labelling.outlines.witnesses import Witnesses
 from lfseg.lightfield import LightField, as_field
-from lfseg.scene import Bundles, find_bundles
-from lfseg.scene.sight import index_of, split_by_view
+from lfseg.scene import Scene, build_scene
+from lfseg.scene.visibility import split_by_view
 
 MAX_LABELS = 1000
 _HOPS = 3  # edges from a boundary between regions within which bundles are cut one by one
@@ -59,8 +58,8 @@ def segment_scribbles(
     field = as_field(field)
     rays, labels = sparse_scribbles(field, scribbles)
     label_values(labels)
-    bundles = find_bundles(field, disparity, span(progress, 0, 0.45))
-    return Scribbler(field, bundles).solve(rays, labels, use_depth, span(progress, 0.45, 1))
+    scene = build_scene(field, disparity, span(progress, 0, 0.45))
+    return Scribbler(scene).solve(rays, labels, use_depth, span(progress, 0.45, 1))
 
 
 class Scribbler:
@@ -69,10 +68,10 @@ class Scribbler:
     Without a `hierarchy` over the same bundles, the first call computes one.
     """
 
-    def __init__(self, field: LightField, bundles: Bundles, hierarchy: Hierarchy | None = None) -> None:
-        self.field = field
-        self.bundles = bundles
-        self._hierarchy = hierarchy if hierarchy and len(hierarchy.leaves) == len(bundles) else None
+    def __init__(self, scene: Scene, hierarchy: Hierarchy | None = None) -> None:
+        self.field = field = scene.field
+        self.scene = scene
+        self._hierarchy = hierarchy if hierarchy and len(hierarchy.leaves) == len(scene) else None
         self._witnesses = Witnesses.of(field, field.centre)
         self._energies: dict[bool, tuple[Energy, Regions]] = {}
 
@@ -80,40 +79,38 @@ class Scribbler:
         self, rays: np.ndarray, labels: np.ndarray, use_depth: bool = True, progress: Progress = None
     ) -> PerView:
         """The lazy 4D labels, for scribbles as sorted flat `rays` and their `labels`, which are not 0."""
-        field, bundles = self.field, self.bundles
+        field, scene = self.field, self.scene
         rays, labels = np.array(rays, np.int64), np.array(labels)
         values = label_values(labels)
         energy, regions = self._energy(bool(use_depth), span(progress, 0, 0.6))
         seeds = self._seeds(rays, labels, values)
         of_bundle = _cut_bundles(energy, regions, seeds, span(progress, 0.6, 0.85))
-        area = field.size[0] * field.size[1]
-        centre, disparity = (
-            each[:area].reshape(field.size) for each in (of_bundle, bundles.points.disparity)
-        )
-        step = edge_step(field, bundles) if use_depth else np.inf
-        scribbled = seeds.bundles[seeds.bundles < area]
+        shown = scene.shown()
+        centre, disparity = of_bundle.take(shown), scene.points.disparity.take(shown)
+        step = scene.step if use_depth else np.inf
+        scribbled = np.flatnonzero(np.isin(shown, seeds.bundles, kind="table"))
         outline = sharpen(centre, disparity, scribbled, self._witnesses, step, span(progress, 0.85, 1))
-        labelling, hidden = label_seen(field, bundles, field.centre, outline)
+        labelling, hidden = label_seen(scene, field.centre, outline)
         labelling.labels[hidden] = of_bundle[hidden]
         report(progress, STAGE, 1.0)
-        return label_rays(field, bundles, field.centre, labelling, np.pad(values, (0, 1)), (rays, labels))
+        return label_rays(scene, field.centre, labelling, np.pad(values, (0, 1)), (rays, labels))
 
     def _seeds(self, rays: np.ndarray, labels: np.ndarray, values: np.ndarray) -> Seeds:
         """Each pair of a bundle and a label that it was scribbled with, once."""
         keys = np.empty(0, np.int64)
         for view, part, pixels in split_by_view(rays, self.field):
-            shown = index_of(self.bundles, view).take(pixels).astype(np.int64)
+            shown = self.scene.shown(view).take(pixels).astype(np.int64)
             keys = np.sort(np.concatenate([keys, shown * len(values) + values.searchsorted(labels[part])]))
             keys = keys[np.diff(keys, prepend=-1) > 0]
         return Seeds(*np.divmod(keys, len(values)))
 
     def _energy(self, use_depth: bool, progress: Progress) -> tuple[Energy, Regions]:
         if self._hierarchy is None:
-            self._hierarchy = segment(self.field, self.bundles.disparity, progress=span(progress, 0, 0.7))
+            self._hierarchy = segment(self.field, self.scene, progress=span(progress, 0, 0.7))
         if use_depth not in self._energies:
-            energy, edges = weigh_bundles(self.field, self.bundles, use_depth)
+            energy, edges = weigh_bundles(self.scene, use_depth)
             report(progress, STAGE, 0.8)
-            count = len(self.bundles)
+            count = len(self.scene)
             level = int(np.clip(_REGIONS, count // _MOST_IN_REGION, count // _LEAST_IN_REGION + 1))
             regions = Regions.of(energy, edges, self._hierarchy.table(level) - 1, span(progress, 0.8, 1))
             self._energies[use_depth] = energy, regions

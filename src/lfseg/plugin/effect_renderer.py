@@ -13,7 +13,7 @@ from lfseg.effects import Flattener, Refocuser, draw
 from lfseg.lightfield import LightField, View
 from lfseg.plugin.changes import same
 from lfseg.project import Project
-from lfseg.scene import Bundles
+from lfseg.scene import Scene
 
 Effect: TypeAlias = Literal["refocus", "see past", "flatten", "pencil", "abstraction"]
 Kept = TypeVar("Kept")
@@ -78,9 +78,7 @@ class EffectRenderer:
         view_of(field.views, *view)
         return Rendered(field)
 
-    def _refocus(
-        self, subject: Subject, settings: Settings, bundles: Bundles, progress: Progress
-    ) -> Rendered:
+    def _refocus(self, subject: Subject, settings: Settings, bundles: Scene, progress: Progress) -> Rendered:
         def prepare() -> Refocuser:
             if settings.effect == "refocus":
                 return Refocuser(self.project.field, subject.mask, disparity=bundles.disparity)
@@ -95,7 +93,7 @@ class EffectRenderer:
         return Rendered(refocuser.render(focus, settings.blur, settings.aperture, progress), focus)
 
     def _flatten(
-        self, subject: Subject, settings: Settings, bundles: Bundles, progress: Progress
+        self, subject: Subject, settings: Settings, bundles: Scene, progress: Progress
     ) -> LightField:
         hierarchy = self.project.hierarchy
 

@@ -14,7 +14,7 @@ from lfseg.labelling.scribbles import Scribbler
 from lfseg.lightfield import LightField
 from lfseg.project.editor import Editor
 from lfseg.project.results import Depth, Results
-from lfseg.scene import Bundles
+from lfseg.scene import Scene
 
 
 class Preview(NamedTuple):
@@ -39,7 +39,7 @@ class Analysis(Editor):
         self._computing = threading.RLock()
 
     @property
-    def bundles(self) -> Bundles | None:
+    def bundles(self) -> Scene | None:
         """The scene points and the one that each ray shows, once there is depth."""
         depth = self.results.depth
         return depth.bundles if depth else None
@@ -99,7 +99,7 @@ class Analysis(Editor):
             results = self.results.segmented(self.field, {}, span(progress, 0, share))
             assert results.depth is not None
             if last is None or last.results is not results:
-                scribbler = Scribbler(self.field, results.depth.bundles, results.hierarchy)
+                scribbler = Scribbler(results.depth.bundles, results.hierarchy)
             elif last.scribbles is scribbles and last.use_depth == use_depth:
                 return last
             else:
@@ -118,7 +118,7 @@ class Analysis(Editor):
             if depth is not self.results.depth:
                 self._take_depth(depth)
 
-    def _present_bundles(self) -> Bundles:
+    def _present_bundles(self) -> Scene:
         """Where there is depth already, this does not wait for a computation on another thread."""
         if (bundles := self.bundles) is not None:
             return bundles

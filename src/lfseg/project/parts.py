@@ -19,7 +19,7 @@ from lfseg.lightfield import DepthScale, LightField
 from lfseg.project.container import write_group
 from lfseg.project.results import Depth
 from lfseg.project.shards import METADATA, RAY_AXES, open_array, write_array
-from lfseg.scene import Bundles, Points
+from lfseg.scene import Points, Scene
 
 #: By name, each array with the names of its axes. None stands for an array that is not there.
 _Arrays: TypeAlias = dict[str, tuple[Array | None, Sequence[str]]]
@@ -76,7 +76,7 @@ def read_depth(folder: Path, field: LightField) -> Depth:
     references = np.array([field.check_view(view) for view in facts["references"]])
     if len({len(values) for values in points}) > 1:
         raise ValueError("the arrays of its bundles differ in length")
-    bundles = Bundles(points, _index(folder, field, len(points.y)), references)
+    bundles = Scene(field, points, _index(folder, field, len(points.y)), references)
     return Depth(
         bundles, facts["settings"], open_array(folder / "given") if "given" in facts["arrays"] else None
     )

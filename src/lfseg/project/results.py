@@ -11,7 +11,7 @@ from lfseg.core.lazy import Array
 from lfseg.core.progress import Progress, span
 from lfseg.hierarchy import Hierarchy, check_options, segment
 from lfseg.lightfield import LightField
-from lfseg.scene import Bundles, Disparity, estimate_disparity, estimate_view_disparity, find_bundles
+from lfseg.scene import Scene, build_scene, estimate_scene, estimate_view_disparity, scene_behind
 
 Settings = Mapping[str, Any]
 _DEFAULTS: Settings = MappingProxyType({})
@@ -20,7 +20,7 @@ _DEFAULTS: Settings = MappingProxyType({})
 class Depth(NamedTuple):
     """The bundles, and what they were found from."""
 
-    bundles: Bundles
+    bundles: Scene
     #: The options of the estimate.
     settings: Settings = _DEFAULTS
     #: A user's own map, ``(H, W)`` or 4D, where there was no estimate.
@@ -29,16 +29,16 @@ class Depth(NamedTuple):
     @classmethod
     def estimated(cls, field: LightField, progress: Progress, settings: Settings = _DEFAULTS) -> "Depth":
         _check_names(settings, estimate_view_disparity, "depth")
-        return cls(estimate_disparity(field, progress=progress, **settings).bundles, settings)
+        return cls(estimate_scene(field, progress, **settings), settings)
 
     @classmethod
     def from_map(cls, field: LightField, disparity: Array, progress: Progress) -> "Depth":
+        if scene_behind(disparity) is not None:
+            return cls(build_scene(field, disparity))
         disparity = field.check_rays(disparity, "disparity")
-        if isinstance(disparity, Disparity):
-            return cls(disparity.bundles)
         if type(disparity) is np.ndarray:  # its owner may go on to change it, and views are made on demand
             disparity = disparity.copy()
-        return cls(find_bundles(field, disparity, progress), given=disparity)
+        return cls(build_scene(field, disparity, progress), given=disparity)
 
     @property
     def disparity(self) -> Array:
@@ -63,7 +63,7 @@ class Results(NamedTuple):
             return self
         depth = self.depth or Depth.estimated(field, span(progress, 0, 0.5))
         rest = progress if self.depth else span(progress, 0.5, 1)
-        return Results(depth, segment(field, depth.bundles.disparity, progress=rest, **settings), settings)
+        return Results(depth, segment(field, depth.bundles, progress=rest, **settings), settings)
 
 
 def _defaults(function: Callable[..., object]) -> Settings:

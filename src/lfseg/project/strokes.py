@@ -14,7 +14,7 @@ from lfseg.edits.runs import Runs
 from lfseg.edits.store import Labels
 from lfseg.labelling.carry import carrier
 from lfseg.lightfield import LightField
-from lfseg.scene import Bundles
+from lfseg.scene import Scene
 
 
 def checked_rays(field: LightField, rays: Any) -> np.ndarray:
@@ -47,17 +47,15 @@ def as_layer(field: LightField, labels: Array, view: Any, what: str, progress: P
     return Labels.from_runs(field.shape, dict(enumerate(runs)))
 
 
-def stroked(
-    labels: Labels, rays: np.ndarray, label: int, field: LightField, bundles: Bundles | None
-) -> Labels:
+def stroked(labels: Labels, rays: np.ndarray, label: int, field: LightField, bundles: Scene | None) -> Labels:
     """With a label on some rays, and, given `bundles`, on those that show the same points."""
     if bundles is None:
         return labels.painted(rays, label)
-    pixels_in, size = carrier(bundles, field, rays), labels.view_size
+    pixels_in, size = carrier(bundles, rays), labels.view_size
     return labels.patched(lambda view: Runs.of_pixels(pixels_in(view), label, size))
 
 
-def spread(labels: Labels, earlier: Labels, field: LightField, bundles: Bundles) -> Labels:
+def spread(labels: Labels, earlier: Labels, field: LightField, bundles: Scene) -> Labels:
     """With what has changed since `earlier` carried to all views."""
     rays, values = labels.changes_from(earlier)
     for label in np.unique(values).tolist():

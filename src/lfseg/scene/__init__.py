@@ -1,15 +1,18 @@
 """The scene: its points, and how each camera sees them."""
 
-from lfseg.scene.all_views import estimate_disparity, estimate_view_disparity, find_bundles
-from lfseg.scene.bundles import Bundles, Disparity, Points
+from lfseg.scene.all_views import build_scene, estimate_disparity, estimate_scene, estimate_view_disparity
+from lfseg.scene.points import Points
 from lfseg.scene.refine import refine_disparity
+from lfseg.scene.scene import Disparity, Scene, scene_behind
 
 __all__ = [
-    "Bundles",
     "Disparity",
     "Points",
+    "Scene",
+    "build_scene",
     "estimate_disparity",
+    "estimate_scene",
     "estimate_view_disparity",
-    "find_bundles",
     "refine_disparity",
+    "scene_behind",
 ]

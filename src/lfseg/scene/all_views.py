@@ -14,18 +14,17 @@ from lfseg.core.progress import Progress, report, span
 from lfseg.core.threads import thread_map
 from lfseg.depth.single_view import DEFAULT_CUE, Cue, match_view
 from lfseg.lightfield import LightField, View, as_field
-from lfseg.scene.bundles import Bundles, Disparity, Points
-from lfseg.scene.given import checked_map, given_view
+from lfseg.scene.given import checked_confidence, checked_map, given_view
 from lfseg.scene.hidden import hidden_points
 from lfseg.scene.lifting import lift
-from lfseg.scene.projection import Sight, project
+from lfseg.scene.points import Points, Sight
+from lfseg.scene.projection import render
+from lfseg.scene.scene import Disparity, Scene, edge_step, scene_behind
 
 #: Opposite views see opposite sides of each object, so the two of a pair can be worked on at once.
 _PAIRS = [((-1, -1), (1, 1)), ((-1, 1), (1, -1)), ((0, -1), (0, 1)), ((-1, 0), (1, 0))]
 _CORNER_PAIRS = 2
 _WORTH_A_REFERENCE = 0.003  # the share of its pixels that must be gaps in a view between the corners
-_EDGE_PARALLAX = 0.4  # pixels, in the outermost view
-_EDGE_SHARE = 0.02  # of the range of disparities
 
 
 def estimate_disparity(field: LightField | Array, *, progress: Progress = None, **options: Any) -> Disparity:
@@ -46,9 +45,13 @@ def estimate_disparity(field: LightField | Array, *, progress: Progress = None, 
         ``(rows, cols, H, W)`` float32 in pixels for each step between views, larger meaning nearer. Views
         are made as they are indexed. Its ``confidence`` has the same shape, and runs from 0 to 1.
     """
-    field = as_field(field)
+    return estimate_scene(as_field(field), progress, **options).disparity
+
+
+def estimate_scene(field: LightField, progress: Progress = None, **options: Any) -> Scene:
+    """The scene that the views show, with the options of `estimate_disparity`."""
     centre = match_view(field, field.centre, progress=span(progress, 0, 0.85), **options)
-    return _gather(field, centre.disparity, centre.confidence, None, span(progress, 0.85, 1)).disparity
+    return _gather(field, centre.disparity, centre.confidence, None, span(progress, 0.85, 1))
 
 
 def estimate_view_disparity(
@@ -95,24 +98,41 @@ def estimate_view_disparity(
     return match_view(field, view, disparity_range, cue, progress).disparity
 
 
-def find_bundles(
-    field: LightField | Array, disparity: Array | None = None, progress: Progress = None
-) -> Bundles:
-    """Merge the rays into bundles through a disparity: a user's, ``(H, W)`` or 4D, or else an estimate."""
+def build_scene(
+    field: LightField | Array,
+    disparity: Scene | Array | None = None,
+    progress: Progress = None,
+    *,
+    confidence: Array | None = None,
+) -> Scene:
+    """Build the scene once, to pass as ``disparity`` to any function that takes one.
+
+    Parameters
+    ----------
+    field
+        A `LightField`, or an array ``(rows, cols, H, W)`` or ``(rows, cols, H, W, C)``.
+    disparity
+        ``(H, W)`` for the centre view, or 4D. It is estimated if not given.
+    progress
+        Called as ``progress(stage, fraction)``. What it raises ends the call.
+    confidence
+        How far `disparity` can be trusted, from 0 to 1, in either of its shapes. By default, fully.
+    """
     field = as_field(field)
-    if disparity is None:
-        return estimate_disparity(field, progress=progress).bundles
+    scene = estimate_scene(field, progress) if disparity is None else scene_behind(disparity)
+    if scene is not None:
+        disparity = field.check_rays(scene.disparity, "disparity")
+        if confidence is None:
+            return scene
     disparity = field.check_rays(disparity, "disparity")
-    if isinstance(disparity, Disparity):
-        return disparity.bundles
-    centre = checked_map(field, disparity)
-    return _gather(field, centre, np.ones_like(centre), disparity if disparity.ndim == 4 else None, progress)
+    centre, given = checked_map(field, disparity), disparity if disparity.ndim == 4 else None
+    return _gather(field, centre, checked_confidence(field, confidence), given, progress)
 
 
 def _gather(
     field: LightField, centre: np.ndarray, confidence: np.ndarray, given: Array | None, progress: Progress
-) -> Bundles:
-    step = _edge_step(field, centre)
+) -> Scene:
+    step = edge_step(field, centre)
     points = lift(Sight.of(field, field.centre), centre, step, np.arange(centre.size), confidence.ravel())
     own: dict[View, tuple[int, np.ndarray]] = {}  # each outer reference's first point, and its points' pixels
 
@@ -133,13 +153,13 @@ def _gather(
     def make(row: int, col: int) -> np.ndarray:
         if (row, col) == field.centre:
             return np.arange(centre.size, dtype=np.int32).reshape(field.size)
-        index = project(points, Sight.of(field, (row, col)), step, given_view(given, (row, col)))
+        index = render(points, Sight.of(field, (row, col)), step, given_view(given, (row, col)))
         if (row, col) in own:
             first, pixels = own[row, col]
             index.ravel()[pixels] = np.arange(first, first + len(pixels))
         return index
 
-    return Bundles(points, PerView(field.shape, np.int32, make), np.array([field.centre, *own]))
+    return Scene(field, points, PerView(field.shape, np.int32, make), np.array([field.centre, *own]))
 
 
 def _outermost(field: LightField, way: tuple[int, int]) -> View:
@@ -150,10 +170,3 @@ def _outermost(field: LightField, way: tuple[int, int]) -> View:
     score[field.centre] = 0
     row, col = np.unravel_index(score.argmax(), field.grid)
     return int(row), int(col)
-
-
-def _edge_step(field: LightField, centre: np.ndarray) -> np.float32:
-    """The least change of disparity between neighbouring pixels that counts as a depth edge."""
-    low, high = np.percentile(centre[::4, ::4], [1, 99])
-    reach = max(float(np.abs(field.positions).max()), 1)
-    return np.float32(max(_EDGE_PARALLAX / reach, _EDGE_SHARE * (high - low)))

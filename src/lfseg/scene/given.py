@@ -40,6 +40,17 @@ def checked_map(field: LightField, disparity: Array) -> np.ndarray:
     )
 
 
+def checked_confidence(field: LightField, confidence: Array | None) -> np.ndarray:
+    """The centre view of a user's confidence."""
+    if confidence is None:
+        return np.ones(field.size, np.float32)
+    confidence = field.check_rays(confidence, "confidence")
+    centre = view_of(confidence, *field.centre) if confidence.ndim == 4 else np.asarray(confidence)
+    if centre.dtype.kind not in "biuf" or not ((centre >= 0) & (centre <= 1)).all():
+        raise InputError("A confidence holds numbers from 0 to 1.")
+    return np.array(centre, np.float32, order="C")
+
+
 def _better_line(field: LightField, centre: np.ndarray) -> tuple[float, float, float] | None:
     """The factor and offset that make the map fit a coarse match far better, and the scene's range."""
     coarse = coarse_depth(field)

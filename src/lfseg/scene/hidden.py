@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lfseg.core.kernels import bare_kernel, inline
+from lfseg.geometry.cameras import project_back
 from lfseg.lightfield import LightField, View
-from lfseg.scene.bundles import Points
 from lfseg.scene.lifting import lift
-from lfseg.scene.projection import NOTHING, WAYS, Sight, mismatch, nearest_known, splat
+from lfseg.scene.points import Points, Sight, mismatch
+from lfseg.scene.projection import NOTHING, WAYS, nearest_known, splat
 
 _ARM = 2  # views in each line of witnesses
 _INSIDE, _BASE = 2, 8  # a surface is read this many pixels past the rim, and its slope over this many more
@@ -228,11 +229,8 @@ def _continue_surfaces(
                 d = _extrapolate(depth, y, x, way, n, step)
                 unlike = _distance(sight.picture, y, x, y + n * WAYS[way, 0], x + n * WAYS[way, 1])
                 cost = _PER_PIXEL_FROM_RIM * n + _PER_LEVEL_FROM_RIM * unlike
-                cover = _cover(
-                    centre,
-                    y + d * sight.position_y - sight.offset_y,
-                    x + d * sight.position_x - sight.offset_x,
-                )
+                at_y, at_x = project_back(sight.pose, y, x, d)
+                cover = _cover(centre, at_y, at_x)
                 if cover < d + step:
                     cost += _FOR_NOT_BEING_HIDDEN if cover < d - step else _FOR_BEING_IN_SIGHT
             if d == NOTHING or cost >= least:

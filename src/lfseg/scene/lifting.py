@@ -4,8 +4,8 @@ import numpy as np
 
 from lfseg.core.kernels import bare_kernel, inline
 from lfseg.core.threads import bands, thread_map
-from lfseg.scene.bundles import Points
-from lfseg.scene.projection import Sight
+from lfseg.geometry.cameras import project_back
+from lfseg.scene.points import Points, Sight
 
 _BAND = 1 << 16  # pixels
 _LEAST_CONTRAST = 15.0  # grey levels; below it, texture drowns the mixture
@@ -40,8 +40,7 @@ def _lift(sight: Sight, disparity: np.ndarray, step: np.float32, pixels: np.ndar
     for i in range(len(pixels)):
         y, x = pixels[i] // width, pixels[i] % width
         d = points.disparity[i] = disparity[y, x]
-        points.y[i] = y + d * sight.position_y - sight.offset_y
-        points.x[i] = x + d * sight.position_x - sight.offset_x
+        points.y[i], points.x[i] = project_back(sight.pose, y, x, d)
         dy = dx = 0  # the way across the edge
         if 2 <= y < height - 2 and 2 <= x < width - 2:
             dy = int(_differs(disparity, y, x, 1, 0, step)) - int(_differs(disparity, y, x, -1, 0, step))

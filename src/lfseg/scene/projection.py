@@ -4,13 +4,10 @@ Points are splatted through a z-buffer. Rounding leaves that in doubt at depth e
 rays, the free rays of Hog et al., are decided one by one.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
-from lfseg.core.kernels import bare_kernel, inline
-from lfseg.lightfield import LightField, View
-from lfseg.scene.bundles import Points
+from lfseg.core.kernels import bare_kernel
+from lfseg.scene.points import Points, Sight, land, mismatch
 
 NOTHING = np.float32(-1e30)  # the z-buffer where no point has landed
 #: The eight ways out of a pixel. Those that point back in raster order come first.
@@ -24,27 +21,6 @@ _PER_PIXEL_OF_GAP = 2.0
 _FOR_NOT_BEING_FARTHEST = 60.0
 _AROUND = np.vstack([(0, 0), WAYS[::2], WAYS[1::2]])
 _NO_MAP = np.zeros((0, 0), np.float32)
-
-
-class Sight(NamedTuple):
-    """One view, as kernels take it."""
-
-    picture: np.ndarray
-    gain: np.ndarray
-    position_y: np.float32
-    position_x: np.float32
-    offset_y: np.float32
-    offset_x: np.float32
-    #: 1, or 0 for a view too dark for its colours to mean anything.
-    trust: np.float32
-
-    @classmethod
-    def of(cls, field: LightField, view: View) -> "Sight":
-        cameras = field.cameras
-        numbers = np.array(
-            [*cameras.positions[view], *cameras.offsets[view], cameras.usable[view]], np.float32
-        )
-        return cls(field.picture(*view), np.array(cameras.gains[view], np.float32), *numbers)
 
 
 def splat(points: Points, sight: Sight, step: np.float32) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -62,7 +38,7 @@ def splat(points: Points, sight: Sight, step: np.float32) -> tuple[np.ndarray, n
     return index, depth, free
 
 
-def project(points: Points, sight: Sight, step: np.float32, given: np.ndarray | None = None) -> np.ndarray:
+def render(points: Points, sight: Sight, step: np.float32, given: np.ndarray | None = None) -> np.ndarray:
     """The point that each pixel shows. `given` is a user's disparity for the view."""
     splatted, _, free = splat(points, sight, step)
     index = splatted.copy()
@@ -82,31 +58,11 @@ def nearest_known(unknown: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
     return steps
 
 
-@inline
-def land(points: Points, point: int | np.uint32, sight: Sight) -> tuple[np.float32, np.float32]:
-    """Where a point lies in a view."""
-    d = points.disparity[point]
-    return (
-        points.y[point] - d * sight.position_y + sight.offset_y,
-        points.x[point] - d * sight.position_x + sight.offset_x,
-    )
-
-
-@inline
-def mismatch(points: Points, point: int | np.uint32, sight: Sight, y: int, x: int) -> np.float32:
-    """How far a ray's colour is from a point's."""
-    total = np.float32(0)
-    for channel in range(3):
-        seen = np.float32(sight.picture[y, x, channel]) * sight.gain[channel]
-        total += abs(seen - np.float32(points.colour[point, channel]))
-    return total * sight.trust
-
-
 @bare_kernel
 def _splat(points: Points, sight: Sight, index: np.ndarray, depth: np.ndarray) -> None:
     height, width = np.float32(index.shape[0]), np.float32(index.shape[1])
     for point in range(len(points.y)):
-        y, x = land(points, point, sight)
+        y, x = land(points, point, sight.pose)
         y, x = y + np.float32(0.5), x + np.float32(0.5)
         if 0 <= y < height and 0 <= x < width:
             row, col = np.uint32(y), np.uint32(x)
@@ -142,7 +98,10 @@ def _close_cracks(
                 continue
             near = min(depth[y0, x0], depth[y1, x1])
             if near > depth[y, x] + step and abs(depth[y0, x0] - depth[y1, x1]) < 2 * step:
-                before, after = land(points, index[y0, x0], sight), land(points, index[y1, x1], sight)
+                before, after = (
+                    land(points, index[y0, x0], sight.pose),
+                    land(points, index[y1, x1], sight.pose),
+                )
                 if (after[0] - before[0] if down else after[1] - before[1]) < 1.6:
                     index[y, x], depth[y, x] = index[y0, x0], depth[y0, x0]
 
@@ -167,7 +126,7 @@ def _decide(
             if not (0 <= row < height and 0 <= col < width) or splatted[row, col] < 0:
                 continue
             point = np.uint32(splatted[row, col])
-            at_y, at_x = land(points, point, sight)
+            at_y, at_x = land(points, point, sight.pose)
             cost = np.float32(_PER_SQUARED_PIXEL) * (
                 (at_y - np.float32(y)) ** 2 + (at_x - np.float32(x)) ** 2
             )

@@ -64,7 +64,7 @@ def write_depth(
 ) -> None:
     """Read one light field and write its disparity."""
     import lfseg
-    from lfseg.scene import find_bundles
+    from lfseg.scene import build_scene
 
     field = open_field(source, progress=span(progress, 0, 0.3), **reading)
     scale = scale_in_metres(field, source) if metres else None
@@ -73,7 +73,7 @@ def write_depth(
         estimate = lfseg.estimate_disparity(field, progress=span(progress, 0.3, 0.6), **matching)
     else:
         own = lfseg.io.read_disparity(given, field=field)
-        estimate = find_bundles(field, own, span(progress, 0.3, 0.6)).disparity
+        estimate = build_scene(field, own, span(progress, 0.3, 0.6)).disparity
     disparity: Any = estimate
     if refine is not None:
         hierarchy = lfseg.segment(field, estimate, progress=span(progress, 0.6, 0.75))

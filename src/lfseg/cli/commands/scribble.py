@@ -34,7 +34,7 @@ def _solve(
 ) -> "Array":
     from lfseg.edits.marks import sparse_scribbles
     from lfseg.labelling.scribbles import Scribbler, label_values
-    from lfseg.scene import find_bundles
+    from lfseg.scene import build_scene
 
     if scribbles is None and project.scribbles.is_empty:
         raise InputError("There are no scribbles. Name a picture of them with --scribbles.")
@@ -42,6 +42,6 @@ def _solve(
         project.field, project.scribbles if scribbles is None else scribbles, view
     )
     label_values(labels)
-    bundles = find_bundles(project.field, project.disparity, span(progress, 0, 0.45))
-    scribbler = Scribbler(project.field, bundles, project.hierarchy)
+    bundles = build_scene(project.field, project.disparity, span(progress, 0, 0.45))
+    scribbler = Scribbler(bundles, project.hierarchy)
     return scribbler.solve(rays, labels, use_depth, span(progress, 0.45, 1))

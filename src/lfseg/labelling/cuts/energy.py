@@ -7,12 +7,10 @@ import numpy as np
 from lfseg.core.colour import to_lab
 from lfseg.core.kernels import bare_kernel
 from lfseg.graph import bundle_edges
-from lfseg.graph.affinity import edge_step
 from lfseg.labelling.cuts.expansion import Graph
 from lfseg.labelling.cuts.maxflow import Arcs, link
 from lfseg.labelling.cuts.mixture import Features
-from lfseg.lightfield import LightField
-from lfseg.scene import Bundles
+from lfseg.scene import Scene
 
 _SMOOTHNESS = 75.0  # the poster's m: nats for parting two like rays in every reference view
 _LEAST_AFFINITY = 0.02  # keeps a boundary short where any place is as good as another
@@ -51,19 +49,19 @@ class Energy(NamedTuple):
     sigma_lab: float
 
 
-def weigh_bundles(field: LightField, bundles: Bundles, use_depth: bool) -> tuple[Energy, Edges]:
+def weigh_bundles(scene: Scene, use_depth: bool) -> tuple[Energy, Edges]:
     """The energy, and the edges that it was made from."""
-    points = bundles.points
-    depth = points.disparity * np.float32(use_depth / edge_step(field, bundles))
+    field, points = scene.field, scene.points
+    depth = points.disparity * np.float32(use_depth / scene.step)
     place = np.stack([points.y / max(field.size), points.x / max(field.size), depth], axis=1)
-    pairs, counts = bundle_edges(bundles)
-    arcs, edge = link(len(bundles), pairs)
+    pairs, counts = bundle_edges(scene)
+    arcs, edge = link(len(scene), pairs)
     features = Features(to_lab(points.colour), place, _trust(arcs, points.confidence) * np.float32(use_depth))
     contrast, jump = np.empty((2, len(pairs)), np.float32)
     _differences(features, pairs, contrast, jump)
     sample = contrast[:: len(pairs) // _SAMPLE + 1]
     sigma_lab = _SIGMA_LAB * max(float(sample.sum()) / max(len(sample), 1), _LEAST_CONTRAST)
-    edges = Edges(pairs, counts.astype(np.float32) / len(bundles.references), contrast / sigma_lab, jump)
+    edges = Edges(pairs, counts.astype(np.float32) / len(scene.references), contrast / sigma_lab, jump)
     return Energy(features, Graph(arcs, edges.weight.take(edge)), sigma_lab), edges
 
 

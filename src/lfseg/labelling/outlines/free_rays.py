@@ -11,11 +11,10 @@ import numpy as np
 
 from lfseg.core.kernels import bare_kernel, inline
 from lfseg.core.lazy import PerView
-from lfseg.graph.affinity import edge_step
 from lfseg.labelling.outlines.outline import Outline, near_boundaries
-from lfseg.lightfield import LightField, View
-from lfseg.scene.bundles import Bundles
-from lfseg.scene.sight import UNSEEN, index_of, sightings, split_by_view
+from lfseg.lightfield import View
+from lfseg.scene import Scene
+from lfseg.scene.visibility import UNSEEN, split_by_view
 
 FREE_WITHIN = 2  # pixels from a boundary within which rays are free
 _NEARNESS = np.array([0.06, 0.5, 1.0, 0.5, 0.06])  # the weight of a neighbour, along each axis
@@ -59,26 +58,24 @@ class _Surfaces(NamedTuple):
     misfit: np.ndarray
 
 
-def label_seen(
-    field: LightField, bundles: Bundles, view: View, outline: Outline
-) -> tuple[Labelling, np.ndarray]:
+def label_seen(scene: Scene, view: View, outline: Outline) -> tuple[Labelling, np.ndarray]:
     """Label each point as the pixel of `view` that shows it, and give the mask of those it hides."""
-    pixels = sightings(bundles, field, view)
+    pixels = scene.sightings(view)
     hidden = pixels == UNSEEN
-    disparity = np.where(hidden, bundles.points.disparity, outline.disparity.take(pixels))
-    labels, step = outline.labels.take(pixels), edge_step(field, bundles)
-    return Labelling(outline, labels, disparity, bundles.points.colour, step), hidden
+    disparity = np.where(hidden, scene.points.disparity, outline.disparity.take(pixels))
+    labels, step = outline.labels.take(pixels), scene.step
+    return Labelling(outline, labels, disparity, scene.points.colour, step), hidden
 
 
 def label_rays(
-    field: LightField,
-    bundles: Bundles,
+    scene: Scene,
     source: View,
     labelling: Labelling,
     values: np.ndarray,
     kept: tuple[np.ndarray, np.ndarray] | None = None,
 ) -> PerView:
     """The lazy 4D labels, as `values` of them. `kept` is sorted flat rays, and values for them."""
+    field = scene.field
     fixed = (
         {view: (pixels, kept[1][part]) for view, part, pixels in split_by_view(kept[0], field)}
         if kept
@@ -88,7 +85,7 @@ def label_rays(
     def make(row: int, col: int) -> np.ndarray:
         labels = labelling.outline.labels
         if (row, col) != source:
-            index = index_of(bundles, (row, col))
+            index = scene.shown((row, col))
             labels = labelling.labels.take(index)
             baseline, shift = (each[row, col] - each[source] for each in (field.positions, field.offsets))
             picture = np.require(field.picture(row, col), requirements=["C", "W"])

@@ -5,12 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from lfseg.core.kernels import bare_kernel
-from lfseg.core.lazy import view_of
 from lfseg.lightfield import LightField, View
-from lfseg.scene.bundles import Bundles, Points
+from lfseg.scene.points import Points, land
 
 UNSEEN = -1
-_SAME_SURFACE = 1.0  # pixels that two points may part by, between the centre and the outermost view
 
 
 class Window(NamedTuple):
@@ -33,16 +31,6 @@ class Window(NamedTuple):
         return cls(top, bottom, left, right)
 
 
-def reach(field: LightField) -> float:
-    """The pixels that a point moves between the centre and the outermost view, for each unit of disparity."""
-    return max(float(np.abs(field.positions).max()), 1e-6)
-
-
-def index_of(bundles: Bundles, view: View) -> np.ndarray:
-    """The bundle of each pixel of a view, as kernels take it. Do not write to it."""
-    return np.require(view_of(bundles.index, *view), np.int32, ["C", "W"])
-
-
 def split_by_view(rays: np.ndarray, field: LightField) -> list[tuple[View, slice, np.ndarray]]:
     """For each view that sorted flat `rays` lie in: the view, its part of `rays`, and their flat pixels."""
     area = field.size[0] * field.size[1]
@@ -53,24 +41,16 @@ def split_by_view(rays: np.ndarray, field: LightField) -> list[tuple[View, slice
     ]
 
 
-def sightings(bundles: Bundles, field: LightField, view: View, window: Window | None = None) -> np.ndarray:
-    """For each bundle, the flat pixel of `view` that shows its point, or `UNSEEN` if none in `window` does.
+def sightings(
+    points: Points, index: np.ndarray, pose: np.ndarray, step: np.float32, window: Window | None
+) -> np.ndarray:
+    """For each point, the flat pixel of a view that shows it, or `UNSEEN` if none in `window` does.
 
     Rounding and foreshortening leave some visible points without a ray of their own. Such a point is seen at
     the nearest pixel about its projection that lies on the same surface.
     """
-    pixels = np.full(len(bundles), UNSEEN, np.int32)
-    window = window or Window(0, field.size[0], 0, field.size[1])
-    tolerance = _SAME_SURFACE / reach(field)
-    _sight(
-        bundles.points,
-        index_of(bundles, view),
-        field.positions[view],
-        field.offsets[view],
-        window,
-        tolerance,
-        pixels,
-    )
+    pixels = np.full(len(points.y), UNSEEN, np.int32)
+    _sight(points, index, pose, window or Window(0, index.shape[0], 0, index.shape[1]), 2 * step, pixels)
     return pixels
 
 
@@ -78,10 +58,9 @@ def sightings(bundles: Bundles, field: LightField, view: View, window: Window | 
 def _sight(
     points: Points,
     index: np.ndarray,
-    position: np.ndarray,
-    offset: np.ndarray,
+    pose: np.ndarray,
     window: Window,
-    tolerance: float,
+    tolerance: np.float32,
     pixels: np.ndarray,
 ) -> None:
     width = index.shape[1]
@@ -89,12 +68,10 @@ def _sight(
         for x in range(window.left, window.right):
             pixels[index[y, x]] = y * width + x
     for point in range(len(pixels)):
-        disparity = points.disparity[point]
-        at_y = points.y[point] - disparity * position[0] + offset[0]
-        if not window.top - 1 < at_y < window.bottom or pixels[point] != UNSEEN:
+        if pixels[point] != UNSEEN:
             continue
-        at_x = points.x[point] - disparity * position[1] + offset[1]
-        if not window.left - 1 < at_x < window.right:
+        disparity, (at_y, at_x) = points.disparity[point], land(points, point, pose)
+        if not (window.top - 1 < at_y < window.bottom and window.left - 1 < at_x < window.right):
             continue
         nearest = np.inf
         for y in range(max(int(at_y), window.top), min(int(at_y + 1) + 1, window.bottom)):

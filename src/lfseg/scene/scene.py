@@ -1,0 +1,77 @@
+"""The scene: its points, and the one that each ray shows."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from lfseg.core.lazy import Array, Lookup, view_of
+from lfseg.lightfield import LightField, View
+from lfseg.scene.points import Points
+from lfseg.scene.visibility import Window, sightings
+
+_EDGE_SHARE = 0.04  # of the range of disparities
+_EDGE_PARALLAX = 0.12  # pixels, in the outermost view
+
+
+def edge_step(field: LightField, centre: np.ndarray) -> np.float32:
+    """The least change of disparity between neighbours that is a depth edge, given the centre view's."""
+    low, high = np.percentile(centre[::4, ::4], (2, 98))
+    return np.float32(math.hypot(_EDGE_SHARE * (high - low), _EDGE_PARALLAX / field.cameras.reach))
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """The points of a light field, and the one that each ray shows. `lfseg.build_scene` makes it."""
+
+    #: The views and their cameras.
+    field: LightField
+    points: Points
+    #: ``(rows, cols, H, W)`` int32, made on demand: each ray's point. Every ray has one.
+    index: Array
+    #: ``(k, 2)``: the views that the points were taken from, the centre first. Each point shows in one.
+    references: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.points.disparity)
+
+    @property
+    def disparity(self) -> "Disparity":
+        """The disparity of every ray."""
+        return Disparity(self)
+
+    @property
+    def confidence(self) -> Lookup:
+        """How far each ray's disparity can be trusted, from 0 to 1."""
+        return Lookup(self.index, self.points.confidence)
+
+    @cached_property
+    def step(self) -> np.float32:
+        """The least change of disparity between neighbouring pixels that is a depth edge."""
+        return edge_step(self.field, self.points.disparity.take(self.shown()))
+
+    def shown(self, view: View | None = None) -> np.ndarray:
+        """``(H, W)`` int32: the point at each pixel of a view, by default the centre. Do not write to it."""
+        return np.require(view_of(self.index, *(view or self.field.centre)), np.int32, ["C", "W"])
+
+    def sightings(self, view: View, window: Window | None = None) -> np.ndarray:
+        """For each point, the flat pixel of `view` that shows it, or -1 if none in `window` does."""
+        return sightings(self.points, self.shown(view), self.field.cameras.poses()[view], self.step, window)
+
+
+class Disparity(Lookup):
+    """The disparity of every ray, ``(rows, cols, H, W)`` float32, made on demand."""
+
+    def __init__(self, scene: Scene) -> None:
+        super().__init__(scene.index, scene.points.disparity)
+        #: How far each ray's disparity can be trusted, from 0 to 1.
+        self.confidence = scene.confidence
+        self._scene = scene
+
+
+def scene_behind(disparity: Scene | Array | None) -> Scene | None:
+    """The scene that a caller's disparity is or comes from, if any, so that it is not built twice."""
+    if isinstance(disparity, Disparity):
+        return disparity._scene
+    return disparity if isinstance(disparity, Scene) else None
