@@ -3,7 +3,7 @@
 import argparse
 from importlib import import_module
 
-NAMES = ["speed", "depth", "regions", "scribbles", "effects", "reading", "geometry", "projects"]
+NAMES = ["real", "speed", "depth", "regions", "scribbles", "effects", "reading", "geometry", "projects"]
 ON_REQUEST = ["viewer", "large", "experiments"]
 
 if __name__ == "__main__":
