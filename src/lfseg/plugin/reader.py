@@ -5,6 +5,7 @@ from pathlib import Path
 
 from lfseg.core.errors import LightFieldError
 from lfseg.io import can_read
+from lfseg.plugin import check_napari
 from lfseg.project import Project, is_project
 
 
@@ -16,6 +17,7 @@ def get_reader(path: str | list[str]) -> Callable[..., list] | None:
 
 def read(path: str | Path | list[str]) -> list:
     """The layers of each light field or project."""
+    check_napari()
     from lfseg.plugin.files import load
     from lfseg.plugin.messages import with_directions
 
@@ -31,6 +33,7 @@ def sample() -> list:
     """The layer of the built-in sample."""
     from lfseg import samples
 
+    check_napari()
     return _layers(Project(samples.sample().field))
 
 

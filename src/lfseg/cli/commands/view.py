@@ -9,6 +9,7 @@ from importlib.util import find_spec
 from lfseg.cli.inputs import add_input, open_project, read_options
 from lfseg.cli.terminal import progress_bar
 from lfseg.core.errors import LightFieldError
+from lfseg.plugin import check_napari
 
 _INSTALL = 'Install it with: pip install "napari-lfseg[gui]"'
 _WITHOUT = "Without one, lfseg segment and lfseg export make a project and an overview picture."
@@ -21,6 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     if find_spec("napari") is None:
         raise LightFieldError(f"The viewer needs napari. {_INSTALL}")
+    check_napari()
     if not any(map(find_spec, ("PySide6", "PyQt6", "PyQt5"))):
         raise LightFieldError(f"The viewer needs Qt. {_INSTALL}")
     if sys.platform == "linux":

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
+from app_model.types import KeyCode, KeyMod
 
 from lfseg.edits.picking import Mode
 from lfseg.plugin import editing, outside_changes
@@ -38,7 +39,7 @@ def _slide(bench: Workbench, document: Document, factor: float) -> None:
     bench.set_level(document, max(1, int(rounded(document.regions * factor))))
 
 
-KEYS: dict[str, Action] = {
+KEYS: dict[str | int, Action] = {
     **{key: partial(_toggle, orientation=each) for each, key in TURN_KEYS.items()},
     ",": partial(_slide, factor=1 / _LEVEL_STEP),
     ".": partial(_slide, factor=_LEVEL_STEP),
@@ -49,8 +50,8 @@ KEYS: dict[str, Action] = {
     "Shift-S": partial(tools.use, tool=Tool.BACKGROUND),
     "W": editing.commit,
     "Shift-W": editing.clear_scribbles,
-    "Control-Z": editing.undo,
-    "Control-Shift-Z": editing.redo,
+    KeyMod.CtrlCmd | KeyCode.KeyZ: editing.undo,  # "Control-Z" would not be Cmd+Z on macOS
+    KeyMod.CtrlCmd | KeyMod.Shift | KeyCode.KeyZ: editing.redo,
 }
 
 
