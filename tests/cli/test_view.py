@@ -3,6 +3,8 @@ import sys
 import numba
 import pytest
 
+from lfseg import plugin
+from lfseg.cli import terminal
 from lfseg.cli.commands import view
 from lfseg.cli.main import main
 
@@ -34,10 +36,20 @@ def test_the_wait_before_the_window_says_that_it_compiles(monkeypatch, capsys):
     def function():
         return 1
 
-    function.__module__ = "lfseg.kernel"
+    function.__module__ = "lfseg.core.kernels"
     shown = []
+    monkeypatch.setattr(terminal, "_NOTICEABLE", 0)
     monkeypatch.setattr(view, "_check_display", lambda: None)
     monkeypatch.setattr(view, "open_project", lambda *_, **__: numba.njit(function)())
     monkeypatch.setattr(launch, "show", shown.append)
     assert main(["view", "scene"]) == 0
-    assert shown == [1] and "Compiling" in capsys.readouterr().err
+    assert shown == [1] and capsys.readouterr().err.count("Compiling") == 1
+
+
+@pytest.mark.parametrize("old", ["0.6.6", "0.8.0", "0.9.1rc1"])
+def test_an_old_napari_is_one_message_that_names_the_version_needed(monkeypatch, capsys, old):
+    pytest.importorskip("napari")
+    monkeypatch.setattr(plugin, "version", lambda _: old)
+    assert main(["view"]) == 1
+    (message,) = capsys.readouterr().err.splitlines()
+    assert old in message and "napari>=0.10" in message

@@ -1,13 +1,15 @@
 import gc
 import re
+import sys
 import threading
 import weakref
 
 import numba
 import numpy as np
+from numba.extending import is_jitted
 
 import lfseg
-from lfseg.plugin import files
+from lfseg.plugin import files, rehearsal
 from lfseg.plugin.widgets.status import StatusWidget
 
 PATIENCE = 60_000  # ms, for a busy machine
@@ -38,7 +40,7 @@ def test_a_job_that_waits_on_a_compile_counts_the_seconds(window, qtbot):
         return 1
 
     def work(_):
-        function.__module__ = "lfseg.kernel"
+        function.__module__ = "lfseg.core.kernels"
         numba.njit(function)()
         gate.wait()
 
@@ -50,6 +52,44 @@ def test_a_job_that_waits_on_a_compile_counts_the_seconds(window, qtbot):
         )
     finally:
         gate.set()
+
+
+def test_cancel_stops_a_compile_and_the_kernel_compiles_later(window):
+    jobs = window.bench.jobs
+
+    def inner():
+        return 1
+
+    def outer():
+        return callee() + 1
+
+    inner.__module__, outer.__module__ = "lfseg.core.kernels", "numba"
+    callee, kernel, queued = numba.njit(inner), numba.njit(outer), threading.Event()
+    jobs.run("Compiling", lambda _: (queued.wait(), jobs.cancel(), kernel()))
+    queued.set()
+    window.settle()
+    assert kernel.signatures == callee.signatures == window.messages == []
+    assert kernel() == 2
+
+
+def test_the_rehearsal_leaves_the_tools_nothing_to_compile(window, scene, tmp_path):
+    def signatures():
+        modules = [module for name, module in list(sys.modules.items()) if name.startswith("lfseg.")]
+        kernels = [each for module in modules for each in vars(module).values() if is_jitted(each)]
+        return {(each.py_func.__name__, signature) for each in kernels for signature in each.signatures}
+
+    for act in rehearsal.ACTS:
+        act()
+    known = signatures()
+    np.save(tmp_path / "scene.npy", scene.views)
+    window.open(lfseg.read(tmp_path / "scene.npy"))
+    window.click((2, 2, 48, 64))
+    for keys in ("G", "P", "N", "S"):
+        window.key(keys)
+        window.drag([(2, 2, 10, 10), (2, 2, 10, 20)])
+    window.key("W")
+    assert np.asarray(window.project.objects).max() == 2
+    assert signatures() == known
 
 
 def test_a_newer_job_overtakes_an_older_of_its_kind(window):

@@ -10,7 +10,8 @@ from lfseg.core.errors import OutputError
 from lfseg.core.progress import Progress
 from lfseg.io.writing import staging
 
-COMPILE_NOTICE = "Compiling for this machine, which can take a minute. Later runs start at once."
+COMPILE_NOTICE = "Compiling this feature for this machine. That happens once, at its first use."
+_NOTICEABLE = 2.0  # seconds of compiling
 
 
 def add_output(parser: argparse.ArgumentParser, what: str = "where to write the result") -> None:
@@ -46,12 +47,18 @@ def progress_bar() -> Iterator[Progress]:
     """A progress callback that draws a bar on a terminal. A first run says that it compiles."""
     from tqdm import tqdm
 
-    from lfseg.core.kernels import on_compile
+    from lfseg.core.compiling import while_compiling
+
+    unsaid = [COMPILE_NOTICE]
+
+    def compiling(seconds: float) -> None:
+        if unsaid and seconds >= _NOTICEABLE:
+            bar.write(unsaid.pop(), file=sys.stderr)
 
     layout = "{desc:<24.24}{percentage:4.0f}% |{bar}| {elapsed}"
     with (
         tqdm(total=1.0, bar_format=layout, leave=False, disable=None, miniters=0) as bar,
-        on_compile(lambda: bar.write(COMPILE_NOTICE, file=sys.stderr)),
+        while_compiling(compiling),
     ):
 
         def show(stage: str, fraction: float) -> None:

@@ -1,6 +1,7 @@
 """Long work off the main thread, with progress and Cancel."""
 
 import inspect
+import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -10,8 +11,8 @@ from typing import Any
 
 from psygnal import Signal
 
+from lfseg.core.compiling import while_compiling
 from lfseg.core.errors import Cancelled
-from lfseg.core.kernels import on_compile
 from lfseg.core.progress import Progress
 from lfseg.plugin.messages import reported
 
@@ -31,11 +32,19 @@ class Job:
     #: When it began to compile kernels, if it had to.
     compiling: float | None = None
     cancelled: bool = False
+    #: Whether it was cancelled for a newer one of its kind, which will need the same kernels.
+    overtaken: bool = False
 
     def perform(self, work: Callable[[Progress], Any]) -> Any:
         self._report(self.title, 0.0)
-        with on_compile(lambda: setattr(self, "compiling", time.monotonic())):
+        with while_compiling(self._compile):
             return work(self._report)
+
+    def _compile(self, seconds: float) -> None:
+        if threading.current_thread() is not threading.main_thread():
+            self.compiling = time.monotonic() - seconds
+            if self.cancelled and not self.overtaken:
+                raise Cancelled
 
     def _report(self, stage: str, fraction: float) -> None:
         if self.cancelled:
@@ -93,7 +102,8 @@ class Jobs:
         file for the user is stopped by nothing but `cancel`.
         """
         for older in self._queue if overtakes and not writes else ():
-            older.cancelled |= older.title == title and older.owner is owner
+            if older.title == title and older.owner is owner and not older.cancelled:
+                older.overtaken = older.cancelled = True
         job = Job(title, owner, quiet, writes)
         job.future, job.steps = self._worker.submit(job.perform, work), self._hand_over(job, done)
         self._queue.append(job)
@@ -101,13 +111,16 @@ class Jobs:
 
     def cancel(self) -> None:
         """Stop the jobs that the user can see."""
+        for job in self._queue:
+            job.overtaken = False
         for job in self._visible():
             job.cancelled = True
 
     def abandon(self, owner: object = None) -> None:
         """Stop the jobs of an owner that is going away, or of all."""
         for job in self._queue:
-            job.cancelled |= not job.writes and (owner is None or job.owner is owner)
+            if not job.writes and (owner is None or job.owner is owner):
+                job.cancelled, job.overtaken = True, False
 
     def poll(self) -> None:
         """Take one step of handing over the next result, if that is there."""

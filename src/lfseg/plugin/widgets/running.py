@@ -8,7 +8,7 @@ from napari.components import ViewerModel
 from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QApplication
 
-from lfseg.plugin import files, outside_changes
+from lfseg.plugin import check_napari, files, outside_changes, rehearsal
 from lfseg.plugin.canvas import controls
 from lfseg.plugin.document import Document
 from lfseg.plugin.results import prepare
@@ -23,6 +23,7 @@ _benches: WeakValueDictionary[int, "_Running"] = WeakValueDictionary()
 
 def workbench_of(viewer: ViewerModel) -> Workbench:
     """A viewer's workbench, which is made on first use."""
+    check_napari()
     viewer = inspect.unwrap(viewer)  # plugins are handed a proxy, whose layers are not the real ones
     return _benches.get(id(viewer)) or _benches.setdefault(id(viewer), _Running(viewer))
 
@@ -39,6 +40,7 @@ class _Running(Workbench):
         if (application := QApplication.instance()) is not None:
             application.aboutToQuit.connect(self.close)
         controls.bind(self)
+        rehearsal.start()
         self.start()
 
     def _welcome(self, document: Document, role: str) -> None:
