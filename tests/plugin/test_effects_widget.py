@@ -31,7 +31,7 @@ def select(window, scene, number):
 
 
 def test_the_preview_ends_on_the_sliders_last_step(window, effects, scene):
-    assert not window.bench.jobs.busy and window.project.bundles is None
+    assert not window.bench.jobs.busy and window.project.scene is None
     for focus in (0.2, 0.4, -0.5):
         effects.controls.focus.value = focus
     np.testing.assert_array_equal(shown(window, "refocus")[0, 0], lfseg.refocus(scene.field, -0.5))

@@ -172,9 +172,9 @@ def test_depth_takes_a_range_or_a_map_and_shows_confidence_and_metres(window, sc
     np.testing.assert_allclose(layers["disparity"].data[2, 2], scene.disparity[2, 2], atol=1e-5)
     widget.metres.value = True
     np.testing.assert_allclose(layers["disparity"].data[2, 2], scale.metres(scene.disparity[2, 2]), atol=1e-4)
-    bundles = window.project.bundles
+    bundles = window.project.scene
     window.press(widget.refine)
-    assert window.project.bundles is not bundles
+    assert window.project.scene is not bundles
     assert not window.messages
 
 

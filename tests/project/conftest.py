@@ -15,7 +15,7 @@ def results(scene):
 def project(scene, results):
     """A segmented project with no objects."""
     project = Project(scene.field)
-    project.results = results
+    project.analysis.results = results
     return project
 
 

@@ -37,7 +37,9 @@ for step in itertools.count(0, 1 if (fault, target) == ("kill", "over") else 6):
     path.parent.mkdir(parents=True)
     project = Project.open(shutil.copytree(old, path) if target == "over" else old)
     depth = project.results.depth
-    project.results = project.results._replace(depth=depth._replace(given=np.ones(project.field.shape)))
+    project.analysis.results = project.results._replace(
+        depth=depth._replace(given=np.ones(project.field.shape))
+    )
     project.objects[...] = 5
     if not os.fork():
         cut_short_at(step)

@@ -227,6 +227,26 @@ def test_a_further_scribble_adds_to_the_others_and_outdates_the_preview(project,
     assert project.scribbles.counts().keys() == {*np.unique(strokes)[1:], 50, 60}
 
 
+@pytest.mark.parametrize(
+    ("change", "scribbled"),
+    [
+        (lambda p: p.renumber(1, 7), [7, 2, 3]),
+        (lambda p: p.renumber(3, 7), [1, 2, 7]),
+        (lambda p: p.merge([1, 3], into=2), [2, 2, 2]),
+        (lambda p: p.delete(1), [0, 2, 3]),
+    ],
+)
+def test_pending_scribbles_follow_their_object(project, change, scribbled):
+    project.describe(1, "cup")
+    project.scribbles[2, 2, 5, :3] = 1, 2, 3
+    with pytest.raises(InputError, match="object 2 already"):
+        project.renumber(1, 2)
+    change(project)
+    assert project.scribbles[2, 2, 5, :3].tolist() == scribbled
+    project.undo()
+    assert project.scribbles[2, 2, 5, :3].tolist() == [1, 2, 3]
+
+
 def test_recomputing_keeps_objects_and_scribbles(project, scene, strokes):
     project.pick(RAY, 20)
     expected = region(project, RAY, 20)
@@ -240,6 +260,23 @@ def test_recomputing_keeps_objects_and_scribbles(project, scene, strokes):
     project.estimate_depth(disparity_range=(-3, 3))
     assert project.settings == {"depth": {"disparity_range": (-3, 3)}, "regions": {"compactness": 0.5}}
     assert np.array_equal(project.objects, expected) and np.array_equal(project.scribbles[2, 2], strokes)
+
+
+def test_a_change_of_depth_is_one_undo_step_among_the_edits(project, scene):
+    first = project.results
+    project.pick(RAY, 20)
+    project.use_disparity(scene.disparity[2, 2], confidence=np.full(scene.field.size, 0.5))
+    assert project.scene.confidence[2, 2, 9, 9] == 0.5
+    second = project.segment()
+    project.pick(RAY, 30, label=2)
+    assert project.undo() and project.hierarchy is second
+    assert project.undo() and project.results is first and list(project.catalogue) == [1]
+    assert project.redo() and project.hierarchy is second
+    assert project.redo() and list(project.catalogue) == [1, 2] and not project.can_redo
+
+
+def test_the_options_that_a_project_compares_have_the_defaults_of_segment():
+    assert lfseg.hierarchy.Options()._asdict() | {"progress": None} == lfseg.segment.__kwdefaults__
 
 
 @pytest.mark.parametrize("job", ["segment", "estimate_depth", "scribble", "import_labels"])

@@ -1,5 +1,6 @@
 import json
 import shutil
+from importlib.metadata import version
 from pathlib import Path
 
 import dask.array as da
@@ -9,6 +10,8 @@ import zarr
 
 from lfseg import Cancelled, FormatError, LightField, OutputError, Project
 from lfseg.lightfield import DepthScale
+from lfseg.project.container import read_manifest
+from lfseg.project.migrations import upgraded
 from lfseg.project.shards import RAY_AXES, open_array, write_array
 
 RAY = (1, 3, 40, 60)
@@ -152,8 +155,8 @@ def test_a_cancelled_save_leaves_nothing(project, tmp_path):
 
 def test_a_newer_format_is_refused_by_name(saved):
     root = saved / "zarr.json"
-    root.write_text(root.read_text().replace('"version": 1', '"version": 2'))
-    with pytest.raises(FormatError, match="format 2, which is newer"):
+    root.write_text(root.read_text().replace('"version": 2', '"version": 3'))
+    with pytest.raises(FormatError, match="format 3, which is newer"):
         Project.open(saved)
 
 
@@ -174,7 +177,7 @@ def test_damage_to_any_file_is_named(tmp_path, damage):
 def test_an_index_that_points_past_the_bundles_never_reaches_a_kernel(project, saved):
     folder = saved / parts(saved)["depth"] / "index"
     shutil.rmtree(folder)
-    write_array(folder, np.full(project.field.shape, len(project.bundles), np.int32), RAY_AXES)
+    write_array(folder, np.full(project.field.shape, len(project.scene), np.int32), RAY_AXES)
     with pytest.raises(FormatError, match="damaged"):
         Project.open(saved).pick(RAY)
 
@@ -190,6 +193,32 @@ def test_a_project_of_version_1_opens():
     project.pick((0, 0, 3, 3), 6, 9)
     project.commit()
     assert project.objects[0, 0, 3, 3] == 9
+
+
+def test_a_project_of_version_1_is_saved_as_the_present_version_around_its_old_parts(tmp_path):
+    path = shutil.copytree(Path(__file__).with_name("version-1.lfseg"), tmp_path / "a.lfseg")
+    old, project = read_manifest(path), Project.open(path)
+    project.describe(7, "mug")
+    project.save()
+    new = read_manifest(path)
+    assert (old["version"], old["lfseg"], new["version"], new["lfseg"]) == (
+        1,
+        None,
+        2,
+        version("napari-lfseg"),
+    )
+    assert {name for name in old["parts"] if old["parts"][name] != new["parts"][name]} == {"edits"}
+    again = Project.open(path)
+    assert again.catalogue[7].name == "mug" and again.settings == project.settings
+    assert np.array_equal(
+        again.hierarchy.labels(6), np.load(Path(__file__).with_name("version-1.npz"))["labels"]
+    )
+
+
+def test_the_notes_of_version_1_become_findings():
+    metadata = {"stored_grid": [3, 3], "notes": ["Flipped.", "Unsure."], "doubt": "Unsure."}
+    field = LightField(np.zeros((3, 3, 8, 8)), metadata=upgraded("field", {"metadata": metadata})["metadata"])
+    assert [note[:2] for note in field.notes] == [("found", "Flipped."), ("doubt", "Unsure.")]
 
 
 def test_objects_saved_from_elsewhere_are_not_replaced_unasked(project, saved, tmp_path):

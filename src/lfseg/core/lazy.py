@@ -186,6 +186,10 @@ class PerView(LazyArray):
         """One whole view without a copy. It is shared, so do not write to it."""
         return self._cache.get((row, col), lambda: self._make(row, col))
 
+    def forget(self) -> None:
+        """Free the views that are kept. They are made again if they are needed."""
+        self._cache = BlockCache()
+
     def read(self, box: Box) -> np.ndarray:
         return self.read_by_view(box, lambda row, col: self.view(row, col)[box[2:]])
 

@@ -31,6 +31,11 @@ class Edits(NamedTuple):
         """Whether there is nothing to lose. Every label of the objects is in the catalogue."""
         return not self.catalogue and self.scribbles.is_empty
 
+    @property
+    def numbers(self) -> set[int]:
+        """Those in use: of the objects, and of scribbles that have not become objects yet."""
+        return {*self.catalogue, *self.scribbles.counts()}
+
     def same_as(self, other: "Edits") -> bool:
         """Whether no edit lies between the two."""
         same_rays = self.objects is other.objects and self.scribbles is other.scribbles
@@ -38,8 +43,11 @@ class Edits(NamedTuple):
 
 
 class _Step(NamedTuple):
-    before: Edits
+    #: Those on its far side, as seen from the present.
+    edits: Edits
     nbytes: int
+    #: Exchanges something outside the edits with what it was on the far side.
+    swap: Callable[[], None] | None = None
 
 
 class History:
@@ -51,7 +59,7 @@ class History:
         self.stroke_start: Edits | None = None
         self.lock = threading.RLock()
         self._past: list[_Step] = []
-        self._future: list[Edits] = []
+        self._future: list[_Step] = []
 
     @property
     def can_undo(self) -> bool:
@@ -69,8 +77,18 @@ class History:
                 return
             if after.pick is before.pick and after.objects is not before.objects:
                 after = after._replace(pick=None)
-            self._record(self._past.pop().before if amend and self._past else before, after)
-            self._future.clear()
+            if amend and self._past and self._past[-1].swap is None:
+                before = self._past.pop().edits
+            self.edits = after
+            nbytes = before.objects.bytes_beyond(after.objects) + before.scribbles.bytes_beyond(
+                after.scribbles
+            )
+            self._record(_Step(before, nbytes))
+
+    def add_swap(self, swap: Callable[[], None], nbytes: int) -> None:
+        """Make a step of a change outside the edits. Undo and redo both call `swap`, which holds `nbytes`."""
+        with self.lock:
+            self._record(_Step(self.edits, nbytes, swap))
 
     def dab(self, change: Callable[[Edits], Edits]) -> None:
         """Add to the open stroke, or open one. Any other step, undo or redo ends it."""
@@ -81,24 +99,26 @@ class History:
                 self.stroke_start = start or before
 
     def undo(self) -> bool:
-        with self.lock:
-            if not self._past:
-                return False
-            self._future.append(self.edits)
-            self.edits, self.stroke_start = self._past.pop().before, None
-            return True
+        return self._cross(self._past, self._future)
 
     def redo(self) -> bool:
+        return self._cross(self._future, self._past)
+
+    def _cross(self, ahead: list[_Step], behind: list[_Step]) -> bool:
         with self.lock:
-            if not self._future:
+            if not ahead:
                 return False
-            self._record(self.edits, self._future.pop())
+            step = ahead.pop()
+            behind.append(step._replace(edits=self.edits))
+            self.edits, self.stroke_start = step.edits, None
+            if step.swap:
+                step.swap()
             return True
 
-    def _record(self, before: Edits, after: Edits) -> None:
-        nbytes = before.objects.bytes_beyond(after.objects) + before.scribbles.bytes_beyond(after.scribbles)
-        self._past.append(_Step(before, nbytes))
-        self.edits, self.stroke_start = after, None
+    def _record(self, step: _Step) -> None:
+        self._past.append(step)
+        self._future.clear()
+        self.stroke_start = None
         while len(self._past) > 1 and (
             len(self._past) > MAX_STEPS or sum(step.nbytes for step in self._past) > MAX_BYTES
         ):

@@ -3,7 +3,7 @@
 import math
 from functools import partial
 from numbers import Real
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -23,6 +23,25 @@ from lfseg.lightfield import LightField, as_field
 from lfseg.scene import build_scene
 
 MAX_WEIGHT = 1e6
+
+
+class Options(NamedTuple):
+    """The options of `segment` as one value, which a project can check and compare before any work."""
+
+    graph: str = "bundles"
+    view_consistency: float = 0.1
+    compactness: float = 0.1
+    balance: float = 1.0
+    affinity: str = "product"
+
+    def checked_terms(self, field: LightField) -> Terms:
+        """The weights, unless `segment` cannot use these options on this field."""
+        _check_choice("graph", self.graph, ("bundles", "rays"))
+        _check_choice("affinity", self.affinity, ("product", "sum"))
+        if self.graph == "rays":
+            size = "x".join(map(str, field.shape))
+            check_nodes(math.prod(field.shape), f"The graph of rays at {size}", 'Use graph="bundles".')
+        return _checked_terms(self.view_consistency, self.compactness, self.balance)
 
 
 def segment(
@@ -74,7 +93,7 @@ def segment(
     ((3, 3, 48, 64), 20)
     """
     field = as_field(field)
-    terms = check_options(field, graph, view_consistency, compactness, balance, affinity)
+    terms = Options(graph, view_consistency, compactness, balance, affinity).checked_terms(field)
     on_rays = graph == "rays"
 
     begun = 0.05 if on_rays else 0.5 if disparity is None else 0.2
@@ -117,18 +136,6 @@ def segment_graph(
     merges = optimise(weighted_graph(pairs, weights, nodes), mean_distances, terms, progress)
     leaves, parents = build_tree(merges, np.ones(len(merges) + 1))
     return Hierarchy(np.arange(len(leaves), dtype=np.int32).reshape(1, 1, 1, -1), leaves, parents)
-
-
-def check_options(
-    field: LightField, graph: str, view_consistency: float, compactness: float, balance: float, affinity: str
-) -> Terms:
-    """Refuse options that `segment` cannot use on this field, before any work. Returns their weights."""
-    _check_choice("graph", graph, ("bundles", "rays"))
-    _check_choice("affinity", affinity, ("product", "sum"))
-    if graph == "rays":
-        size = "x".join(map(str, field.shape))
-        check_nodes(math.prod(field.shape), f"The graph of rays at {size}", 'Use graph="bundles".')
-    return _checked_terms(view_consistency, compactness, balance)
 
 
 def _checked_terms(view_consistency: float, compactness: float, balance: float) -> Terms:

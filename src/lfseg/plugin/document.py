@@ -11,7 +11,7 @@ from lfseg.hierarchy import Hierarchy
 from lfseg.lightfield import LightField
 from lfseg.plugin.canvas.colours import MeanColours
 from lfseg.project import Autosave, Project
-from lfseg.project.selection import DEFAULT_REGIONS
+from lfseg.project.project import DEFAULT_REGIONS
 
 Style: TypeAlias = Literal["contours", "random colours", "mean colours"]
 

@@ -67,14 +67,14 @@ class EffectRenderer:
         project, refocusing = self.project, settings.effect in ("refocus", "see past")
         if not refocusing and subject.regions is not None and project.hierarchy is None:
             project.segment(progress=span(progress, 0, 0.6))
-        elif project.bundles is None:
+        elif project.scene is None:
             project.estimate_depth(progress=span(progress, 0, 0.6))
-        assert project.bundles is not None
+        assert project.scene is not None
         if refocusing:
-            return self._refocus(subject, settings, project.bundles, span(progress, 0.6, 1))
-        field = self._flatten(subject, settings, project.bundles, span(progress, 0.6, 1))
+            return self._refocus(subject, settings, project.scene, span(progress, 0.6, 1))
+        field = self._flatten(subject, settings, project.scene, span(progress, 0.6, 1))
         if settings.effect in ("pencil", "abstraction"):
-            field = draw(field, project.bundles, subject.mask, style=settings.effect, lines=settings.lines)
+            field = draw(field, project.scene, subject.mask, style=settings.effect, lines=settings.lines)
         view_of(field.views, *view)
         return Rendered(field)
 

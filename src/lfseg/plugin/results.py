@@ -78,7 +78,7 @@ def prepare(document: Document, progress: Progress) -> None:
     project, field = document.project, document.field
     for module in _NAPARI_NEEDS:
         import_module(module)
-    if (bundles := project.bundles) is None:
+    if (bundles := project.scene) is None:
         return
     views = list(np.ndindex(field.grid))
     if bundles.index.size * bundles.index.dtype.itemsize > CACHE_BYTES:

@@ -46,7 +46,7 @@ class Autosave:
     def write(self) -> None:
         """Bring the copy up to date, or drop it if nothing is unsaved. Any thread may call it."""
         with self._busy:
-            edits, saved, base = self._project.history.edits, self._project.saved, self._base()
+            edits, saved, base = self._project.history.edits, self._project.file.saved, self._base()
             if edits.same_as(saved.contents.edits) if saved else edits.is_empty:
                 if self._copy is not None:
                     self._drop(self._copy)
@@ -100,7 +100,7 @@ class Autosave:
 
     def _base(self) -> str | None:
         """The saved edits that the present ones started from. A later save makes a copy out of date."""
-        saved = self._project.saved
+        saved = self._project.file.saved
         return saved.folders.get("edits") if saved else None
 
     def _new_copy(self) -> Path:

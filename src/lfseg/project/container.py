@@ -10,6 +10,7 @@ import secrets
 import shutil
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,10 +19,10 @@ from filelock import FileLock
 
 from lfseg.core.errors import FormatError, InputError, OutputError
 from lfseg.io import atomic, check_output
+from lfseg.project.migrations import VERSION, upgraded
 from lfseg.project.shards import METADATA
 
 FORMAT = "lfseg-project"
-VERSION = 1
 SUFFIX = ".lfseg"
 
 _PART = re.compile(r"(field|depth|hierarchy|edits)-[0-9a-f]{16}")
@@ -62,7 +63,7 @@ def read_manifest(path: Path) -> dict[str, Any]:
             )
         if not all(map(_PART.fullmatch, manifest["parts"].values())):
             raise ValueError("it names a part that is not its own")
-    return manifest
+        return upgraded("root", manifest)
 
 
 @contextmanager
@@ -119,8 +120,8 @@ def commit(
 
 
 def write_group(file: Path, attributes: Mapping[str, Any]) -> None:
-    """Write the metadata of a Zarr group."""
-    group = {"zarr_format": 3, "node_type": "group", "attributes": attributes}
+    """Write the metadata of a Zarr group: the root or a part."""
+    group = {"zarr_format": 3, "node_type": "group", "attributes": {"version": VERSION, **attributes}}
     file.write_text(json.dumps(group, indent=1, default=_plain))
 
 
@@ -165,7 +166,9 @@ def _switch(
         with atomic(path / folders[name], overwrite=False) as staged:
             part.write(staged)
     with atomic(path / METADATA, overwrite=True) as staged:
-        write_group(staged, {"format": FORMAT, "version": VERSION, "parts": folders, **attributes})
+        write_group(
+            staged, {"format": FORMAT, "lfseg": version("napari-lfseg"), "parts": folders, **attributes}
+        )
     return folders
 
 

@@ -11,7 +11,7 @@ from lfseg.edits.history import Edits, History
 from lfseg.edits.store import Labels
 
 
-class Canvas(LazyArray):
+class EditableLabels(LazyArray):
     """``(rows, cols, H, W)`` int32, where 0 is no label.
 
     Assignments show at once. They join one undo step until `Project.end_stroke`, or any other edit.

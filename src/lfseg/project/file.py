@@ -1,11 +1,12 @@
 """Save a project and open it again, writing only the parts that changed."""
 
+import threading
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from lfseg.core.errors import FormatError, OutputError
+from lfseg.core.errors import FormatError, InputError, OutputError
 from lfseg.core.progress import Progress, span
 from lfseg.edits.history import Edits
 from lfseg.lightfield import LightField
@@ -31,8 +32,42 @@ class Saved(NamedTuple):
     folders: dict[str, str]
 
 
-def load(path: Path) -> Saved:
-    """Open a project. Arrays over rays stay on disk."""
+class ProjectFile:
+    """The part of a project that knows where it is saved, and what is there."""
+
+    def __init__(self) -> None:
+        self.saved: Saved | None = None
+        #: The parts at each path, as this project last opened or saved it.
+        self._known: dict[Path, dict[str, str]] = {}
+        self._saving = threading.Lock()
+
+    def load(self, path: Path) -> Contents:
+        """Open a project. Arrays over rays stay on disk."""
+        self.saved = _load(path)
+        self._known[self.saved.path] = self.saved.folders
+        return self.saved.contents
+
+    def save(
+        self, path: str | Path | None, contents: Callable[[], Contents], overwrite: bool, progress: Progress
+    ) -> None:
+        """Write the `contents` as they are once any earlier save has ended."""
+        with self._saving:
+            if (path := path or (self.saved.path if self.saved else None)) is None:
+                raise InputError("This project has not been saved yet, so give a path.")
+            path = Path(path).expanduser().resolve()
+            check = partial(check_target, path, overwrite, self._known.get(path))
+            self.saved = _save(path, contents(), self.saved, check, progress)
+            self._known[path] = self.saved.folders
+
+    def lacks(self, now: Contents) -> bool:
+        """Whether anything has been computed or edited that is not saved."""
+        if self.saved is None:
+            return now.results.depth is not None or not now.edits.is_empty
+        then = self.saved.contents
+        return now.results is not then.results or not now.edits.same_as(then.edits)
+
+
+def _load(path: Path) -> Saved:
     while True:
         manifest = read_manifest(path)
         try:
@@ -44,7 +79,7 @@ def load(path: Path) -> Saved:
                 raise
 
 
-def save(
+def _save(
     path: Path, contents: Contents, last: Saved | None, check: Callable[[], None], progress: Progress
 ) -> Saved:
     """Write a project unless `check` refuses, keeping the parts at `path` that are unchanged since `last`."""

@@ -17,6 +17,7 @@ from lfseg.geometry import Cameras
 from lfseg.hierarchy import Hierarchy
 from lfseg.lightfield import DepthScale, LightField
 from lfseg.project.container import write_group
+from lfseg.project.migrations import upgraded
 from lfseg.project.results import Depth
 from lfseg.project.shards import METADATA, RAY_AXES, open_array, write_array
 from lfseg.scene import Points, Scene
@@ -64,10 +65,10 @@ def read_field(folder: Path) -> LightField:
 
 
 def write_depth(depth: Depth, folder: Path, progress: Progress) -> None:
-    bundles = depth.bundles
-    arrays = {"index": _map(bundles.index), "given": _map(depth.given)}
-    arrays |= {name: (getattr(bundles.points, name), ["bundle", *axes]) for name, axes in _POINT_AXES.items()}
-    _write(folder, arrays, {"references": bundles.references, "settings": depth.settings}, progress)
+    scene = depth.scene
+    arrays = {"index": _map(scene.index), "given": _map(depth.given)}
+    arrays |= {name: (getattr(scene.points, name), ["bundle", *axes]) for name, axes in _POINT_AXES.items()}
+    _write(folder, arrays, {"references": scene.references, "settings": depth.settings}, progress)
 
 
 def read_depth(folder: Path, field: LightField) -> Depth:
@@ -76,9 +77,9 @@ def read_depth(folder: Path, field: LightField) -> Depth:
     references = np.array([field.check_view(view) for view in facts["references"]])
     if len({len(values) for values in points}) > 1:
         raise ValueError("the arrays of its bundles differ in length")
-    bundles = Scene(field, points, _index(folder, field, len(points.y)), references)
+    scene = Scene(field, points, _index(folder, field, len(points.y)), references)
     return Depth(
-        bundles, facts["settings"], open_array(folder / "given") if "given" in facts["arrays"] else None
+        scene, facts["settings"], open_array(folder / "given") if "given" in facts["arrays"] else None
     )
 
 
@@ -86,7 +87,7 @@ def write_hierarchy(hierarchy: Hierarchy, depth: Depth, folder: Path, progress: 
     arrays = {
         "leaves": (hierarchy.leaves, ["node"]),
         "parents": (hierarchy.parents, ["region"]),
-        "index": _map(None if hierarchy.index is depth.bundles.index else hierarchy.index),
+        "index": _map(None if hierarchy.index is depth.scene.index else hierarchy.index),
     }
     _write(folder, arrays, {}, progress)
 
@@ -98,9 +99,9 @@ def read_hierarchy(folder: Path, field: LightField, depth: Depth) -> Hierarchy:
         raise ValueError("its hierarchy is not a tree")
     if "index" in _attributes(folder)["arrays"]:
         return Hierarchy(_index(folder, field, len(leaves)), leaves, parents)
-    if len(leaves) != len(depth.bundles):
+    if len(leaves) != len(depth.scene):
         raise ValueError("its hierarchy is not over its bundles")
-    return Hierarchy(depth.bundles.index, leaves, parents)
+    return Hierarchy(depth.scene.index, leaves, parents)
 
 
 def write_edits(edits: Edits, folder: Path, progress: Progress) -> None:
@@ -152,7 +153,7 @@ def _write(
 
 
 def _attributes(folder: Path) -> dict[str, Any]:
-    return json.loads((folder / METADATA).read_bytes())["attributes"]
+    return upgraded(folder.name.partition("-")[0], json.loads((folder / METADATA).read_bytes())["attributes"])
 
 
 def _like(folder: Path, model: np.ndarray) -> np.ndarray:

@@ -1,29 +1,52 @@
 """A user's work on one light field: what the viewer and the command work on."""
 
-import threading
-from functools import partial
+import json
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, Self
 
-from lfseg.core.errors import InputError
+from lfseg.core.errors import FormatError, InputError
 from lfseg.core.lazy import Array
-from lfseg.core.progress import Progress
+from lfseg.core.progress import Progress, span
+from lfseg.edits import changes
+from lfseg.edits.catalogue import Catalogue, check_label, from_json, including, to_json
+from lfseg.edits.history import Edits, History
+from lfseg.edits.picking import Mode, Pick
+from lfseg.edits.store import Labels
+from lfseg.hierarchy import Hierarchy
+from lfseg.io import atomic
+from lfseg.labelling.propagate import propagate_labels
 from lfseg.lightfield import LightField, as_field
-from lfseg.project import file
-from lfseg.project.selection import Selection
+from lfseg.project import strokes
+from lfseg.project.analysis import Analysis
+from lfseg.project.editable_labels import EditableLabels
+from lfseg.project.file import Contents, ProjectFile
+from lfseg.project.results import Depth, Results
+from lfseg.scene import Scene
+
+DEFAULT_REGIONS = 200
 
 
-class Project(Selection):
+class Project:
     """A light field with its depth, regions, objects and scribbles.
 
-    Unlike the functions of lfseg, a project keeps what it computes. Computing depth or regions again leaves
-    objects and scribbles as they are. A call that takes `progress` may run on another thread while this one
-    reads and edits: it takes effect when it ends, and not at all if it is cancelled or fails.
+    Unlike the functions of lfseg, a project keeps what it computes. Reading a property computes nothing. Each
+    edit computes what it lacks, and is one undo step. Computing depth or regions again leaves objects and
+    scribbles as they are. A call that takes `progress` may run on another thread while this one reads and
+    edits: it takes effect when it ends, and not at all if it is cancelled or fails.
 
     Parameters
     ----------
     field
         A `LightField`, or an array ``(rows, cols, H, W)`` or ``(rows, cols, H, W, C)``.
+
+    Attributes
+    ----------
+    objects, scribbles
+        ``(rows, cols, H, W)`` int32: each ray's object and scribbled label, or 0. Both are writable.
+    view_state
+        Whatever a front end wants saved with the project, as values that JSON can hold.
 
     Examples
     --------
@@ -34,54 +57,388 @@ class Project(Selection):
     """
 
     def __init__(self, field: LightField | Array) -> None:
-        super().__init__(as_field(field))
-        #: Whatever a front end wants saved with the project, as values that JSON can hold.
+        self.field = as_field(field)
+        self.history = History(Edits.blank(self.field.shape))
+        self.analysis = Analysis(self.field, self.history)
+        self.file = ProjectFile()
+        self.objects = EditableLabels(self.history, "objects")
+        self.scribbles = EditableLabels(self.history, "scribbles")
         self.view_state: dict[str, Any] = {}
-        #: What was last saved or opened.
-        self.saved: file.Saved | None = None
-        #: The parts at each path, as this project last opened or saved it.
-        self._known: dict[Path, dict[str, str]] = {}
-        self._saving = threading.Lock()
+
+    def __repr__(self) -> str:
+        return f"<Project of {self.field!r} with {len(self.catalogue)} objects>"
+
+    # Opening and saving
 
     @classmethod
     def open(cls, path: str | Path) -> Self:
         """Open a saved project. Views are read as they are indexed, so this is quick at any size."""
-        saved = file.load(Path(path).expanduser())
-        project = cls(saved.contents.field)
-        _, project.results, project.history.edits, project.view_state = saved.contents
-        project.saved = saved
-        project._known[saved.path] = saved.folders
+        file = ProjectFile()
+        contents = file.load(Path(path).expanduser())
+        project = cls(contents.field)
+        project.file = file
+        _, project.analysis.results, project.history.edits, project.view_state = contents
         return project
-
-    @property
-    def path(self) -> Path | None:
-        """Where the project was last saved, or opened from."""
-        return self.saved.path if self.saved else None
-
-    @property
-    def modified(self) -> bool:
-        """Whether anything has been computed or edited that is not saved."""
-        if self.saved is None:
-            return self.results.depth is not None or not self.history.edits.is_empty
-        _, results, edits, _ = self.saved.contents
-        return self.results is not results or not self.history.edits.same_as(edits)
 
     def save(
         self, path: str | Path | None = None, overwrite: bool = False, progress: Progress = None
     ) -> None:
-        """Save to `path`, or where it was last saved. An interruption leaves what was there before.
+        """Save everything, writing only what has changed. An interruption leaves what was there before.
 
-        Saving again writes only what has changed. It takes `overwrite` to replace a file, or objects that
-        this project has not seen: those of another, or those saved to its own file from elsewhere.
+        Parameters
+        ----------
+        path
+            By default, where it was last saved or opened from.
+        overwrite
+            Whether to replace a file, or objects that this project has not seen: those of another project,
+            or those saved to its own file from elsewhere.
+        progress
+            Called as ``progress(stage, fraction)``. What it raises ends the call.
         """
-        with self._saving:
-            if (path := path or self.path) is None:
-                raise InputError("This project has not been saved yet, so give a path.")
-            path = Path(path).expanduser().resolve()
-            check = partial(file.check_target, path, overwrite, self._known.get(path))
-            contents = file.Contents(self.field, self.results, self.history.edits, dict(self.view_state))
-            self.saved = file.save(path, contents, self.saved, check, progress)
-            self._known[path] = self.saved.folders
+        self.file.save(path, self._contents, overwrite, progress)
 
-    def __repr__(self) -> str:
-        return f"<Project of {self.field!r} with {len(self.catalogue)} objects>"
+    @property
+    def path(self) -> Path | None:
+        """Where the project was last saved, or opened from."""
+        return self.file.saved.path if self.file.saved else None
+
+    @property
+    def modified(self) -> bool:
+        """Whether anything has been computed or edited that is not saved."""
+        return self.file.lacks(self._contents())
+
+    def _contents(self) -> Contents:
+        return Contents(self.field, self.results, self.history.edits, dict(self.view_state))
+
+    # Depth and regions
+
+    @property
+    def results(self) -> Results:
+        """All that is computed, as one value that is replaced whole."""
+        return self.analysis.results
+
+    @property
+    def scene(self) -> Scene | None:
+        """The scene points and the one that each ray shows, once there is depth."""
+        depth = self.results.depth
+        return depth.scene if depth else None
+
+    bundles = scene
+
+    @property
+    def disparity(self) -> Array | None:
+        """``(rows, cols, H, W)``, once there is depth."""
+        depth = self.results.depth
+        return depth.disparity if depth else None
+
+    @property
+    def hierarchy(self) -> Hierarchy | None:
+        """The regions at every level, once `segment` has run on the present depth."""
+        return self.results.hierarchy
+
+    @property
+    def settings(self) -> dict[str, dict[str, Any]]:
+        """The options that were given for ``"depth"`` and for ``"regions"``."""
+        depth, _, regions = self.results
+        return {"depth": dict(depth.settings) if depth else {}, "regions": dict(regions)}
+
+    def estimate_depth(self, *, progress: Progress = None, **options: Any) -> Array:
+        """Estimate depth anew, and drop the hierarchy. Replacing an earlier depth is one undo step.
+
+        Parameters
+        ----------
+        **options, progress
+            As for `lfseg.estimate_disparity`.
+
+        Returns
+        -------
+        array
+            The new `disparity`.
+        """
+        return self.analysis.replace_depth(lambda: Depth.estimated(self.field, progress, options))
+
+    def use_disparity(
+        self, disparity: Array, progress: Progress = None, *, confidence: Array | None = None
+    ) -> Array:
+        """Take your own disparity, and drop the hierarchy. Replacing an earlier depth is one undo step.
+
+        Parameters
+        ----------
+        disparity
+            ``(H, W)`` for the centre view, or 4D.
+        progress, confidence
+            As for `lfseg.build_scene`.
+
+        Returns
+        -------
+        array
+            The new `disparity`, for all views.
+        """
+        return self.analysis.replace_depth(
+            lambda: Depth.from_map(self.field, disparity, confidence, progress)
+        )
+
+    def segment(self, *, progress: Progress = None, **options: Any) -> Hierarchy:
+        """Compute what is missing of depth and regions, and keep it.
+
+        Parameters
+        ----------
+        **options, progress
+            As for `lfseg.segment`. The options are remembered, and a change computes the regions again.
+
+        Returns
+        -------
+        Hierarchy
+            The project's `hierarchy`.
+        """
+        return self.analysis.segment(options, progress)
+
+    # Picking and painting
+
+    def pick(self, ray: Any, regions: int = DEFAULT_REGIONS, label: int = 1, mode: Mode = "add") -> None:
+        """Make the region of a ray, in all views, part of an object.
+
+        Parameters
+        ----------
+        ray
+            ``(row, col, y, x)`` in any view, or an ``(n, 4)`` array of them.
+        regions
+            The level, as its number of regions.
+        label
+            The object. 0 clears the region of all objects.
+        mode
+            ``"remove"`` takes the region out of the object, and ``"replace"`` makes it the whole object.
+        """
+        hierarchy = self.hierarchy or self.segment()
+
+        def change(edits: Edits) -> Edits:
+            pick = Pick.start(edits.objects, hierarchy, regions, label, mode).extended(hierarchy, ray)
+            return changes.picked(edits, pick, hierarchy)
+
+        self.history.apply(change)
+
+    def extend_pick(self, rays: Any) -> bool:
+        """Add the regions of ``(n, 4)`` more rays to the last pick's undo step. False if that adds none."""
+        return self._pick_again(lambda pick, hierarchy: pick.extended(hierarchy, rays), amend=True)
+
+    def grow(self) -> bool:
+        """Widen the last pick to its parent regions. False at the root, or after another edit of rays."""
+        return self._pick_again(lambda pick, hierarchy: pick.stepped(hierarchy, grow=True))
+
+    def shrink(self) -> bool:
+        """The reverse of `grow`. Past the pick as it was made, it goes on toward the picked rays."""
+        return self._pick_again(lambda pick, hierarchy: pick.stepped(hierarchy, grow=False))
+
+    def _pick_again(self, vary: Callable[[Pick, Hierarchy], Pick], amend: bool = False) -> bool:
+        with self.history.lock:
+            last, hierarchy = self.history.edits.pick, self.hierarchy
+            if last is None or hierarchy is None or last.parents is not hierarchy.parents:
+                return False
+            pick = vary(last, hierarchy)
+            if pick is not last:
+                self.history.apply(lambda edits: changes.picked(edits, pick, hierarchy), amend)
+            return pick is not last
+
+    def paint(self, mask: Array, label: int = 1, view: Any = None, carry: bool = True) -> None:
+        """Give a label to the rays of a mask.
+
+        Parameters
+        ----------
+        mask
+            ``(H, W)`` in `view`, or 4D.
+        label
+            The object. 0 erases.
+        view
+            ``(row, col)``; by default the centre.
+        carry
+            Whether the same scene points get the label in all views that show them.
+        """
+        self.paint_rays(strokes.as_layer(self.field, mask, view, "mask").rays()[0], label, carry)
+
+    def paint_rays(self, rays: Any, label: int, carry: bool = True) -> None:
+        """`paint`, for a stroke given as flat indices into ``field.shape``."""
+        rays, label = strokes.checked_rays(self.field, rays), check_label(label)
+        if not len(rays):
+            return
+        scene = self.analysis.depth().scene if carry else None
+        self.history.apply(
+            lambda edits: edits._replace(
+                objects=strokes.stroked(edits.objects, rays, label, self.field, scene),
+                catalogue=including(edits.catalogue, [label]),
+            )
+        )
+
+    def end_stroke(self, carry: bool = True) -> None:
+        """End the undo step of assignments to `objects` or `scribbles`, carrying the former to all views."""
+        start = self.history.stroke_start
+        if carry and start is not None and start.objects is not self.objects.snapshot():
+            scene = self.analysis.depth().scene
+            self.history.dab(
+                lambda edits: edits._replace(
+                    objects=strokes.spread(edits.objects, start.objects, self.field, scene)
+                )
+            )
+        self.history.stroke_start = None
+
+    def import_labels(
+        self, labels: Array, view: Any = None, carry: bool = True, progress: Progress = None
+    ) -> None:
+        """Take in labels as objects.
+
+        Parameters
+        ----------
+        labels
+            ``(H, W)`` in `view`, or 4D. Where they are 0, the objects stay as they are.
+        view
+            ``(row, col)``; by default the centre.
+        carry
+            Whether the labels of one view are propagated to all.
+        """
+        labels = self.field.check_rays(labels, "labels")
+        if labels.ndim == 2 and carry:
+            with self.analysis.with_depth(span(progress, 0, 0.5)) as depth:
+                carrying = span(progress, 0.5, 0.7)
+                labels = propagate_labels(self.field, labels, depth.scene, view=view, progress=carrying)
+                layer = strokes.as_layer(self.field, labels, view, "labels", span(progress, 0.7, 1))
+        else:
+            layer = strokes.as_layer(self.field, labels, view, "labels", progress)
+        numbers = layer.counts()
+        self.history.apply(
+            lambda edits: edits._replace(
+                objects=edits.objects.under(layer), catalogue=including(edits.catalogue, numbers)
+            )
+        )
+
+    # Scribbles
+
+    @property
+    def preview(self) -> Array | None:
+        """The 4D labels that the present scribbles give, or None if those have not been worked out."""
+        preview = self.analysis.preview
+        return preview.labels if preview else None
+
+    def scribble(
+        self, scribbles: Array, view: Any = None, use_depth: bool = True, progress: Progress = None
+    ) -> Array:
+        """Add scribbles to those that the project has. Objects change only on `commit`.
+
+        Parameters
+        ----------
+        scribbles
+            Labels, ``(H, W)`` in `view` or 4D. Where they are 0, earlier scribbles stay.
+        view
+            ``(row, col)``; by default the centre.
+        use_depth, progress
+            As for `lfseg.segment_scribbles`.
+
+        Returns
+        -------
+        array
+            The new `preview`.
+        """
+        layer = strokes.as_layer(self.field, scribbles, view, "scribbles")
+        before = self.scribbles.snapshot()
+        preview = self.analysis.solve(before.under(layer), use_depth, progress)
+        self.history.apply(
+            lambda edits: edits._replace(
+                scribbles=preview.scribbles if edits.scribbles is before else edits.scribbles.under(layer)
+            )
+        )
+        return preview.labels
+
+    def update_preview(self, use_depth: bool = True, progress: Progress = None) -> Array | None:
+        """Work out the `preview` of the present scribbles, and give it. With no scribbles there is none."""
+        scribbles = self.scribbles.snapshot()
+        return None if scribbles.is_empty else self.analysis.solve(scribbles, use_depth, progress).labels
+
+    def commit(self, labels: Iterable[int] | None = None, progress: Progress = None) -> None:
+        """Make the preview objects, and clear the scribbles. Rays that belong to an object stay in it.
+
+        Parameters
+        ----------
+        labels
+            Those to keep; by default all. The others only marked the background.
+        """
+        scribbles = self.scribbles.snapshot()
+        scribbled = scribbles.counts()
+        if not scribbled:
+            raise InputError("There are no scribbles to commit. Draw on an object and on the background.")
+        numbers = list(scribbled if labels is None else labels)
+        if missing := [number for number in numbers if number not in scribbled]:
+            raise InputError(f"There is no scribble with label {missing[0]}.")
+        preview = self.analysis.preview or self.analysis.solve(scribbles, None, progress)
+        self.history.apply(
+            lambda edits: Edits(
+                strokes.filled(edits.objects, preview.labels, numbers),
+                edits.scribbles.less(scribbles),
+                including(edits.catalogue, numbers),
+            )
+        )
+
+    def clear_scribbles(self) -> None:
+        """Remove all scribbles, and with them the preview."""
+        if not self.scribbles.is_empty:
+            self.history.apply(lambda edits: edits._replace(scribbles=Labels(self.field.shape)))
+
+    # The list of objects
+
+    @property
+    def catalogue(self) -> Catalogue:
+        """The name and colour of each object, by number. An object may have no rays yet."""
+        return MappingProxyType(self.history.edits.catalogue)
+
+    def new_object(self, name: str | None = None) -> int:
+        """List an object with no rays, and give its number, which is above all those in use."""
+        with self.history.lock:
+            number = max(self.history.edits.numbers, default=0) + 1
+            self.describe(number, name)
+        return number
+
+    def describe(self, number: int, name: str | None = None, colour: str | None = None) -> None:
+        """Set an object's name, its colour (``"#rrggbb"``) or both. A new number is added to the list."""
+        self.history.apply(lambda edits: changes.described(edits, number, name, colour))
+
+    def renumber(self, old: int, new: int) -> None:
+        """Give an object and its scribbles an unused number. It keeps its colour, and a name you gave it."""
+        self.history.apply(lambda edits: changes.renumbered(edits, old, new))
+
+    def merge(self, numbers: Iterable[int], into: int) -> None:
+        """Give the rays and scribbles of some objects to the object `into`, and drop those from the list."""
+        self.history.apply(lambda edits: changes.merged(edits, list(numbers), into))
+
+    def delete(self, *numbers: int) -> None:
+        """Clear the rays and scribbles of some objects, and drop those from the list."""
+        self.history.apply(lambda edits: changes.relabelled(edits, numbers, 0))
+
+    def save_catalogue(self, path: str | Path, overwrite: bool = False) -> None:
+        """Write the list of objects as JSON, for use with other light fields."""
+        with atomic(Path(path), overwrite) as staged:
+            staged.write_text(json.dumps(to_json(self.catalogue), indent=2) + "\n")
+
+    def load_catalogue(self, path: str | Path) -> None:
+        """Take the names and colours of a saved list. Objects with other numbers stay, and so do all rays."""
+        try:
+            entries = from_json(json.loads(Path(path).read_bytes()))
+        except (OSError, ValueError, RecursionError) as error:
+            raise FormatError(f"Cannot read {path} as a list of objects: {error}") from None
+        self.history.apply(lambda edits: changes.listed(edits, entries))
+
+    # Undo
+
+    @property
+    def can_undo(self) -> bool:
+        """Whether there is a step to take back."""
+        return self.history.can_undo
+
+    @property
+    def can_redo(self) -> bool:
+        """Whether there is a step to make again."""
+        return self.history.can_redo
+
+    def undo(self) -> bool:
+        """Take back the last edit, in all views. False if there is none."""
+        return self.history.undo()
+
+    def redo(self) -> bool:
+        """Make again the edit that was last taken back. False if there is none."""
+        return self.history.redo()

@@ -1,6 +1,6 @@
 """What is computed for a light field, and the settings that it was computed with."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Collection, Mapping
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
@@ -9,18 +9,19 @@ import numpy as np
 from lfseg.core.errors import InputError
 from lfseg.core.lazy import Array
 from lfseg.core.progress import Progress, span
-from lfseg.hierarchy import Hierarchy, check_options, segment
+from lfseg.hierarchy import Hierarchy, Options, segment
 from lfseg.lightfield import LightField
-from lfseg.scene import Scene, build_scene, estimate_scene, estimate_view_disparity, scene_behind
+from lfseg.scene import Scene, build_scene, estimate_scene, scene_behind
 
 Settings = Mapping[str, Any]
 _DEFAULTS: Settings = MappingProxyType({})
+_DEPTH_OPTIONS = ("cue", "disparity_range")
 
 
 class Depth(NamedTuple):
-    """The bundles, and what they were found from."""
+    """The scene, and what it was found from."""
 
-    bundles: Scene
+    scene: Scene
     #: The options of the estimate.
     settings: Settings = _DEFAULTS
     #: A user's own map, ``(H, W)`` or 4D, where there was no estimate.
@@ -28,22 +29,24 @@ class Depth(NamedTuple):
 
     @classmethod
     def estimated(cls, field: LightField, progress: Progress, settings: Settings = _DEFAULTS) -> "Depth":
-        _check_names(settings, estimate_view_disparity, "depth")
+        _check_names(settings, _DEPTH_OPTIONS, "depth")
         return cls(estimate_scene(field, progress, **settings), settings)
 
     @classmethod
-    def from_map(cls, field: LightField, disparity: Array, progress: Progress) -> "Depth":
+    def from_map(
+        cls, field: LightField, disparity: Array, confidence: Array | None, progress: Progress
+    ) -> "Depth":
         if scene_behind(disparity) is not None:
-            return cls(build_scene(field, disparity))
+            return cls(build_scene(field, disparity, progress, confidence=confidence))
         disparity = field.check_rays(disparity, "disparity")
         if type(disparity) is np.ndarray:  # its owner may go on to change it, and views are made on demand
             disparity = disparity.copy()
-        return cls(build_scene(field, disparity, progress), given=disparity)
+        return cls(build_scene(field, disparity, progress, confidence=confidence), given=disparity)
 
     @property
     def disparity(self) -> Array:
-        """Of every ray: the user's map if it covers all views, and otherwise that of the bundles."""
-        return self.given if self.given is not None and self.given.ndim == 4 else self.bundles.disparity
+        """Of every ray: the user's map if it covers all views, and otherwise that of the scene."""
+        return self.given if self.given is not None and self.given.ndim == 4 else self.scene.disparity
 
 
 class Results(NamedTuple):
@@ -54,27 +57,25 @@ class Results(NamedTuple):
     #: The options of `lfseg.segment`. They outlast a change of depth.
     settings: Settings = _DEFAULTS
 
+    @property
+    def nbytes(self) -> int:
+        """About how much memory they hold."""
+        arrays = [*self.depth.scene.points, self.depth.given] if self.depth else []
+        arrays += [self.hierarchy.leaves, self.hierarchy.parents] if self.hierarchy else []
+        return sum(array.nbytes for array in arrays if isinstance(array, np.ndarray))
+
     def segmented(self, field: LightField, changes: Settings, progress: Progress) -> "Results":
         """With a hierarchy for these settings, computing only what is missing."""
-        _check_names(changes, segment, "regions")
+        _check_names(changes, Options._fields, "regions")
         settings = {**self.settings, **changes}
-        check_options(field, **_with_defaults(settings))
-        if self.hierarchy is not None and _with_defaults(settings) == _with_defaults(self.settings):
+        Options(**settings).checked_terms(field)
+        if self.hierarchy is not None and Options(**settings) == Options(**self.settings):
             return self
         depth = self.depth or Depth.estimated(field, span(progress, 0, 0.5))
         rest = progress if self.depth else span(progress, 0.5, 1)
-        return Results(depth, segment(field, depth.bundles, progress=rest, **settings), settings)
+        return Results(depth, segment(field, depth.scene, progress=rest, **settings), settings)
 
 
-def _defaults(function: Callable[..., object]) -> Settings:
-    return {name: value for name, value in (function.__kwdefaults__ or {}).items() if name != "progress"}
-
-
-def _check_names(settings: Settings, function: Callable[..., object], what: str) -> None:
-    known = sorted(_defaults(function))
-    if unknown := sorted(settings.keys() - known):
+def _check_names(settings: Settings, known: Collection[str], what: str) -> None:
+    if unknown := sorted(settings.keys() - set(known)):
         raise InputError(f"There is no option {unknown[0]!r} for {what}. The options are {', '.join(known)}.")
-
-
-def _with_defaults(settings: Settings) -> Settings:
-    return {**_defaults(segment), **settings}

@@ -47,19 +47,19 @@ def as_layer(field: LightField, labels: Array, view: Any, what: str, progress: P
     return Labels.from_runs(field.shape, dict(enumerate(runs)))
 
 
-def stroked(labels: Labels, rays: np.ndarray, label: int, field: LightField, bundles: Scene | None) -> Labels:
-    """With a label on some rays, and, given `bundles`, on those that show the same points."""
-    if bundles is None:
+def stroked(labels: Labels, rays: np.ndarray, label: int, field: LightField, scene: Scene | None) -> Labels:
+    """With a label on some rays, and, given a `scene`, on those that show the same points."""
+    if scene is None:
         return labels.painted(rays, label)
-    pixels_in, size = carrier(bundles, rays), labels.view_size
+    pixels_in, size = carrier(scene, rays), labels.view_size
     return labels.patched(lambda view: Runs.of_pixels(pixels_in(view), label, size))
 
 
-def spread(labels: Labels, earlier: Labels, field: LightField, bundles: Scene) -> Labels:
+def spread(labels: Labels, earlier: Labels, field: LightField, scene: Scene) -> Labels:
     """With what has changed since `earlier` carried to all views."""
     rays, values = labels.changes_from(earlier)
     for label in np.unique(values).tolist():
-        labels = stroked(labels, rays[values == label], label, field, bundles)
+        labels = stroked(labels, rays[values == label], label, field, scene)
     return labels.painted(rays, values)  # where two labels meet, what was drawn outranks what was carried
 
 

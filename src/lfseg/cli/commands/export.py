@@ -72,9 +72,7 @@ def run(args: argparse.Namespace) -> None:
                 io.write_labels(output, _arranged(args, project, _objects(project, numbers)), **writing)
             case "disparity":
                 disparity = (
-                    project.estimate_depth(progress=computing)
-                    if project.bundles is None
-                    else project.disparity
+                    project.estimate_depth(progress=computing) if project.scene is None else project.disparity
                 )
                 io.write_disparity(output, _arranged(args, project, disparity), depth_scale=scale, **writing)
             case "views" if args.view is not None:

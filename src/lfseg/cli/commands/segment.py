@@ -83,6 +83,6 @@ def make_project(
         project.use_disparity(read_disparity(disparity, field=project.field), span(progress, 0.2, 0.5))
     elif matching:
         project.estimate_depth(progress=span(progress, 0.2, 0.5), **matching)
-    project.segment(progress=span(progress, 0.2 if project.bundles is None else 0.5, 0.75), **regions)
+    project.segment(progress=span(progress, 0.2 if project.scene is None else 0.5, 0.75), **regions)
     project.save(output, overwrite, span(progress, 0.75, 1))
     return project

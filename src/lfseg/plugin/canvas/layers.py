@@ -81,7 +81,7 @@ def saved_roles(document: Document) -> list[str]:
     project = document.project
     wanted = {
         "views": True,
-        "disparity": project.bundles is not None,
+        "disparity": project.scene is not None,
         "regions": project.hierarchy is not None,
         "contours": project.hierarchy is not None,
         "objects": project.hierarchy is not None or bool(project.catalogue),
@@ -114,7 +114,7 @@ def update(document: Document, role: str, layer: Layer) -> None:
 
 def _content(document: Document, role: str) -> Content | None:
     project = document.project
-    if role in ("disparity", "confidence") and project.bundles is not None:
+    if role in ("disparity", "confidence") and project.scene is not None:
         return _depth(document) if role == "disparity" else _confidence(document)
     if role in ("regions", "contours"):
         if project.hierarchy is None:
@@ -125,7 +125,7 @@ def _content(document: Document, role: str) -> Content | None:
 
 
 def _depth(document: Document) -> Content:
-    bundles, scale = document.project.bundles, document.field.depth_scale if document.metres else None
+    bundles, scale = document.project.scene, document.field.depth_scale if document.metres else None
     assert bundles is not None
 
     def values() -> np.ndarray:
@@ -147,7 +147,7 @@ def _depth(document: Document) -> Content:
 
 
 def _confidence(document: Document) -> Content:
-    bundles = document.project.bundles
+    bundles = document.project.scene
     assert bundles is not None
     return Content((bundles,), (), lambda: _live(bundles.disparity.confidence), dict)
 

@@ -60,7 +60,7 @@ def use(bench: Workbench, document: Document, tool: Tool) -> None:
     layer = bench.viewer.layers.selection.active = document.layers[role]
     layer.mode = {Tool.PICK: "pan_zoom", Tool.ERASER: "erase"}.get(tool, "paint")
     layer.selected_label = document.background if tool is Tool.BACKGROUND else document.label
-    if tool is not Tool.PICK and document.project.bundles is None:
+    if tool is not Tool.PICK and document.project.scene is None:
         _with_depth(bench, document, lambda: None)
     bench.changed.emit()
 
@@ -116,7 +116,7 @@ def _painted(bench: Workbench, document: Document, layer: Labels) -> None:
         editing.edited(bench, document)
 
     with reported():
-        if carry and project.bundles is None:
+        if carry and project.scene is None:
             _with_depth(bench, document, end)
         else:
             end()
@@ -124,7 +124,7 @@ def _painted(bench: Workbench, document: Document, layer: Labels) -> None:
 
 def _with_depth(bench: Workbench, document: Document, then: Callable[[], object]) -> None:
     def work(progress: Progress) -> None:
-        if document.project.bundles is None:
+        if document.project.scene is None:
             document.project.estimate_depth(progress=progress)
             prepare(document, None)
 

@@ -62,7 +62,7 @@ class DepthWidget(Section):
 
     def refresh(self) -> None:
         document = self.bench.current
-        bundles = document.project.bundles if document else None
+        bundles = document.project.scene if document else None
         self.low.enabled = self.high.enabled = not self.automatic.value
         self.show_disparity.enabled = self.show_confidence.enabled = bundles is not None
         self.metres.enabled = document is not None and document.field.depth_scale is not None

@@ -137,7 +137,7 @@ class EffectsWidget(Section):
         return Subject(document.project.objects.snapshot(), tuple(chosen), regions)
 
     def _inputs(self, document: Document) -> tuple[Any, ...]:
-        return document.project.bundles, document.project.hierarchy, *self._subject(document)
+        return document.project.scene, document.project.hierarchy, *self._subject(document)
 
     def _job(self, document: Document) -> partial[Rendered]:
         """The effect as the controls stand, as work for the worker."""
@@ -163,14 +163,14 @@ class EffectsWidget(Section):
 
     def _show(self, document: Document, effect: Effect, rendered: Rendered) -> None:
         bench, centre, project = self.bench, document.field.centre, document.project
-        if document is not bench.current or effect != self.effect.value or project.bundles is None:
+        if document is not bench.current or effect != self.effect.value or project.scene is None:
             return
-        computed = not same(self._asked[:2], results := (project.bundles, project.hierarchy))
+        computed = not same(self._asked[:2], results := (project.scene, project.hierarchy))
         self._asked = *results, *self._asked[2:]
         if computed:
             bench.refresh(document)
         if rendered.focus is not None:
-            slider, disparity = self.controls.focus, project.bundles.points.disparity
+            slider, disparity = self.controls.focus, project.scene.points.disparity
             with slider.changed.blocked():
                 slider.min = round(float(disparity.min()) - _FOCUS_MARGIN, 1)
                 slider.max = round(float(disparity.max()) + _FOCUS_MARGIN, 1)
@@ -200,13 +200,13 @@ class EffectsWidget(Section):
 
     def _focus_on(self, ray: Ray) -> None:
         document = self.bench.current
-        if document is None or document.project.bundles is None:
+        if document is None or document.project.scene is None:
             return
         if not self.native.isVisible():  # the user has moved on to another tab, and means to pick
             self._stop_aiming()
             editing.click(self.bench, document, ray)
             return
-        focus = focus_at(document.project.bundles.disparity[ray[:2]], *ray[2:])
+        focus = focus_at(document.project.scene.disparity[ray[:2]], *ray[2:])
         with self.controls.focus.changed.blocked():
             self.controls.focus.value = np.clip(focus, self.controls.focus.min, self.controls.focus.max)
         self._set_focus(focus)

@@ -13,7 +13,7 @@ from lfseg.plugin.canvas.controls import perform
 from lfseg.plugin.document import Document, Style
 from lfseg.plugin.widgets.section import Section, form, highlight, row, toggle
 from lfseg.plugin.workbench import Workbench
-from lfseg.project.selection import DEFAULT_REGIONS
+from lfseg.project.project import DEFAULT_REGIONS
 
 _WEIGHTS = {
     "view_consistency": "Prefer regions that have the same size in all views",

@@ -1,0 +1,25 @@
+"""How what version 1 of the format holds is read as version 2.
+
+The root and each part state their own version, since a save keeps the parts that did not change.
+"""
+
+from typing import Any
+
+VERSION = 2
+
+#: The attributes that version 2 added to the root or to a part, with what version 1 means by their absence.
+_ADDED: dict[str, dict[str, Any]] = {
+    "root": {"lfseg": None},
+}
+
+
+def upgraded(kind: str, attributes: dict[str, Any]) -> dict[str, Any]:
+    """The attributes of the ``"root"`` or of a part, as the present version has them."""
+    if attributes.get("version", 1) == VERSION:
+        return attributes
+    attributes = _ADDED.get(kind, {}) | attributes
+    if kind == "field" and "stored_grid" in (metadata := attributes["metadata"]):  # the reader made it
+        kinds = {metadata.get("doubt"): "doubt"}
+        findings = [{"kind": kinds.get(text, "found"), "text": text} for text in metadata.get("notes", [])]
+        attributes["metadata"] = metadata | {"findings": findings}
+    return attributes
