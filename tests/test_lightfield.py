@@ -31,9 +31,42 @@ def test_any_storage_gives_the_same_picture(stored):
     assert picture.flags.c_contiguous
 
 
-def test_counts_past_16_bits_are_scaled_by_their_peak():
-    field = lfseg.LightField(VIEWS.astype(np.uint32) * 5000)
-    assert np.abs(field.picture(1, 1) - VIEWS[1, 1].astype(int)).max() <= 1
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda grey: (20000 + 2 * grey).astype(np.uint16),
+        lambda grey: (grey * 5000).astype(np.uint32),
+        lambda grey: (grey / 4 + 100).astype(np.uint8),
+        lambda grey: (8 * grey - 3000).astype(np.int16),
+        lambda grey: grey * 1e-9,
+        lambda grey: grey / 127.5 - 1,
+        lambda grey: grey + 1e9,
+    ],
+)
+@pytest.mark.parametrize("outliers", [0, 1, 12])
+def test_pictures_depend_on_neither_gain_nor_offset_nor_outliers(scene, change, outliers):
+    grey = scene.views.mean(-1)
+    views = change(grey)
+    if views.dtype != np.uint8 or outliers == 1:
+        views[:, :, :outliers, :outliers] = 1e12 if views.dtype.kind == "f" else np.iinfo(views.dtype).max
+    picture, clean = lfseg.LightField(views).picture(1, 3)[12:, :, 0], grey[1, 3, 12:]
+    assert np.corrcoef(picture.ravel(), clean.ravel())[0, 1] > 0.997  # a quarter of 8 bits holds no more
+    assert np.ptp(picture) > 150
+
+
+def test_dimmer_views_of_a_pale_scene_keep_their_picture(scene):
+    views = scene.views / 4 + 150
+    views[0] *= 0.6
+    field = lfseg.LightField(views.astype(np.uint8))
+    assert np.corrcoef(field.picture(0, 0).ravel(), views[0, 0].ravel())[0, 1] > 0.99
+
+
+def test_a_few_bright_spots_are_the_picture():
+    views = np.random.default_rng(0).normal(500, 3, (3, 3, 100, 100)).astype(np.uint16)
+    views[..., 40:43, 40:43] += 100
+    picture = lfseg.LightField(views).picture(1, 1)
+    assert picture[41, 41, 0] > 150
+    assert picture[:30].max() < 60
 
 
 def test_linear_light_is_encoded_for_pictures_and_stored_as_it_came():
@@ -50,10 +83,35 @@ def test_grey_gets_a_channel(wrap):
     np.testing.assert_array_equal(field.picture(0, 0), VIEWS[0, 0][..., [0, 0, 0]])
 
 
-def test_a_fourth_channel_is_the_weight():
-    field = lfseg.LightField(VIEWS[..., [0, 1, 2, 0]])
+@pytest.mark.parametrize("count", [2, 4, 7])
+def test_stains_are_no_weights_and_each_has_its_own_range(scene, count):
+    grey = scene.views.mean(-1)
+    stains = [(k + 1) ** 2 * grey * (scene.labels == k if k else 1) for k in range(count)]
+    field = lfseg.LightField(np.stack(stains, -1).astype(np.uint16))
+    assert (field.weights, field.views.shape[4]) == (None, count)
+    assert (np.abs(lfseg.estimate_view_disparity(field) - scene.disparity[2, 2]) > 0.2).mean() < 0.05
+    assert lfseg.refocus(field, 0.0, blur=2).shape == (96, 128, count)
+    np.testing.assert_array_equal(lfseg.LightField(field.views, channels=[1]).views, field.views[..., 1:2])
+
+
+@pytest.mark.parametrize("wrap", [np.asarray, da.from_array])
+@pytest.mark.parametrize(
+    "weights", [255 * (VIEWS[..., 0] > 50), np.arange(6).reshape(2, 3, 1, 1) * 40 + VIEWS[..., 0] % 9]
+)
+def test_a_fourth_channel_that_holds_no_picture_is_the_weight(weights, wrap):
+    field = lfseg.LightField(wrap(np.concatenate([VIEWS, weights[..., None].astype(np.uint8)], -1)))
     np.testing.assert_array_equal(field.views, VIEWS)
-    np.testing.assert_array_equal(field.weights, VIEWS[..., 0])
+    np.testing.assert_array_equal(field.weights, weights)
+
+
+def test_a_dead_camera_in_the_middle_hands_the_centre_to_a_neighbour(scene):
+    views = scene.views.copy()
+    views[2, 2] = np.random.default_rng(0).integers(0, 4, views[2, 2].shape)
+    field = lfseg.LightField(views)
+    assert (np.argwhere(field.missing).tolist(), field.centre) == ([[2, 2]], (1, 2))
+    np.testing.assert_array_equal(field.cameras.usable, ~field.missing)
+    np.testing.assert_array_equal(field.positions[4, 0], (3, -2))
+    assert (np.abs(lfseg.estimate_view_disparity(field) - scene.disparity[1, 2]) > 0.2).mean() < 0.05
 
 
 def test_centre_of_an_even_grid():
@@ -64,7 +122,7 @@ def test_centre_of_an_even_grid():
     ("views", "cause"),
     [
         (np.zeros((8, 8, 3)), "shape"),
-        (np.zeros((2, 2, 8, 8, 7)), "channels"),
+        (np.zeros((2, 2, 8, 8, 2000)), "channels"),
         (np.zeros((2, 2, 0, 8)), "shape"),
         (np.zeros((9, 16, 16, 3)), "flat stack"),
         (np.zeros((2, 2, 8, 8), complex), "real numbers"),
@@ -82,7 +140,5 @@ def test_metres():
     np.testing.assert_array_equal(lfseg.DepthScale(6, 2).metres(np.array([1.0, -2, -3])), [2, np.inf, np.inf])
 
 
-def test_signed_pictures_are_refused_and_noise_below_black_is_not():
-    with pytest.raises(lfseg.InputError, match="negative"):
-        lfseg.segment(VIEWS / 127.5 - 1)
-    assert lfseg.LightField(VIEWS / 255 - 0.02).white == 1
+def test_noise_below_black_leaves_the_range_alone():
+    assert lfseg.LightField(VIEWS / 255 - 0.02).levels.white == (1, 1, 1)

@@ -4,13 +4,15 @@ import math
 import operator
 from collections.abc import Callable
 from functools import cached_property
+from itertools import islice
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from lfseg.core.colour import encode_gamma
+from lfseg.core.channels import MAX_CHANNELS, chosen, ends_in_weight, picked
 from lfseg.core.errors import InputError
 from lfseg.core.lazy import Array, PerView, view_of
+from lfseg.core.levels import Levels, full_scale, sample
 from lfseg.core.limits import check_size
 from lfseg.core.notes import Note
 from lfseg.geometry import Cameras, estimate_cameras
@@ -18,9 +20,9 @@ from lfseg.geometry import Cameras, estimate_cameras
 View: TypeAlias = tuple[int, int]
 Pick: TypeAlias = Callable[[np.ndarray], np.ndarray]
 
-_WHITES = (255, 1023, 4095, 16383, 65535)
-_SIGNED = 0.1  # this share of values, this far below zero, is not noise about black
-_OVERSHOOT = 8  # floats up to this are pictures in 0..1 with highlights, not counts
+_SAMPLED, _SEARCHED = 3, 9  # views
+_GLANCE = 16  # pixels from one sample to the next
+_BLACK = 8  # of 255; a view with nothing brighter shows only noise
 
 
 class DepthScale(NamedTuple):
@@ -42,12 +44,15 @@ class LightField:
     ----------
     views
         ``(rows, cols, H, W)`` grey or ``(rows, cols, H, W, C)``, as numpy, dask or Zarr, which is not copied.
-        Row 0 is the top camera and col 0 the left one. A second or fourth channel is taken as `weights`.
+        Row 0 is the top camera and col 0 the left one. Values may have any range.
     positions, offsets
         ``(rows, cols, 2)`` as ``(y, x)``: where each camera stands, in column steps, and how far its picture
         is shifted, in pixels. Unless one of them is given, they are estimated from the pixels on first use.
     cameras
         The whole geometry, where it is already known, in place of `positions` and `offsets`.
+    channels
+        The numbers of the channels to use. By default all are, but for a second or fourth whose values show
+        it to be a weight.
     weights
         ``(rows, cols, H, W)``: how far each ray can be trusted, on any scale.
     linear
@@ -69,6 +74,7 @@ class LightField:
         offsets: Any = None,
         *,
         cameras: Cameras | None = None,
+        channels: Any = None,
         weights: Array | None = None,
         linear: bool = False,
         depth_scale: DepthScale | None = None,
@@ -78,8 +84,15 @@ class LightField:
         true_labels: Array | None = None,
     ) -> None:
         views = _checked_views(views)
-        if views.shape[4] in (2, 4):
-            views, weights = views[..., :-1], views[..., -1] if weights is None else weights
+        self.metadata = metadata or {}
+        last = views.shape[4] - 1
+        if channels is not None:
+            views = picked(views, chosen(channels, last + 1))
+        elif "channels" not in self.metadata and ends_in_weight(views):  # or else the reader has chosen
+            views, weights = (
+                picked(views, list(range(last))),
+                picked(views, last) if weights is None else weights,
+            )
         if weights is not None and weights.shape != views.shape[:4]:
             raise InputError(f"The weights have shape {weights.shape}, but the rays {views.shape[:4]}.")
         self.views = views
@@ -87,7 +100,6 @@ class LightField:
         self.linear = linear
         self.depth_scale = depth_scale
         self.name = name
-        self.metadata = metadata or {}
         self.true_disparity = true_disparity
         self.true_labels = true_labels
         self._given = (positions, offsets)
@@ -111,10 +123,15 @@ class LightField:
         """``(H, W)``."""
         return self.shape[2:]
 
-    @property
+    @cached_property
     def centre(self) -> View:
-        """The centre view, on even grids too."""
-        return self.grid[0] // 2, self.grid[1] // 2
+        """The centre view, on even grids too. If that is missing, the nearest that is not."""
+        middle = np.array(self.grid) // 2
+        if not self._is_black(*middle):
+            return self.grid[0] // 2, self.grid[1] // 2
+        present = np.argwhere(~self.missing)
+        row, col = present[np.square(present - middle).sum(axis=1).argmin()].tolist()
+        return row, col
 
     @property
     def notes(self) -> list[Note]:
@@ -123,16 +140,34 @@ class LightField:
 
     @cached_property
     def missing(self) -> np.ndarray:
-        """``(rows, cols)`` bool: the places of the grid that hold no picture. Their pixels are 0."""
+        """``(rows, cols)`` bool: the places of the grid that have no view, or a black one."""
         missing = np.zeros(self.grid, bool)
-        for row, col in self.metadata.get("missing", []):
-            missing[row, col] = True
-        return missing
+        if "missing" in self.metadata:
+            missing[*np.reshape(self.metadata["missing"], (-1, 2)).astype(int).T] = True
+            return missing
+        suspects = ~self.cameras.usable if "cameras" in vars(self) else ~missing
+        missing[suspects] = [self._is_black(*view) for view in np.argwhere(suspects).tolist()]
+        return missing & ~missing.all()
 
     @cached_property
     def cameras(self) -> Cameras:
         """Each view's position, offset and brightness: as given, or else estimated from the pixels."""
-        return estimate_cameras(self.picture, self.grid, *self._given)
+        rows, cols = self.grid
+        if self.centre == (rows // 2, cols // 2):
+            return estimate_cameras(self.picture, self.grid, *self._given)
+        # Geometry is measured from the middle of a grid, so black views are added to put the centre there.
+        pads = [
+            (max(n - 1 - 2 * at, 0), max(2 * at + 1 - n, 0))
+            for at, n in zip(self.centre, self.grid, strict=True)
+        ]
+        places = np.pad(np.arange(rows * cols).reshape(self.grid), pads, constant_values=-1)
+
+        def picture(row: int, col: int, pick: Pick | None = None) -> np.ndarray:
+            return self.picture(*divmod(max(places[row, col], 0), cols), pick) * (places[row, col] >= 0)
+
+        given = [each if each is None else np.pad(each, [*pads, (0, 0)]) for each in self._given]
+        found = estimate_cameras(picture, places.shape, *given)
+        return Cameras(*(each[places >= 0].reshape(rows, cols, *each.shape[2:]) for each in found))
 
     @property
     def positions(self) -> np.ndarray:
@@ -146,38 +181,45 @@ class LightField:
 
     @cached_property
     def white(self) -> float:
-        """The value of full brightness. Integers that hold 8, 10, 12 or 14 bits are told by their peak."""
-        if self.views.dtype == np.uint8:
-            return 255.0
-        row, col = self.centre  # outer views may lie outside the aperture, and be black or blown out
-        sampled = {(row, col), (max(row - 1, 0), col), (row, max(col - 1, 0))}
-        peak = max(float(self._finite_view(*view).max()) for view in sampled)
-        if (
-            self.views.dtype.kind != "u"
-            and (self._finite_view(row, col, lambda view: view[::4, ::4]) < -_SIGNED * abs(peak)).mean()
-            > _SIGNED
-        ):
-            raise InputError(
-                "Many values of the views are negative. Shift and scale them so that black is 0."
-            )
-        if self.views.dtype.kind in "fb" and peak <= _OVERSHOOT:
-            return 1.0
-        return float(next((white for white in _WHITES if peak <= white), peak))
+        """The value of full brightness: as the file states it, or else as the range of the values shows."""
+        return self.metadata.get("white") or full_scale(self._sample)
+
+    @cached_property
+    def levels(self) -> Levels:
+        """The values that pictures show as black and as white, whatever the gain, offset and outliers."""
+        corners = {(row, col) for row in (0, self.grid[0] - 1) for col in (0, self.grid[1] - 1)}
+        outer = np.concatenate([self._patches(*view) for view in corners], axis=1)
+        return Levels.of(self._sample, outer, self.white)
 
     def picture(self, row: int, col: int, pick: Pick | None = None) -> np.ndarray:
         """One view, or what `pick` cuts from it, as kernels take it: contiguous ``(H, W, 3)`` uint8 sRGB.
 
         It may share memory with the views, so do not write to it.
         """
-        return self.to_picture(self._finite_view(row, col, pick))
+        view = self._finite_view(row, col, pick)
+        if min(self.levels.black) < 0 and not view_of(self.views, row, col).any():  # missing, and not grey
+            return np.zeros((*view.shape[:2], 3), np.uint8)
+        return self.to_picture(view)
 
     def to_picture(self, view: np.ndarray) -> np.ndarray:
         """Any ``(h, w, C)`` slice of the views, such as an EPI, as ``(h, w, 3)`` uint8 sRGB."""
-        if view.dtype in (np.uint8, np.uint16) and (self.linear or view.dtype == np.uint16):
-            view = self._byte_table.take(view)
-        elif view.dtype != np.uint8:
-            view = self._to_bytes(view)
-        return np.require(np.repeat(view, 3, axis=2) if view.shape[2] == 1 else view, requirements=["C", "W"])
+        view = self.levels.to_bytes(view, self.linear)
+        return np.require(
+            np.repeat(view, 3, axis=-1) if view.shape[-1] == 1 else view, requirements=["C", "W"]
+        )
+
+    def to_photo(self, view: np.ndarray) -> np.ndarray:
+        """A ``(h, w, C)`` slice as a picture file holds it: unchanged if it is sRGB of 8 or 16 full bits."""
+        full = view.dtype in (np.uint8, np.uint16) and self.white == np.iinfo(view.dtype).max
+        if full and not self.linear and view.shape[2] in (1, 3):
+            return view
+        return self.levels.to_bytes(view, self.linear)
+
+    def derived(self, views: Array, **options: Any) -> "LightField":
+        """Other views whose values and channels mean the same as these."""
+        field = LightField(views, channels=range(views.shape[4]), linear=self.linear, **options)
+        field.white, field.levels = self.white, self.levels
+        return field
 
     def check_view(self, view: Any = None) -> View:
         """A user's ``(row, col)`` as plain integers; the centre for None."""
@@ -208,13 +250,22 @@ class LightField:
             _check_finite(view, (row, col))
         return view
 
-    def _to_bytes(self, values: np.ndarray) -> np.ndarray:
-        scaled = np.clip(values.astype(np.float32, copy=False) * np.float32(1 / self.white), 0, 1)
-        return ((encode_gamma(scaled) if self.linear else scaled) * 255 + 0.5).astype(np.uint8)
+    def _patches(self, row: int, col: int) -> np.ndarray:
+        return self._finite_view(row, col, sample)
 
     @cached_property
-    def _byte_table(self) -> np.ndarray:
-        return self._to_bytes(np.arange(1 << 16))
+    def _sample(self) -> np.ndarray:
+        """Patches of the middle views, since outer ones may be blown out. Blank ones do not count."""
+        places = np.argwhere(np.ones(self.grid))
+        places = places[np.square(places - np.array(self.grid) // 2).sum(axis=1).argsort(kind="stable")]
+        patches = (self._patches(*view) for view in places[:_SEARCHED].tolist())
+        varied = list(islice((each for each in patches if (each != each[0, 0]).any()), _SAMPLED))
+        return np.concatenate(varied or [self._patches(*places[0])], axis=1)
+
+    def _is_black(self, row: int, col: int) -> bool:
+        """Whether a view shows nothing but a few hot pixels. Most are told by a glance."""
+        glance = self.picture(row, col, lambda view: view[::_GLANCE, ::_GLANCE])
+        return bool((glance > _BLACK).mean() < 0.1 and (self.picture(row, col) > _BLACK).mean() < 1e-4)
 
     def __repr__(self) -> str:
         return f"<LightField {self.name!r} {'x'.join(map(str, self.views.shape))} {self.views.dtype}>"
@@ -229,9 +280,9 @@ def _checked_views(views: Array) -> Array:
     """The views as a 5D array of numbers."""
     views = views if hasattr(views, "dtype") else np.asarray(views)
     shape = tuple(views.shape)
-    if len(shape) not in (4, 5) or not math.prod(shape) or (len(shape) == 5 and shape[4] > 4):
+    if len(shape) not in (4, 5) or not math.prod(shape) or (len(shape) == 5 and shape[4] > MAX_CHANNELS):
         raise InputError(
-            f"A light field has shape (rows, cols, H, W) or (rows, cols, H, W, 1 to 4 channels), not {shape}."
+            f"A light field has shape (rows, cols, H, W[, 1 to {MAX_CHANNELS} channels]), not {shape}."
         )
     if len(shape) == 4 and shape[3] in (3, 4) and shape[2] > 4:
         raise InputError(

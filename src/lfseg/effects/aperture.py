@@ -56,7 +56,7 @@ def shift_and_sum(
     """The ``(H, W, C)`` float32 mean of the rays that meet at each pixel, and the weight that they have."""
     (height, width), channels = field.size, field.views.shape[4]
     weights, cameras = view_weights(field, aperture), field.cameras
-    gains = cameras.gains[..., :channels] ** (_GAMMA if field.linear else 1)
+    gains = cameras.gains[..., np.arange(channels) * 3 // channels] ** (_GAMMA if field.linear else 1)
     total, count = np.zeros((2, height, width * channels), np.float32)
 
     def shifted(view: View) -> _Shifted:

@@ -9,6 +9,7 @@ import numpy as np
 
 from lfseg.core.colour import decode_gamma, to_lab
 from lfseg.core.lazy import Array, PerView, view_of
+from lfseg.core.levels import Levels
 from lfseg.core.progress import Progress, span
 from lfseg.edits.marks import whole_labels
 from lfseg.effects.energy import Energy, minimise
@@ -113,20 +114,20 @@ class Flattener:
             "ck,kn->nc", back, np.concatenate([values, means], axis=1, dtype=np.float32), order="C"
         )
         table, field = stored(rgb, np.dtype(np.uint8)), self.field
-        levels = np.arange(256, dtype=np.float32) / 255
-        as_stored = stored(
-            (decode_gamma(levels) if field.linear else levels) * field.white, field.views.dtype
-        )
-
+        # Channels other than grey or RGB were mixed into colours, which cannot be taken apart again.
+        plain, channels = field.views.shape[4] not in (1, 3), 1 if field.views.shape[4] == 1 else 3
+        levels, black, white = np.arange(256) / 255, field.levels.black[0], field.levels.white[0]
+        as_stored = black + (decode_gamma(levels) if field.linear else levels) * (white - black)
+        as_stored = np.arange(256, dtype=np.uint8) if plain else stored(as_stored, field.views.dtype)
         regions = np.concatenate([self._region, np.arange(len(self._ids))], dtype=np.int32)
 
         def make(row: int, col: int) -> np.ndarray:
             entries = self._entries(row, col)
             picture = antialiased(table.take(entries, axis=0), field.picture(row, col), regions.take(entries))
-            return as_stored.take(picture[..., : field.views.shape[4]])
+            return as_stored.take(picture[..., :channels])
 
-        views = PerView(field.views.shape, as_stored.dtype, make)
-        return derived(field, views, "flattened", field.linear, field.white)
+        views = PerView((*field.shape, channels), as_stored.dtype, make)
+        return derived(field, views, "flattened", plain)
 
     def _entries(self, row: int, col: int) -> np.ndarray:
         """Each ray's bundle; where their labels differ, a nearby one with its label, or its region's mean."""
@@ -146,13 +147,13 @@ class Flattener:
         return entries
 
 
-def derived(field: LightField, views: Array, what: str, linear: bool, white: float) -> LightField:
-    """New views from the same cameras. They are all as bright as the centre."""
+def derived(field: LightField, views: Array, what: str, plain: bool) -> LightField:
+    """New views from the same cameras, all as bright as the centre: `plain` 8-bit sRGB, or on their scale."""
     cameras = field.cameras._replace(gains=np.ones_like(field.cameras.gains))
-    result = LightField(
-        views, cameras=cameras, linear=linear, depth_scale=field.depth_scale, name=f"{field.name} {what}"
-    )
-    result.white = white
+    result = field.derived(views, cameras=cameras, depth_scale=field.depth_scale, name=f"{field.name} {what}")
+    result.centre, result.missing = field.centre, field.missing
+    if plain:
+        result.linear, result.white, result.levels = False, 255.0, Levels((0.0,) * 3, (255.0,) * 3)
     return result
 
 

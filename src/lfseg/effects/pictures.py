@@ -33,10 +33,8 @@ def _halved(picture: np.ndarray) -> np.ndarray:
 
 def for_display(field: LightField, pixels: np.ndarray) -> np.ndarray:
     """Pixels on a light field's scale as sRGB that fills its dtype: 16 bits if they have them, or 8."""
-    pixels = np.atleast_3d(pixels)
-    deep = pixels.dtype == np.uint16 and field.white == np.iinfo(np.uint16).max and not field.linear
-    picture = pixels if deep else field.to_picture(pixels)
-    return picture if pixels.shape[2] == 3 else picture[..., 0]
+    picture = field.to_photo(np.atleast_3d(pixels))
+    return picture if picture.shape[2] == 3 else picture[..., 0]
 
 
 def stored(values: np.ndarray, dtype: np.dtype) -> np.ndarray:

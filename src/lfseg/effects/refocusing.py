@@ -87,7 +87,7 @@ class Refocuser:
         self._disparity = None if disparity is None else field.check_rays(disparity, "disparity")
         self._centre: np.ndarray | None = None
         self._kept: PerView | None = None
-        self._stage: Stage | None = None
+        self._stages: list[Stage] = []
 
     def render(
         self, focus: float, blur: float = 1.0, aperture: float = 1.0, progress: Progress = None
@@ -102,9 +102,11 @@ class Refocuser:
         if blur <= 1 and not self._sharp.any():
             picture = self._sum(focus, aperture * blur, progress)
         else:
-            stage = self._stage or self._set_stage(focus, aperture, span(progress, 0, 0.7))
-            picture = defocus(stage, focus, blur_radius(field, aperture), blur, span(progress, 0.7, 1))
-        return stored(picture if field.views.shape[4] == 3 else picture[..., 0], field.views.dtype)
+            stages = self._stages or self._set_stages(focus, aperture, span(progress, 0, 0.7))
+            radius, progress = blur_radius(field, aperture), span(progress, 0.7, 1)
+            blurred = [defocus(stage, focus, radius, blur, progress) for stage in stages]
+            picture = np.dstack(blurred)[..., : field.views.shape[4]]
+        return stored(picture if field.views.shape[4] > 1 else picture[..., 0], field.views.dtype)
 
     def natural_focus(self, progress: Progress = None) -> float:
         """The median disparity of the mask, or else of what lies round `without`, or else of the middle."""
@@ -149,13 +151,18 @@ class Refocuser:
         hidden = ray_mask(self.field, without, self._disparity)
         return PerView(self.field.shape, bool, lambda row, col: ~grown(view_of(hidden, row, col), _MARGIN))
 
-    def _set_stage(self, focus: float, aperture: float, progress: Progress) -> Stage:
-        """The centre view with its depth. It is kept, unless it depends on the focus through `without`."""
+    def _set_stages(self, focus: float, aperture: float, progress: Progress) -> list[Stage]:
+        """The centre view with its depth, three channels a stage. Kept, unless there is a `without`."""
         field = self.field
         picture, disparity = view_of(field.views, *field.centre), self.centre_disparity(progress)
+        unseen = np.zeros(field.size, bool)
+        if self._kept is not None:
+            unseen = ~view_of(self._kept, *field.centre)
+            picture = np.where(unseen[..., None], self._sum(focus, aperture, None), picture)
+        threes = np.arange(-(-picture.shape[2] // 3) * 3).reshape(-1, 3) % picture.shape[2]
+        stages = [
+            set_stage(picture[..., three], disparity, self._sharp & ~unseen, unseen) for three in threes
+        ]
         if self._kept is None:
-            self._stage = set_stage(picture, disparity, self._sharp, np.zeros(field.size, bool))
-            return self._stage
-        unseen = ~view_of(self._kept, *field.centre)
-        picture = np.where(unseen[..., None], self._sum(focus, aperture, None), picture)
-        return set_stage(picture, disparity, self._sharp & ~unseen, unseen)
+            self._stages = stages
+        return stages

@@ -89,7 +89,7 @@ def draw(
             drawn = pencil(eye, line, lab[..., 0], emphasis, lead.take(index, axis=1))
         return stored(drawn[..., : flat.views.shape[4]], picture.dtype)
 
-    return derived(flat, PerView(flat.views.shape, np.uint8, make), style, False, 255.0)
+    return derived(flat, PerView(flat.views.shape, np.uint8, make), style, plain=True)
 
 
 def _check(field: LightField, mask: Array | None, style: str, lines: float) -> float:

@@ -88,13 +88,12 @@ def write_cutouts(
     """Write what a mask covers as RGBA, clear elsewhere: all views, or the centre for ``(H, W)``."""
     field = as_field(field)
     mask = field.check_rays(mask, "mask")
-    deep = field.views.dtype == np.uint16 and not field.linear and field.white == _PNG_PEAK
-    dtype = np.dtype(np.uint16 if deep else np.uint8)
+    dtype = field.to_photo(view_of(field.views, *field.centre)).dtype
 
     def cut(row: int, col: int) -> np.ndarray:
         inside = (view_of(mask, row, col) if len(mask.shape) == 4 else np.asarray(mask)) != 0
-        rgba = np.full((*field.size, 4), _PNG_PEAK if deep else 255, dtype)
-        rgba[..., :3] = view_of(field.views, row, col) if deep else field.picture(row, col)
+        rgba = np.full((*field.size, 4), np.iinfo(dtype).max, dtype)
+        rgba[..., :3] = field.to_photo(view_of(field.views, row, col))
         return rgba * inside[..., None]
 
     cutouts = Streamed((*field.shape, 4), dtype, cut) if len(mask.shape) == 4 else cut(*field.centre)

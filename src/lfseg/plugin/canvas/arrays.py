@@ -9,6 +9,7 @@ import numpy as np
 from dask.task_spec import Task
 
 from lfseg.core.lazy import Array, Box, LazyArray
+from lfseg.lightfield import LightField
 
 
 class SharedArray(da.Array):
@@ -73,6 +74,17 @@ class Channel(LazyArray):
 
     def read(self, box: Box) -> np.ndarray:
         return np.array(self._views[box])[..., 0]
+
+
+class Composite(LazyArray):
+    """Views of any number of channels, as the colours that are matched and segmented."""
+
+    def __init__(self, field: LightField) -> None:
+        super().__init__((*field.shape, 3), np.uint8)
+        self._field = field
+
+    def read(self, box: Box) -> np.ndarray:
+        return self._field.to_picture(np.asarray(self._field.views[box[:4]]))[..., box[4]]
 
 
 class Live(LazyArray):

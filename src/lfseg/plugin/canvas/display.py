@@ -78,9 +78,7 @@ class Display:
             return
         views = document.layers["views"]
         field = (
-            data
-            if isinstance(data, LightField)
-            else LightField(np.atleast_3d(data)[None, None], linear=document.field.linear)
+            data if isinstance(data, LightField) else document.field.derived(np.atleast_3d(data)[None, None])
         )
         data, settings = layers.picture_data(field)
         corner = (0, 0) if field.grid == document.field.grid else document.field.check_view(view)

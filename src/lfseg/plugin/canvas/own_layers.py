@@ -21,7 +21,9 @@ def may_be_views(layer: Layer) -> bool:
     """Whether a layer that is not ours is a light field, or a flat stack of its views."""
     if not isinstance(layer, Image) or layer.multiscale or LINK in layer.metadata:
         return False
-    return layer.ndim in (3, 4) or (layer.ndim == 5 and not layer.rgb and layer.data.shape[4] <= 4)
+    return layer.ndim in (3, 4) or (
+        layer.ndim == 5 and not layer.rgb and layer.data.shape[4] < min(layer.data.shape[2:4])
+    )
 
 
 def likely_grid(count: int) -> tuple[int, int]:
