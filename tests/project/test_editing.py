@@ -202,7 +202,7 @@ def test_labels_of_one_view_are_propagated_as_they_are_taken_in(project, scene):
 
 
 def test_scribbles_give_a_preview_and_commit_spares_other_objects(project, scene, strokes):
-    project.pick(RAY, 40, label=99)
+    project.paint(np.indices(strokes.shape)[0] % 6 == 3, label=99, carry=False)
     before = objects(project)
     preview = np.asarray(project.scribble(strokes))
     assert (preview == scene.labels).mean() > 0.95
@@ -214,6 +214,37 @@ def test_scribbles_give_a_preview_and_commit_spares_other_objects(project, scene
     assert np.array_equal(project.objects, before) and np.array_equal(project.preview, preview)
     project.commit([2])
     assert np.array_equal(project.objects, np.where(before, before, 2 * (preview == 2)))
+
+
+def test_a_stroke_on_an_object_corrects_it_and_no_other(project, scene, strokes):
+    truth = np.asarray(scene.labels)
+    project.import_labels(np.where(truth == 3, 9, 8))
+    project.objects[0, 0] = 7
+    project.scribble(np.where(strokes == 2, 2, 8 * (strokes == 1)))
+    proposed = np.asarray(project.proposed())
+    project.commit()
+    after = objects(project)
+    assert np.array_equal(after, proposed) and (after[0, 0] == 7).all()
+    after, truth = after[1:], truth[1:]
+    assert (after[truth == 2] == 2).mean() > 0.9 and (after[truth == 1] == 8).mean() > 0.9
+    assert (after[truth == 3] == 9).all()
+
+
+@pytest.mark.parametrize("own_strokes", [False, True])
+def test_a_background_stroke_takes_from_an_object_only_what_it_marks(project, scene, strokes, own_strokes):
+    truth = np.asarray(scene.labels)
+    project.import_labels(8 * np.isin(truth, [2, 3]))
+    project.scribble(np.choose(strokes.clip(0, 4), [0, 255, 255, 8 * own_strokes, 0]))
+    project.commit([8] if own_strokes else [])
+    after = objects(project)
+    assert (after[truth == 2] == 0).mean() > 0.9 and (after[truth == 3] == 8).mean() > 0.9
+
+
+def test_a_class_list_is_read_in_any_spelling(project, tmp_path):
+    items = '[{"Number": 1, "Name": "Tasse ä", "color": "#FF8000"}, {"number": 2, "COLOUR": "#000001"}]'
+    (tmp_path / "a.json").write_text(items, "utf-8-sig")
+    project.load_catalogue(tmp_path / "a.json")
+    assert project.catalogue == {1: ("Tasse ä", "#ff8000"), 2: ("Object 2", "#000001")}
 
 
 def test_a_further_scribble_adds_to_the_others_and_outdates_the_preview(project, strokes):

@@ -87,13 +87,17 @@ def to_json(catalogue: Catalogue) -> list[dict[str, Any]]:
 
 
 def from_json(items: Any) -> Catalogue:
-    """The reverse of `to_json`. A name or a colour may be left out."""
-    if not isinstance(items, list) or not all(isinstance(item, dict) and "number" in item for item in items):
+    """The reverse of `to_json`. A name or a colour may be left out. Keys are in any case, or ``color``."""
+    listed = isinstance(items, list) and all(isinstance(item, dict) for item in items)
+    items = (
+        [{key.strip().lower(): value for key, value in item.items()} for item in items] if listed else [{}]
+    )
+    if not all("number" in item for item in items):
         raise InputError('A list of objects looks like [{"number": 1, "name": "cup", "colour": "#ff8000"}].')
     entries = {}
     for item in items:
         number = check_label(item["number"], least=1)
         if number in entries:
             raise InputError(f"The list has two objects with number {number}.")
-        entries[number] = make_entry(number, item.get("name"), item.get("colour"))
+        entries[number] = make_entry(number, item.get("name"), item.get("colour", item.get("color")))
     return updated({}, entries)

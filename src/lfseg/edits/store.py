@@ -6,12 +6,12 @@ keeps only what differs, and a save on another thread sees one whole state.
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 
 import numpy as np
 
-from lfseg.core.lazy import Box, LazyArray, PerView
+from lfseg.core.lazy import Array, Box, LazyArray, PerView, view_of
 from lfseg.core.progress import Progress
 from lfseg.core.threads import thread_map
 from lfseg.edits.runs import KEEP, Rule, Runs, cover
@@ -106,6 +106,14 @@ class Labels(LazyArray):
         """The sorted flat indices of the rays that have a label, and those labels."""
         return self.changes_from(Labels(self.shape))
 
+    def at(self, rays: np.ndarray) -> np.ndarray:
+        """The labels of some sorted flat rays."""
+        labels = np.empty(len(rays), np.int32)
+        for view, part, pixels in self._by_view(rays):
+            runs = self.runs(view)
+            labels[part] = runs.labels[runs.ends.searchsorted(pixels, "right")]
+        return labels
+
     def changes_from(self, earlier: "Labels") -> tuple[np.ndarray, np.ndarray]:
         """The sorted flat indices of the rays whose label differs from `earlier`, and their labels now."""
         rays, labels = [np.empty(0, np.int64)], [np.empty(0, np.int32)]
@@ -130,13 +138,16 @@ class Labels(LazyArray):
 
     def painted(self, rays: np.ndarray, labels: np.ndarray | int) -> "Labels":
         """With labels given to some sorted, distinct flat rays."""
-        limits = rays.searchsorted(np.arange(self.view_count + 1) * self.view_size)
         labels = np.broadcast_to(labels, rays.shape)
-        patches = {}
-        for view in np.flatnonzero(np.diff(limits)).tolist():
-            part = slice(limits[view], limits[view + 1])
-            patches[view] = Runs.of_pixels(rays[part] - view * self.view_size, labels[part], self.view_size)
+        patches = {
+            view: Runs.of_pixels(pixels, labels[part], self.view_size)
+            for view, part, pixels in self._by_view(rays)
+        }
         return self.patched(patches.__getitem__, views=patches)
+
+    def combined(self, other: Array, rule: Rule) -> "Labels":
+        """With ``rule(old, other)`` for any 4D array of labels, whose views are read on demand."""
+        return self.patched(lambda view: Runs.of_view(view_of(other, *divmod(view, self.shape[1]))), rule)
 
     def under(self, top: "Labels") -> "Labels":
         """With the labels of `top` wherever it has any."""
@@ -155,6 +166,13 @@ class Labels(LazyArray):
             self.chunks,
             lambda _, runs: Runs.joined(runs.ends, np.where(np.isin(runs.labels, old), to, runs.labels)),
         )
+
+    def _by_view(self, rays: np.ndarray) -> Iterator[tuple[int, slice, np.ndarray]]:
+        """Each view that has some of the sorted flat rays, their part of the list, and their pixels."""
+        limits = rays.searchsorted(np.arange(self.view_count + 1) * self.view_size)
+        for view in np.flatnonzero(np.diff(limits)).tolist():
+            part = slice(limits[view], limits[view + 1])
+            yield view, part, rays[part] - view * self.view_size
 
     def _changed(self, views: Iterable[int], change: Callable[[int, Runs], Runs]) -> "Labels":
         new = {view: Chunk((self.chunks.get(view, self._blank), partial(change, view))) for view in views}

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
+import numpy as np
+
 from lfseg.core.lazy import Array, PerView
 from lfseg.core.progress import Progress, span
 from lfseg.edits.history import History
@@ -23,6 +25,14 @@ class Preview(NamedTuple):
     results: Results
     scribbler: Scribbler
     use_depth: bool
+    #: What `marked` gave for each set of rays.
+    marks: dict[bytes, Array]
+
+    def marked(self, rays: np.ndarray) -> Array:
+        """1 on the things that some of the scribbled rays lie on, and 0 elsewhere."""
+        if (key := rays.tobytes()) not in self.marks:
+            self.marks[key] = self.scribbler.solve(rays, np.ones(len(rays), np.uint8), self.use_depth)
+        return self.marks[key]
 
 
 class Analysis:
@@ -102,7 +112,7 @@ class Analysis:
                 scribbler = last.scribbler
             labels = scribbler.solve(*scribbles.rays(), use_depth, span(progress, share, 1))
             self._keep(results, start)
-            self._preview = Preview(labels, scribbles, results, scribbler, use_depth)
+            self._preview = Preview(labels, scribbles, results, scribbler, use_depth, {})
             return self._preview
 
     def _keep(self, results: Results, made_from: Results | None = None) -> None:

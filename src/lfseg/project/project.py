@@ -351,14 +351,23 @@ class Project:
         scribbles = self.scribbles.snapshot()
         return None if scribbles.is_empty else self.analysis.solve(scribbles, use_depth, progress).labels
 
+    def proposed(self, labels: Iterable[int] | None = None, progress: Progress = None) -> Array:
+        """The objects as `commit` would leave them, without changing any."""
+        return self._keeping(labels, progress)(self.history.edits).objects
+
     def commit(self, labels: Iterable[int] | None = None, progress: Progress = None) -> None:
-        """Make the preview objects, and clear the scribbles. Rays that belong to an object stay in it.
+        """Make the preview objects, and clear the scribbles.
+
+        A stroke on an object corrects it. An object keeps its rays against any label not scribbled on it.
 
         Parameters
         ----------
         labels
-            Those to keep; by default all. The others only marked the background.
+            Those to keep; by default all. The others mark the background.
         """
+        self.history.apply(self._keeping(labels, progress))
+
+    def _keeping(self, labels: Iterable[int] | None, progress: Progress) -> Callable[[Edits], Edits]:
         scribbles = self.scribbles.snapshot()
         scribbled = scribbles.counts()
         if not scribbled:
@@ -367,12 +376,10 @@ class Project:
         if missing := [number for number in numbers if number not in scribbled]:
             raise InputError(f"There is no scribble with label {missing[0]}.")
         preview = self.analysis.preview or self.analysis.solve(scribbles, None, progress)
-        self.history.apply(
-            lambda edits: Edits(
-                strokes.filled(edits.objects, preview.labels, numbers),
-                edits.scribbles.less(scribbles),
-                including(edits.catalogue, numbers),
-            )
+        return lambda edits: Edits(
+            strokes.kept(edits.objects, scribbles, preview.labels, numbers, preview.marked),
+            edits.scribbles.less(scribbles),
+            including(edits.catalogue, numbers),
         )
 
     def clear_scribbles(self) -> None:

@@ -1,6 +1,7 @@
 """From a user's strokes, masks and label images to changes of the stored labels."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -63,10 +64,38 @@ def spread(labels: Labels, earlier: Labels, field: LightField, scene: Scene) -> 
     return labels.painted(rays, values)  # where two labels meet, what was drawn outranks what was carried
 
 
-def filled(labels: Labels, preview: Array, numbers: list[int]) -> Labels:
-    """With some labels of a preview on the rays that have none."""
-    cols = labels.shape[1]
-    return labels.patched(
-        lambda view: Runs.of_view(view_of(preview, *divmod(view, cols))),
-        lambda old, new: np.where((old == 0) & np.isin(new, numbers), new, old),
+def kept(
+    objects: Labels,
+    scribbles: Labels,
+    preview: Array,
+    numbers: list[int],
+    marked: Callable[[np.ndarray], Array],
+) -> Labels:
+    """The objects with the labels `numbers` of a preview. Its other labels stand for no object.
+
+    A label takes rays from an object only if it was scribbled on that object. ``marked(rays)`` is not 0 on
+    the things that some strokes lie on.
+    """
+    rays, labels = scribbles.rays()
+    under = objects.at(rays)
+    corrects = (under != 0) & (under != labels)
+    # The background wins the whole of an object that has no stroke of its own, so it takes what it marks.
+    unopposed = corrects & ~np.isin(labels, numbers) & ~np.isin(under, labels)
+    corrections = np.unique(_paired(under, labels)[corrects & ~unopposed])
+
+    def rule(old: np.ndarray, new: np.ndarray) -> np.ndarray:
+        return np.where(
+            (old == 0) | np.isin(_paired(old, new), corrections), new * np.isin(new, numbers), old
+        )
+
+    objects = objects.combined(preview, rule)
+    if not unopposed.any():
+        return objects
+    trimmed = np.unique(under[unopposed])
+    return objects.combined(
+        marked(rays[unopposed]), lambda old, new: old * ((new == 0) | ~np.isin(old, trimmed))
     )
+
+
+def _paired(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return first.astype(np.int64) << 32 | second
