@@ -64,6 +64,7 @@ def test_the_selected_objects_are_the_mask_and_the_preview_follows_them(window, 
     effects.controls.blur.value = 4
     for number in (2, 3):
         select(window, scene, number)
+        assert f"Object {number}" in effects.hint.value
         picture, mask = shown(window, "refocus")[0, 0], scene.labels[2, 2] == number
         assert np.median(picture[mask] == scene.views[2, 2][mask]) == 1
         assert effects.controls.focus.value == pytest.approx(np.median(scene.disparity[2, 2][mask]), abs=0.1)

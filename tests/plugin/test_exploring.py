@@ -5,6 +5,8 @@ from qtpy.QtCore import QPoint, Qt
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QScrollArea
 
+import lfseg
+from lfseg.core.notes import Note
 from lfseg.plugin.canvas.epis import epi_picture
 from lfseg.plugin.canvas.orientation import Orientation
 from lfseg.plugin.widgets.source import SourceWidget
@@ -99,9 +101,12 @@ def test_two_light_fields_keep_their_own_work(window, scene):
     window.open(scene.views[1:3, 1:4, :64])
     second = window.document
     window.click((1, 1, 40, 100))
-    assert not any(layer.visible for layer in first.layers.values())
-    window.viewer.layers.selection.active = first.layers["objects"]
-    assert window.document is first
+    assert list(first.layers) == ["views"] and not first.layers["views"].visible
+    assert window.viewer.dims.nsteps == (2, 3, 64, 128)
+    window.viewer.layers.selection.active = first.layers["views"]
+    window.settle()
+    assert window.document is first and len(window.viewer.layers) == 6
+    assert window.viewer.dims.nsteps == (5, 5, 96, 128)
     assert [role for role, layer in first.layers.items() if layer.visible] == ["views", "contours", "objects"]
     assert (first.project.objects[2, 2, 20, 20], first.project.objects[1, 1, 40, 100]) == (1, 0)
     window.viewer.layers.remove(first.layers["views"])
@@ -144,3 +149,40 @@ def test_keys_reach_the_canvas_after_a_box_of_the_panel_was_used(window, scene):
         assert window.main.focusWidget() is box.native
         window.viewer.mouse_over_canvas = True
         assert window.main.focusWidget() is window.canvas
+
+
+@pytest.mark.parametrize(("key", "across"), [("H", 0), ("J", 1)])
+@pytest.mark.parametrize("zoom", [1, 3])
+def test_an_epi_fills_the_canvas_beside_a_larger_grid_and_in_a_close_up(window, scene, key, across, zoom):
+    window.open(np.zeros((17, 17, 8, 8), np.uint8), segment=False)
+    window.open(scene.views[1:4, 1:4], segment=False)
+    camera, views = window.viewer.scene.camera, window.document.layers["views"]
+    camera.zoom *= zoom
+    window.key(key)
+    assert 0.75 < 3 * views.scale[1 - across] * camera.zoom / window.viewer.canvas.size[across] <= 1
+    assert window.viewer.dims.nsteps == (3, 3, 96, 128)
+
+
+@pytest.mark.parametrize("rows", [5, 4, 1])
+def test_swap_reverses_depth_and_keeps_the_work(window, scene, rows):
+    views = scene.views[:rows, ::-1][::-1]
+    doubt = Note("doubt", "Near and far may be swapped.", "order", "flip-rows,flip-cols")
+    window.open(lfseg.LightField(views, metadata={"findings": [doubt._asdict()]}))
+    source, centre = window.part(SourceWidget), window.document.field.centre
+    window.click((*centre, 48, 64))
+    window.key("N")
+    window.key("S")
+    window.drag([(*centre, 10, 10), (*centre, 10, 20)])
+    old = window.project
+    window.press(source.swap)
+    new = window.project
+    assert len(window.bench.documents) == 1 and window.viewer.layers[0].name == old.field.name
+    np.testing.assert_array_equal(new.field.views, scene.views[:rows])
+    for name in ("objects", "scribbles"):
+        np.testing.assert_array_equal(window.document.layers[name].data, getattr(old, name)[::-1, ::-1])
+    centre = new.field.centre
+    assert np.median(np.abs(new.disparity[centre] - scene.disparity[centre])) < 0.2
+    assert new.catalogue == old.catalogue and source.swap.native.isVisible() and not window.messages
+    while new.undo():
+        pass
+    assert new.objects.is_empty and not old.objects.is_empty

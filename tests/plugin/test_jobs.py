@@ -120,8 +120,7 @@ def test_removing_a_light_field_frees_its_memory(window, scene):
     window.key("S")
     window.drag([(2, 2, 10, 10), (2, 2, 10, 20)])
     held = [
-        weakref.ref(each)
-        for each in (views, window.project, window.project.bundles, window.project.hierarchy)
+        weakref.ref(each) for each in (views, window.project, window.project.scene, window.project.hierarchy)
     ]
     del views
     gc.disable()

@@ -86,6 +86,7 @@ def test_scribbles_give_a_preview_that_one_key_keeps_beside_other_objects(window
     window.key("W")
     np.testing.assert_array_equal(window.project.objects, before + preview)
     assert not window.document.layers["preview"].visible
+    assert list(window.project.catalogue) == [1, 2]
     window.key("Ctrl+Z")
     np.testing.assert_array_equal(window.project.objects, before)
     np.testing.assert_array_equal(window.document.layers["preview"].data, preview)
@@ -138,3 +139,11 @@ def test_the_labels_of_one_view_are_taken_in_for_all(window, scene, source, tmp_
         window.part(ObjectsWidget).more, {"file": "Take in labels", "layer": "Take in the layer"}[source]
     )
     assert (np.asarray(window.project.objects) == scene.labels).mean() > 0.97
+
+
+def test_the_background_and_the_scribbles_layers_go_when_they_are_not_used(window, scene):
+    window.open(scene.field)
+    before = list(window.viewer.layers)
+    use(window, Tool.BACKGROUND)
+    use(window, Tool.PICK)
+    assert not window.project.catalogue and list(window.viewer.layers) == before

@@ -1,9 +1,17 @@
+from itertools import combinations
+
 import numpy as np
 import pytest
+from app_model.types import OperatingSystem
+from napari.utils.key_bindings import coerce_keybinding
 from qtpy.QtCore import Qt
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QLineEdit
+from skimage.color import deltaE_ciede2000, rgb2lab
 
+from lfseg.edits.catalogue import make_entry
+from lfseg.plugin import editing
+from lfseg.plugin.canvas.controls import KEYS
 from lfseg.plugin.canvas.orientation import Orientation
 from lfseg.plugin.widgets.tabs import objects as objects_module
 from lfseg.plugin.widgets.tabs.object_list import NAME, NUMBER
@@ -100,7 +108,9 @@ def test_regions_keep_their_colours_and_can_show_their_means(window, scene):
     assert contours.visible and not layer.visible
     labels = layer.data[2, 2]
     edges = (labels[:-1, :-1] != labels[1:, :-1]) | (labels[:-1, :-1] != labels[:-1, 1:])
-    np.testing.assert_array_equal(contours.data[2, 2][:-1, :-1], edges)
+    np.testing.assert_array_equal(contours.data[2, 2][:-1, :-1] == 1, edges)
+    assert contours.data[2, 2][:, 1:][labels[:, 1:] != labels[:, :-1]].all()
+    assert contours.get_color(1)[:3].mean() > 0.9 > 0.1 > contours.get_color(2)[:3].mean()
     level.style.value = "random colours"
     colours = layer.colormap.map(np.arange(1, 21))
     level.number.value = 1000
@@ -150,3 +160,31 @@ def test_the_list_serves_the_next_light_field(window, scene, tmp_path, monkeypat
     np.testing.assert_allclose(
         255 * window.document.layers["objects"].get_color(7)[:3], (16, 32, 48), atol=0.5
     )
+
+
+def test_clicks_go_on_adding_to_the_object_chosen_in_the_list(window):
+    table, other = window.part(ObjectsWidget).list, (2, 2, 70, 20)
+    window.click(A)
+    QTest.mouseClick(table.viewport(), Qt.MouseButton.LeftButton, pos=cell(table, 0, NAME))
+    window.click(B)
+    window.click(C)
+    np.testing.assert_array_equal(objects(window), region(window, A, B, C))
+    window.key("N")
+    window.click(C)
+    window.click(A)
+    assert window.document.chosen == [1]
+    np.testing.assert_array_equal(objects(window), region(window, A, B) + 2 * region(window, C))
+    QTest.mouseClick(table.viewport(), Qt.MouseButton.LeftButton, pos=table.viewport().rect().bottomLeft())
+    window.click(other)
+    assert objects(window)[other] == 3
+
+
+def test_the_first_objects_colours_are_far_apart():
+    colours = [list(bytes.fromhex(make_entry(number).colour[1:])) for number in range(1, 19)]
+    assert min(deltaE_ciede2000(*pair) for pair in combinations(rgb2lab(np.array(colours) / 255), 2)) >= 20
+
+
+def test_undo_is_bound_to_the_command_key_on_macos(monkeypatch):
+    monkeypatch.setattr(OperatingSystem, "is_mac", True)
+    keys = [key for key, action in KEYS.items() if action in (editing.undo, editing.redo)]
+    assert [str(coerce_keybinding(key)) for key in keys] == ["Meta+Z", "Shift+Meta+Z"]

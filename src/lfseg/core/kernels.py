@@ -1,12 +1,11 @@
 """How kernels are compiled: serial, free of the GIL, and cached on disk."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
 
 import numba
-from numba.core import event
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -43,20 +42,3 @@ def inline(function: Function) -> Function:
 def formula(function: Function) -> Function:
     """An `inline` function that Python can call too, where it stays plain and so takes whole arrays."""
     return register_jitable(forceinline=True, error_model="numpy")(function)
-
-
-@contextmanager
-def on_compile(notify: Callable[[], object]) -> Iterator[None]:
-    """Call `notify` once if a kernel has to be compiled, and not just loaded, inside the block."""
-    pending = [notify]
-
-    class Listener(event.Listener):
-        def on_start(self, started: event.Event) -> None:
-            if pending and started.data["dispatcher"].py_func.__module__.startswith("lfseg."):
-                pending.pop()()
-
-        def on_end(self, ended: event.Event) -> None:
-            pass
-
-    with event.install_listener("numba:compile", Listener()):
-        yield

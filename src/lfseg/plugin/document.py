@@ -42,8 +42,10 @@ class Document:
         self.label = next((number for number in project.catalogue if number != self.background), 1)
         #: The objects that are selected in the list.
         self.chosen = [self.label]
-        #: Whether the user has just chosen `label`, so that a plain click goes to it and not to a new object.
-        self.armed = not project.catalogue
+        #: Whether the user has chosen `label`, so that plain clicks go to it and not to new objects.
+        self.armed = False
+        #: Whether another document has taken over this one's work.
+        self.superseded = False
         self.carry = True
         self.use_depth = True
         self.metres = False
@@ -112,10 +114,11 @@ class Document:
         """Those of the chosen objects that exist."""
         return [number for number in self.chosen if number in self.project.catalogue]
 
-    def mask(self) -> Array | None:
-        """Where the chosen objects are, as lazy 4D booleans; None if there are none."""
-        objects = self.project.objects
-        return objects.mask(self.listed) if self.listed and not objects.is_empty else None
+    @property
+    def names(self) -> str:
+        """The chosen objects, in words."""
+        names = [self.project.catalogue[number].name for number in self.listed]
+        return " and ".join(names) if 0 < len(names) < 3 else "the selected objects"
 
 
 class Link(NamedTuple):

@@ -1,10 +1,12 @@
 """What a click, a key or a button asks of a project, and showing what came of it."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from lfseg.core.errors import InputError
 from lfseg.core.progress import Progress
+from lfseg.edits.catalogue import without
 from lfseg.edits.picking import Mode
 from lfseg.plugin.canvas.layers import EDITABLE
 from lfseg.plugin.canvas.orientation import Ray
@@ -13,9 +15,10 @@ from lfseg.plugin.messages import tell
 from lfseg.plugin.workbench import Workbench
 
 
-def choose(bench: Workbench, document: Document, numbers: list[int], armed: bool = True) -> None:
+def choose(bench: Workbench, document: Document, numbers: list[int], armed: bool | None = None) -> None:
     """Select some objects. The first becomes the one that picks and strokes go to."""
-    document.chosen, document.label, document.armed = numbers, numbers[0], armed
+    document.chosen, document.label = numbers, numbers[0]
+    document.armed = document.armed if armed is None else armed
     bench.redraw(document)
     for role in EDITABLE & document.layers.keys():
         document.layers[role].selected_label = document.label
@@ -25,17 +28,17 @@ def choose(bench: Workbench, document: Document, numbers: list[int], armed: bool
 def new_object(bench: Workbench, document: Document) -> None:
     number = document.unused_number()
     document.project.describe(number)
-    choose(bench, document, [number])
+    choose(bench, document, [number], armed=True)
 
 
 def click(bench: Workbench, document: Document, ray: Ray) -> None:
-    """Select the object at a ray, or else make the region there an object of its own.
-
-    Just after the user has chosen an object, the region goes to that one. A click never takes rays away.
-    """
+    """Select the object at a ray, or else give the region there to the user's chosen object or a new one."""
     project = document.project
-    if not document.armed and (number := int(project.objects[ray])):
-        choose(bench, document, [number], armed=False)
+    number = int(project.objects[ray])
+    # An object that has nothing yet may begin on another.
+    wanted = document.armed and (number == document.label or document.label not in project.objects[ray[:2]])
+    if number and not wanted:
+        choose(bench, document, [number])
         return
     if not document.armed and document.label in project.catalogue and project.hierarchy is not None:
         document.label = document.unused_number()
@@ -58,7 +61,7 @@ def pick(bench: Workbench, document: Document, rays: list[Ray], mode: Mode, exte
     project.pick(rays, regions=document.regions, label=document.label, mode=mode)
     if not bench.layer(document, "objects").visible:
         bench.show_level(document)
-    choose(bench, document, [document.label], armed=False)
+    choose(bench, document, [document.label])
 
 
 def step(bench: Workbench, document: Document, grow: bool) -> None:
@@ -84,12 +87,12 @@ def merge(bench: Workbench, document: Document) -> None:
     if len(numbers) < 2:
         raise InputError("Select two or more objects in the list to merge them, with Ctrl or Shift.")
     document.project.merge(numbers, into=numbers[0])
-    choose(bench, document, numbers[:1], armed=False)
+    choose(bench, document, numbers[:1])
 
 
 def delete(bench: Workbench, document: Document) -> None:
     document.project.delete(*document.listed)
-    choose(bench, document, [document.label])
+    choose(bench, document, [document.label], armed=False)
 
 
 def take_labels(bench: Workbench, document: Document, labels: Callable[[], Any], view: Any = None) -> None:
@@ -100,7 +103,6 @@ def take_labels(bench: Workbench, document: Document, labels: Callable[[], Any],
 
     def show(_: None) -> None:
         bench.bring_forward(document, "objects")
-        document.armed = False
         edited(bench, document)
 
     bench.jobs.run("Taking in labels", work, show, owner=document, overtakes=False)
@@ -141,16 +143,25 @@ def commit(bench: Workbench, document: Document) -> None:
 
     def keep(_: None) -> None:
         if not project.scribbles.is_empty:
-            project.commit([number for number in project.scribbles.counts() if number != document.background])
-            document.armed = False
-            edited(bench, document)
+            numbers = [number for number in project.scribbles.counts() if number != document.background]
+            _end_scribbles(bench, document, partial(project.commit, numbers))
 
     _solve(bench, document, "Keeping the preview", keep)
 
 
 def clear_scribbles(bench: Workbench, document: Document) -> None:
-    document.project.clear_scribbles()
+    _end_scribbles(bench, document, document.project.clear_scribbles)
+
+
+def _end_scribbles(bench: Workbench, document: Document, end: Callable[[], object]) -> None:
+    """The background is no object, so its entry goes with the scribbles, in the same step of undo."""
+    project, background = document.project, document.background
+    drawn = not project.scribbles.is_empty
+    unused = [background] if background and background not in project.objects.counts() else []
+    end()
+    project.history.apply(lambda edits: edits._replace(catalogue=without(edits.catalogue, unused)), drawn)
     edited(bench, document)
+    choose(bench, document, [document.unused_number() if document.label in unused else document.label])
 
 
 def _solve(bench: Workbench, document: Document, title: str, done: Callable[[None], None]) -> None:

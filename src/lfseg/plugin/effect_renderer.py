@@ -78,33 +78,31 @@ class EffectRenderer:
         view_of(field.views, *view)
         return Rendered(field)
 
-    def _refocus(self, subject: Subject, settings: Settings, bundles: Scene, progress: Progress) -> Rendered:
+    def _refocus(self, subject: Subject, settings: Settings, scene: Scene, progress: Progress) -> Rendered:
         def prepare() -> Refocuser:
             if settings.effect == "refocus":
-                return Refocuser(self.project.field, subject.mask, disparity=bundles.disparity)
+                return Refocuser(self.project.field, subject.mask, disparity=scene.disparity)
             if (mask := subject.mask) is None:
                 raise InputError("Select the objects to see past in the list of objects.")
-            return Refocuser(self.project.field, without=mask, disparity=bundles.disparity)
+            return Refocuser(self.project.field, without=mask, disparity=scene.disparity)
 
         refocuser = self._keep(
-            "refocuser", (bundles, subject.objects, subject.chosen, settings.effect), prepare
+            "refocuser", (scene, subject.objects, subject.chosen, settings.effect), prepare
         )
         focus = refocuser.natural_focus() if settings.focus is None else settings.focus
         return Rendered(refocuser.render(focus, settings.blur, settings.aperture, progress), focus)
 
-    def _flatten(
-        self, subject: Subject, settings: Settings, bundles: Scene, progress: Progress
-    ) -> LightField:
+    def _flatten(self, subject: Subject, settings: Settings, scene: Scene, progress: Progress) -> LightField:
         hierarchy = self.project.hierarchy
 
         def prepare() -> Flattener:
             labels: Array = subject.objects
             if subject.regions is not None and hierarchy is not None:
                 labels = hierarchy.labels(min(subject.regions, hierarchy.n_leaves))
-            return Flattener(self.project.field, labels, disparity=bundles.disparity)
+            return Flattener(self.project.field, labels, disparity=scene.disparity)
 
         source = subject.objects if subject.regions is None else hierarchy
-        flattener = self._keep("flattener", (bundles, source, subject.regions), prepare)
+        flattener = self._keep("flattener", (scene, source, subject.regions), prepare)
         spatial, angular, segmentation = settings.weights
         return self._keep(
             "flat",

@@ -9,10 +9,12 @@ from lfseg import io
 from lfseg.core.errors import LightFieldError
 from lfseg.core.progress import Progress
 from lfseg.plugin import editing, results
+from lfseg.plugin.canvas import layers
 from lfseg.plugin.document import Document
 from lfseg.plugin.messages import tell
 from lfseg.plugin.workbench import Workbench
 from lfseg.project import Project, is_project
+from lfseg.project.swapping import swap_near_and_far
 from lfseg.samples import sample
 
 
@@ -34,6 +36,24 @@ def open_sample(bench: Workbench) -> None:
         results.segment(bench, bench.documents[-1])
 
     bench.jobs.run("Rendering the sample", lambda progress: Project(sample(progress=progress).field), show)
+
+
+def swap(bench: Workbench, document: Document) -> None:
+    """Put the same work, with near and far swapped, in the place of a light field."""
+
+    def show(_: None) -> None:
+        old, document.superseded = document.project, True
+        for _step in bench.open(swap_near_and_far(old)):  # all at once, so that no edit falls between the two
+            pass
+        new = bench.documents[-1]
+        bench.drop(document, *document.layers)
+        for role, layer in new.layers.items():
+            layer.name = layers.name_of(new, role)
+        editing.choose(bench, new, document.chosen, document.armed)
+        if old.disparity is not None:
+            results.segment(bench, new)
+
+    bench.jobs.run("Swapping near and far", lambda _: None, show, owner=document)  # after the jobs that edit
 
 
 def save(bench: Workbench, document: Document, path: Path | None = None) -> None:
@@ -83,7 +103,7 @@ def answer_offer(bench: Workbench, document: Document, restore: bool) -> None:
     """Take back the unsaved work that was found, or discard it."""
 
     def done(_: object) -> None:
-        document.offer, document.armed = None, not document.project.catalogue
+        document.offer = None
         editing.edited(bench, document)
 
     answer = document.autosave.restore if restore else document.autosave.decline

@@ -67,11 +67,12 @@ class Jobs:
     def __init__(self) -> None:
         self._worker = ThreadPoolExecutor(1, "lfseg-job")
         self._queue: deque[Job] = deque()
+        self._soon: deque[Callable[[], object]] = deque()
         self._polling = False
 
     @property
     def busy(self) -> bool:
-        return bool(self._queue)
+        return bool(self._queue or self._soon)
 
     @property
     def shown(self) -> Job | None:
@@ -109,6 +110,11 @@ class Jobs:
         self._queue.append(job)
         self.started.emit()
 
+    def soon(self, action: Callable[[], object]) -> None:
+        """Call something on the main thread once napari has finished with the present event."""
+        self._soon.append(action)
+        self.started.emit()
+
     def cancel(self) -> None:
         """Stop the jobs that the user can see."""
         for job in self._queue:
@@ -124,8 +130,13 @@ class Jobs:
 
     def poll(self) -> None:
         """Take one step of handing over the next result, if that is there."""
-        if self._polling or not self._queue or not self._queue[0].future.done():
-            return
+        if self._soon and not self._polling:
+            self._soon.popleft()()
+            self.ended.emit()
+        elif not self._polling and self._queue and self._queue[0].future.done():
+            self._step()
+
+    def _step(self) -> None:
         self._polling, more = True, False
         try:
             with reported():

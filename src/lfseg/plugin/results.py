@@ -78,12 +78,12 @@ def prepare(document: Document, progress: Progress) -> None:
     project, field = document.project, document.field
     for module in _NAPARI_NEEDS:
         import_module(module)
-    if (bundles := project.scene) is None:
+    if (scene := project.scene) is None:
         return
     views = list(np.ndindex(field.grid))
-    if bundles.index.size * bundles.index.dtype.itemsize > CACHE_BYTES:
+    if scene.index.size * scene.index.dtype.itemsize > CACHE_BYTES:
         views = [view for view in views if view[0] == field.centre[0] or view[1] == field.centre[1]]
-    thread_map(lambda view: view_of(bundles.index, *view).size, views, progress, "Preparing the views")
+    thread_map(lambda view: view_of(scene.index, *view).size, views, progress, "Preparing the views")
     if project.hierarchy is not None and document.style == "mean colours":
         document.mean_colours = MeanColours(field, project.hierarchy)
     _load_kernels()

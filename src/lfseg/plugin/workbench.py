@@ -36,6 +36,11 @@ class Workbench(Display):
         self.unopened: Path | None = None
         self.jobs.dropped.connect(self._catch_up)
 
+    def choose(self, document: Document | None) -> None:
+        if document is not self.current:
+            super().choose(document)
+            self.jobs.soon(self.arrange)  # napari may be in the middle of changing its list
+
     def start(self) -> None:
         """Take up the light fields that the viewer has, and those that it gets from now on."""
         for layer in list(self.viewer.layers):
@@ -96,6 +101,8 @@ class Workbench(Display):
             layer.events.data.connect(self._replaced)
             for name in layers.PLACEMENT:
                 getattr(layer.events, name).connect(self._moved)
+        elif document is not self.current and self.current is not None:
+            self.jobs.soon(self.arrange)
         self.linked.emit(document, role)
 
     def _removed(self, event: Event) -> None:
@@ -132,12 +139,11 @@ class Workbench(Display):
 
         # napari may be in the middle of removing the other layers, so those wait their turn.
         def tidy(_: None) -> None:
-            for layer in list(document.layers.values()):
-                if layer in self.viewer.layers:
-                    self.viewer.layers.remove(layer)
+            self.drop(document, *document.layers)
             if self.current is None and self.documents:
                 self.choose(self.documents[-1])
-            if document.project.modified and document.project.can_undo and not document.autosave_error:
+            unsaved = document.project.modified and document.project.can_undo
+            if unsaved and not (document.autosave_error or document.superseded):
                 tell(f"The unsaved work on {document.field.name} will be offered when you open it again.")
 
         self._close_autosave(document, tidy)

@@ -119,7 +119,7 @@ class _Row(LazyArray):
 
 
 class Contours(LazyArray):
-    """1 where a label differs from the next in the slice that is read, and 0 elsewhere.
+    """1 where a label differs from the next in the slice that is read, 2 on that next, and 0 elsewhere.
 
     napari's own contours take three times as long, and smear in an EPI, whose lines are far apart.
     """
@@ -130,11 +130,13 @@ class Contours(LazyArray):
 
     def read(self, box: Box) -> np.ndarray:
         labels = self._labels.read(box)
-        edges = np.zeros(labels.shape, bool)
+        before, after = np.zeros((2, *labels.shape), bool)
         for axis in (0, 1) if labels.shape[2:] == (1, 1) else (2, 3):
             lines = labels.swapaxes(0, axis)
-            edges.swapaxes(0, axis)[:-1] |= lines[:-1] != lines[1:]
-        return edges.view(np.uint8)
+            differs = lines[:-1] != lines[1:]
+            before.swapaxes(0, axis)[:-1] |= differs
+            after.swapaxes(0, axis)[1:] |= differs
+        return before.view(np.uint8) + 2 * (after > before).view(np.uint8)
 
 
 class Addition(LazyArray):

@@ -12,15 +12,15 @@ from lfseg.hierarchy import Hierarchy
 from lfseg.lightfield import LightField
 
 _CLEAR = (0.0, 0.0, 0.0, 0.0)
-_CONTOUR = (1.0, 1.0, 0.9, 1.0)
+_PALE, _DARK = (1.0, 1.0, 0.9, 1.0), (0.0, 0.0, 0.0, 0.8)
 _PALETTE_SIZE = 1021
 _LONGEST_TABLE = 4096
 _COARSE = 4096  # regions; up to this level, means are added up from those of this level
 
 
 def contour_colours() -> CyclicLabelColormap:
-    """One pale colour for all regions, which leaves the strong ones to the objects."""
-    return CyclicLabelColormap(colors=np.array([_CLEAR, _CONTOUR]))
+    """A pale line beside a dark one shows on any surface, and leaves the strong colours to the objects."""
+    return CyclicLabelColormap(colors=np.array([_CLEAR, _PALE, _DARK]))
 
 
 def random_colours() -> CyclicLabelColormap:

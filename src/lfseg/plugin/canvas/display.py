@@ -14,7 +14,7 @@ from lfseg.plugin.document import Document
 
 
 class Display:
-    """Light fields all lie in one place, so only the layers of the `current` one are shown."""
+    """Light fields all lie in one place, so the others keep only their views in the list, hidden."""
 
     #: The current light field, its results or its objects have changed.
     changed = Signal()
@@ -28,6 +28,7 @@ class Display:
         self.current: Document | None = None
         self._adding = False
         viewer.dims.events.order.connect(self._turned)
+        viewer.dims.events.range.connect(self._limit_sliders)
 
     @property
     def view(self) -> View:
@@ -50,9 +51,29 @@ class Display:
             views = document.layers["views"]
             if self.viewer.layers.selection.active not in document.layers.values():
                 self.viewer.layers.selection.active = document.layers.get("objects", views)
+            self._limit_sliders()
             height, width = document.field.size
             self.turntable.start_at(views, (*document.field.centre, height // 2, width // 2))
         self.changed.emit()
+
+    def arrange(self) -> None:
+        """Take out the layers of the other light fields, and bring back those of the current one."""
+        for document in self.documents:
+            if document is not self.current:
+                self.drop(document, *document.layers.keys() - {"views"})
+        if (document := self.current) is not None and (shown := document.put_away):
+            document.put_away = []
+            for role in layers.ROLES:
+                if role in shown or role in layers.saved_roles(document):
+                    self.set_visible(document, role, role in shown)
+            if self.viewer.layers.selection.active is document.layers["views"] and "objects" in shown:
+                self.viewer.layers.selection.active = document.layers["objects"]
+
+    def drop(self, document: Document, *roles: str) -> None:
+        """Take layers out of the list until they are next needed."""
+        for role in document.layers.keys() & roles:
+            if document.layers[role] in self.viewer.layers:
+                self.viewer.layers.remove(document.layers[role])
 
     def layer(self, document: Document, role: str) -> Layer:
         """One layer of a light field. It is added if it is not there yet, or was deleted."""
@@ -90,14 +111,15 @@ class Display:
                 if not np.array_equal(getattr(layer, name), settings[name]):
                     setattr(layer, name, settings[name])
         else:
-            if layer is not None:
-                self.viewer.layers.remove(layer)
+            self.drop(document, role)
             self._add((data, layers.common_settings(document, role) | settings, "image"), document, role)
         self.bring_forward(document, role)
 
     def bring_forward(self, document: Document, role: str) -> None:
         """Show a layer. Labels go on top of the views and of each other; another picture is shown alone."""
         wanted = self.layer(document, role)
+        if role != "views":  # the last effect stays only to be compared with the views
+            self.drop(document, *document.layers.keys() - {role, *layers.LASTING})
         for other, layer in document.layers.items():
             if other == "views" or layer is wanted:
                 self.set_visible(document, other, True)
@@ -126,6 +148,17 @@ class Display:
         self.redraw(document)
         if document.project.hierarchy is not None and not document.shows_level:
             self.show_level(document)
+
+    def _limit_sliders(self) -> None:
+        """napari lets the sliders run over hidden layers too, and so past the views of a smaller grid."""
+        others = [
+            layer for each in self.documents if each is not self.current for layer in each.layers.values()
+        ]
+        shown = [layer for layer in self.viewer.layers if layer not in others]
+        if shown:
+            extent = self.viewer.layers.get_extent(shown)
+            if len(extent.step) == self.viewer.dims.ndim:
+                self.viewer.dims.range = tuple(zip(*extent.world, extent.step, strict=True))
 
     def _turned(self) -> None:
         if (document := self.current) is not None and document.style == "contours" and document.shows_level:

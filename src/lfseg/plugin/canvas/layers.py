@@ -19,6 +19,7 @@ LayerData: TypeAlias = tuple[Any, dict[str, Any], str]
 
 #: From the bottom of the layer list to the top. Results of effects lie just above the views.
 ROLES = ("views", "disparity", "confidence", "regions", "contours", "objects", "preview", "scribbles")
+LASTING = frozenset(ROLES) - {"confidence"}
 EDITABLE = frozenset(("objects", "scribbles"))
 #: What puts a layer in its place in the world.
 PLACEMENT = ("scale", "translate", "rotate", "affine")
@@ -53,7 +54,7 @@ def layer_data(document: Document, role: str) -> LayerData:
     """A new layer, in the form that readers give."""
     if role == "views":
         data, settings = picture_data(document.field)
-        return data, {**common_settings(document, role), **settings, "name": document.field.name}, "image"
+        return data, common_settings(document, role) | settings, "image"
     content = _content(document, role)
     assert content is not None
     settings = {**common_settings(document, role), **content.settings(), **_FIRST_SETTINGS[role]}
@@ -63,10 +64,14 @@ def layer_data(document: Document, role: str) -> LayerData:
     return content.data(), settings, "image" if role in ("disparity", "confidence") else "labels"
 
 
+def name_of(document: Document, role: str) -> str:
+    return document.field.name if role == "views" else f"{role} ({document.field.name})"
+
+
 def common_settings(document: Document, role: str) -> dict[str, Any]:
     """What makes a layer part of a light field, and lines it up with the views."""
     settings = {
-        "name": f"{role} ({document.field.name})",
+        "name": name_of(document, role),
         "axis_labels": AXES,
         "cache": False,
         "metadata": {LINK: Link(document, role)},
@@ -125,31 +130,29 @@ def _content(document: Document, role: str) -> Content | None:
 
 
 def _depth(document: Document) -> Content:
-    bundles, scale = document.project.scene, document.field.depth_scale if document.metres else None
-    assert bundles is not None
+    scene, scale = document.project.scene, document.field.depth_scale if document.metres else None
+    assert scene is not None
 
     def values() -> np.ndarray:
-        return scale.metres(bundles.points.disparity) if scale else bundles.points.disparity
+        return scale.metres(scene.points.disparity) if scale else scene.points.disparity
 
     def settings() -> dict[str, Any]:
         sample = values()[::7]
         sample = sample[np.isfinite(sample)]
         low, high = np.percentile(sample, (_OUTLIERS, 100 - _OUTLIERS)) if len(sample) else (0, 1)
         return {
-            "name": f"{'metres' if scale else 'disparity'} ({document.field.name})",
+            "name": name_of(document, "metres" if scale else "disparity"),
             "contrast_limits": (float(low), float(max(high, low + 1e-3))),
             "colormap": "I Blue" if scale else "magma",
         }
 
-    return Content(
-        (bundles, scale), (bundles, scale), lambda: _live(Lookup(bundles.index, values())), settings
-    )
+    return Content((scene, scale), (scene, scale), lambda: _live(Lookup(scene.index, values())), settings)
 
 
 def _confidence(document: Document) -> Content:
-    bundles = document.project.scene
-    assert bundles is not None
-    return Content((bundles,), (), lambda: _live(bundles.disparity.confidence), dict)
+    scene = document.project.scene
+    assert scene is not None
+    return Content((scene,), (), lambda: _live(scene.disparity.confidence), dict)
 
 
 def _regions(document: Document) -> Content:
@@ -175,7 +178,10 @@ def _regions(document: Document) -> Content:
 def _contours(document: Document) -> Content:
     pixels = (document.project.hierarchy, document.regions)
     return Content(
-        pixels, ("pale",), lambda: _live(Contours(document.labels())), lambda: {"colormap": contour_colours()}
+        pixels,
+        ("lines",),
+        lambda: _live(Contours(document.labels())),
+        lambda: {"colormap": contour_colours()},
     )
 
 
@@ -217,7 +223,7 @@ _FIRST_SETTINGS: dict[str, dict[str, Any]] = {
     "disparity": {"rgb": False, "projection_mode": "none", "visible": False},
     "confidence": {"rgb": False, "projection_mode": "none", "contrast_limits": (0, 1)},
     "regions": {},
-    "contours": {"opacity": 0.7},
+    "contours": {"opacity": 0.8},
     "objects": {"opacity": 0.6},
     "preview": {"opacity": 0.5},
     "scribbles": {"opacity": 1.0},

@@ -1,5 +1,6 @@
 """Turn the canvas between views, EPIs and angular patches."""
 
+import weakref
 from enum import Enum
 from typing import TypeAlias
 
@@ -11,7 +12,8 @@ from napari.utils.events import Event
 Ray: TypeAlias = tuple[int, int, int, int]
 
 AXES = ("row", "col", "y", "x")
-_EPI_ASPECT = 3  # an EPI is stretched until it is at most about this many times as long as it is wide
+_FILL = 0.9  # of the canvas, across the lines of an EPI
+_CLOSE_UP = 1.3  # times the zoom that shows a whole view
 
 
 class Orientation(Enum):
@@ -46,7 +48,9 @@ class Turntable:
     def __init__(self, viewer: ViewerModel) -> None:
         self._viewer = viewer
         self._stretch = np.ones(len(AXES))
-        self._view_zoom: float | None = None
+        self._views: weakref.ref[Layer] | None = None
+        #: The zoom of the view that was last left, if it was a close-up.
+        self._close_up: float | None = None
         #: The ray last clicked, or turned through.
         self.anchor: Ray = (0, 0, 0, 0)
         viewer.dims.events.order.connect(self._restretch)
@@ -77,7 +81,8 @@ class Turntable:
 
     def start_at(self, layer: Layer, ray: Ray) -> None:
         """Show the whole of another light field."""
-        self._view_zoom = None
+        self._views, self._close_up = weakref.ref(layer), None
+        self._restretch()
         self.go_to(layer, ray)
         self._viewer.fit_to_view(layers=[layer])
 
@@ -87,18 +92,19 @@ class Turntable:
         ray = self.focus(layer)
         extra = dims.ndim - len(AXES)
         if self.orientation is Orientation.VIEW:
-            self._view_zoom = camera.zoom
+            whole = min(self._zooms(layer, Orientation.VIEW))
+            self._close_up = camera.zoom if camera.zoom > _CLOSE_UP * whole else None
         dims.ndisplay = 2
         dims.order = (*range(extra), *(extra + axis for axis in orientation.value))
         self.go_to(layer, ray)
         self._viewer.fit_to_view(layers=[layer])
         # Come back to a close-up, if the view was one, and then about the point.
-        if orientation is not Orientation.PATCH and (self._view_zoom or 0) > 1.3 * camera.zoom:
+        if orientation is not Orientation.PATCH and self._close_up:
             centre = list(camera.center)
             for place, axis in enumerate(orientation.value[2:], 1):
                 if axis >= 2:
                     centre[place] = layer.data_to_world(ray)[axis]
-            camera.zoom, camera.center = self._view_zoom, tuple(centre)
+            camera.zoom, camera.center = self._close_up, tuple(centre)
 
     def go_to(self, layer: Layer, ray: Ray) -> None:
         """Move the sliders to one ray of a layer."""
@@ -113,20 +119,23 @@ class Turntable:
     def _fields(self) -> list[Layer]:
         return [layer for layer in self._viewer.layers if layer.ndim >= len(AXES)]
 
+    def _zooms(self, layer: Layer, orientation: Orientation) -> np.ndarray:
+        """The zooms at which a layer, unstretched, just fits the canvas's height and its width."""
+        lengths = np.array(layer.data.shape[: len(AXES)]) * layer.scale / self._stretch
+        return np.divide(self._viewer.canvas.size, lengths[list(orientation.value[2:])])
+
     def _restretch(self) -> None:
-        stretch = np.ones(len(AXES))
-        sizes = [layer.data.shape for layer in self._fields() if tuple(layer.axis_labels) == AXES]
-        if sizes and self.orientation in (Orientation.HORIZONTAL, Orientation.VERTICAL):
-            angular, spatial = sorted(self._shown())
-            views, pixels = (max(size[axis] for size in sizes) for axis in (angular, spatial))
-            # A power of two can be undone exactly.
-            stretch[angular] = 2.0 ** max(0, np.floor(np.log2(pixels / views / _EPI_ASPECT)))
-        change, self._stretch = stretch / self._stretch, stretch
-        if (change != 1).any() and self._fields():
+        stretch, views, orientation = np.ones(len(AXES)), self._views and self._views(), self.orientation
+        if views is not None and orientation in (Orientation.HORIZONTAL, Orientation.VERTICAL):
+            zooms = dict(zip(orientation.value[2:], self._zooms(views, orientation), strict=True))
+            angular, spatial = sorted(zooms)
+            stretch[angular] = max(1, int(_FILL * zooms[angular] / (self._close_up or zooms[spatial])))
+        old, self._stretch = self._stretch, stretch
+        if (old != stretch).any() and self._fields():
             dims = self._viewer.dims
-            point = _times(dims.point, change)
+            point = _times(dims.point, old, stretch)
             # All places are worked out first, since some layers follow others.
-            for layer, place in [(each, _stretched(each, change)) for each in self._fields()]:
+            for layer, place in [(each, _stretched(each, old, stretch)) for each in self._fields()]:
                 _put(layer, place)
             dims.point = tuple(point)
             self._viewer.fit_to_view()
@@ -136,15 +145,15 @@ class Turntable:
         # A layer that was made from a stretched one has its scale already.
         stretched = self._stretch != 1
         if layer.ndim >= len(AXES) and (layer.scale[-len(AXES) :][stretched] == 1).any():
-            _put(layer, _stretched(layer, self._stretch))
+            _put(layer, _stretched(layer, 1, self._stretch))
 
 
-def _times(values: tuple[float, ...], factors: np.ndarray) -> np.ndarray:
-    return np.concatenate([values[: -len(AXES)], values[-len(AXES) :] * factors])
+def _times(values: tuple[float, ...], old: np.ndarray | int, new: np.ndarray) -> np.ndarray:
+    return np.concatenate([values[: -len(AXES)], np.divide(values[-len(AXES) :], old) * new])
 
 
-def _stretched(layer: Layer, factors: np.ndarray) -> dict[str, np.ndarray]:
-    return {name: _times(getattr(layer, name), factors) for name in ("scale", "translate")}
+def _stretched(layer: Layer, old: np.ndarray | int, new: np.ndarray) -> dict[str, np.ndarray]:
+    return {name: _times(getattr(layer, name), old, new) for name in ("scale", "translate")}
 
 
 def _put(layer: Layer, place: dict[str, np.ndarray]) -> None:

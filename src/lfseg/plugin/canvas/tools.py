@@ -54,6 +54,10 @@ def use(bench: Workbench, document: Document, tool: Tool) -> None:
         bench.show_level(document)
     for each in {"regions", "contours"} & document.layers.keys() if role == "scribbles" else ():
         bench.set_visible(document, each, False)  # they would hide the outline of the preview
+    if role != "scribbles" and document.project.scribbles.is_empty:
+        bench.drop(document, "scribbles", "preview")
+        if document.background and document.background not in document.project.objects.counts():
+            document.project.delete(document.background)
     for each in {"scribbles", "preview"} & document.layers.keys() - {role}:
         bench.set_visible(document, each, not document.project.scribbles.is_empty)
     bench.redraw(document)
@@ -97,7 +101,7 @@ def _follow_label(bench: Workbench, document: Document, layer: Labels) -> None:
         old, known = known, int(layer.selected_label)
         # napari also announces the label, unchanged, with each new colour map.
         if known > 0 and known not in (old, document.label, document.background):
-            editing.choose(bench, document, [known])
+            editing.choose(bench, document, [known], armed=True)
 
     layer.events.selected_label.connect(announced)
 
@@ -112,7 +116,6 @@ def _painted(bench: Workbench, document: Document, layer: Labels) -> None:
 
     def end() -> None:
         project.end_stroke(carry=carry)
-        document.armed = False
         editing.edited(bench, document)
 
     with reported():

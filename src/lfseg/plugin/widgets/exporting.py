@@ -43,8 +43,7 @@ class ExportMenu:
 
     def _fill(self, menu: QMenu) -> None:
         document = self._bench.current
-        names = [document.project.catalogue[number].name for number in document.listed] if document else []
-        chosen = names[0] if len(names) == 1 else "the selected objects"
+        chosen = document.names if document else ""
         for what, (text, _) in _EXPORTS.items():
             add_entry(
                 menu, text.format(chosen), partial(perform, self._bench, partial(self._export, what=what))

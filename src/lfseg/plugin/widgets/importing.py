@@ -106,8 +106,8 @@ class ImportWidget(Section):
         self._field = field = None if isinstance(result, str) else result
         self.add.enabled = field is not None
         self.preview.show_field(field)
-        about = " ".join([size_of(field), *field.metadata["notes"]]) if field else str(result)
-        self.about.setPlainText(without_flags(about))
+        about = [size_of(field), *(each.text for each in field.notes)] if field else [str(result)]
+        self.about.setPlainText(without_flags(" ".join(about)))
         if field is not None:
             for step, taken in zip(self.steps, ViewOrder.parse(field.metadata["order"]), strict=True):
                 with step.changed.blocked():

@@ -46,7 +46,7 @@ class _Running(Workbench):
     def _welcome(self, document: Document, role: str) -> None:
         if role == "views":
             files.look_for_unsaved_work(self, document)
-            quiet = document.project.bundles is None
+            quiet = document.project.scene is None
             self.jobs.run("Preparing", partial(prepare, document), owner=document, quiet=quiet)
             if not self._autosaving.isActive():
                 self._autosaving.start(_AUTOSAVE_MS)

@@ -13,7 +13,7 @@ from lfseg.plugin import files
 from lfseg.plugin.canvas import own_layers
 from lfseg.plugin.canvas.controls import perform
 from lfseg.plugin.document import Document
-from lfseg.plugin.messages import plain, reported, without_flags
+from lfseg.plugin.messages import plain, reported
 from lfseg.plugin.widgets.exporting import save_project
 from lfseg.plugin.widgets.importing import show_import, size_of
 from lfseg.plugin.widgets.section import (
@@ -28,10 +28,13 @@ from lfseg.plugin.widgets.section import (
     row,
 )
 from lfseg.plugin.workbench import Workbench, is_light_field, is_stack
+from lfseg.project.swapping import is_about_nearness, may_be_swapped
 
 _WELCOME = "Open a folder of views, a light field file or a project, or drop one here."
 _STACK = "This is a flat stack of {} views. They are taken row by row, from the top left."
 _CHANNELS = "The last of this layer's five axes can be taken as the channels of a light field."
+_DOUBT = "Near and far may be the wrong way round."
+_SWAPPED = "You have swapped near and far."
 _LONGEST_NOTE = 180  # characters; the tooltip has all of it
 
 
@@ -49,9 +52,15 @@ class SourceWidget(Section):
         self.save = self.command(
             "Save", "Save views, depth, regions and objects as one project", save_project
         )
-        top = row(self.open, self.save)
+        self.save_as = menu_button("", "Save under another name", self._fill_save)
+        self.save_as.native.setFixedWidth(20)
+        top = row(self.open, self.save, self.save_as)
         top.native.layout().insertWidget(0, self.fields, 1)
         self.about = note()
+        self.doubt = note()
+        self.swap = self.command("Swap", "Reverse depth. Your objects and scribbles stay.", files.swap)
+        self.nearness = row(self.doubt, self.swap)
+        self.nearness.native.layout().setStretch(0, 1)
         self.rows, self.cols = (SpinBox(value=1, min=1, max=10_000) for _ in range(2))
         self.fold = button(
             "Use it", "This replaces the layer by one of four axes, on the same pixels", self._fold
@@ -64,7 +73,7 @@ class SourceWidget(Section):
             "Discard", "Delete it for good", partial(files.answer_offer, restore=False)
         )
         self.answers = row(self.restore, self.decline)
-        self.extend([top, self.about, self.stack, self.offer, self.answers])
+        self.extend([top, self.about, self.nearness, self.stack, self.offer, self.answers])
         #: The name of the layer that has to be folded into four axes before it can be used.
         self._asking: str | None = None
         self.listen(bench.viewer.layers.events.renamed, self.refresh)
@@ -80,7 +89,7 @@ class SourceWidget(Section):
         if names != [self.fields.itemText(place) for place in range(self.fields.count())]:
             self.fields.clear()
             self.fields.addItems(names)
-        notes = []
+        notes, field = [], None if document is None or self._asking else document.field
         if self._asking is not None:
             self.fields.setCurrentIndex(names.index(self._asking))
             flat = is_stack(stacks[self._asking])
@@ -88,14 +97,16 @@ class SourceWidget(Section):
             self.about.value = _STACK.format(stacks[self._asking].data.shape[0]) if flat else _CHANNELS
         elif document is not None:
             self.fields.setCurrentIndex(choices.index(document))
-            self.about.value, notes = _summary(document.field), document.field.metadata.get("notes", [])
+            self.about.value, notes = _summary(document.field), document.field.notes
         else:
             self.fields.setCurrentIndex(-1)
             self.about.value = _WELCOME
-        self.about.tooltip = plain(without_flags("\n".join(notes)))
+        self.about.tooltip = plain("\n".join(each.text for each in notes))
+        self.nearness.native.setVisible(field is not None and may_be_swapped(field))
+        self.doubt.value = _SWAPPED if field and field.metadata.get("swapped") else _DOUBT
         highlight(self.open, not choices)
         self.stack.native.setVisible(self._asking is not None)
-        self.save.enabled = document is not None
+        self.save.enabled = self.save_as.enabled = document is not None
         offer = document.offer if document else None
         self.offer.value = f"There is unsaved work on this light field from {offer}."
         self.offer.native.setVisible(offer is not None)
@@ -131,18 +142,19 @@ class SourceWidget(Section):
         add_entry(menu, "File…", lambda: _open(bench, ask_open("Open a light field")))
         add_entry(menu, "With options and a preview…", partial(show_import, bench, self.native))
         add_entry(menu, "The sample", partial(files.open_sample, bench))
-        menu.addSeparator()
-        save_as = partial(perform, bench, partial(save_project, ask=True))
-        add_entry(menu, "Save the project as…", save_as, bench.current is not None)
+
+    def _fill_save(self, menu: QMenu) -> None:
+        add_entry(menu, "Save the project as…", partial(perform, self.bench, partial(save_project, ask=True)))
 
 
 def _summary(field: LightField) -> str:
     """The size, and those of the reader's notes that the user may want to overrule."""
-    doubt, notes = field.metadata.get("doubt"), field.metadata.get("notes", [])
-    guesses = [note for note in notes if note != doubt and ("inferred" in note or "taken as" in note)]
-    text = without_flags(" ".join([size_of(field), doubt or "", *guesses]))
-    text = textwrap.shorten(text, _LONGEST_NOTE, placeholder=" …")
-    return f"{text} See Open > With options." if doubt else text
+    notes = [each for each in field.notes if each.is_warning or each.kind == "guessed"]
+    notes = [each for each in notes if not is_about_nearness(each)]  # which has a line of its own
+    text = textwrap.shorten(
+        " ".join([size_of(field), *(each.text for each in notes)]), _LONGEST_NOTE, placeholder=" …"
+    )
+    return f"{text} See Open > With options." if any(each.kind == "doubt" for each in notes) else text
 
 
 def open_folder(bench: Workbench) -> None:

@@ -62,16 +62,16 @@ class DepthWidget(Section):
 
     def refresh(self) -> None:
         document = self.bench.current
-        bundles = document.project.scene if document else None
+        scene = document.project.scene if document else None
         self.low.enabled = self.high.enabled = not self.automatic.value
-        self.show_disparity.enabled = self.show_confidence.enabled = bundles is not None
+        self.show_disparity.enabled = self.show_confidence.enabled = scene is not None
         self.metres.enabled = document is not None and document.field.depth_scale is not None
         with self.metres.changed.blocked():
             self.metres.value = document is not None and document.metres
-        if document is None or bundles is None:
+        if document is None or scene is None:
             self.summary.value = "There is no depth yet. Segment estimates it too."
             return
-        low, high = bundles.points.disparity.min(), bundles.points.disparity.max()
+        low, high = scene.points.disparity.min(), scene.points.disparity.max()
         text = f"Disparity runs from {low:.2f} (far) to {high:.2f} (near) pixels between neighbouring views."
         if scale := document.field.depth_scale:
             text += f" That is {scale.metres(low):.2f} to {scale.metres(high):.2f} m away."

@@ -50,6 +50,7 @@ _EXPORTS = {
     "light field": f"{FOLDER};;{ARRAYS}",
     "parallax animation": "WebP (*.webp);;GIF (*.gif)",
 }
+_UNGUIDED = "No object is selected. Pick some on the Objects tab to guide this."
 _CAPTION_WIDTH = 102
 _FOCUS_MARGIN = 0.5  # of disparity, past the nearest and the farthest point
 
@@ -90,7 +91,7 @@ class EffectsWidget(Section):
         self.export = menu_button("Export", "Write the effect to a file", self._fill_exports)
         self.hint = note()
         buttons = row(self.preview, self.original, self.export)
-        self.extend([self.effect, self.controls, self.guided, self.aim, buttons, self.hint])
+        self.extend([self.effect, self.hint, self.controls, self.guided, self.aim, buttons])
         self.effect.changed.connect(self._switch, max_args=0)
         self.controls.focus.changed.connect(self._set_focus)
         for control in (self.guided, *self.controls):
@@ -107,8 +108,8 @@ class EffectsWidget(Section):
             self._stop_aiming()
         if document is None:
             return
-        unguided = self.effect.value != "flatten" and not document.listed
-        self.hint.value = "No object is selected. Pick some on the Objects tab to guide this." * unguided
+        guidance = f"Selected: {document.names}." if document.listed else _UNGUIDED
+        self.hint.value = guidance * (self.effect.value != "flatten")
         layer = document.layers.get(self.effect.value)
         if (
             layer
@@ -130,6 +131,7 @@ class EffectsWidget(Section):
         self._stop_aiming()
         self._arrange()
         self._request()
+        self.refresh()
 
     def _subject(self, document: Document) -> Subject:
         chosen = document.listed if self.guided.value or self.effect.value == "see past" else []

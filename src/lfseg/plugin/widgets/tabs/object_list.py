@@ -1,7 +1,7 @@
 """The list of objects: a colour, a number and a name for each."""
 
 from qtpy.QtCore import QItemSelection, QItemSelectionModel, QSize, Qt
-from qtpy.QtGui import QColor, QIcon, QPixmap
+from qtpy.QtGui import QColor, QIcon, QMouseEvent, QPixmap
 from qtpy.QtWidgets import QAbstractItemView, QColorDialog, QHeaderView, QTableWidget, QTableWidgetItem
 
 from lfseg.core.errors import InputError
@@ -47,6 +47,12 @@ class ObjectList(QTableWidget):
     def sizeHint(self) -> QSize:
         return self.minimumSize()
 
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if self.indexAt(event.position().toPoint()).isValid():
+            super().mousePressEvent(event)
+        elif (document := self._bench.current) is not None:  # clicks on the canvas make new objects again
+            editing.choose(self._bench, document, [document.unused_number()], armed=False)
+
     def refresh(self) -> None:
         document = self._bench.current
         catalogue = dict(document.project.catalogue) if document else {}
@@ -89,7 +95,7 @@ class ObjectList(QTableWidget):
 
     def _selected(self) -> None:
         if not self._filling and self._bench.current is not None and (numbers := self._numbers()):
-            editing.choose(self._bench, self._bench.current, numbers)
+            editing.choose(self._bench, self._bench.current, numbers, armed=True)
 
     def _recolour(self, line: int, column: int) -> None:
         if column == COLOUR and (document := self._bench.current) is not None:
@@ -111,4 +117,4 @@ class ObjectList(QTableWidget):
                 document.project.renumber(number, int(text))
                 number = int(text)
         self._catalogue = {}  # so that a refused text is put back too
-        editing.choose(self._bench, document, [number], armed=document.armed)
+        editing.choose(self._bench, document, [number])

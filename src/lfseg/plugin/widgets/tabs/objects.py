@@ -41,6 +41,7 @@ _HINTS = {
     Tool.BACKGROUND: "Draw a line through each kind of surroundings. Keep leaves the background out.",
     None: "Choose a tool to go on with this light field's objects, or select one of its layers.",
 }
+_ADDING = "Each click adds a region to {}; Ctrl removes. N starts another object."
 _NO_REGIONS = "Press Segment to find regions to pick, or choose Scribble and draw on an object."
 _LABEL_FILES = "Labels (*.png *.npy *.npz *.tif *.tiff *.h5 *.mat);;All files (*)"
 _LIST_FILES = "List of objects (*.json)"
@@ -106,6 +107,8 @@ class ObjectsWidget(Section):
             return
         project = document.project
         self.hint.value = _NO_REGIONS if tool is Tool.PICK and project.hierarchy is None else _HINTS[tool]
+        if tool is Tool.PICK and project.hierarchy is not None and document.armed and document.listed:
+            self.hint.value = _ADDING.format(project.catalogue[document.listed[0]].name)
         self.carry.value = document.carry
         self.grow.enabled = self.shrink.enabled = project.hierarchy is not None
         self.keep.enabled = self.discard.enabled = not project.scribbles.is_empty
