@@ -140,7 +140,7 @@ def single_images(views):
 
 def judge_layout(image, truth):
     try:
-        return "right" if infer_layout(image) == truth else "wrong"
+        return "right" if infer_layout(image)[:2] == truth else "wrong"
     except LightFieldError:
         return "undecided"
 

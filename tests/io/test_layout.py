@@ -26,15 +26,15 @@ def joined(views, kind):
 def test_the_layout_and_grid_are_found(kind, grid):
     views = rendered(grid)
     layout = infer_layout(joined(views, kind))
-    assert layout == (kind, grid)
+    assert layout[:2] == (kind, grid)
     np.testing.assert_array_equal(layout.split(joined(views, kind)), views)
 
 
 @pytest.mark.parametrize("kind", ["lenslet", "mosaic"])
 def test_either_option_is_enough_in_any_dtype(scene, kind):
     image = joined(scene.views, kind)
-    assert infer_layout(image[..., 1] * np.uint16(257), kind) == (kind, (5, 5))
-    assert infer_layout(image / 255, grid=(5, 5)) == (kind, (5, 5))
+    assert infer_layout(image[..., 1] * np.uint16(257), kind)[:2] == (kind, (5, 5))
+    assert infer_layout(image / 255, grid=(5, 5))[:2] == (kind, (5, 5))
 
 
 def noise_cards(grid, disparities):
@@ -57,8 +57,8 @@ def noise_cards(grid, disparities):
 @pytest.mark.parametrize("grid", [(3, 3), (3, 5), (4, 4), (9, 9)], ids=str)
 def test_cards_of_white_noise_in_either_order(kind, grid, disparities):
     views = noise_cards(grid, disparities)
-    assert infer_layout(joined(views, kind)) == (kind, grid)
-    assert infer_layout(joined(views[::-1].swapaxes(0, 1), kind)) == (kind, grid[::-1])
+    assert infer_layout(joined(views, kind))[:2] == (kind, grid)
+    assert infer_layout(joined(views[::-1].swapaxes(0, 1), kind))[:2] == (kind, grid[::-1])
 
 
 def test_layouts_that_fit_alike_are_both_named():
@@ -74,14 +74,14 @@ def test_lenslets_with_black_corners(pitch):
     radius = np.hypot(*(np.indices((pitch, pitch)) - (pitch - 1) / 2))
     aperture = np.clip((pitch / 2 - radius) / 2, 0, 1)[:, :, None, None, None]
     views = (rendered((pitch, pitch), (36, 42)) * aperture * 257).astype(np.uint16)
-    assert infer_layout(joined(views, "lenslet")) == ("lenslet", (pitch, pitch))
+    assert infer_layout(joined(views, "lenslet"))[:2] == ("lenslet", (pitch, pitch))
 
 
 def test_a_quilt_whose_tiles_do_not_fill_it():
     views = rendered((1, 12))
     image = np.pad(joined(views.reshape(3, 4, 48, 64, 3)[::-1], "mosaic"), ((2, 0), (0, 1), (0, 0)))
     layout = infer_layout(image)
-    assert layout == ("quilt", (3, 4))
+    assert layout[:2] == ("quilt", (3, 4))
     np.testing.assert_array_equal(layout.split(image), views)
 
 
@@ -99,13 +99,6 @@ def test_blank_and_random_images_are_refused(size):
     for image in (np.zeros(size, np.uint8), np.random.default_rng(0).random(size)):
         with pytest.raises(FormatError, match="ordinary photo"):
             infer_layout(image)
-
-
-def test_a_raw_sensor_image_is_named():
-    y, x = np.indices((600, 600))
-    lattice = sum(np.cos((x * np.cos(a) + y * np.sin(a)) * 0.731) for a in 0.01 + np.pi / 3 * np.arange(3))
-    with pytest.raises(FormatError, match="undecoded sensor"):
-        infer_layout(np.pad(skimage.data.camera(), 44, "edge") * (lattice + 3) / 1530)
 
 
 @pytest.mark.parametrize(
@@ -126,9 +119,4 @@ def test_bad_options_are_refused(options, cause):
     ],
 )
 def test_real_images(data, name, layout):
-    assert infer_layout(imagecodecs.imread(data / name)) == layout
-
-
-def test_a_real_raw_image(data):
-    with pytest.raises(FormatError, match="undecoded sensor"):
-        infer_layout(imagecodecs.imread(data / "single_image/lytro_raw_sensor/IMG_2.jpg"))
+    assert infer_layout(imagecodecs.imread(data / name))[:2] == layout

@@ -13,7 +13,16 @@ from lfseg.core.limits import check_size
 from lfseg.io.files import ARRAY_SUFFIXES, LYTRO_SUFFIXES, load, picture_header
 from lfseg.io.formats import pictures, zarr_store
 from lfseg.io.formats.base import Entry, Streamed, decoding
-from lfseg.io.inference.names import Placed, Series, find_series, is_companion, listed, place, visible
+from lfseg.io.inference.names import (
+    FRAME_NAMES,
+    Placed,
+    Series,
+    find_series,
+    is_companion,
+    listed,
+    place,
+    visible,
+)
 
 _WHOLE_FIELD = re.compile(r"eslf|rectified|_qs\d+x\d+|^lf$", re.IGNORECASE)
 _VIEWS_FOLDER = re.compile(r"images?|imgs?|views|viewpoints.*|rgb|colou?r|inputs?|rectified", re.IGNORECASE)
@@ -38,6 +47,9 @@ def find_input(folder: Path, key: str | None, one_image: bool) -> list[Path]:
     if len(views) > _FEW or (views and not whole and (views[0] in plain or not plain)):
         return views
     files = whole or plain or images + arrays
+    files = [
+        file for file in files if not re.search("|".join(FRAME_NAMES.values()), file.stem, re.I)
+    ] or files
     files = [file for file in files if file.parent == folder] or files
     if len(files) == 1:
         return files

@@ -20,6 +20,7 @@ from lfseg.io.inference.names import listed
 from lfseg.io.inference.order import Arrangement, infer_grid, infer_order
 from lfseg.io.inference.view_order import ViewOrder
 from lfseg.io.part import Part, whole_numbers
+from lfseg.io.single_image import Calibration
 from lfseg.io.stored import Grid, Stored, open_stored
 from lfseg.lightfield import DepthScale, LightField
 
@@ -42,6 +43,8 @@ def read(
     shrink: int = 1,
     linear: bool | None = None,
     key: str | None = None,
+    white: str | Path | None = None,
+    dark: str | Path | None = None,
     progress: Progress = None,
 ) -> LightField:
     """Open a folder of views, one image that holds them all, or an array. What is not given is inferred.
@@ -67,6 +70,8 @@ def read(
         Whether the values are linear light.
     key
         Which array of a file, or which files of a folder by a part of their names.
+    white, dark
+        The frames that calibrate a raw lenslet image, or ``"none"``. By default, those that lie beside it.
 
     Returns
     -------
@@ -83,7 +88,7 @@ def read(
     given = None if order is None else ViewOrder.parse(order)
     report(progress, "Reading", 0.0)
     with naming(source):
-        stored = open_stored(source, layout, grid, key)
+        stored = open_stored(source, layout, grid, key, Calibration(white, dark))
         check_size(stored.views.shape)
     linear = bool(stored.tag.get("linear", stored.linear) if linear is None else linear)
     if grid is not None and stored.layout in ("views", "array"):
@@ -140,6 +145,8 @@ def read(
         "notes": list(map(str, notes)),
         "findings": [note._asdict() for note in notes],
     }
+    if stored.lattice is not None:
+        metadata["lattice"] = [list(pair) for pair in stored.lattice[:3]]
     report(progress, "Reading", 1.0)
     return _field(
         source,

@@ -16,11 +16,12 @@ from lfseg.io.formats import zarr_store
 from lfseg.io.formats.base import Entry, Streamed, decoding, manifest, naming, read_note, without_folder
 from lfseg.io.inference.axes import Axes, find_axes, lengths
 from lfseg.io.inference.layout import infer_layout
+from lfseg.io.lenslets.lattice import Lattice
+from lfseg.io.single_image import Calibration, cut_views
 
 Grid = tuple[int, int]
 
 _USUAL_NAMES = r"lf|views|light_?field"
-_QUILT = re.compile(r"_qs(\d+)x(\d+)", re.IGNORECASE)
 _PLENO = re.compile(r"\d{3}_\d{3}\.ppm", re.IGNORECASE)
 
 
@@ -44,16 +45,20 @@ class Stored:
     notes: list[Note] = field(default_factory=list)
     #: The places of `views`, counted in row order, for which there is no file.
     absent: list[int] = field(default_factory=list)
+    #: Where the lenslets lie, if the views are from an image of them.
+    lattice: Lattice | None = None
 
 
-def open_stored(path: Path, layout: str | None, grid: Grid | None, key: str | None) -> Stored:
+def open_stored(
+    path: Path, layout: str | None, grid: Grid | None, key: str | None, frames: Calibration
+) -> Stored:
     """Find the views at a path, reading only headers where the format allows."""
     if not path.is_dir() or zarr_store.is_store(path):
-        return _from_file(path, layout, grid, key)
+        return _from_file(path, layout, grid, key, frames)
     found = folders.find_input(path, key, one_image=layout is not None)
     if len(found) == 1:
         inner = None if key and key.lower() in found[0].relative_to(path).as_posix().lower() else key
-        stored = _from_file(found[0], layout, grid, inner)
+        stored = _from_file(found[0], layout, grid, inner, frames)
         stored.notes.insert(
             0, Note("found", f"The light field in the folder is {found[0].relative_to(path).as_posix()}.")
         )
@@ -119,7 +124,9 @@ def _holds_views(file: Path) -> bool:
     return True
 
 
-def _from_file(path: Path, layout: str | None, grid: Grid | None, key: str | None) -> Stored:
+def _from_file(
+    path: Path, layout: str | None, grid: Grid | None, key: str | None, frames: Calibration
+) -> Stored:
     found = files.open_file(path)
     if found.tag.get("content") in ("labels", "disparity", "depth", "confidence"):
         raise FormatError(f"{path} holds {found.tag['content']}, not the views of a light field.")
@@ -127,7 +134,7 @@ def _from_file(path: Path, layout: str | None, grid: Grid | None, key: str | Non
     if files.is_picture(entry):
         if layout is None and "grid" in found.tag:
             layout, grid = "mosaic", grid or tuple(found.tag["grid"])
-        stored = _from_image(path, entry, layout, grid)
+        stored = _from_image(path, entry, layout, grid, frames)
     elif layout is not None:
         raise FormatError(f"{path} holds an array of shape {entry.shape}; only one image has a --layout.")
     else:
@@ -140,26 +147,13 @@ def _from_file(path: Path, layout: str | None, grid: Grid | None, key: str | Non
     return stored
 
 
-def _from_image(path: Path, entry: Entry, layout: str | None, grid: Grid | None) -> Stored:
-    given = layout is not None and grid is not None
-    quilt = _QUILT.search(path.stem)
-    if quilt and layout in (None, "quilt"):
-        layout, grid = "quilt", grid or (int(quilt[2]), int(quilt[1]))
-    elif layout is None and re.search("eslf|rectified", path.stem, re.IGNORECASE):
-        layout = "lenslet"
+def _from_image(
+    path: Path, entry: Entry, layout: str | None, grid: Grid | None, frames: Calibration
+) -> Stored:
     image = np.atleast_3d(files.load(path, entry))
     with naming(path):
-        found = infer_layout(image, layout, grid)
-    rows, cols = found.grid
-    what = (
-        f"lenslets of {rows}x{cols} pixels"
-        if found.kind == "lenslet"
-        else f"a {found.kind} of {rows}x{cols} tiles"
-    )
-    source = "as given" if given else "as its name says" if quilt else "as inferred from its pixels"
-    text = f"The image holds {what}, {source}."
-    note = Note("found", text) if given or quilt else Note("guessed", text, "layout")
-    return Stored(path, found.split(image), found.kind, notes=[note])
+        views, found, notes = cut_views(path, image, layout, grid, frames)
+    return Stored(path, views, found.kind, notes=notes, lattice=found.lattice)
 
 
 def _from_array(path: Path, entry: Entry) -> Stored:

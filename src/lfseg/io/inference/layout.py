@@ -3,63 +3,90 @@
 import itertools
 import math
 import operator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from lfseg.core.errors import FormatError, InputError
 from lfseg.core.limits import MAX_VIEWS
-from lfseg.io.inference.periods import (
-    SMALLEST_VIEW,
-    aperture_pitch,
-    has_lattice,
-    lenslet_pitches,
-    sample_lines,
-    shift_gain,
-    tile_counts,
-)
+from lfseg.io.inference.periods import SMALLEST_VIEW, sample_lines, shift_gain, tile_counts
 from lfseg.io.inference.trials import Layout, Trials, has_aperture, refines
+from lfseg.io.lenslets.lattice import Lattice, find_lattices
 
 LAYOUTS = ("lenslet", "mosaic", "quilt")
 _USUAL_COUNTS = range(1, 18)
 _PROMISING = 0.3  # shift gain
 _GUESSES = 3  # of the finest, and as many of the best
 _LONGEST = 5  # the ratio of a view's sides
+_FEWEST = 0.6  # lenslets along a side, for each pixel across one; fewer are the round views of a mosaic
+_APPARENT = 0.1  # how far the period of spots that are out of focus may be from the pitch
 _CLOSE = 0.9  # of the best layout's merit
 
 
 def infer_layout(image: np.ndarray, kind: str | None = None, grid: Any = None) -> Layout:
     """The layout of an image, as far as `kind` and `grid` do not give it.
 
-    What repeats along each axis proposes layouts, and the one whose views show the best parallax is taken.
+    Lenslets with dark gaps speak for themselves. Otherwise what repeats proposes layouts, and the one whose
+    views show the best parallax is taken.
     """
     if kind not in (None, *LAYOUTS):
         raise InputError(f"The layout is one of {', '.join(LAYOUTS)}, not {kind!r}.")
     if grid is not None:
         grid = _checked_grid(grid, image.shape)
-        if kind is not None:
+        if kind in ("mosaic", "quilt"):
             return Layout(kind, grid)
+    lenslets = []
+    for lattice in find_lattices(image) if kind in (None, "lenslet") else ():
+        for layout in lenslet_layouts(image, lattice):
+            if layout.grid == grid or (grid is None and (kind or _are_many(image, layout))):
+                if lattice.has_gaps or (_is_whole(layout) and has_aperture(image, layout)):
+                    return layout
+                lenslets.append(layout)
     trials = Trials(image)
-    if grid is not None:
-        trials.add([Layout("mosaic", grid), Layout("lenslet", grid)])
-    elif (aperture := _aperture(image, kind)) is not None:
-        return aperture
-    else:
+    if grid is None:
+        trials.add(lenslets)
         _search(trials, kind)
+    elif kind is None:
+        trials.add([Layout("mosaic", grid), Layout.of_whole_lenslets(image, grid)])
+    else:
+        return Layout.of_whole_lenslets(image, grid)
     if not (ranked := trials.ranked()):
-        raise FormatError(_refusal(image, kind, grid))
+        raise FormatError(_refusal(kind, grid))
+    ranked = [ranked[0], *(each for each in ranked if each.layout[:2] != ranked[0].layout[:2])]
     if len(ranked) > 1 and ranked[1].merit > _CLOSE * ranked[0].merit:
-        rivals = (f"--layout {name} --grid {rows}x{cols}" for (name, (rows, cols)), *_ in ranked[:2])
+        rivals = (f"--layout {name} --grid {rows}x{cols}" for (name, (rows, cols), _), *_ in ranked[:2])
         raise FormatError(f"The pixels fit more than one layout. Say which, such as {' or '.join(rivals)}.")
-    return Layout(kind or ranked[0].layout.kind, ranked[0].layout.grid)
+    return ranked[0].layout._replace(kind=kind or ranked[0].layout.kind)
+
+
+def lenslet_layouts(image: np.ndarray, lattice: Lattice) -> Iterator[Layout]:
+    """The ways in which a lattice may cut an image, the likeliest first."""
+    if lattice.is_whole(image.shape):
+        yield Layout.of_whole_lenslets(image, lattice.grid, lattice.has_gaps)
+    elif lattice.is_regular:
+        common = math.gcd(*image.shape[:2])
+        for pitch in () if lattice.has_gaps else range(1, common + 1):
+            if common % pitch == 0 and abs(pitch / lattice.pitch[0] - 1) < _APPARENT:
+                yield Layout.of_whole_lenslets(image, (pitch, pitch))
+        yield Layout("lenslet", lattice.grid, lattice)
+
+
+def _is_whole(layout: Layout) -> bool:
+    return layout.lattice is None or layout.lattice.start is not None
+
+
+def _are_many(image: np.ndarray, layout: Layout) -> bool:
+    counts = np.floor_divide(image.shape[:2], layout.grid)
+    return bool(counts.min() >= max(SMALLEST_VIEW, _FEWEST * max(layout.grid))) and math.prod(layout.grid) > 1
 
 
 def _search(trials: Trials, kind: str | None) -> None:
     """Try what the axes propose, then guesses, then the best one's kin, until a layout is beyond doubt."""
     image = trials.image
     kinds = ["lenslet", "mosaic"] if kind is None else [_cut_as(kind)]
-    for each in kinds:
-        trials.add(_ordered(image, each, _proposals(image, each)))
+    if "mosaic" in kinds:
+        trials.add(_ordered(image, "mosaic", _proposals(image)))
     grids = _usual_grids(image)
     if (sure := trials.sure()) is not None:
         kinds = [_cut_as(sure.kind)]
@@ -86,21 +113,9 @@ def _checked_grid(grid: Any, shape: tuple[int, ...]) -> tuple[int, int]:
     return rows, cols
 
 
-def _aperture(image: np.ndarray, kind: str | None) -> Layout | None:
-    """The lenslets that a round aperture shows, if there are any."""
-    if kind not in (None, "lenslet"):
-        return None
-    rows, cols = (aperture_pitch(sample_lines(image, axis)) for axis in (0, 1))
-    layout = Layout("lenslet", (rows, cols))
-    return layout if has_aperture(image, layout) else None
-
-
-def _proposals(image: np.ndarray, kind: str) -> set[tuple[int, int]]:
-    """The grids that the two axes suggest."""
-    down, across = (
-        lenslet_pitches(lines) or {1} if kind == "lenslet" else tile_counts(lines) | {1}
-        for lines in (sample_lines(image, axis) for axis in (0, 1))
-    )
+def _proposals(image: np.ndarray) -> set[tuple[int, int]]:
+    """The grids of tiles that the two axes suggest."""
+    down, across = (tile_counts(sample_lines(image, axis)) | {1} for axis in (0, 1))
     guessed = down | across if {1} in (down, across) else set()
     squares = {(n, n) for n in guessed if image.shape[0] % n == image.shape[1] % n == 0}
     return {*itertools.product(down, across), *squares}
@@ -128,21 +143,15 @@ def _ordered(image: np.ndarray, kind: str, grids: set[tuple[int, int]]) -> list[
         narrowest = max(SMALLEST_VIEW, size.max() / _LONGEST)
         # Lenslets look like small tiles too, but a light field has more pixels in a view than it has views.
         if 1 < math.prod(grid) <= min(MAX_VIEWS, size.prod()) and size.min() >= narrowest:
-            layouts.append(Layout(kind, grid))
+            layouts.append(Layout(kind, grid, Lattice.whole(grid) if kind == "lenslet" else None))
     return layouts
 
 
-def _refusal(image: np.ndarray, kind: str | None, grid: tuple[int, int] | None) -> str:
+def _refusal(kind: str | None, grid: tuple[int, int] | None) -> str:
     kinds = f"{', '.join(LAYOUTS[:-1])} or {LAYOUTS[-1]}"
     if grid is not None:
         return (
             f"The pixels do not show how the image holds {grid[0]}x{grid[1]} views. Give --layout: {kinds}."
-        )
-    if kind in (None, "lenslet") and has_lattice(image):
-        return (
-            "The image looks like an undecoded sensor image: its microlenses do not line up with the pixels. "
-            "Decode it with the camera's calibration, using LFToolbox, PlenoptiCam or Lytro Power Tools, "
-            "and open the result."
         )
     if kind is not None:
         return f"The pixels do not show the grid of this {kind} image. Give --grid ROWSxCOLS."

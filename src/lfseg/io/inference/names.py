@@ -12,6 +12,8 @@ from lfseg.core.errors import FormatError
 
 _NUMBER = re.compile(r"(?:(?<![^_ ])-)?[0-9]+")
 _GANTRY_POSITION = re.compile(r"(_-?[0-9]+\.[0-9]+){2}_?$")
+#: What the frames that calibrate a lenslet image are called.
+FRAME_NAMES = {"white": r"white|radiometr|flat|calib", "dark": r"dark|black|bias"}
 _COMPANION = re.compile(
     r"depth|disparit|mask|label|segment|semantic|instance|object_?id|preview|thumb|scribble|confidence"
     r"|(?<![a-z])(disp|gt|seg|ids?|normals?|flow|alpha|weights?|conf|occ|epi|vis)(?![a-z])",

@@ -7,7 +7,9 @@ import numpy as np
 
 from lfseg.geometry.survey import Survey
 from lfseg.io.inference.order import CONVINCING, readings
-from lfseg.io.inference.periods import has_lattice
+from lfseg.io.inference.periods import lenslet_start, sample_lines, tile_starts
+from lfseg.io.lenslets.lattice import Lattice
+from lfseg.io.lenslets.resampling import resample
 from lfseg.lightfield import LightField
 
 _PLAUSIBLE = 0.15  # the least quality of a layout
@@ -22,6 +24,8 @@ _EVEN = 0.3  # the least spacing of lenslet views, of the greatest
 _QUILT_MARGIN = 0.1  # of agreement
 _OFF_PHOTO = 0.2  # pixels by which a track must differ from any that a plain photo could give
 _ENOUGH = 0.15  # the share of the tracks that must, of those that move
+_GAP = 1.5  # the ratio of brightness between the middle of an aperture and its corners
+_DARK = 0.25  # of the brightest view
 _STILL = 0.05  # pixels
 
 
@@ -30,19 +34,32 @@ class Layout(NamedTuple):
 
     kind: str
     grid: tuple[int, int]
+    #: Where the lenslets lie. Without it they are whole, and start at the corner.
+    lattice: Lattice | None = None
+
+    @classmethod
+    def of_whole_lenslets(cls, image: np.ndarray, grid: tuple[int, int], has_gaps: bool = False) -> "Layout":
+        """Lenslets of whole pixels, starting where the image shows them to."""
+        top, left = (lenslet_start(sample_lines(image, axis), grid[axis]) for axis in (0, 1))
+        return cls("lenslet", grid, Lattice.whole(grid, (top, left))._replace(has_gaps=has_gaps))
 
     def split(self, image: np.ndarray) -> np.ndarray:
         """The views in an ``(H, W)`` or ``(H, W, C)`` image. A quilt gives one row, from its bottom left."""
+        if self.lattice is not None:
+            if (start := self.lattice.start) is None:
+                return resample(image, self.lattice)
+            image = image[start[0] :, start[1] :]
         rows, cols = self.grid
         height, width = image.shape[0] // rows, image.shape[1] // cols
         rest = image.shape[2:]
         if self.kind == "lenslet":
             cells = image[: height * rows, : width * cols].reshape(height, rows, width, cols, *rest)
             return np.moveaxis(cells, (1, 3), (0, 1))
-        # What is left over lies at the top of a quilt, which is filled from the bottom.
-        top = image.shape[0] - height * rows if self.kind == "quilt" else 0
-        tiles = image[top : top + height * rows, : width * cols].reshape(rows, height, cols, width, *rest)
-        tiles = tiles.swapaxes(1, 2)
+        for axis, (count, side) in enumerate(((rows, height), (cols, width))):
+            if image.shape[axis] % count:  # a quilt is filled from the bottom
+                starts = tile_starts(sample_lines(image, axis), count, self.kind == "quilt" and axis == 0)
+                image = image.take((starts[:, None] + np.arange(side)).ravel(), axis)
+        tiles = image.reshape(rows, height, cols, width, *rest).swapaxes(1, 2)
         return tiles[::-1].reshape(1, -1, height, width, *rest) if self.kind == "quilt" else tiles
 
 
@@ -116,23 +133,25 @@ def _judged(layout: Layout, survey: Survey, agreement: float) -> _Trial:
     return _Trial(layout, quality, quality * exactness**2 * (1 - 1 / math.prod(layout.grid)))
 
 
+def _brightness(image: np.ndarray, layout: Layout) -> np.ndarray:
+    """``(rows, cols)``: how far each view lies above the image's black."""
+    views = layout.split(np.atleast_3d(image))
+    stride = max(min(views.shape[2:4]) // 32, 1)
+    sample = np.nan_to_num(views[:, :, ::stride, ::stride, :3].astype(np.float32))
+    return np.sqrt(sample - sample.min()).mean((2, 3, 4)) ** 2
+
+
 def has_aperture(image: np.ndarray, layout: Layout) -> bool:
     """Whether the corner views are black, or blown out as where the image was divided by a flat field."""
     rows, cols = layout.grid
     if min(rows, cols) < 5:
         return False
-    views = layout.split(np.atleast_3d(image))
-    stride = max(min(views.shape[2:4]) // 32, 1)
-    means = views[:, :, ::stride, ::stride, :3].mean((2, 3, 4))
+    means = _brightness(image, layout)
     corners, middle = means[:: rows - 1, :: cols - 1], means[rows // 2, cols // 2]
-    return bool(2 * corners.max() < middle or corners.min() > 2 * middle)
+    return bool(_GAP * corners.max() < middle or corners.min() > _GAP * middle)
 
 
 def _as_lenslets(image: np.ndarray, layout: Layout) -> _Trial:
-    if has_aperture(image, layout):
-        return _Trial(layout, 1.0, math.inf)
-    if np.atleast_3d(image).shape[2] == 1 and has_lattice(image, besides=layout.grid):
-        return _Trial(layout)
     # Any photo splits into views that shift by one pixel over the grid, or by less if it is blocky.
     survey = _survey(image, layout)
     tracks = survey.tracks
@@ -157,6 +176,9 @@ def _as_lenslets(image: np.ndarray, layout: Layout) -> _Trial:
 
 
 def _as_tiles(image: np.ndarray, layout: Layout) -> _Trial:
+    brightness = _brightness(image, layout)
+    if np.median(brightness) < _DARK * brightness.max():  # most tiles do not show what the brightest does
+        return _Trial(layout)
     survey = _survey(image, layout)
     as_mosaic = readings(survey.places, layout.grid)[0].agreement
     as_quilt = readings(survey.places[::-1], (1, math.prod(layout.grid)))[0].agreement

@@ -15,23 +15,29 @@ _EPI_WIDTH = 36
 _GAP = 3
 _TIP = (
     "Move the pointer here to move the camera. If the order is right, near things glide against it,\n"
-    "and the streaks in the EPIs below and beside the view are straight and unbroken."
+    "and the streaks in the EPIs below and beside the view are straight and unbroken.\n"
+    "In two corners of a lenslet image, a red dot should lie in the middle of each lenslet."
 )
 
 
 class Preview(QWidget):
-    """One view, with its horizontal EPI below it and its vertical EPI beside it."""
+    """One view, with its horizontal EPI below it and its vertical EPI beside it. Left of it, any lenslets."""
 
     def __init__(self) -> None:
         super().__init__()
         self._field: LightField | None = None
         self.images: list[QImage] = []
+        self.lattice: QImage | None = None
         self.setMinimumHeight(_HEIGHT)
         self.setMouseTracking(True)
         self.setToolTip(_TIP)
 
-    def show_field(self, field: LightField | None, view: View | None = None) -> None:
-        self._field, self.images = field, []
+    def show_field(self, field: LightField | None, lattice: np.ndarray | None = None) -> None:
+        self._field, self.lattice = field, None if lattice is None else to_qimage(lattice)
+        self._show_view(None)
+
+    def _show_view(self, view: View | None) -> None:
+        field, self.images = self._field, []
         if field is not None:
             view, (height, width) = view or field.centre, field.size
             ray = (*view, height // 2, width // 2)
@@ -44,20 +50,23 @@ class Preview(QWidget):
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         if self._field is not None:
-            self.show_field(self._field, cell_at(self, event, self._field.grid))
+            self._show_view(cell_at(self, event, self._field.grid))
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
         if not self.images:
             return
         view, across, down = self.images
         edge = _GAP + _EPI_WIDTH
+        left = 0 if self.lattice is None else self.height() // 2 + _GAP
         size = view.size().scaled(
-            self.width() - edge, self.height() - edge, Qt.AspectRatioMode.KeepAspectRatio
+            self.width() - left - edge, self.height() - edge, Qt.AspectRatioMode.KeepAspectRatio
         )
         width, height = size.width(), size.height()
         painter = QPainter(self)
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-        painter.translate((self.width() - width - edge) // 2, 0)
+        painter.translate((self.width() + left - width - edge) // 2, 0)
+        if self.lattice is not None:
+            painter.drawImage(QRectF(-left, 0, left - _GAP, self.height()), self.lattice)
         painter.drawImage(QRectF(0, 0, width, height), view)
         painter.drawImage(QRectF(0, height + _GAP, width, _EPI_WIDTH), across)
         painter.drawImage(QRectF(width + _GAP, 0, _EPI_WIDTH, height), down)

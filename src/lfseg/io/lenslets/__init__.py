@@ -1,0 +1,1 @@
+"""Images of microlenses: finding their lattice, and resampling them to views."""

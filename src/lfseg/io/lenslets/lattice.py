@@ -1,0 +1,184 @@
+"""The lattice of lenslets in an image, from the two waves that stand out of its spectrum.
+
+Round apertures put those waves in the brightness. Lenslets that fill their cells put them in the steps
+between pixels, since the picture jumps at each seam.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy import fft, ndimage
+
+WIDEST = 64  # pixels in a lenslet
+_SEARCHED = 1024  # the side of the middle of the image, in which the waves are looked for
+_AROUND = 15  # the side of the patch of the spectrum that a wave must stand out of
+_PROMINENT = 4.5  # times the mean amplitude in that patch
+_FUNDAMENTAL = 0.4  # the least amplitude of a fundamental wave, of the strongest wave's
+_APERTURES = 0.06  # the least share of the fine contrast that each wave of round apertures has
+_DRIFT = 0.5  # pixels, from the middle of the image to its side; a lattice that drifts less is a whole one
+
+
+class Lattice(NamedTuple):
+    """The middle of lenslet ``(i, j)`` is at ``origin + i * down + j * across``, as ``(y, x)`` in pixels."""
+
+    origin: tuple[float, float]
+    down: tuple[float, float]
+    across: tuple[float, float]
+    #: Whether dark gaps part the lenslets, which is evidence enough that they are there.
+    has_gaps: bool = False
+
+    @classmethod
+    def whole(cls, grid: tuple[int, int], start: tuple[int, int] = (0, 0)) -> "Lattice":
+        """Lenslets of a whole number of pixels, the first of which has its corner at `start`."""
+        return cls((start[0] + (grid[0] - 1) / 2, start[1] + (grid[1] - 1) / 2), (grid[0], 0), (0, grid[1]))
+
+    @property
+    def start(self) -> tuple[int, int] | None:
+        """That corner, if this is such a lattice, and so the image is rectified."""
+        top, left = (round(at - (side - 1) / 2) for at, side in zip(self.origin, self.grid, strict=True))
+        return (top, left) if self[:3] == self.whole(self.grid, (top, left))[:3] else None
+
+    @property
+    def basis(self) -> np.ndarray:
+        return np.array([self.down, self.across])
+
+    @property
+    def pitch(self) -> tuple[float, float]:
+        return math.hypot(*self.down), math.hypot(*self.across)
+
+    @property
+    def skew(self) -> float:
+        """The cosine between the two steps: 0 on a square lattice, and a half on a hexagonal one."""
+        return abs(float(np.dot(self.down, self.across))) / math.prod(self.pitch)
+
+    @property
+    def is_hexagonal(self) -> bool:
+        return self.skew > 0.25
+
+    @property
+    def is_regular(self) -> bool:
+        """Whether it is square or hexagonal, as arrays of lenses are made."""
+        return abs(self.skew - 0.5 * self.is_hexagonal) < 0.05 and min(self.pitch) > 0.95 * max(self.pitch)
+
+    @property
+    def grid(self) -> tuple[int, int]:
+        """The rows and columns of views: one for each pixel under a lenslet."""
+        return round(self.pitch[0]), round(self.pitch[1])
+
+    def is_whole(self, shape: tuple[int, ...]) -> bool:
+        """Whether the lenslets of an image of this shape line up with its pixels."""
+        counts = np.divide(shape[:2], self.pitch)[:, None]
+        return bool((np.abs(self.basis - np.diag(self.grid)) * counts / 2 < _DRIFT).all())
+
+    def places(self, y: np.ndarray, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """``(i, j)``, with fractions, of the pixels in these rows and columns."""
+        (a, b), (c, d) = self.down, self.across
+        y, x = ((at - middle) / (a * d - b * c) for at, middle in zip((y, x), self.origin, strict=True))
+        return np.float32(d * y)[:, None] - np.float32(c * x), np.float32(a * x) - np.float32(b * y)[:, None]
+
+    def middles(self, i: np.ndarray, j: np.ndarray) -> np.ndarray:
+        """``(..., 2)``: where these lenslets lie."""
+        return self.origin + i[..., None] * np.array(self.down) + j[..., None] * np.array(self.across)
+
+
+def to_grey(image: np.ndarray) -> np.ndarray:
+    """The sum of an image's first three channels, as finite float32."""
+    image = np.atleast_3d(image)
+    grey = image[..., 0].astype(np.float32)
+    for channel in range(1, 3 if image.shape[2] > 2 else 1):
+        grey += image[..., channel]
+    return np.nan_to_num(grey, copy=False, posinf=0, neginf=0) if image.dtype.kind == "f" else grey
+
+
+def middle_of(image: np.ndarray, side: int = _SEARCHED) -> tuple[slice, ...]:
+    """The slices that cut a square from the middle of an image."""
+    return tuple(slice(max(length - side, 0) // 2, (length + side) // 2) for length in image.shape[:2])
+
+
+def find_lattices(image: np.ndarray) -> Iterator[Lattice]:
+    """The lattice that the brightness of an image shows, if any, and then that of its seams."""
+    if min(image.shape[:2]) <= 2 * _AROUND:
+        return
+    grey = to_grey(image)
+    grey -= np.percentile(grey[::7, ::7], 0.1)
+    np.maximum(grey, 0, out=grey)
+    # The logarithm lets the dim lenslets of a fluorescence image count beside a few bright ones.
+    grey = np.log(grey + (grey.mean() / 10 or 1), out=grey)
+    if found := _lattice(grey, 0):
+        yield found._replace(has_gaps=found.is_regular and _share(grey, found) > _APERTURES)
+    smoothness = np.abs(grey[1:, :-1] - grey[:-1, :-1])
+    smoothness += np.abs(grey[:-1, 1:] - grey[:-1, :-1])
+    if found := _lattice(np.negative(smoothness, out=smoothness), 0.5):
+        yield found
+
+
+def _share(sign: np.ndarray, lattice: Lattice) -> float:
+    """How much of the variance within lenslets the weaker of the two waves explains."""
+    part = middle_of(sign)
+    fine = sign[part] - ndimage.uniform_filter(sign[part], lattice.grid)
+    places = lattice.places(*(np.arange(side)[cut] for side, cut in zip(sign.shape, part, strict=True)))
+    return float(min(2 * np.mean(fine * np.cos(math.tau * each)) ** 2 for each in places) / (fine.var() or 1))
+
+
+def _lattice(sign: np.ndarray, shift: float) -> Lattice | None:
+    """The lattice at whose lenslets `sign` is highest. Its first value lies at ``(shift, shift)``."""
+    rough = _fundamentals(sign)
+    if len(rough) == 1 and not rough[0].all():  # one row or column of views
+        return Lattice.whole(tuple(round(1 / abs(each)) if each else 1 for each in rough[0]))
+    if len(rough) < 2:
+        return None
+    waves, phases = zip(*(_sharpened(sign, wave) for wave in rough), strict=True)
+    (a, b), (c, d) = waves
+    basis = np.array([[d, -c], [-b, a]]) / (a * d - b * c)
+    origin = (np.array(sign.shape) - 1) / 2 + shift - np.array(phases) / math.tau @ basis
+    # Of the shortest steps, take the nearest to each axis.
+    steps = np.array([basis[0], basis[1], min(basis[0] + basis[1], basis[0] - basis[1], key=np.linalg.norm)])
+    steps = np.concatenate([steps, -steps])
+    lengths = np.hypot(*steps.T)
+    down, across = (steps[np.argmax(steps[:, axis] / lengths)] for axis in (0, 1))
+    if np.array_equal(down, across):
+        return None
+    # Rounding hides the last bits, which differ between processors.
+    return Lattice(*(tuple(each.tolist()) for each in (origin.round(2), down.round(5), across.round(5))))
+
+
+def _fundamentals(sign: np.ndarray) -> list[np.ndarray]:
+    """The longest of the strong waves, and the longest that crosses it, in cycles for each pixel."""
+    middle = sign[middle_of(sign)]
+    down, across = (np.hanning(side).astype(np.float32) for side in middle.shape)
+    amplitude = np.abs(fft.fft2((middle - middle.mean()) * down[:, None] * across))
+    peaks = amplitude == ndimage.maximum_filter(amplitude, 5, mode="wrap")
+    # Straight edges put ridges into the spectrum, so a peak must stand out along each axis too.
+    for patch in (_AROUND, (1, 3 * _AROUND), (3 * _AROUND, 1)):
+        least = _PROMINENT if patch == _AROUND else _PROMINENT / 1.5
+        peaks &= amplitude > least * ndimage.uniform_filter(amplitude, patch, mode="wrap")
+    waves = np.column_stack(
+        [fft.fftfreq(n)[at] for n, at in zip(middle.shape, np.nonzero(peaks), strict=True)]
+    )
+    amplitude, found = amplitude[peaks], []
+    left = np.hypot(*waves.T) > 1 / WIDEST
+    while len(found) < 2 and left.any():
+        strong = waves[left & (amplitude >= _FUNDAMENTAL * amplitude[left].max())]
+        found.append(wave := strong[np.hypot(*strong.T).argmin()])
+        left &= np.abs(waves @ wave) < 0.7 * np.hypot(*waves.T) * np.hypot(*wave)
+    return found
+
+
+def _sharpened(sign: np.ndarray, wave: np.ndarray) -> tuple[np.ndarray, float]:
+    """The wave near this one that fits the whole image best, and its phase in the middle of the image."""
+    places = [np.arange(side) - (side - 1) / 2 for side in sign.shape]
+    tries = np.linspace(-1, 1, 13)
+    reach = 0.75 / np.minimum(sign.shape, _SEARCHED)
+    mean = sign[::7, ::7].mean()
+    for _ in range(4):
+        down, across = (
+            np.exp(-1j * math.tau * np.outer(at, middle + each * tries)) * np.hanning(len(at))[:, None] ** 0.5
+            for at, middle, each in zip(places, wave, reach, strict=True)
+        )
+        along = (sign @ across.astype(np.complex64).view(np.float32)).view(np.complex64)
+        sums = down.T @ (along - mean * across.sum(0))
+        best = np.unravel_index(np.abs(sums).argmax(), sums.shape)
+        wave, reach = wave + reach * tries[list(best)], reach / 6
+    return wave, float(np.angle(sums[best]))

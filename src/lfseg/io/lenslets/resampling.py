@@ -1,0 +1,203 @@
+"""From a raw lenslet image to views: one for each pixel under a lenslet, evened out by a white frame."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import ndimage
+
+from lfseg.core.kernels import bare_kernel
+from lfseg.core.threads import bands, thread_map
+from lfseg.io.lenslets.lattice import Lattice, middle_of, to_grey
+
+_LIT = 0.4  # of the way from the darkest view to the brightest; a view under it is outside the aperture
+_PHASES = 4  # for each pixel: how finely the mean lenslet is resolved
+_BAND = 256
+
+
+class _Sites(NamedTuple):
+    """Where the samples lie, in pixels."""
+
+    #: ``(H, W, 2)``: the middle of each lenslet.
+    middles: np.ndarray
+    #: ``(rows, cols, 2)``: each view's place under a lenslet.
+    offsets: np.ndarray
+    #: ``(3, 2)``: the steps to the neighbouring lenslets over their squared lengths. A cell ends at a half.
+    walls: np.ndarray
+
+
+def resample(
+    image: np.ndarray, lattice: Lattice, white: np.ndarray | None = None, dark: np.ndarray | None = None
+) -> np.ndarray:
+    """The views ``(rows, cols, H, W, C)`` in the image's dtype. Those outside the aperture are black.
+
+    Their pixels are square, and their axes are the lattice's. Without `white`, the mean lenslet stands in.
+    """
+    image = np.atleast_3d(image)
+    if lattice.is_hexagonal and abs(lattice.down[1]) < abs(lattice.across[0]):  # its straight lines run down
+        turned = Lattice(lattice.origin[::-1], lattice.across[::-1], lattice.down[::-1], lattice.has_gaps)
+        frames = (None if each is None else each.swapaxes(0, 1) for each in (white, dark))
+        return resample(image.swapaxes(0, 1), turned, *frames).transpose(1, 0, 3, 2, 4)
+    sites, columns = _sites(lattice, image.shape)
+    is_mosaic = image.shape[2] == 1 and has_colour_filter(image)
+
+    def plane(frame: np.ndarray, channel: int) -> np.ndarray:
+        values = _channel(frame, channel)
+        values -= 0 if dark is None else _channel(dark, channel)
+        return _without_colour_filter(values) if is_mosaic else values
+
+    light = plane(white, 0) if white is not None else None
+    if light is None:
+        light = _mean_lenslets(plane(to_grey(image) / min(image.shape[2], 3), 0), lattice)
+    lit, peak = _aperture(light, sites, lattice)
+    views = np.zeros(
+        (*sites.offsets.shape[:2], *columns.shape, image.shape[2]), image.dtype.newbyteorder("=")
+    )
+    for channel in range(image.shape[2]):
+        if channel and white is not None and np.atleast_3d(white).shape[2] > channel:
+            peak = _aperture(light := plane(white, channel), sites, lattice)[1]
+        _fill(views[..., channel], plane(image, channel) * np.float32(peak), light, sites, columns, lit)
+    return views
+
+
+def has_colour_filter(image: np.ndarray) -> bool:
+    """Whether a grey image lies under a Bayer filter, which puts waves of two pixels into it."""
+    middle = to_grey(image[middle_of(image, 512)])
+    rows, cols = (side // 32 for side in middle.shape)
+    blocks = middle[: 32 * rows, : 32 * cols].reshape(rows, 32, cols, 32)
+    spectrum = np.abs(np.fft.rfft2(blocks, axes=(1, 3))).sum((0, 2))
+    return bool(max(spectrum[16, 16] - 2 * spectrum[14, 14], spectrum[16, 0] - 3 * spectrum[14, 0]) > 0)
+
+
+def _without_colour_filter(values: np.ndarray) -> np.ndarray:
+    for axis in (0, 1):
+        values = ndimage.correlate1d(values, [0.25, 0.5, 0.25], axis, mode="mirror")
+    return values
+
+
+def _channel(frame: np.ndarray, channel: int) -> np.ndarray:
+    frame = np.atleast_3d(frame)
+    return frame[..., channel if channel < frame.shape[2] else 0].astype(np.float32, order="C")
+
+
+def _sites(lattice: Lattice, shape: tuple[int, ...]) -> tuple[_Sites, np.ndarray]:
+    """The largest block of whole lenslets, and for each pixel of a view its column in it, with a fraction."""
+    down, across = lattice.basis
+    lean = float((down * across).sum() / (across * across).sum()) * lattice.is_hexagonal
+    upright = down - lean * across
+    reach = np.ceil(0.6 * np.divide(shape[:2], np.hypot(*np.array([upright, across]).T)) + 2).astype(int)
+    first = [each.item() for each in lattice.places(*(np.array([side / 2]) for side in shape[:2]))]
+    i, j = np.mgrid[-reach[0] : reach[0], -reach[1] : reach[1]]
+    back = np.round(i * round(2 * lean) / 2 + 0.25)  # keeps the rows of a hexagonal lattice under each other
+    middles = lattice.middles(i + round(first[0]), j - back + round(first[1]))
+    margin = np.array(lattice.pitch) / 2 - 1
+    block = _largest_block(((middles >= margin) & (middles <= np.subtract(shape[:2], 1) - margin)).all(2))
+    middles, shifts = middles[block], (i * round(2 * lean) / 2 - back)[block][:, :1]
+
+    spacing = np.hypot(*upright) / np.hypot(*across) if lattice.is_hexagonal else 1
+    count = int((middles.shape[1] - 1 - np.ptp(shifts)) / spacing) + 1
+    columns = np.arange(count) * spacing + shifts.max() - shifts
+
+    rows, cols = lattice.grid if not lattice.is_hexagonal else (lattice.grid[1],) * 2
+    steps = [(np.arange(n) - (n - 1) / 2) / n for n in (rows, cols)]
+    offsets = steps[0][:, None, None] * upright / spacing + steps[1][:, None] * across
+    walls = np.array([down, across, down - round(2 * lean) * across])
+    return _Sites(np.ascontiguousarray(middles), offsets, walls / (walls**2).sum(1)[:, None]), columns
+
+
+def _largest_block(inside: np.ndarray) -> tuple[slice, slice]:
+    """Peel off the side that is most outside, until none is."""
+    top, bottom, left, right = 0, len(inside), 0, inside.shape[1]
+    while not (block := inside[top:bottom, left:right]).all():
+        worst = np.argmin([side.mean() for side in (block[0], block[-1], block[:, 0], block[:, -1])])
+        top, bottom, left, right = (
+            top + (worst == 0),
+            bottom - (worst == 1),
+            left + (worst == 2),
+            right - (worst == 3),
+        )
+    return slice(top, bottom), slice(left, right)
+
+
+def _mean_lenslets(grey: np.ndarray, lattice: Lattice) -> np.ndarray:
+    """A white frame made from the image: how bright each place under a lenslet is beside its mean."""
+    if not lattice.has_gaps:
+        return np.ones_like(grey)
+    count = _PHASES * lattice.grid[1]
+
+    def phases(y: np.ndarray, x: np.ndarray) -> np.ndarray:
+        i, j = (
+            (each * count + (count * 4096 + 0.5)).astype(np.int32) % count for each in lattice.places(y, x)
+        )
+        return i * count + j
+
+    y, x = (np.arange(side) for side in grey.shape)
+    part = middle_of(grey, 48 * lattice.grid[1])
+    at = phases(y[part[0]], x[part[1]]).ravel()
+    own, around = (
+        ndimage.gaussian_filter(
+            np.bincount(at, each.ravel(), count**2).reshape(count, count), 0.7, mode="wrap"
+        )
+        for each in (grey[part], ndimage.uniform_filter(grey[part], lattice.grid))
+    )
+    profile = np.float32(own / np.maximum(around, 1e-30))
+    return np.concatenate(
+        thread_map(lambda rows: profile.take(phases(y[slice(*rows)], x)), bands(len(y), _BAND))
+    )
+
+
+def _aperture(light: np.ndarray, sites: _Sites, lattice: Lattice) -> tuple[np.ndarray, float]:
+    """Which views the lens lights, and how bright the brightest is."""
+    few = sites._replace(middles=np.ascontiguousarray(sites.middles[middle_of(sites.middles, 12)]))
+    means, out = np.empty(sites.offsets.shape[:2]), np.empty(few.middles.shape[:2], np.float32)
+    ones = np.ones_like(light[:1])  # its one row stands for all
+    for row, col in np.ndindex(means.shape):
+        _sample(light, ones, few, row, col, out)
+        means[row, col] = out.mean()
+    darkest = means[means != 0].min(initial=means.max()) if lattice.has_gaps else 0
+    return means > darkest + _LIT * (means.max() - darkest), float(means.max())
+
+
+def _fill(
+    views: np.ndarray,
+    values: np.ndarray,
+    light: np.ndarray,
+    sites: _Sites,
+    columns: np.ndarray,
+    lit: np.ndarray,
+) -> None:
+    left = np.minimum(columns.astype(int), sites.middles.shape[1] - 2)
+    share, left = np.float32(columns - left), left + sites.middles.shape[1] * np.arange(len(left))[:, None]
+
+    def fill(view: tuple[int, int]) -> None:
+        out = np.empty(sites.middles.shape[:2], np.float32)
+        _sample(values, light, sites, *view, out)
+        if out.shape != columns.shape:
+            out = out.take(left) * (1 - share) + out.take(left + 1) * share
+        if views.dtype.kind in "iu":
+            out = np.clip(np.rint(out), np.iinfo(views.dtype).min, np.iinfo(views.dtype).max)
+        views[view] = out
+
+    thread_map(fill, map(tuple, np.argwhere(lit).tolist()))
+
+
+@bare_kernel
+def _sample(
+    values: np.ndarray, light: np.ndarray, sites: _Sites, row: int, col: int, out: np.ndarray
+) -> None:
+    """One view: `values` over `light`, each interpolated between the pixels of the same lenslet alone."""
+    middles, walls = sites.middles, sites.walls
+    height, width = values.shape
+    for i in range(out.shape[0]):
+        for j in range(out.shape[1]):
+            at_y = middles[i, j, 0] + sites.offsets[row, col, 0]
+            at_x = middles[i, j, 1] + sites.offsets[row, col, 1]
+            total = weight = 0.0
+            for y in range(max(int(at_y), 0), min(int(at_y + 2), height)):
+                for x in range(max(int(at_x), 0), min(int(at_x + 2), width)):
+                    dy, dx, share = y - middles[i, j, 0], x - middles[i, j, 1], 1.0
+                    for wall in range(3):
+                        share *= abs(dy * walls[wall, 0] + dx * walls[wall, 1]) <= 0.5
+                    share *= (1 - abs(y - at_y)) * (1 - abs(x - at_x))
+                    total += share * values[y, x]
+                    weight += share * light[min(y, len(light) - 1), x]
+            out[i, j] = total / weight if weight > 0 else 0
