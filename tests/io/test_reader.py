@@ -347,7 +347,7 @@ def test_what_is_no_light_field_is_refused_with_the_cause(tmp_path, scene):
     Image.fromarray(scene.views[0, 0]).save(tmp_path / "photo.png")
     causes = {"void": "empty", "camera": "Lytro raw.*LFToolbox", "gone": "does not exist", "two.npz": "--key"}
     causes |= {"notes.txt": "not a picture", "line.npy": "shape", "nan.npy": "NaN", "photo.png": "layout"}
-    causes |= {"spectral.npy": "shape", "cells.mat": "cell arrays"}
+    causes |= {"spectral.npy": "shape", "cells.mat": "differ in size"}
     for name, cause in (causes | dict.fromkeys(["a.pkl", "b.npy", "c.npy", "d.npz"], "pickle")).items():
         with pytest.raises(lfseg.LightFieldError, match=f"{name}.*{cause}"):
             lfseg.read(tmp_path / name)

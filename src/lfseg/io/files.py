@@ -7,7 +7,7 @@ import numpy as np
 
 from lfseg.core.errors import FormatError
 from lfseg.core.lazy import Array
-from lfseg.io.formats import hdf5, matlab, npy, pictures, zarr_store
+from lfseg.io.formats import hdf5, lytro, matlab, npy, pictures, zarr_store
 from lfseg.io.formats.base import Contents, Entry, Streamed, check_fits, decoding, is_large
 from lfseg.io.inference.names import is_companion, listed
 
@@ -19,8 +19,9 @@ _READERS = {
     ".hdf5": hdf5.contents,
     ".hdf": hdf5.contents,
 }
-ARRAY_SUFFIXES = (*_READERS, ".zarr")
-LYTRO_SUFFIXES = (".lfp", ".lfr")
+ARRAY_SUFFIXES = (*_READERS, ".zarr", ".mpo")
+LYTRO_SUFFIXES = lytro.SUFFIXES
+_READERS |= dict.fromkeys(LYTRO_SUFFIXES, lytro.contents)
 
 
 def existing(path: str | Path) -> Path:
@@ -37,11 +38,6 @@ def existing(path: str | Path) -> Path:
 def open_file(path: Path) -> Contents:
     """The arrays of numbers in a file or a Zarr store."""
     suffix = path.suffix.lower()
-    if suffix in LYTRO_SUFFIXES:
-        raise FormatError(
-            f"{path} is a Lytro raw file, which needs that camera's own calibration images. Decode it with "
-            "LFToolbox, PlenoptiCam or Lytro Power Tools, and open the .mat, the views or the ESLF image."
-        )
     if suffix in (".pkl", ".pickle"):
         raise FormatError(f"{path} is a pickle, which could run code, so lfseg never loads it. Save a .npy.")
     with decoding(path):

@@ -19,6 +19,9 @@ from lfseg.core.threads import bands, thread_map
 
 #: The key under which a file of ours says what it holds.
 TAG = "lfseg"
+AXES = ("row", "col", "y", "x", "channel")
+#: The number of that tag in TIFF and Exif.
+ORIENTATION = 0x0112
 _SMALLER = "Read a part of it with --central, --crop or --shrink."
 #: Of three grey views each. An array with more is a stack of colour views with their channels first.
 MOST_GREY_ROWS = 8
@@ -32,11 +35,30 @@ class Entry(NamedTuple):
     shape: tuple[int, ...]
     dtype: np.dtype
     open: Callable[[], Array]
+    #: What the file or its format says, if anything: the name of each axis, as in `AXES` or "view"; whether
+    #: the last channel is opacity or a weight; the value of white; and whether the values are linear light.
+    axes: tuple[str, ...] = ()
+    alpha: bool | None = None
+    white: float | None = None
+    linear: bool | None = None
 
     @classmethod
     def of(cls, array: Array) -> "Entry":
         """The entry of an array that is open already."""
         return cls(tuple(array.shape), np.dtype(array.dtype), lambda: array)
+
+    def upright(self, orientation: Any, first: int = 0) -> "Entry":
+        """Pictures, whose y is axis `first`, as viewers show them under an Exif or TIFF orientation tag."""
+        if orientation not in range(2, 9):
+            return self
+        axes = list(range(len(self.shape)))
+        if orientation > 4:
+            axes[first : first + 2] = first + 1, first
+        flips = [first] * (orientation in (3, 4, 7, 8)) + [first + 1] * (orientation in (2, 3, 6, 7))
+        return self._replace(
+            shape=tuple(self.shape[axis] for axis in axes),
+            open=lambda: np.ascontiguousarray(np.flip(np.transpose(self.open(), axes), flips)),
+        )
 
 
 class Contents(NamedTuple):
@@ -88,7 +110,9 @@ def decoding(path: Path) -> Iterator[None]:
     except Exception as error:
         if isinstance(error, OSError) and error.filename and error.strerror:
             raise FormatError(f"Cannot read {path}: {error.strerror}.") from error
-        raise FormatError(f"{path} is cut off or damaged ({error}).") from error
+        raise FormatError(
+            f"{path} is cut off or damaged, or coded in a way that lfseg cannot read ({error})."
+        ) from error
 
 
 @contextmanager

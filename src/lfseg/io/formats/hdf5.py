@@ -1,16 +1,61 @@
 """HDF5."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from lfseg.core.errors import FormatError
 from lfseg.core.lazy import Array
 from lfseg.core.progress import Progress
 from lfseg.io.formats.base import TAG, Contents, Entry, blocks
 
 
+@dataclass(frozen=True)
+class Dataset:
+    """An array in a file that is open only while a part of it is being read."""
+
+    path: Path
+    name: str
+    shape: tuple[int, ...]
+    dtype: np.dtype
+
+    def __getitem__(self, key: Any) -> Any:
+        import h5py
+
+        with opened(self.path) as file:
+            steps = file[self.name].id.get_create_plist()
+            for number, *_ in map(steps.get_filter, range(steps.get_nfilters())):
+                if not h5py.h5z.filter_avail(number):
+                    raise FormatError(
+                        f"{self.path} is compressed with HDF5 filter {number}, which is not installed. "
+                        "Save it with gzip, or in Python, import hdf5plugin first."
+                    )
+            return file[self.name][key]
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[Any]:
+    """The file, for reading. Through a Python file, another program's lock does not matter."""
+    import h5py
+
+    with path.open("rb") as handle:
+        try:
+            file = h5py.File(handle, "r")
+        except OSError as error:
+            if "already open" not in str(error):
+                raise
+            raise FormatError(f"{path} is open for writing in another program. Close it there.") from None
+        with file:
+            yield file
+
+
 def contents(path: Path) -> Contents:
-    """Every dataset that lies in the file itself. The file closes when the last of them is dropped."""
+    """Every dataset that lies in the file itself."""
     import h5py
 
     arrays = {}
@@ -21,11 +66,11 @@ def contents(path: Path) -> Contents:
             and item.shape is not None
             and not (item.external or item.is_virtual)
         ):
-            arrays[name] = Entry.of(item)
+            arrays[name] = Entry.of(Dataset(path.absolute(), name, item.shape, item.dtype))
 
-    file = h5py.File(path, "r")
-    file.visititems(visit)
-    return Contents(arrays, dict(file.attrs))
+    with opened(path) as file:
+        file.visititems(visit)
+        return Contents(arrays, dict(file.attrs))
 
 
 def write(path: Path, array: Array, tag: dict[str, Any], progress: Progress = None) -> None:

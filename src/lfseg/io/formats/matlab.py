@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from lfseg.core.errors import FormatError
+from lfseg.core.limits import check_size
 from lfseg.io.formats import hdf5
 from lfseg.io.formats.base import Contents, Entry, check_fits
 
@@ -18,26 +19,28 @@ _CLASSES = {"logical": "bool", "double": "float64", "single": "float32"} | {
 
 
 def contents(path: Path) -> Contents:
-    """Every numeric variable, and those inside structs as ``struct/field``."""
+    """Every numeric variable and cell of views, and those inside structs as ``struct/field``."""
     import h5py
 
-    if not h5py.is_hdf5(path):
-        return Contents(dict(_version_5(path)))
-
-    def turned(entry: Entry) -> np.ndarray:
-        check_fits(path, entry, _WHOLE)
-        return np.asarray(entry.open()).T
-
-    found = hdf5.contents(path)
-    arrays = {
-        name: Entry(entry.shape[::-1], entry.dtype, partial(turned, entry))
-        for name, entry in found.arrays.items()
-        if not name.startswith("#")
-    }
-    return Contents(arrays, found.attributes)
+    values = dict(_version_7(path) if h5py.is_hdf5(path) else _version_5(path))
+    arrays = {name: value for name, value in values.items() if isinstance(value, Entry)}
+    if "LF" in arrays:
+        arrays["LF"] = _as_decoded(arrays["LF"], values)
+    return Contents(arrays)
 
 
-def _version_5(path: Path) -> Iterator[tuple[str, Entry]]:
+def _as_decoded(views: Entry, values: dict[str, Any]) -> Entry:
+    """LFToolbox saves linear light and a weight. Its record says whether it has applied a gamma since."""
+    weighted = len(views.shape) == 5 and views.shape[4] == 4
+    recorded = any(name.startswith("DecodeOptions/") for name in values)
+    corrected = "colourcorrect" in str(values.get("DecodeOptions/OptionalTasks", "colourcorrect")).lower()
+    gamma = values.get("DecodeOptions/Gamma")
+    encoded = corrected and isinstance(gamma, Entry) and bool((np.asarray(gamma.open()) != 1).any())
+    decoded = recorded or (weighted and views.dtype == np.uint16)
+    return views._replace(alpha=weighted and decoded, linear=not encoded if decoded else None)
+
+
+def _version_5(path: Path) -> Iterator[tuple[str, Entry | str]]:
     from scipy.io import loadmat, whosmat
 
     def load(name: str, entry: Entry | None = None) -> Any:
@@ -45,22 +48,71 @@ def _version_5(path: Path) -> Iterator[tuple[str, Entry]]:
             check_fits(path, entry, _WHOLE)
         return loadmat(path, variable_names=[name], mat_dtype=True)[name]
 
-    variables = whosmat(path)
-    if variables and all(kind == "cell" for *_, kind in variables):
-        raise FormatError(f"{path} holds only cell arrays. Save the views as one numeric array.")
-    for name, shape, kind in variables:
+    def parts(name: str, value: Any) -> Iterator[tuple[str, Entry | str]]:
+        if not isinstance(value, np.ndarray):
+            return
+        if value.dtype.names and value.size == 1:
+            for field in value.dtype.names:
+                yield from parts(f"{name}/{field}", value[field].item())
+        elif value.dtype.kind == "U":
+            yield name, " ".join(value.flat)
+        elif value.dtype == object:
+            yield name, _cell(path, name, value.shape, [dict(parts("", item)).get("") for item in value.flat])
+        else:
+            yield name, Entry.of(value)
+
+    for name, shape, kind in whosmat(path):
         if kind in _CLASSES:
             entry = Entry(shape, np.dtype(_CLASSES[kind]), lambda: None)
             yield name, entry._replace(open=partial(load, name, entry))
-        elif kind == "struct":
-            yield from _fields(name, load(name))
+        elif kind in ("struct", "cell"):
+            yield from parts(name, load(name))
 
 
-def _fields(name: str, value: Any) -> Iterator[tuple[str, Entry]]:
-    if not isinstance(value, np.ndarray):
-        return
-    if value.dtype.names is None:
-        yield name, Entry.of(value)
-    elif value.size == 1:
-        for field in value.dtype.names:
-            yield from _fields(f"{name}/{field}", value[field].item())
+def _version_7(path: Path) -> Iterator[tuple[str, Entry | str]]:
+    import h5py
+
+    def load(entry: Entry) -> np.ndarray:
+        check_fits(path, entry, _WHOLE)
+        return np.asarray(entry.open()[...]).T
+
+    def value(file: Any, name: str) -> Entry | str:
+        item, entry = file[name], found[name]
+        if item.attrs.get("MATLAB_empty"):
+            return ""
+        if item.attrs.get("MATLAB_class") in (b"char", "char"):
+            return "".join(map(chr, load(entry).flat))
+        if h5py.check_ref_dtype(entry.dtype) and not name.startswith("#"):
+            check_size((item.size, 1, 1, 1))
+            # h5py would search the whole file for the name of each.
+            inner = [names.get(file[reference].id) for reference in item[...].T.flat]
+            return _cell(path, name, entry.shape[::-1], [each and value(file, each) for each in inner])
+        return Entry(entry.shape[::-1], entry.dtype, partial(load, entry))
+
+    found = hdf5.contents(path).arrays
+    with hdf5.opened(path) as file:
+        names = {file[name].id: name for name in found if name.startswith("#")}
+        yield from ((name, value(file, name)) for name in found if not name.startswith("#"))
+
+
+def _cell(path: Path, name: str, shape: tuple[int, ...], items: list[Entry | str | None]) -> Entry | str:
+    """A cell of pictures as views, which are black where it is empty; any other cell as its texts."""
+    views = {at: item for at, item in enumerate(items) if isinstance(item, Entry) and all(item.shape)}
+    kinds = {(view.shape, view.dtype) for view in views.values()}
+    if len(views) < 2 or len(shape) != 2 or any(len(size) > 3 or min(size[:2]) < 2 for size, _ in kinds):
+        return " ".join(item for item in items if isinstance(item, str))
+    size, dtype = min(kinds, key=str)
+
+    def load() -> np.ndarray:
+        if len(kinds) > 1:
+            raise FormatError(f"The views in the cell {name} of {path} differ in size or type.")
+        check_fits(path, entry, _WHOLE)
+        stack = np.zeros((len(items), *size), dtype)
+        for at, view in views.items():
+            stack[at] = view.open()
+        return stack.reshape(entry.shape)
+
+    axes = ("view",) if 1 in shape else ("row", "col")
+    grid = (len(items),) if 1 in shape else shape
+    entry = Entry((*grid, *size), dtype, load, axes=(*axes, *("y", "x", "channel")[: len(size)]))
+    return entry

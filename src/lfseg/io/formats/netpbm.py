@@ -27,7 +27,9 @@ def contents(path: Path) -> Contents:
     floats = kind in b"fF"
     stored = np.dtype(("<f4" if scale < 0 else ">f4") if floats else ">u2" if scale > 255 else "u1")
     if kind in b"23":
-        text = Entry(shape, stored.newbyteorder("="), lambda: _from_text(path, found.end(), text))
+        text = Entry(
+            shape, stored.newbyteorder("="), lambda: _from_text(path, found.end(), text), white=scale
+        )
         return Contents({"": text})
     spare = path.stat().st_size - found.end() - math.prod(shape) * stored.itemsize
     if spare < 0:
@@ -38,9 +40,8 @@ def contents(path: Path) -> Contents:
         values = np.fromfile(path, stored, math.prod(shape), offset=offset).reshape(shape)
         return np.ascontiguousarray(values[::-1] if floats else values, stored.newbyteorder("="))
 
-    return Contents(
-        {"": Entry(shape, stored.newbyteorder("="), load)}, read_note(sidecar(path)) if floats else {}
-    )
+    entry = Entry(shape, stored.newbyteorder("="), load, white=None if floats else scale)
+    return Contents({"": entry}, read_note(sidecar(path)) if floats else {})
 
 
 def _from_text(path: Path, offset: int, entry: Entry) -> np.ndarray:

@@ -9,7 +9,17 @@ import numpy as np
 from lfseg.core.errors import FormatError
 from lfseg.core.lazy import Array
 from lfseg.core.progress import Progress
-from lfseg.io.formats.base import MOST_GREY_ROWS, TAG, Contents, Entry, Streamed, blocks, check_fits, decoding
+from lfseg.io.formats.base import (
+    MOST_GREY_ROWS,
+    ORIENTATION,
+    TAG,
+    Contents,
+    Entry,
+    Streamed,
+    blocks,
+    check_fits,
+    decoding,
+)
 
 MAGIC = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _CODED = (0, 3, 5)  # photometric interpretations: white is zero, palette, CMYK
@@ -36,7 +46,17 @@ def contents(path: Path) -> Contents | None:
         planar = first.axes.endswith("SYX") and (len(shape) == 3 or not described)
         # tifffile and ImageJ also call the three columns of a small grey grid channels.
         planar |= first.axes[1:] in ("SYX", "CYX") and shape[1] == 3 and shape[0] > MOST_GREY_ROWS
-        paged = not planar and len(shape) > 3 and shape[2:] == page and len(first) == math.prod(shape[:2])
+        orientation = first.keyframe.tags.valueof(ORIENTATION, 1)
+        # tifffile calls any fourth channel opacity, so in deeper files, as microscopes write, values decide.
+        alpha = dtype == np.uint8 and page[2:] == (4,) and any(first.keyframe.extrasamples)
+        samples = planar or first.axes.endswith("S")
+        paged = (
+            orientation == 1
+            and not planar
+            and len(shape) > 3
+            and shape[2:] == page
+            and len(first) == math.prod(shape[:2])
+        )
     shape = (*shape[:-3], *shape[-2:], shape[-3]) if planar else shape
     shape = (count, *shape) if stack else shape
 
@@ -50,6 +70,7 @@ def contents(path: Path) -> Contents | None:
             return tifffile.imread(path, key=row * shape[1] + col, series=0)
 
     entry = Entry(shape, dtype, (lambda: Streamed(shape, dtype, view)) if paged and described else load)
+    entry = entry._replace(alpha=alpha or None).upright(orientation, len(shape) - 2 - samples)
     return Contents({"": entry}, described)
 
 
@@ -58,14 +79,15 @@ def write(path: Path, array: Array, tag: dict[str, Any], progress: Progress = No
     import tifffile
 
     channels = array.shape[-1] if len(array.shape) in (3, 5) else 1
+    alpha = channels in (2, 4) and tag.get("content") in ("cutout", "picture")
     tifffile.imwrite(
         path,
         (values for _, values in blocks(array, progress)),
         shape=array.shape,
         dtype=array.dtype,
-        photometric="rgb" if channels > 2 else "minisblack",
+        photometric="rgb" if channels == 3 or (alpha and channels == 4) else "minisblack",
         planarconfig="contig" if channels > 1 else None,
-        extrasamples=["unassalpha"] if channels in (2, 4) else None,
+        extrasamples=["unassalpha"] if alpha else None,
         bigtiff=math.prod(array.shape) * array.dtype.itemsize > _CLASSIC_LIMIT,
         metadata={TAG: tag},
     )

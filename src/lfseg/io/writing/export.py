@@ -8,7 +8,7 @@ import numpy as np
 from lfseg.core.errors import InputError, OutputError
 from lfseg.core.lazy import Array, view_of
 from lfseg.core.progress import Progress
-from lfseg.io.formats import pictures
+from lfseg.io.formats import pictures, png
 from lfseg.io.formats.base import Streamed, blocks, mapped
 from lfseg.io.writing.forms import PNG_TYPES, form_of, save
 from lfseg.io.writing.staging import atomic
@@ -115,7 +115,7 @@ def write_image(path: str | Path, picture: Any, *, overwrite: bool = False) -> N
         white = LightField(np.atleast_3d(picture)[None, None]).white
         picture = np.rint(np.clip(picture / white, 0, 1) * 255).astype(np.uint8)
     with atomic(path, overwrite) as staged:
-        (pictures.write_png if suffix == ".png" else pictures.write_bytes)(staged, picture)
+        (png.write if suffix == ".png" else pictures.write_bytes)(staged, picture)
 
 
 def _checked_map(array: Any, what: str) -> Array:

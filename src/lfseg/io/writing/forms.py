@@ -13,7 +13,7 @@ from lfseg.core.lazy import Array, view_of
 from lfseg.core.limits import check_memory
 from lfseg.core.progress import Progress
 from lfseg.core.threads import thread_map
-from lfseg.io.formats import hdf5, netpbm, npy, pictures, tiff
+from lfseg.io.formats import hdf5, netpbm, npy, png, tiff
 from lfseg.io.formats.base import TAG, blocks, manifest, read_note, sidecar
 from lfseg.io.writing.staging import atomic, check_space
 
@@ -68,16 +68,14 @@ def _write_file(path: Path, form: str, array: Array, tag: dict[str, Any], progre
     elif form == ".pfm":
         netpbm.write_pfm(path, array)
     elif len(array.shape) < 4:
-        pictures.write_png(path, np.asarray(array), tag)
+        png.write(path, np.asarray(array), tag)
     else:
         rows, cols, height, width, *rest = array.shape
         check_memory(2 * math.prod(array.shape) * array.dtype.itemsize, "A mosaic", "Write a folder instead.")
         mosaic = np.empty((rows, height, cols, width, *rest), array.dtype)
         for (row, col), view in blocks(array, progress):
             mosaic[row, :, col] = view
-        pictures.write_png(
-            path, mosaic.reshape(rows * height, cols * width, *rest), tag | {"grid": [rows, cols]}
-        )
+        png.write(path, mosaic.reshape(rows * height, cols * width, *rest), tag | {"grid": [rows, cols]})
 
 
 def _write_folder(path: Path, array: Array, tag: dict[str, Any], overwrite: bool, progress: Progress) -> None:
