@@ -9,7 +9,7 @@ from napari.layers import Labels, Layer
 from lfseg.core.lazy import Array, Lookup
 from lfseg.edits.catalogue import make_entry
 from lfseg.lightfield import LightField
-from lfseg.plugin.canvas.arrays import Addition, Channel, Contours, Live, Paintable, SharedArray
+from lfseg.plugin.canvas.arrays import Addition, Channel, Composite, Contours, Live, Paintable, SharedArray
 from lfseg.plugin.canvas.colours import MeanColours, contour_colours, object_colours, random_colours
 from lfseg.plugin.canvas.orientation import AXES
 from lfseg.plugin.changes import same
@@ -40,14 +40,16 @@ class Content(NamedTuple):
 
 def picture_data(field: LightField) -> tuple[SharedArray, dict[str, Any]]:
     """The data and settings of an image layer that shows all views."""
-    colour = field.views.shape[4] == 3
+    channels = field.views.shape[4]
+    mixed = channels not in (1, 3)
     settings = {
-        "rgb": colour,
-        "contrast_limits": (0, field.white),
-        "gamma": _DISPLAY_GAMMA if field.linear else 1,
+        "rgb": channels > 1,
+        "contrast_limits": (0, 255) if mixed else (field.levels.black[0], field.levels.white[0]),
+        "gamma": _DISPLAY_GAMMA if field.linear and not mixed else 1,
         "projection_mode": "none",
     }
-    return SharedArray.of(field.views if colour else Channel(field.views)), settings
+    data = Composite(field) if mixed else Channel(field.views) if channels == 1 else field.views
+    return SharedArray.of(data), settings
 
 
 def layer_data(document: Document, role: str) -> LayerData:
