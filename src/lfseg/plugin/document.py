@@ -37,7 +37,7 @@ class Document:
         #: The `state` at the last redraw.
         self.drawn = self.state
         #: The roles that were hidden to make way for another light field.
-        self.put_away: list[str] = []
+        self.put_away: set[str] = set()
         #: The object that picks and strokes go to.
         self.label = next((number for number in project.catalogue if number != self.background), 1)
         #: The objects that are selected in the list.

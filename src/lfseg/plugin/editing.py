@@ -22,7 +22,7 @@ def choose(bench: Workbench, document: Document, numbers: list[int], armed: bool
     bench.redraw(document)
     for role in EDITABLE & document.layers.keys():
         document.layers[role].selected_label = document.label
-    bench.changed.emit()
+    edited(bench, document)
 
 
 def new_object(bench: Workbench, document: Document) -> None:
@@ -160,7 +160,6 @@ def _end_scribbles(bench: Workbench, document: Document, end: Callable[[], objec
     unused = [background] if background and background not in project.objects.counts() else []
     end()
     project.history.apply(lambda edits: edits._replace(catalogue=without(edits.catalogue, unused)), drawn)
-    edited(bench, document)
     choose(bench, document, [document.unused_number() if document.label in unused else document.label])
 
 

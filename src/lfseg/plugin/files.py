@@ -43,8 +43,7 @@ def swap(bench: Workbench, document: Document) -> None:
 
     def show(_: None) -> None:
         old, document.superseded = document.project, True
-        for _step in bench.open(swap_near_and_far(old)):  # all at once, so that no edit falls between the two
-            pass
+        list(bench.open(swap_near_and_far(old)))  # all at once, so that no edit falls between the two
         new = bench.documents[-1]
         bench.drop(document, *document.layers)
         for role, layer in new.layers.items():

@@ -61,8 +61,6 @@ class Jobs:
     started = Signal()
     #: A job has ended, with a result or without.
     ended = Signal()
-    #: A job was cancelled or has failed, perhaps with part of its work done: ``(owner,)``.
-    dropped = Signal(object)
 
     def __init__(self) -> None:
         self._worker = ThreadPoolExecutor(1, "lfseg-job")
@@ -81,7 +79,7 @@ class Jobs:
 
     @property
     def compiling(self) -> float | None:
-        """For how many seconds the running job has compiled, if it does. All others wait on it."""
+        """For how many seconds the running job has compiled, if it has. All others wait on it."""
         began = next((job.compiling for job in self._queue if not job.future.done()), None)
         return None if began is None else time.monotonic() - began
 
@@ -155,8 +153,6 @@ class Jobs:
         return (job for job in self._queue if not (job.cancelled or job.quiet or job.future.done()))
 
     def _hand_over(self, job: Job, done: Callable[[Any], object] | None) -> Iterator[None]:
-        if job.cancelled or job.future.exception() is not None:
-            self.dropped.emit(job.owner)
         if job.cancelled:
             return
         result = job.future.result()

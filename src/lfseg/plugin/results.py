@@ -11,6 +11,7 @@ from lfseg.core.lazy import CACHE_BYTES, view_of
 from lfseg.core.progress import Progress, span
 from lfseg.core.threads import thread_map
 from lfseg.plugin.canvas.colours import MeanColours
+from lfseg.plugin.canvas.layers import saved_roles
 from lfseg.plugin.document import Document
 from lfseg.plugin.workbench import Workbench
 from lfseg.project import Project
@@ -22,41 +23,59 @@ _NAPARI_NEEDS = ("pandas", "scipy.ndimage")  # it imports these for its first la
 def segment(bench: Workbench, document: Document, **weights: Any) -> None:
     """Compute the regions, and depth if it is missing."""
 
-    def work(progress: Progress) -> None:
-        document.project.segment(progress=span(progress, 0, 0.85), **weights)
-        prepare(document, span(progress, 0.85, 1))
-
-    def show(_: None) -> Iterator[None]:
-        for role in ("disparity", "regions", "contours", "objects"):
-            bench.layer(document, role)
-            yield
-        bench.refresh(document)
+    def show() -> None:
         bench.show_level(document)
         if document is bench.current:
             bench.viewer.layers.selection.active = document.layers["objects"]
 
-    bench.jobs.run("Segmenting", work, show, owner=document)
+    _compute(
+        bench,
+        document,
+        "Segmenting",
+        lambda progress: document.project.segment(progress=progress, **weights),
+        show,
+    )
+
+
+def with_depth(bench: Workbench, document: Document, then: Callable[[], object] = lambda: None) -> None:
+    """Do something once there is depth."""
+    _compute(bench, document, "Estimating depth", document.project.analysis.depth, then, overtakes=False)
 
 
 def change_depth(
     bench: Workbench, document: Document, title: str, change: Callable[[Progress], object]
 ) -> None:
     """Give the project another disparity. Regions that it had are made again, and objects stay."""
-    project = document.project
 
     def work(progress: Progress) -> None:
-        had_regions = project.hierarchy is not None
-        change(span(progress, 0, 0.5 if had_regions else 0.85))
+        had_regions = document.project.hierarchy is not None
+        change(span(progress, 0, 0.6 if had_regions else 1))
         if had_regions:
-            project.segment(progress=span(progress, 0.5, 0.85))
+            document.project.segment(progress=span(progress, 0.6, 1))
+
+    _compute(bench, document, title, work, lambda: bench.bring_forward(document, "disparity"))
+
+
+def _compute(
+    bench: Workbench,
+    document: Document,
+    title: str,
+    work: Callable[[Progress], object],
+    then: Callable[[], object],
+    overtakes: bool = True,
+) -> None:
+    def prepared(progress: Progress) -> None:
+        work(span(progress, 0, 0.85))
         prepare(document, span(progress, 0.85, 1))
 
     def show(_: None) -> Iterator[None]:
+        for role in saved_roles(document):
+            bench.layer(document, role)
+            yield
         bench.refresh(document)
-        yield
-        bench.bring_forward(document, "disparity")
+        then()
 
-    bench.jobs.run(title, work, show, owner=document)
+    bench.jobs.run(title, prepared, show, owner=document, overtakes=overtakes)
 
 
 def refine_depth(bench: Workbench, document: Document) -> None:
@@ -64,10 +83,8 @@ def refine_depth(bench: Workbench, document: Document) -> None:
     project, count = document.project, document.regions
 
     def refine(progress: Progress) -> None:
-        if project.hierarchy is None:
-            project.segment(progress=span(progress, 0, 0.5))
-        assert project.hierarchy is not None
-        labels = project.hierarchy.labels(min(count, project.hierarchy.n_leaves))
+        hierarchy = project.segment(progress=span(progress, 0, 0.5))
+        labels = hierarchy.labels(min(count, hierarchy.n_leaves))
         project.use_disparity(refine_disparity(project.disparity, labels), progress=span(progress, 0.5, 1))
 
     change_depth(bench, document, "Refining depth", refine)

@@ -34,7 +34,6 @@ class Workbench(Display):
         self.dragging = False
         #: What the user last tried to open, unless that has opened.
         self.unopened: Path | None = None
-        self.jobs.dropped.connect(self._catch_up)
 
     def choose(self, document: Document | None) -> None:
         if document is not self.current:
@@ -55,7 +54,7 @@ class Workbench(Display):
         """Add a project's layers, one for each step."""
         document, self.unopened = Document(project), None
         for role in layers.saved_roles(document):
-            self._add(layers.layer_data(document, role))
+            self.viewer.add_layer(Layer.create(*layers.layer_data(document, role)))
             yield
 
     def take_up(self, layer: Image) -> None:
@@ -69,12 +68,8 @@ class Workbench(Display):
         """Before the program ends: finish writing, and leave unsaved work where it will be found again."""
         self.jobs.abandon()
         for document in self.documents:
-            self._close_autosave(document)
+            self._close_autosave(document, None)
         self.jobs.wait()
-
-    def _catch_up(self, owner: object) -> None:
-        if isinstance(owner, Document) and owner in self.documents:
-            self.refresh(owner)
 
     def _offer(self, layer: Layer) -> None:
         """Take up a layer of the user's own, unless that would take them away from another light field."""
@@ -137,23 +132,22 @@ class Workbench(Display):
         if document is self.current:
             self.current = None
 
-        # napari may be in the middle of removing the other layers, so those wait their turn.
-        def tidy(_: None) -> None:
+        def tidy() -> None:
             self.drop(document, *document.layers)
             if self.current is None and self.documents:
                 self.choose(self.documents[-1])
-            unsaved = document.project.modified and document.project.can_undo
-            if unsaved and not (document.autosave_error or document.superseded):
+
+        def closed(_: None) -> None:
+            if document.project.modified and document.project.can_undo and not document.superseded:
                 tell(f"The unsaved work on {document.field.name} will be offered when you open it again.")
 
-        self._close_autosave(document, tidy)
+        self.jobs.soon(tidy)
+        self._close_autosave(document, closed)
         # Layers are full of reference cycles, and only a collection frees what they hold.
         self.jobs.run("Freeing memory", lambda _: None, lambda _: gc.collect(), quiet=True)
 
-    def _close_autosave(self, document: Document, done: Callable[[None], None] | None = None) -> None:
-        self.jobs.run("Closing", lambda _: document.autosave.close(), quiet=True, writes=True)
-        if done is not None:  # a job of its own, so that it is done even if the disk is full
-            self.jobs.run("Closing", lambda _: None, done, quiet=True, overtakes=False)
+    def _close_autosave(self, document: Document, done: Callable[[None], None] | None) -> None:
+        self.jobs.run("Closing", lambda _: document.autosave.close(), done, quiet=True, writes=True)
 
     def _activated(self, event: Event) -> None:
         link = None if event.value is None or self._adding else event.value.metadata.get(LINK)

@@ -42,15 +42,15 @@ class Display:
         if document is old:
             return
         if old is not None:
-            old.put_away = [role for role, layer in old.layers.items() if layer.visible]
-            for role in old.put_away:
-                old.layers[role].visible = False
+            old.put_away |= {role for role, layer in old.layers.items() if layer.visible}
+            for layer in old.layers.values():
+                layer.visible = False
         if document is not None:
-            for role in set(document.put_away) & document.layers.keys():
+            for role in document.put_away & document.layers.keys():
                 document.layers[role].visible = True
             views = document.layers["views"]
             if self.viewer.layers.selection.active not in document.layers.values():
-                self.viewer.layers.selection.active = document.layers.get("objects", views)
+                self.viewer.layers.selection.active = views
             self._limit_sliders()
             height, width = document.field.size
             self.turntable.start_at(views, (*document.field.centre, height // 2, width // 2))
@@ -62,7 +62,7 @@ class Display:
             if document is not self.current:
                 self.drop(document, *document.layers.keys() - {"views"})
         if (document := self.current) is not None and (shown := document.put_away):
-            document.put_away = []
+            document.put_away = set()
             for role in layers.ROLES:
                 if role in shown or role in layers.saved_roles(document):
                     self.set_visible(document, role, role in shown)
@@ -71,9 +71,10 @@ class Display:
 
     def drop(self, document: Document, *roles: str) -> None:
         """Take layers out of the list until they are next needed."""
-        for role in document.layers.keys() & roles:
-            if document.layers[role] in self.viewer.layers:
-                self.viewer.layers.remove(document.layers[role])
+        if going := [layer for role, layer in document.layers.items() if role in roles]:
+            with self.viewer.layers.batched_update():  # or napari collects all garbage for each
+                for layer in filter(self.viewer.layers.__contains__, going):
+                    self.viewer.layers.remove(layer)
 
     def layer(self, document: Document, role: str) -> Layer:
         """One layer of a light field. It is added if it is not there yet, or was deleted."""
@@ -130,7 +131,7 @@ class Display:
         """Show or hide a layer: now, or when its light field is next the current one."""
         layer = self.layer(document, role)
         if document is not self.current:
-            document.put_away = [each for each in document.put_away if each != role] + [role] * visible
+            document.put_away = document.put_away | {role} if visible else document.put_away - {role}
         elif layer.visible != visible:
             layer.visible = visible
 
@@ -164,18 +165,15 @@ class Display:
         if (document := self.current) is not None and document.style == "contours" and document.shows_level:
             self.show_level(document)
 
-    def _add(self, data: layers.LayerData, document: Document | None = None, role: str = "") -> None:
-        """Add a layer. With a `document`, it goes to its place among the others, and the selection stays."""
+    def _add(self, data: layers.LayerData, document: Document, role: str) -> None:
+        """Add a layer at its place among the others. The selection stays."""
         layer = Layer.create(*data)
-        if document is None:
-            self.viewer.add_layer(layer)
-            return
         rank = {name: place for place, name in enumerate(layers.ROLES)}
         below = [each for name, each in document.layers.items() if rank.get(name, 0.5) <= rank.get(role, 0.5)]
         active = self.viewer.layers.selection.active
         if document is not self.current and layer.visible:
             layer.visible = False
-            document.put_away.append(role)
+            document.put_away.add(role)
         self._adding = True
         try:
             self.viewer.layers.insert(max(map(self.viewer.layers.index, below)) + 1, layer)

@@ -51,8 +51,7 @@ def fold(bench: Workbench, layer: Image, grid: tuple[int, int]) -> None:
             views = PerView(shape, stack.dtype, lambda row, col: np.asarray(stack[row * shape[1] + col]))
     project = Project(LightField(views, name=layer.name))
     bench.viewer.layers.remove(layer)
-    for _ in bench.open(project):
-        pass
+    list(bench.open(project))
 
 
 def fits(layer: Layer, document: Document) -> bool:

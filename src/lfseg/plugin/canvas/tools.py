@@ -1,17 +1,14 @@
 """The tools, which are napari's own modes on our layers, and the strokes that they make."""
 
-from collections.abc import Callable
 from enum import Enum
 from functools import partial
 
 from napari.layers import Labels
 
-from lfseg.core.progress import Progress
-from lfseg.plugin import editing
+from lfseg.plugin import editing, results
 from lfseg.plugin.canvas.layers import EDITABLE
 from lfseg.plugin.document import BACKGROUND, LINK, Document
 from lfseg.plugin.messages import reported
-from lfseg.plugin.results import prepare
 from lfseg.plugin.workbench import Workbench
 
 _BACKGROUND_NUMBER = 255  # if it is free: out of the way of the numbers of objects
@@ -19,11 +16,16 @@ _SCRIBBLE_WIDTH = 1 / 80  # of a view's longer side
 
 
 class Tool(Enum):
-    PICK = "Pick"
-    BRUSH = "Brush"
-    ERASER = "Erase"
-    SCRIBBLE = "Scribble"
-    BACKGROUND = "Background"
+    """Each has a button, and is one of our layers in one of napari's modes."""
+
+    PICK = "Pick", "objects", "pan_zoom", "Click regions to make objects of them (Z)"
+    BRUSH = "Brush", "objects", "paint", "Paint on the selected object (P; F fills, 3 draws a polygon)"
+    ERASER = "Erase", "objects", "erase", "Erase from the objects (E)"
+    SCRIBBLE = "Scribble", "scribbles", "paint", "Draw a line on an object, and its outline is found (S)"
+    BACKGROUND = "Background", "scribbles", "paint", "Scribble on what belongs to no object (Shift+S)"
+
+    def __init__(self, text: str, role: str, mode: str, tip: str) -> None:
+        self.text, self.role, self.mode, self.tip = text, role, mode, tip
 
 
 def tool_in_use(bench: Workbench) -> Tool | None:
@@ -33,17 +35,16 @@ def tool_in_use(bench: Workbench) -> Tool | None:
         return None
     if layer is None or layer.mode == "pan_zoom":
         return Tool.PICK
-    role = next(role for role, each in document.layers.items() if each is layer)
-    if role == "scribbles":
+    if layer is document.layers.get("scribbles"):
         return Tool.BACKGROUND if layer.selected_label == document.background else Tool.SCRIBBLE
-    if role == "objects" and layer.mode in ("paint", "erase", "fill", "polygon"):
+    if layer is document.layers.get("objects") and layer.mode in ("paint", "erase", "fill", "polygon"):
         return Tool.ERASER if layer.mode == "erase" else Tool.BRUSH
     return None
 
 
 def use(bench: Workbench, document: Document, tool: Tool) -> None:
     """Select the layer and the mode that make up a tool."""
-    role = "scribbles" if tool in (Tool.SCRIBBLE, Tool.BACKGROUND) else "objects"
+    role = tool.role
     if tool is Tool.BACKGROUND and document.background is None:
         taken = _BACKGROUND_NUMBER in document.project.catalogue
         document.project.describe(document.unused_number() if taken else _BACKGROUND_NUMBER, *BACKGROUND)
@@ -58,14 +59,14 @@ def use(bench: Workbench, document: Document, tool: Tool) -> None:
         bench.drop(document, "scribbles", "preview")
         if document.background and document.background not in document.project.objects.counts():
             document.project.delete(document.background)
-    for each in {"scribbles", "preview"} & document.layers.keys() - {role}:
-        bench.set_visible(document, each, not document.project.scribbles.is_empty)
+    elif "preview" in document.layers:
+        bench.set_visible(document, "preview", document.preview is not None)
     bench.redraw(document)
     layer = bench.viewer.layers.selection.active = document.layers[role]
-    layer.mode = {Tool.PICK: "pan_zoom", Tool.ERASER: "erase"}.get(tool, "paint")
+    layer.mode = tool.mode
     layer.selected_label = document.background if tool is Tool.BACKGROUND else document.label
     if tool is not Tool.PICK and document.project.scene is None:
-        _with_depth(bench, document, lambda: None)
+        results.with_depth(bench, document)
     bench.changed.emit()
 
 
@@ -120,20 +121,6 @@ def _painted(bench: Workbench, document: Document, layer: Labels) -> None:
 
     with reported():
         if carry and project.scene is None:
-            _with_depth(bench, document, end)
+            results.with_depth(bench, document, end)
         else:
             end()
-
-
-def _with_depth(bench: Workbench, document: Document, then: Callable[[], object]) -> None:
-    def work(progress: Progress) -> None:
-        if document.project.scene is None:
-            document.project.estimate_depth(progress=progress)
-            prepare(document, None)
-
-    def done(_: None) -> None:
-        bench.layer(document, "disparity")
-        then()
-        bench.refresh(document)
-
-    bench.jobs.run("Estimating depth", work, done, owner=document, overtakes=False)

@@ -1,6 +1,7 @@
 """The one workbench of each viewer, and the timers that drive it."""
 
 import inspect
+from collections.abc import Callable
 from functools import partial
 from weakref import WeakValueDictionary
 
@@ -31,10 +32,8 @@ def workbench_of(viewer: ViewerModel) -> Workbench:
 class _Running(Workbench):
     def __init__(self, viewer: ViewerModel) -> None:
         super().__init__(viewer)
-        self._polling, self._watching, self._autosaving = QTimer(), QTimer(), QTimer()
-        self._polling.timeout.connect(self._poll)
-        self._watching.timeout.connect(self._watch)
-        self._autosaving.timeout.connect(self._autosave)
+        self._polling = self._timer(_POLL_MS, self._poll)
+        self._always = self._timer(_WATCH_MS, self._watch), self._timer(_AUTOSAVE_MS, self._autosave)
         self.jobs.started.connect(self._wake)
         self.linked.connect(self._welcome)
         if (application := QApplication.instance()) is not None:
@@ -43,18 +42,22 @@ class _Running(Workbench):
         rehearsal.start()
         self.start()
 
+    @staticmethod
+    def _timer(interval: int, tick: Callable[[], None]) -> QTimer:
+        timer = QTimer()
+        timer.timeout.connect(tick)
+        timer.start(interval)
+        return timer
+
     def _welcome(self, document: Document, role: str) -> None:
         if role == "views":
             files.look_for_unsaved_work(self, document)
             quiet = document.project.scene is None
             self.jobs.run("Preparing", partial(prepare, document), owner=document, quiet=quiet)
-            if not self._autosaving.isActive():
-                self._autosaving.start(_AUTOSAVE_MS)
-                self._watching.start(_WATCH_MS)
 
     def _wake(self) -> None:
         if not self._polling.isActive():
-            self._polling.start(_POLL_MS)
+            self._polling.start()
 
     def _poll(self) -> None:
         self.jobs.poll()
@@ -66,6 +69,3 @@ class _Running(Workbench):
 
     def _autosave(self) -> None:
         files.autosave(self)
-        if not self.documents:
-            self._autosaving.stop()
-            self._watching.stop()

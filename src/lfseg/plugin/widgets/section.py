@@ -7,7 +7,7 @@ from typing import Any
 
 from magicgui.widgets import Container, Label, PushButton, Widget
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QApplication, QFileDialog, QMenu, QMessageBox, QSizePolicy, QWidget
+from qtpy.QtWidgets import QApplication, QFileDialog, QMenu, QMessageBox, QSizePolicy
 
 from lfseg.plugin.canvas.controls import Action, perform
 from lfseg.plugin.messages import reported
@@ -45,6 +45,10 @@ class Section(Container):
     def command(self, text: str, tip: str, action: Action) -> PushButton:
         """A button that does something to the current light field."""
         return button(text, tip, partial(perform, self.bench, action))
+
+    def entry(self, menu: QMenu, text: str, action: Action, enabled: bool = True) -> Any:
+        """An entry of a menu that does so."""
+        return add_entry(menu, text, partial(perform, self.bench, action), enabled)
 
 
 def tighten(container: Container) -> Container:
@@ -118,11 +122,6 @@ def toggle(text: str, tip: str, action: Callable[[], object]) -> PushButton:
     made.native.setCheckable(True)
     made.native.setStyleSheet("QPushButton { padding: 3px 2px; }")
     return made
-
-
-def add_native(container: Container, widget: QWidget, stretch: int = 0) -> None:
-    """Put a plain Qt widget at the end of a container."""
-    container.native.layout().addWidget(widget, stretch)
 
 
 def note(text: str = "") -> Label:

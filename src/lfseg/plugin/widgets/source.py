@@ -11,7 +11,6 @@ from qtpy.QtWidgets import QComboBox, QMenu, QSizePolicy
 from lfseg.lightfield import LightField
 from lfseg.plugin import files
 from lfseg.plugin.canvas import own_layers
-from lfseg.plugin.canvas.controls import perform
 from lfseg.plugin.document import Document
 from lfseg.plugin.messages import plain, reported
 from lfseg.plugin.widgets.exporting import save_project
@@ -52,7 +51,11 @@ class SourceWidget(Section):
         self.save = self.command(
             "Save", "Save views, depth, regions and objects as one project", save_project
         )
-        self.save_as = menu_button("", "Save under another name", self._fill_save)
+        self.save_as = menu_button(
+            "",
+            "Save under another name",
+            lambda menu: self.entry(menu, "Save the project as…", partial(save_project, ask=True)),
+        )
         self.save_as.native.setFixedWidth(20)
         top = row(self.open, self.save, self.save_as)
         top.native.layout().insertWidget(0, self.fields, 1)
@@ -142,9 +145,6 @@ class SourceWidget(Section):
         add_entry(menu, "File…", lambda: _open(bench, ask_open("Open a light field")))
         add_entry(menu, "With options and a preview…", partial(show_import, bench, self.native))
         add_entry(menu, "The sample", partial(files.open_sample, bench))
-
-    def _fill_save(self, menu: QMenu) -> None:
-        add_entry(menu, "Save the project as…", partial(perform, self.bench, partial(save_project, ask=True)))
 
 
 def _summary(field: LightField) -> str:

@@ -12,14 +12,13 @@ from lfseg.core.progress import Progress, span
 from lfseg.effects import focus_at, for_display
 from lfseg.lightfield import LightField
 from lfseg.plugin import editing
-from lfseg.plugin.canvas.controls import perform
 from lfseg.plugin.canvas.orientation import Orientation, Ray
 from lfseg.plugin.changes import same
 from lfseg.plugin.document import Document
 from lfseg.plugin.effect_renderer import Effect, EffectRenderer, Rendered, Settings, Subject
 from lfseg.plugin.messages import tell
 from lfseg.plugin.widgets.exporting import ARRAYS, FOLDER, file_stem
-from lfseg.plugin.widgets.section import Section, add_entry, ask_save, menu_button, note, row, tighten, toggle
+from lfseg.plugin.widgets.section import Section, ask_save, menu_button, note, row, tighten, toggle
 from lfseg.plugin.workbench import Workbench
 
 _FLATTENING = ("by", "spatial", "angular", "segmentation")
@@ -216,8 +215,9 @@ class EffectsWidget(Section):
     def _fill_exports(self, menu: QMenu) -> None:
         all_views = "focus" not in _EFFECTS[self.effect.value][1]
         for form in _EXPORTS:
-            action = partial(perform, self.bench, partial(self._export, form=form))
-            add_entry(menu, f"As a {form}…", action, all_views or form == "picture")
+            self.entry(
+                menu, f"As a {form}…", partial(self._export, form=form), all_views or form == "picture"
+            )
 
     def _export(self, bench: Workbench, document: Document, form: str) -> None:
         name = f"{file_stem(document)}-{self.effect.value.replace(' ', '-')}"

@@ -10,7 +10,7 @@ from lfseg.lightfield import View
 from lfseg.plugin.canvas.controls import TURN_KEYS
 from lfseg.plugin.canvas.epis import Epi, epi_picture
 from lfseg.plugin.canvas.orientation import Orientation
-from lfseg.plugin.widgets.section import Section, add_native, row, tighten, toggle
+from lfseg.plugin.widgets.section import Section, row, tighten, toggle
 from lfseg.plugin.widgets.strips import Strip, ViewGrid
 from lfseg.plugin.workbench import Workbench
 
@@ -39,14 +39,14 @@ class ExploreWidget(Section):
         buttons = list(self.turns.values())
         top = row(tighten(Container(widgets=[row(*buttons[:2]), row(*buttons[2:])], labels=False)))
         self.grid = ViewGrid(self._grid_and_view, self._go_to_view)
-        add_native(top, self.grid)
+        top.native.layout().addWidget(self.grid)
         self.append(top)
         self.strips = [
             Strip(partial(self._epi, vertical), caption, _STRIP_TIP.format(name))
             for vertical, caption, name in ((False, "↔", "horizontal"), (True, "↕", "vertical"))
         ]
         for strip in self.strips:
-            add_native(self, strip)
+            self.native.layout().addWidget(strip)
 
         viewer = bench.viewer
         self.listen(viewer.dims.events.order, self.refresh)

@@ -1,7 +1,6 @@
 """Objects: the tools that make them, and their list."""
 
 from functools import partial
-from typing import Any
 
 from magicgui.widgets import CheckBox
 from qtpy.QtWidgets import QMenu
@@ -9,13 +8,12 @@ from qtpy.QtWidgets import QMenu
 from lfseg import io
 from lfseg.plugin import editing
 from lfseg.plugin.canvas import own_layers, tools
-from lfseg.plugin.canvas.controls import Action, perform
+from lfseg.plugin.canvas.controls import perform
 from lfseg.plugin.canvas.tools import Tool
 from lfseg.plugin.document import Document
 from lfseg.plugin.widgets.exporting import ExportMenu
 from lfseg.plugin.widgets.section import (
     Section,
-    add_entry,
     ask_open,
     ask_save,
     menu_button,
@@ -26,13 +24,6 @@ from lfseg.plugin.widgets.section import (
 from lfseg.plugin.widgets.tabs.object_list import ObjectList
 from lfseg.plugin.workbench import Workbench
 
-_TIPS = {
-    Tool.PICK: "Click regions to make objects of them (Z)",
-    Tool.BRUSH: "Paint on the selected object (P; F fills, 3 draws a polygon)",
-    Tool.ERASER: "Erase from the objects (E)",
-    Tool.SCRIBBLE: "Draw a line on an object, and its outline is found for you (S)",
-    Tool.BACKGROUND: "Scribble on what belongs to no object (Shift+S)",
-}
 _HINTS = {
     Tool.PICK: "Click a region to make it an object. Shift+click or Shift+drag adds more; Ctrl removes.",
     Tool.BRUSH: "Paint in a view or an EPI. The keys [ and ] change the size of the brush.",
@@ -51,8 +42,8 @@ class ObjectsWidget(Section):
     def __init__(self, bench: Workbench) -> None:
         super().__init__(bench)
         self.tools = {
-            tool: toggle(tool.value, tip, partial(perform, bench, partial(tools.use, tool=tool)))
-            for tool, tip in _TIPS.items()
+            tool: toggle(tool.text, tool.tip, partial(perform, bench, partial(tools.use, tool=tool)))
+            for tool in Tool
         }
         self.hint = note()
         self.grow = self.command(
@@ -119,10 +110,7 @@ class ObjectsWidget(Section):
         bench, document = self.bench, self.bench.current
         if document is None:
             return
-
-        def add(text: str, action: Action, enabled: bool = True) -> Any:
-            return add_entry(menu, text, partial(perform, bench, action), enabled)
-
+        add = partial(self.entry, menu)
         add("Save the list of objects…", _save_list, bool(document.project.catalogue))
         add("Load a list of objects…", _load_list)
         for place, other in enumerate(bench.documents):
