@@ -80,11 +80,12 @@ def test_scribbles_give_a_preview_that_one_key_keeps_beside_other_objects(window
     for other in set(np.unique(scene.labels[2, 2])) - {label}:
         window.drag(inside(scene, other))
     preview = np.asarray(window.document.layers["preview"].data)
-    assert ((preview + before > 0) == (scene.labels == label)).mean() > 0.97
+    after = np.where(preview, preview, before) * (preview != window.document.background)
+    assert ((after > 0) == (scene.labels == label)).mean() > 0.97
     np.testing.assert_array_equal(window.project.objects, before)
 
     window.key("W")
-    np.testing.assert_array_equal(window.project.objects, before + preview)
+    np.testing.assert_array_equal(window.project.objects, after)
     assert not window.document.layers["preview"].visible
     assert list(window.project.catalogue) == [1, 2]
     window.key("Ctrl+Z")

@@ -49,8 +49,10 @@ class Document:
         self.carry = True
         self.use_depth = True
         self.metres = False
-        #: The last preview, which stays on the screen while the next is made.
+        #: What Keep would change. The last stays on the screen while the next is made.
         self.preview: Array | None = None
+        #: The project's preview and the objects that it was made from.
+        self.previewed: tuple[object, ...] = (None, None)
         self.mean_colours: MeanColours | None = None
         self._level: tuple[Hierarchy, int, Lookup] | None = None
 
@@ -102,6 +104,11 @@ class Document:
     def background(self) -> int | None:
         """The number whose scribbles say what belongs to no object, if the list has one."""
         return next((number for number, entry in self.project.catalogue.items() if entry == BACKGROUND), None)
+
+    @property
+    def scribbled(self) -> list[int]:
+        """The numbers of the objects that have scribbles."""
+        return [number for number in self.project.scribbles.counts() if number != self.background]
 
     def unused_number(self) -> int:
         """The number for a new object: above all others, the background's aside."""

@@ -8,8 +8,10 @@ from lfseg.core.errors import InputError
 from lfseg.core.progress import Progress
 from lfseg.edits.catalogue import without
 from lfseg.edits.picking import Mode
+from lfseg.plugin.canvas.arrays import Change
 from lfseg.plugin.canvas.layers import EDITABLE
 from lfseg.plugin.canvas.orientation import Ray
+from lfseg.plugin.changes import same
 from lfseg.plugin.document import Document
 from lfseg.plugin.messages import tell
 from lfseg.plugin.workbench import Workbench
@@ -114,10 +116,12 @@ def edited(bench: Workbench, document: Document) -> None:
     if project.catalogue:
         bench.layer(document, "objects")
     if project.scribbles.is_empty:
-        document.preview = None
+        document.preview, document.previewed = None, (None, None)
         if "preview" in document.layers:
             bench.set_visible(document, "preview", False)
-    elif project.preview is None or project.preview is not document.preview:
+    elif project.preview is None or not same(
+        document.previewed, (project.preview, project.objects.snapshot())
+    ):
         bench.layer(document, "scribbles")
         update_preview(bench, document)
     bench.refresh(document)
@@ -127,8 +131,7 @@ def update_preview(bench: Workbench, document: Document) -> None:
     """Segment from the scribbles, and show the result as a preview."""
 
     def show(_: None) -> None:
-        if document.project.preview is not None:
-            document.preview = document.project.preview
+        if not document.project.scribbles.is_empty and document.preview is not None:
             bench.refresh(document)
             bench.set_visible(document, "preview", True)
 
@@ -143,8 +146,7 @@ def commit(bench: Workbench, document: Document) -> None:
 
     def keep(_: None) -> None:
         if not project.scribbles.is_empty:
-            numbers = [number for number in project.scribbles.counts() if number != document.background]
-            _end_scribbles(bench, document, partial(project.commit, numbers))
+            _end_scribbles(bench, document, partial(project.commit, document.scribbled))
 
     _solve(bench, document, "Keeping the preview", keep)
 
@@ -167,9 +169,12 @@ def _solve(bench: Workbench, document: Document, title: str, done: Callable[[Non
     project, view = document.project, bench.view if document is bench.current else document.field.centre
 
     def work(progress: Progress) -> None:
-        if not project.scribbles.is_empty:
-            project.update_preview(use_depth=document.use_depth, progress=progress)
-        if (preview := project.preview) is not None:
-            preview[view]  # made here, so that the main thread finds it ready
+        preview = project.update_preview(use_depth=document.use_depth, progress=progress)
+        objects, numbers = project.objects.snapshot(), document.scribbled
+        if preview is None or preview is not project.preview:  # the user has drawn on, so another job follows
+            return
+        change = Change(project.proposed(numbers), objects, document.background or 0)
+        change[view]  # made here, so that the main thread finds it ready
+        document.preview, document.previewed = change, (preview, objects)
 
     bench.jobs.run(title, work, done, owner=document)

@@ -53,7 +53,7 @@ def _swapped_field(field: LightField) -> LightField:
     notes = [note for note in field.notes if note.option != "order"]
     notes.append(Note("guessed", "Near and far were chosen in the viewer.", "order", str(old)))
     if any(order):
-        notes.append(Note("reordered", f"That left the views with {order.describe()}.", "order", "as-stored"))
+        notes.append(Note("reordered", "The views were reordered.", "order", "as-stored"))
     metadata = field.metadata | {
         "order": str(order),
         "swapped": not field.metadata.get("swapped"),

@@ -139,18 +139,18 @@ class Contours(LazyArray):
         return before.view(np.uint8) + 2 * (after > before).view(np.uint8)
 
 
-class Addition(LazyArray):
-    """What keeping a preview would add: its labels where there is no object yet, without the background."""
+class Change(LazyArray):
+    """Where proposed objects differ from the present ones: the new label, or `cleared` for none."""
 
-    def __init__(self, preview: Array, objects: Array, background: int | None) -> None:
-        super().__init__(preview.shape, preview.dtype)
-        self._preview = preview
+    def __init__(self, proposed: Array, objects: Array, cleared: int) -> None:
+        super().__init__(proposed.shape, proposed.dtype)
+        self._proposed = proposed
         self._objects = objects
-        self._background = background
+        self._cleared = cleared
 
     def read(self, box: Box) -> np.ndarray:
-        labels = self._preview[box]
-        return labels * ((labels != (self._background or 0)) & (self._objects[box] == 0))
+        labels = self._proposed[box]
+        return np.where(labels, labels, self._cleared) * (labels != self._objects[box])
 
 
 class Paintable(Live):

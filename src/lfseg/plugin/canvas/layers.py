@@ -9,7 +9,7 @@ from napari.layers import Labels, Layer
 from lfseg.core.lazy import Array, Lookup
 from lfseg.edits.catalogue import make_entry
 from lfseg.lightfield import LightField
-from lfseg.plugin.canvas.arrays import Addition, Channel, Composite, Contours, Live, Paintable, SharedArray
+from lfseg.plugin.canvas.arrays import Channel, Composite, Contours, Live, Paintable, SharedArray
 from lfseg.plugin.canvas.colours import MeanColours, contour_colours, object_colours, random_colours
 from lfseg.plugin.canvas.orientation import AXES
 from lfseg.plugin.changes import same
@@ -201,9 +201,8 @@ def _objects(document: Document, role: str) -> Content:
         return {"colormap": object_colours(colours, count)}
 
     if role == "preview":
-        parts = (document.preview, document.project.objects.snapshot(), document.background)
-        labels = _blank(document) if document.preview is None else Addition(*parts)
-        return Content((*parts, dtype), (colours, count), lambda: _live(labels, dtype), settings)
+        labels = _blank(document) if document.preview is None else document.preview
+        return Content((document.preview, dtype), (colours, count), lambda: _live(labels, dtype), settings)
     labels = getattr(document.project, role)
     return Content((labels.snapshot(), dtype), (colours, count), lambda: Paintable(labels, dtype), settings)
 

@@ -55,9 +55,7 @@ class ObjectsWidget(Section):
         self.carry = CheckBox(
             value=True, text="Carry to all views", tooltip="Follow each stroke through depth"
         )
-        self.keep = self.command(
-            "Keep", "Make objects of the preview. Other objects stay. (W)", editing.commit
-        )
+        self.keep = self.command("Keep", "Apply the preview to the objects (W)", editing.commit)
         self.discard = self.command("Clear", "Remove all scribbles (Shift+W)", editing.clear_scribbles)
         self.undo = self.command(
             "Undo", "Take back the last pick or stroke, in all views (Ctrl+Z)", editing.undo
