@@ -125,6 +125,16 @@ class Tracker:
         return ((places > MARGIN - 0.5) & (places < np.subtract(image.shape, MARGIN + 0.5))).all(1)
 
 
+def masked_median(values: np.ndarray, found: np.ndarray) -> np.ndarray:
+    """For each of ``(v, n, ...)`` rows, the median of the values that ``(v, n)`` marks; 0 if it marks none."""
+    ordered = np.sort(np.where(found.T, values.T, np.inf).T, axis=1)
+    rows, counts = np.arange(len(found)), found.sum(1)
+    middles = (
+        (ordered[rows, (counts - 1) // 2] + ordered[rows, counts // 2]) / 2 if found.size else rows * 0.0
+    )
+    return np.where(counts > 0, middles.T, 0).T
+
+
 def _colours(picture: np.ndarray, points: np.ndarray) -> np.ndarray:
     """The mean colour of the 5x5 pixels about each point."""
     width = picture.shape[1]
