@@ -2,8 +2,10 @@
 
 from typing import Literal, NamedTuple, TypeAlias
 
-Kind: TypeAlias = Literal["found", "guessed", "unused", "reordered", "doubt", "left_out", "missing"]
-_WARNINGS = ("reordered", "doubt", "left_out", "missing")
+Kind: TypeAlias = Literal[
+    "found", "guessed", "unused", "reordered", "rectified", "doubt", "left_out", "missing"
+]
+_WARNINGS = ("reordered", "rectified", "doubt", "left_out", "missing")
 
 
 class Note(NamedTuple):
@@ -16,6 +18,7 @@ class Note(NamedTuple):
     ``guessed``   It was inferred, and may be overruled.
     ``unused``    Truth or a camera that came with the views could not be used.
     ``reordered`` The views were put in another order than that of the files.
+    ``rectified`` The views were turned, and so differ from the files.
     ``doubt``     The pixels did not settle the grid, the order, or near and far.
     ``left_out``  Files or arrays that look like views were not read.
     ``missing``   Places of the grid have no view, or a black one.

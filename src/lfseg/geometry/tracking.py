@@ -126,7 +126,7 @@ class Tracker:
 
 
 def masked_median(values: np.ndarray, found: np.ndarray) -> np.ndarray:
-    """For each of ``(v, n, ...)`` rows, the median of the values that ``(v, n)`` marks; 0 if it marks none."""
+    """For each of ``(v, n, ...)`` rows, the median of the values that ``(v, n)`` marks, or else 0."""
     ordered = np.sort(np.where(found.T, values.T, np.inf).T, axis=1)
     rows, counts = np.arange(len(found)), found.sum(1)
     middles = (
