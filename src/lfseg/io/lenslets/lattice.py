@@ -105,9 +105,9 @@ def find_lattices(image: np.ndarray) -> Iterator[Lattice]:
     grey -= np.percentile(grey[::7, ::7], 0.1)
     np.maximum(grey, 0, out=grey)
     # The logarithm lets the dim lenslets of a fluorescence image count beside a few bright ones.
-    grey = np.log(grey + (grey.mean() / 10 or 1), out=grey)
-    if found := _lattice(grey, 0):
-        yield found._replace(has_gaps=found.is_regular and _share(grey, found) > _APERTURES)
+    level = grey + (grey.mean() / 10 or 1)
+    if found := _lattice(np.log(level, out=level), 0):
+        yield found._replace(has_gaps=found.is_regular and _share(level, found) > _APERTURES)
     smoothness = np.abs(grey[1:, :-1] - grey[:-1, :-1])
     smoothness += np.abs(grey[:-1, 1:] - grey[:-1, :-1])
     if found := _lattice(np.negative(smoothness, out=smoothness), 0.5):

@@ -5,11 +5,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from lfseg.core.kernels import bare_kernel
+from lfseg.core.kernels import bare_kernel, inline
 from lfseg.core.threads import bands, thread_map
 from lfseg.io.lenslets.lattice import Lattice, middle_of, to_grey
 
 _LIT = 0.4  # of the way from the darkest view to the brightest; a view under it is outside the aperture
+_ASTRAY = 0.2  # pixels; the rim of the aperture draws the light of a view further than this from its place
+_FILTERED = 0.02  # of the brightness
 _PHASES = 4  # for each pixel: how finely the mean lenslet is resolved
 _BAND = 256
 
@@ -38,34 +40,40 @@ def resample(
         frames = (None if each is None else each.swapaxes(0, 1) for each in (white, dark))
         return resample(image.swapaxes(0, 1), turned, *frames).transpose(1, 0, 3, 2, 4)
     sites, columns = _sites(lattice, image.shape)
-    is_mosaic = image.shape[2] == 1 and has_colour_filter(image)
+    if is_mosaic := image.shape[2] == 1 and lattice.start is None and has_colour_filter(image):
+        # Averaging the filter out mixes neighbouring lenslets along their walls.
+        sites = sites._replace(walls=sites.walls / (1 - 1.5 / lattice.pitch[1]))
 
     def plane(frame: np.ndarray, channel: int) -> np.ndarray:
         values = _channel(frame, channel)
-        values -= 0 if dark is None else _channel(dark, channel)
+        if dark is not None:
+            values -= _channel(dark, channel)
         return _without_colour_filter(values) if is_mosaic else values
 
-    light = plane(white, 0) if white is not None else None
-    if light is None:
-        light = _mean_lenslets(plane(to_grey(image) / min(image.shape[2], 3), 0), lattice)
-    lit, peak = _aperture(light, sites, lattice)
+    if white is None:
+        lights = [_mean_lenslets(plane(to_grey(image) / np.float32(min(image.shape[2], 3)), 0), lattice)]
+    else:
+        lights = [
+            plane(white, channel) for channel in range(min(np.atleast_3d(white).shape[2], image.shape[2]))
+        ]
+    apertures = [_aperture(light, sites, lattice) for light in lights]
     views = np.zeros(
         (*sites.offsets.shape[:2], *columns.shape, image.shape[2]), image.dtype.newbyteorder("=")
     )
+
     for channel in range(image.shape[2]):
-        if channel and white is not None and np.atleast_3d(white).shape[2] > channel:
-            peak = _aperture(light := plane(white, channel), sites, lattice)[1]
-        _fill(views[..., channel], plane(image, channel) * np.float32(peak), light, sites, columns, lit)
+        own = channel if channel < len(lights) else 0
+        values = plane(image, channel)
+        values *= np.float32(apertures[own][1])
+        _fill(views[..., channel], values, lights[own], sites, columns, apertures[0][0])
     return views
 
 
 def has_colour_filter(image: np.ndarray) -> bool:
-    """Whether a grey image lies under a Bayer filter, which puts waves of two pixels into it."""
+    """Whether a grey image lies under a Bayer filter, whose four kinds of pixel differ in brightness."""
     middle = to_grey(image[middle_of(image, 512)])
-    rows, cols = (side // 32 for side in middle.shape)
-    blocks = middle[: 32 * rows, : 32 * cols].reshape(rows, 32, cols, 32)
-    spectrum = np.abs(np.fft.rfft2(blocks, axes=(1, 3))).sum((0, 2))
-    return bool(max(spectrum[16, 16] - 2 * spectrum[14, 14], spectrum[16, 0] - 3 * spectrum[14, 0]) > 0)
+    means = [middle[y::2, x::2].mean() for y, x in np.ndindex(2, 2)]
+    return bool(np.ptp(means) > _FILTERED * (np.mean(means) - middle.min()))
 
 
 def _without_colour_filter(values: np.ndarray) -> np.ndarray:
@@ -137,7 +145,7 @@ def _mean_lenslets(grey: np.ndarray, lattice: Lattice) -> np.ndarray:
         ndimage.gaussian_filter(
             np.bincount(at, each.ravel(), count**2).reshape(count, count), 0.7, mode="wrap"
         )
-        for each in (grey[part], ndimage.uniform_filter(grey[part], lattice.grid))
+        for each in (grey[part], ndimage.uniform_filter(grey[part], round(4 * lattice.pitch[1])))
     )
     profile = np.float32(own / np.maximum(around, 1e-30))
     return np.concatenate(
@@ -147,14 +155,25 @@ def _mean_lenslets(grey: np.ndarray, lattice: Lattice) -> np.ndarray:
 
 def _aperture(light: np.ndarray, sites: _Sites, lattice: Lattice) -> tuple[np.ndarray, float]:
     """Which views the lens lights, and how bright the brightest is."""
-    few = sites._replace(middles=np.ascontiguousarray(sites.middles[middle_of(sites.middles, 12)]))
-    means, out = np.empty(sites.offsets.shape[:2]), np.empty(few.middles.shape[:2], np.float32)
-    ones = np.ones_like(light[:1])  # its one row stands for all
-    for row, col in np.ndindex(means.shape):
-        _sample(light, ones, few, row, col, out)
-        means[row, col] = out.mean()
+    middles = sites.middles[middle_of(sites.middles, 12)]
+    corner = np.maximum(middles.min((0, 1)) - lattice.grid, 0).astype(int)
+    end = (middles.max((0, 1)) + lattice.grid).astype(int)
+    light, few = (
+        light[corner[0] : end[0], corner[1] : end[1]].copy(),
+        sites._replace(middles=middles - corner),
+    )
+
+    def mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        out = np.empty((*sites.offsets.shape[:2], *middles.shape[:2]), np.float32)
+        for row in range(len(out)):
+            _sample(values, weights, few, few.offsets[row], out[row])
+        return out.mean((2, 3))
+
+    means = mean(light, np.ones_like(light))
+    places = np.stack([mean(light * at, light) for at in np.indices(light.shape, np.float32)], -1)
+    astray = np.linalg.norm(places - few.middles.mean((0, 1)) - sites.offsets, axis=-1)
     darkest = means[means != 0].min(initial=means.max()) if lattice.has_gaps else 0
-    return means > darkest + _LIT * (means.max() - darkest), float(means.max())
+    return (means > darkest + _LIT * (means.max() - darkest)) & (astray < _ASTRAY), float(means.max())
 
 
 def _fill(
@@ -168,36 +187,47 @@ def _fill(
     left = np.minimum(columns.astype(int), sites.middles.shape[1] - 2)
     share, left = np.float32(columns - left), left + sites.middles.shape[1] * np.arange(len(left))[:, None]
 
-    def fill(view: tuple[int, int]) -> None:
-        out = np.empty(sites.middles.shape[:2], np.float32)
-        _sample(values, light, sites, *view, out)
-        if out.shape != columns.shape:
-            out = out.take(left) * (1 - share) + out.take(left + 1) * share
+    def fill(row: int) -> None:
+        out = np.empty((np.count_nonzero(lit[row]), *sites.middles.shape[:2]), np.float32)
+        _sample(values, light, sites, sites.offsets[row, lit[row]], out)
+        if out.shape[1:] != columns.shape:
+            out = out.reshape(len(out), sites.middles.size // 2)
+            out = out.take(left, 1) * (1 - share) + out.take(left + 1, 1) * share
         if views.dtype.kind in "iu":
-            out = np.clip(np.rint(out), np.iinfo(views.dtype).min, np.iinfo(views.dtype).max)
-        views[view] = out
+            np.clip(np.rint(out, out=out), np.iinfo(views.dtype).min, np.iinfo(views.dtype).max, out=out)
+        views[row, lit[row]] = out
 
-    thread_map(fill, map(tuple, np.argwhere(lit).tolist()))
+    thread_map(fill, range(len(lit)))
+
+
+@inline
+def _is_own(walls: np.ndarray, dy: float, dx: float, reach: float) -> bool:
+    """Whether all within `reach` pixels of a place under a lenslet belongs to that lenslet."""
+    inside = True
+    for wall in range(3):
+        slack = reach * (abs(walls[wall, 0]) + abs(walls[wall, 1]))
+        inside &= abs(dy * walls[wall, 0] + dx * walls[wall, 1]) + slack <= 0.5
+    return inside
 
 
 @bare_kernel
 def _sample(
-    values: np.ndarray, light: np.ndarray, sites: _Sites, row: int, col: int, out: np.ndarray
+    values: np.ndarray, light: np.ndarray, sites: _Sites, offsets: np.ndarray, out: np.ndarray
 ) -> None:
-    """One view: `values` over `light`, each interpolated between the pixels of the same lenslet alone."""
+    """Some views: `values` over `light`, each interpolated between the pixels of the same lenslet alone."""
     middles, walls = sites.middles, sites.walls
     height, width = values.shape
-    for i in range(out.shape[0]):
-        for j in range(out.shape[1]):
-            at_y = middles[i, j, 0] + sites.offsets[row, col, 0]
-            at_x = middles[i, j, 1] + sites.offsets[row, col, 1]
-            total = weight = 0.0
-            for y in range(max(int(at_y), 0), min(int(at_y + 2), height)):
-                for x in range(max(int(at_x), 0), min(int(at_x + 2), width)):
-                    dy, dx, share = y - middles[i, j, 0], x - middles[i, j, 1], 1.0
-                    for wall in range(3):
-                        share *= abs(dy * walls[wall, 0] + dx * walls[wall, 1]) <= 0.5
-                    share *= (1 - abs(y - at_y)) * (1 - abs(x - at_x))
-                    total += share * values[y, x]
-                    weight += share * light[min(y, len(light) - 1), x]
-            out[i, j] = total / weight if weight > 0 else 0
+    for i in range(out.shape[1]):
+        for view in range(len(offsets)):
+            is_safe = _is_own(walls, offsets[view, 0], offsets[view, 1], 1.0)
+            for j in range(out.shape[2]):
+                at_y, at_x = middles[i, j, 0] + offsets[view, 0], middles[i, j, 1] + offsets[view, 1]
+                top, left = min(int(at_y), height - 2), min(int(at_x), width - 2)
+                total = weight = 0.0
+                for corner in range(4):
+                    y, x = top + corner // 2, left + corner % 2
+                    if is_safe or _is_own(walls, y - middles[i, j, 0], x - middles[i, j, 1], 0.0):
+                        share = max(1 - abs(y - at_y), 0.0) * max(1 - abs(x - at_x), 0.0)
+                        total += share * values[y, x]
+                        weight += share * light[y, x]
+                out[view, i, j] = total / weight if weight > 0 else 0
