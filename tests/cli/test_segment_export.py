@@ -1,4 +1,6 @@
 import json
+import shutil
+from io import BytesIO, TextIOWrapper
 
 import numpy as np
 import pytest
@@ -95,7 +97,28 @@ def test_a_run_over_a_folder_spares_objects_made_since(source, tmp_path, capsys)
     assert call("segment", source, "-o", tmp_path, "--balance", 2) == 1
     assert "--overwrite" in capsys.readouterr().err and not Project.open(edited.path).objects.is_empty
     assert call("segment", source, "-o", tmp_path, "--balance", 2, "--overwrite") == 0
-    assert Project.open(edited.path).settings["regions"] == {"balance": 2}
+    again = Project.open(edited.path)
+    assert again.settings["regions"] == {"balance": 2} and np.array_equal(again.objects, edited.objects)
+    assert call("segment", source, "-o", tmp_path, "--balance", 2, "--overwrite") == 0
+    assert capsys.readouterr().out.endswith("1 kept\n")
+
+
+@pytest.mark.parametrize("output", [".", "scene.lfseg"])
+def test_no_run_discards_objects(source, project, tmp_path, capsys, output):
+    path = shutil.copytree(project.path, tmp_path / "scene.lfseg")
+    for words, status in (["--balance", 2], 0), (["--order", "flip-rows"], 1), (["--shrink", 2], 1), ([], 0):
+        assert call("segment", source, "-o", tmp_path / output, "--overwrite", *words) == status
+        assert ("kept as it is" in capsys.readouterr().err) == status
+        assert np.array_equal(Project.open(path).objects, project.objects)
+
+
+def test_a_pattern_is_expanded_and_any_name_can_be_printed(source, tmp_path, monkeypatch):
+    for name in "[a]光.npy", "[a]b.npy":
+        shutil.copy(source, tmp_path / name)
+    monkeypatch.setattr("sys.stdout", TextIOWrapper(BytesIO(), "cp1252"))
+    assert call("depth", tmp_path / "[a]*.npy", "-o", tmp_path / "out") == 0
+    assert {path.name for path in (tmp_path / "out").glob("*光*")} == {"[a]光.npy", "[a]光.npy.json"}
+    assert call("info", tmp_path / "*光.npy") == 0
 
 
 @pytest.mark.parametrize(

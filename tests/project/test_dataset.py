@@ -8,9 +8,10 @@ import numpy as np
 import pytest
 
 from lfseg import LightFieldError, Project
+from lfseg.cli.companions import find
 from lfseg.cli.main import main
-from lfseg.project.dataset import run_dataset
-from lfseg.project.records import content_digest, name_outputs
+from lfseg.project.dataset import records, run_dataset
+from lfseg.project.dataset.records import content_digest, name_outputs
 
 
 @pytest.fixture
@@ -100,6 +101,17 @@ def test_a_bad_input_keeps_its_last_output_and_stops_nothing(run, tmp_path):
     (tmp_path / "a.npy").write_text("not an array")
     assert run("a.npy", "b.npy", "c.npy") == {"a": "failed", "b": "failed", "c": "done"}
     assert np.load(tmp_path / "out/a.npy") == 2 and not (tmp_path / "out/b.npy").exists()
+
+
+def test_earlier_results_are_looked_up_with_one_reading_of_the_records(run, tmp_path, monkeypatch):
+    sources = [write(tmp_path / f"{number}.npy", [number]) for number in range(9)]
+    run(*sources)
+    read, original = [], records.read_record
+    monkeypatch.setattr(records, "read_record", lambda path: read.append(path) or original(path))
+    assert [np.load(find(str(tmp_path / "out"), source)).item() for source in sources] == list(
+        range(0, 18, 2)
+    )
+    assert len(read) == 9
 
 
 def test_the_loss_of_the_scheduler_is_one_error(run, tmp_path):

@@ -116,3 +116,18 @@ def test_a_copy_goes_when_it_is_declined_or_the_project_is_saved(project, tmp_pa
     project.save(tmp_path / "a.lfseg")
     session.close()
     assert not list(Path(os.environ["LFSEG_STATE"]).glob("*/*/*"))
+
+
+def test_autosave_works_where_the_home_cannot_be_written_to(project, tmp_path, monkeypatch):
+    (tmp_path / "home").write_text("a file, under which not even root can make a folder")
+    monkeypatch.delenv("LFSEG_STATE")
+    monkeypatch.setattr("platformdirs.user_state_path", lambda name: tmp_path / "home" / name)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    project.pick(RAY, 20)
+    Autosave(project).close()
+    again = Project(project.field)
+    Autosave(again).restore()
+    assert np.array_equal(again.objects, project.objects)
+    next(tmp_path.glob("lfseg-*")).chmod(0o777)  # as if another user had made it
+    with pytest.raises(OutputError, match="Cannot autosave"):
+        Autosave(project).write()

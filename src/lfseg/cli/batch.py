@@ -11,7 +11,7 @@ from typing import Any
 from lfseg.cli.terminal import check_outside_projects, progress_bar
 from lfseg.core.errors import InputError, OutputError
 
-_NOTES = {"skipped": " (up to date)", "kept": " (changed since it was made; --overwrite makes it anew)"}
+_NOTES = {"skipped": " (up to date)", "kept": " (up to date, and changed since it was made)"}
 
 
 def add_batch(parser: argparse.ArgumentParser) -> None:

@@ -52,16 +52,15 @@ def find(pattern: str, source: Path) -> Path:
 
 
 def _holds_results(folder: Path) -> bool:
-    from lfseg.project.records import RECORDS
+    from lfseg.project.dataset.records import RECORDS
 
     return (folder / RECORDS).is_dir()
 
 
 def _result_for(source: Path, folder: Path) -> Path:
-    from lfseg.project.records import made_in
+    from lfseg.project.dataset.records import made_from
 
-    made = made_in(folder).items()
-    found = [output for output, origin in made if origin.resolve() == source.resolve() and output.exists()]
+    found = made_from(source, folder)
     if not found:
         raise FormatError(f"{folder} has no result that was made from {source}.")
     return _only(found, str(folder))

@@ -5,10 +5,14 @@ that is named is imported, and it imports the library inside ``run``, so that he
 """
 
 import argparse
+import glob
+import io
 import logging
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from pathlib import Path
 
 from lfseg.core.errors import LightFieldError
 
@@ -47,6 +51,9 @@ def make_parser(named: Sequence[str] = tuple(COMMANDS)) -> argparse.ArgumentPars
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command line, and give its exit status."""
     words = list(sys.argv[1:] if argv is None else argv)
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):  # redirected on Windows, it cannot encode every name
+            stream.reconfigure(errors="backslashreplace")
     parser = make_parser(words[:1])
     args = parser.parse_args(words)
     if args.version:
@@ -56,6 +63,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 0
     if args.command is None:
         parser.error("name a command; lfseg --help lists them")
+    if hasattr(args, "paths"):
+        args.paths = [path for pattern in args.paths for path in _expanded(pattern)]
+    elif getattr(args, "path", None):
+        args.path, *others = _expanded(args.path)
+        if others:
+            parser.error(f"{args.command} takes one light field, but both {args.path} and {others[0]} fit")
     for decoder in ("tifffile", "imagecodecs"):  # what matters in their logs is raised as an error
         logging.getLogger(decoder).setLevel(logging.CRITICAL)
     try:
@@ -66,3 +79,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("lfseg: interrupted", file=sys.stderr)
         return 130
+
+
+def _expanded(pattern: Path) -> list[Path]:
+    """What ``scenes/*`` stands for, which the shells of Windows pass on as it is. A bracket is a bracket."""
+    fits = [] if os.path.lexists(pattern) else glob.glob(str(pattern).replace("[", "[[]"))  # noqa: PTH207
+    return sorted(map(Path, fits)) or [pattern]

@@ -1,8 +1,41 @@
 """The errors that lfseg raises. Each message names the cause, and what to do about it where that is known."""
 
+from collections.abc import Callable
+from typing import NamedTuple, Self
+
+
+class Option(NamedTuple):
+    """An argument of `lfseg.read` that a message names. ``str(option)`` is its flag on the command line."""
+
+    name: str
+    #: As it is typed; "no" turns a switch off.
+    value: str = ""
+
+    def __str__(self) -> str:
+        return f"--no-{self.name}" if self.value == "no" else f"--{self.name} {self.value}".strip()
+
 
 class LightFieldError(Exception):
-    """The base of every error that lfseg raises on purpose."""
+    """The base of every error that lfseg raises on purpose.
+
+    Its ``args`` are the pieces of its message: text, and an `Option` wherever it names one.
+    """
+
+    @property
+    def options(self) -> list[Option]:
+        """The options that the message names."""
+        return [piece for piece in self.args if isinstance(piece, Option)]
+
+    def worded(self, name: Callable[[Option], str]) -> str:
+        """The message, with each option as a front end calls it."""
+        return "".join(name(piece) if isinstance(piece, Option) else str(piece) for piece in self.args)
+
+    def after(self, text: str) -> Self:
+        """The same error with some text before its message."""
+        return type(self)(text, *self.args)
+
+    def __str__(self) -> str:
+        return self.worded(str)
 
 
 class InputError(LightFieldError, ValueError):

@@ -2,6 +2,7 @@
 
 import math
 import operator
+import os
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterator
@@ -11,6 +12,7 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import DTypeLike
 
+from lfseg.core.limits import check_memory
 from lfseg.core.threads import thread_map
 
 #: Anything with ``shape``, ``dtype`` and slicing: numpy, dask, Zarr or a `LazyArray`.
@@ -23,6 +25,13 @@ _THREADED_FROM = 1 << 21  # elements; below this, starting threads costs more th
 _WHOLE_ARRAY_METHODS = frozenset(
     ["all", "any", "astype", "copy", "flatten", "max", "mean", "min", "ravel", "reshape", "sum", "tobytes"]
 )
+
+#: One lock for all caches, so that a fork can wait until no thread holds it.
+_CACHING = threading.Lock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_CACHING.acquire, after_in_parent=_CACHING.release, after_in_child=_CACHING.release
+    )
 
 
 def box_shape(box: Box) -> tuple[int, ...]:
@@ -86,6 +95,7 @@ class LazyArray(NDArrayOperatorsMixin):
     """An array whose first two axes are the grid of views. A subclass supplies `read`.
 
     Indexing computes only what it selects. ``np.asarray``, arithmetic and ``max`` or its like compute all.
+    So does pickling, which gives a numpy array.
     """
 
     def __init__(self, shape: tuple[int, ...], dtype: DTypeLike) -> None:
@@ -143,6 +153,10 @@ class LazyArray(NDArrayOperatorsMixin):
             raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
         return lambda *args, **options: getattr(np.asarray(self), name)(*args, **options)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        check_memory(2 * self.size * self.dtype.itemsize, f"Pickling {self!r}", "Save it, and send the path.")
+        return np.asarray, (np.asarray(self),)
+
     def __repr__(self) -> str:
         return f"<{type(self).__name__} shape={self.shape} dtype={self.dtype}>"
 
@@ -154,16 +168,15 @@ class BlockCache:
         self._limit = limit
         self._bytes = 0
         self._blocks: OrderedDict[Hashable, np.ndarray] = OrderedDict()
-        self._lock = threading.Lock()
 
     def get(self, key: Hashable, make: Callable[[], np.ndarray]) -> np.ndarray:
         """The block kept under `key`, or else ``make()``, which is then kept."""
-        with self._lock:
+        with _CACHING:
             if key in self._blocks:
                 self._blocks.move_to_end(key)
                 return self._blocks[key]
         block = make()
-        with self._lock:
+        with _CACHING:
             if key not in self._blocks:
                 self._blocks[key] = block
                 self._bytes += block.nbytes
@@ -201,6 +214,8 @@ class Lookup(LazyArray):
         super().__init__((*index.shape, *table.shape[1:]), table.dtype)
         self.index = index
         self.table = table
+
+    __reduce__ = object.__reduce__  # type: ignore[assignment]  # its index and its table travel
 
     def read(self, box: Box) -> np.ndarray:
         table = self.table[(slice(None), *box[4:])]

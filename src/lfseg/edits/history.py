@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from lfseg.edits.catalogue import Catalogue
 from lfseg.edits.picking import Pick
@@ -25,6 +25,9 @@ class Edits(NamedTuple):
     def blank(cls, shape: tuple[int, ...]) -> "Edits":
         """No objects and no scribbles."""
         return cls(Labels(shape), Labels(shape), {})
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Edits, (self.objects, self.scribbles, dict(self.catalogue))
 
     @property
     def is_empty(self) -> bool:

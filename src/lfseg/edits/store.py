@@ -8,6 +8,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -58,6 +59,9 @@ class Labels(LazyArray):
     def from_runs(cls, shape: tuple[int, ...], runs: Mapping[int, Runs]) -> "Labels":
         """From the runs of some views."""
         return cls(shape, {view: Chunk(each) for view, each in runs.items() if each.labels.any()})
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Labels.from_runs, (self.shape, dict(enumerate(self.all_runs())))
 
     def runs(self, view: int) -> Runs:
         """The runs of one view."""

@@ -4,6 +4,8 @@ import hashlib
 import os
 import secrets
 import shutil
+import stat
+import tempfile
 import threading
 from collections.abc import Generator
 from contextlib import closing, suppress
@@ -13,11 +15,12 @@ from pathlib import Path
 
 import numpy as np
 import platformdirs
-from filelock import FileLock, Timeout
+from filelock import FileLock
 
 from lfseg.core.errors import FormatError, InputError, OutputError
 from lfseg.core.lazy import view_of
 from lfseg.edits.history import Edits
+from lfseg.io.writing.staging import can_write
 from lfseg.project.container import Part, commit, damage_named, read_manifest
 from lfseg.project.parts import read_edits, write_edits
 from lfseg.project.project import Project
@@ -25,8 +28,22 @@ from lfseg.project.shards import METADATA
 
 
 def autosave_folder() -> Path:
-    """Where the copies are: under ``LFSEG_STATE`` if that is set, or else in the user's folder for state."""
-    return Path(os.environ.get("LFSEG_STATE") or platformdirs.user_state_dir("lfseg")) / "autosave"
+    """Where the copies are: under ``LFSEG_STATE`` if that is set, or else in the user's folder for state.
+
+    Where that cannot be written to, as in a container, they are in a private folder among temporary files.
+    """
+    if chosen := os.environ.get("LFSEG_STATE"):
+        return Path(chosen) / "autosave"
+    usual = platformdirs.user_state_path("lfseg") / "autosave"
+    if not hasattr(os, "getuid") or (usual.is_absolute() and can_write(usual)):
+        return usual
+    with suppress(OSError):
+        private = Path(tempfile.gettempdir(), f"lfseg-{os.getuid()}")
+        private.mkdir(0o700, exist_ok=True)
+        status = private.lstat()
+        if stat.S_ISDIR(status.st_mode) and status.st_uid == os.getuid() and not status.st_mode & 0o077:
+            return private / "autosave"
+    return usual
 
 
 class Autosave:
@@ -116,7 +133,7 @@ class Autosave:
         """The copies of ended sessions that fit the project, newest first, each locked while it is in use."""
         copies = [file.parent for file in self._folder.glob(f"[!.]*/{METADATA}")]
         for copy in sorted(set(copies) - set(self._held), key=_made, reverse=True):
-            with suppress(Timeout, FormatError):
+            with suppress(OSError, FormatError):
                 self._hold(copy)
                 try:
                     if read_manifest(copy).get("base") == self._base():

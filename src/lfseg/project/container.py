@@ -19,6 +19,7 @@ from filelock import FileLock
 
 from lfseg.core.errors import FormatError, InputError, OutputError
 from lfseg.io import atomic, check_output
+from lfseg.io.writing.drafts import is_draft
 from lfseg.project.migrations import VERSION, upgraded
 from lfseg.project.shards import METADATA
 
@@ -28,7 +29,6 @@ SUFFIX = ".lfseg"
 _PART = re.compile(r"(field|depth|hierarchy|edits)-[0-9a-f]{16}")
 _LOCK = ".lock"
 _DRAFT = ".draft"
-_STAGING = ".lfseg-"  # how the scratch folders of `atomic` begin
 
 
 class Part(NamedTuple):
@@ -178,7 +178,7 @@ def _sweep(path: Path) -> None:
     if parts is None:
         return
     for entry in path.iterdir():
-        ours = _PART.fullmatch(entry.name) or entry.name.startswith(_STAGING)
+        ours = _PART.fullmatch(entry.name) or is_draft(entry)
         if ours and entry.name not in parts.values():
             shutil.rmtree(entry, ignore_errors=True)  # Windows keeps what is open, until a later save
 

@@ -26,6 +26,9 @@ class EditableLabels(LazyArray):
         """The labels as they are now, which later edits leave alone. It costs nothing."""
         return getattr(self._history.edits, self._name)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.snapshot().__reduce__()
+
     def read(self, box: Box) -> np.ndarray:
         return self.snapshot().read(box)
 

@@ -3,10 +3,14 @@
 import threading
 from collections.abc import Callable, Mapping
 from functools import partial
+from itertools import starmap
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from lfseg.core.errors import FormatError, InputError, OutputError
+from lfseg.core.lazy import view_of
 from lfseg.core.progress import Progress, span
 from lfseg.edits.history import Edits
 from lfseg.lightfield import LightField
@@ -35,17 +39,32 @@ class Saved(NamedTuple):
 class ProjectFile:
     """The part of a project that knows where it is saved, and what is there."""
 
-    def __init__(self) -> None:
-        self.saved: Saved | None = None
+    def __init__(self, saved: Saved | None = None) -> None:
+        self.saved = saved
         #: The parts at each path, as this project last opened or saved it.
-        self._known: dict[Path, dict[str, str]] = {}
+        self._known: dict[Path, dict[str, str]] = {saved.path: saved.folders} if saved else {}
         self._saving = threading.Lock()
 
-    def load(self, path: Path) -> Contents:
-        """Open a project. Arrays over rays stay on disk."""
-        self.saved = _load(path)
-        self._known[self.saved.path] = self.saved.folders
-        return self.saved.contents
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ProjectFile, (self.saved,)
+
+    @classmethod
+    def open(cls, path: Path) -> "ProjectFile":
+        """Read a project. Arrays over rays stay on disk."""
+        return cls(_load(path))
+
+    def objects_at(self, path: Path, field: LightField) -> Contents:
+        """The project at `path`, which this one may then replace, since it is to take over its objects."""
+        saved = _load(path)
+        old, new = saved.contents.field.views, field.views
+        pairs = ((view_of(old, *view), view_of(new, *view)) for view in np.ndindex(field.grid))
+        if old.shape != new.shape or not all(starmap(np.array_equal, pairs)):
+            raise OutputError(
+                f"{path} has objects that were made on other views, so it is kept as it is. "
+                "Move it away, or choose another output."
+            )
+        self._known[saved.path] = saved.folders
+        return saved.contents
 
     def save(
         self, path: str | Path | None, contents: Callable[[], Contents], overwrite: bool, progress: Progress
@@ -131,6 +150,11 @@ def check_target(path: Path, overwrite: bool, known: Mapping[str, str] | None = 
             else "is another project, with objects in it"
         )
         raise OutputError(f"{path} {clash}. Ask to overwrite it, or choose another name.")
+
+
+def has_objects(path: Path) -> bool:
+    """Whether a path is a project that holds objects or scribbles."""
+    return is_project(path) and "edits" in read_manifest(path)["parts"]
 
 
 def _read(path: Path, manifest: dict[str, Any]) -> Contents:

@@ -73,12 +73,20 @@ class Project:
     @classmethod
     def open(cls, path: str | Path) -> Self:
         """Open a saved project. Views are read as they are indexed, so this is quick at any size."""
-        file = ProjectFile()
-        contents = file.load(Path(path).expanduser())
+        file = ProjectFile.open(Path(path).expanduser())
+        assert file.saved is not None
+        return cls._of(file.saved.contents, file)
+
+    @classmethod
+    def _of(cls, contents: Contents, file: ProjectFile) -> Self:
         project = cls(contents.field)
         project.file = file
         _, project.analysis.results, project.history.edits, project.view_state = contents
         return project
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds what a save would, and so no undo history."""
+        return self._of, (self._contents(), self.file)
 
     def save(
         self, path: str | Path | None = None, overwrite: bool = False, progress: Progress = None
@@ -96,6 +104,11 @@ class Project:
             Called as ``progress(stage, fraction)``. What it raises ends the call.
         """
         self.file.save(path, self._contents, overwrite, progress)
+
+    def take_objects(self, path: str | Path) -> None:
+        """Take over the objects and scribbles of a project on the same views, to `save` in its place."""
+        _, _, edits, self.view_state = self.file.objects_at(Path(path).expanduser(), self.field)
+        self.history.apply(lambda _: edits)
 
     @property
     def path(self) -> Path | None:

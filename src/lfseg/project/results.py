@@ -1,7 +1,6 @@
 """What is computed for a light field, and the settings that it was computed with."""
 
 from collections.abc import Collection, Mapping
-from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +13,7 @@ from lfseg.lightfield import LightField
 from lfseg.scene import Scene, build_scene, estimate_scene, scene_behind
 
 Settings = Mapping[str, Any]
-_DEFAULTS: Settings = MappingProxyType({})
+_DEFAULTS: Settings = {}
 _DEPTH_OPTIONS = ("cue", "disparity_range")
 
 

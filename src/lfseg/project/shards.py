@@ -82,7 +82,7 @@ class StoredArray(LazyArray):
         super().__init__(metadata["shape"], metadata["data_type"])
         if self.dtype.kind not in "buif":
             raise ValueError(f"{folder.name} holds {self.dtype}")
-        self._folder = folder
+        self._folder = folder.absolute()
         self._below = below
         self._tile = tuple(metadata["codecs"][0]["configuration"]["chunk_shape"])
         self._cache = BlockCache(_CACHE_BYTES)
@@ -93,6 +93,10 @@ class StoredArray(LazyArray):
         self._length = self._file.seek(0, os.SEEK_END)
         size = math.prod(counts) * 16 + _CHECKSUM
         self._places = np.frombuffer(self._checked(self._length - size, size), "<u8").reshape(*counts, 2)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Its path travels, unless a later save has replaced its part."""
+        return (open_array, (self._folder, self._below)) if self._folder.exists() else super().__reduce__()
 
     def read(self, box: Box) -> np.ndarray:
         def view(row: int, col: int) -> np.ndarray:
@@ -122,9 +126,12 @@ class StoredArray(LazyArray):
     def _checked(self, start: int, size: int) -> bytes:
         if not 0 <= start <= self._length - size:
             raise FormatError(f"{self._folder} is damaged: its data is cut short.")
-        with self._lock:
-            self._file.seek(start)
-            stored = self._file.read(size)
+        if hasattr(os, "pread"):  # forked processes share the file's position, which no lock of ours guards
+            stored = os.pread(self._file.fileno(), size, start)
+        else:
+            with self._lock:
+                self._file.seek(start)
+                stored = self._file.read(size)
         data = stored[:-_CHECKSUM]
         if _checksum(data) != stored[-_CHECKSUM:]:
             raise FormatError(f"{self._folder} is damaged: its data does not match its checksum.")

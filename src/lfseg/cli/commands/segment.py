@@ -77,12 +77,16 @@ def make_project(
 ) -> "Project":
     """Read, segment and save one light field."""
     from lfseg.io import read_disparity
+    from lfseg.project import is_project
+    from lfseg.project.file import has_objects
 
     project = open_project(source, progress=span(progress, 0, 0.2), **reading)
+    if has_objects(output):
+        project.take_objects(output)
     if disparity is not None:
         project.use_disparity(read_disparity(disparity, field=project.field), span(progress, 0.2, 0.5))
     elif matching:
         project.estimate_depth(progress=span(progress, 0.2, 0.5), **matching)
     project.segment(progress=span(progress, 0.2 if project.scene is None else 0.5, 0.75), **regions)
-    project.save(output, overwrite, span(progress, 0.75, 1))
+    project.save(output, overwrite and not is_project(output), span(progress, 0.75, 1))
     return project

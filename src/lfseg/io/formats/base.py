@@ -121,7 +121,7 @@ def naming(path: Path) -> Iterator[None]:
     try:
         yield
     except (FormatError, InputError, LimitError) as error:
-        raise (error if str(path) in str(error) else type(error)(f"{path}: {error}")) from None
+        raise (error if str(path) in str(error) else error.after(f"{path}: ")) from None
 
 
 def without_folder(error: Exception, folder: Path) -> str:

@@ -1,23 +1,36 @@
 """Outputs that appear whole or not at all, and replace nothing unasked."""
 
+import ctypes
 import os
 import shutil
-import tempfile
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from lfseg.core.errors import OutputError
+from lfseg.io.writing.drafts import draft, is_draft
+
+_AT_FDCWD, _RENAME_EXCHANGE = -100, 2  # as Linux defines them
 
 
 def check_output(path: str | Path, overwrite: bool = False) -> None:
     """Refuse a path that is taken or cannot be written. An empty folder counts as free."""
     place = Path(path).expanduser().resolve()
-    if place.exists() and not overwrite and not (place.is_dir() and not any(place.iterdir())):
+    if place.exists() and not overwrite and not (place.is_dir() and all(map(is_draft, place.iterdir()))):
         raise OutputError(f"{path} exists. Give --overwrite, or overwrite=True in Python, to replace it.")
-    folder = _nearest_folder(place)
-    if not folder.is_dir() or not os.access(folder, os.W_OK):
-        raise OutputError(f"Cannot write {path}: {folder} is not a folder that you can write to.")
+    if not can_write(place):
+        raise OutputError(
+            f"Cannot write {path}: {_nearest_folder(place)} is not a folder that you can write to."
+        )
+
+
+def can_write(place: Path) -> bool:
+    """Whether something can be made at an absolute path, or in the folder that is there."""
+    with suppress(PermissionError):
+        folder = _nearest_folder(place)
+        return folder.is_dir() and os.access(folder, os.W_OK)
+    return False
 
 
 @contextmanager
@@ -30,10 +43,8 @@ def atomic(path: str | Path, overwrite: bool = False, stale: Iterable[str] = ())
     check_output(path, overwrite)
     place = Path(path).expanduser().resolve()
     try:
-        with tempfile.TemporaryDirectory(prefix=".lfseg-", dir=_nearest_folder(place)) as scratch:
-            staged, aside = Path(scratch, "new", place.name), Path(scratch, "old")
-            staged.parent.mkdir()
-            aside.mkdir()
+        with draft(_nearest_folder(place)) as scratch:
+            staged = scratch / place.name
             yield staged
             for entry in (*staged.rglob("*"), staged):
                 _flush(entry)
@@ -41,7 +52,9 @@ def atomic(path: str | Path, overwrite: bool = False, stale: Iterable[str] = ())
                 kind = "folder" if place.is_dir() else "file"
                 raise OutputError(f"{path} is a {kind}, and the output is not. Choose another name.")
             if place.is_dir():
-                _merge(staged, place, aside, stale)
+                replaced = {*stale, *(entry.name for entry in staged.iterdir())}
+                if not _exchange(staged, place, replaced):
+                    _merge(staged, place, replaced)
             else:
                 check_output(path, overwrite)  # it may have appeared during a long write
                 place.parent.mkdir(parents=True, exist_ok=True)
@@ -76,13 +89,42 @@ def _flush(entry: Path) -> None:
             os.close(handle)
 
 
-def _merge(staged: Path, place: Path, aside: Path, stale: Iterable[str]) -> None:
-    """Move the entries of `staged` into `place`, and put all back if one move fails."""
-    new = {entry.name for entry in staged.iterdir()}
-    old = {entry.name for entry in place.iterdir()} & {*new, *stale}
-    with ExitStack() as undo:
-        for names, source, target in ((old, place, aside), (new, staged, place)):
-            for name in names:
-                (source / name).rename(target / name)
-                undo.callback((target / name).rename, source / name)
+def _exchange(staged: Path, place: Path, replaced: set[str]) -> bool:
+    """Put `staged` in the place of a folder in one step, if the system can and nothing in it is to stay."""
+    ours = {staged.parent.name, f"{staged.parent.name}.lock"}
+    if sys.platform != "linux" or not {entry.name for entry in place.iterdir()} - ours <= replaced:
+        return False
+    with suppress(OSError, AttributeError):  # the parent is another disk or not ours, or the C library is old
+        rename = ctypes.CDLL(None).renameat2
+        if place != Path.cwd() and any(not is_draft(entry) for entry in place.iterdir()):
+            with draft(place.parent) as beside:
+                shutil.copymode(place, staged)
+                moved = staged.rename(beside / staged.name)
+                if not rename(_AT_FDCWD, bytes(moved), _AT_FDCWD, bytes(place), _RENAME_EXCHANGE):
+                    return True
+                moved.rename(staged)
+    return False
+
+
+def _merge(staged: Path, place: Path, replaced: set[str]) -> None:
+    """Move each entry of `staged` over its namesake in `place`, so that none is missing at any moment.
+
+    Lists of files come last, and then what is stale goes. If a move fails, the earlier ones are taken back.
+    """
+    new = sorted(staged.iterdir(), key=lambda entry: entry.suffix == ".json")
+    stale = [
+        entry for entry in place.iterdir() if entry.name in replaced and not (staged / entry.name).exists()
+    ]
+    with draft(place) as aside, ExitStack() as undo:
+        for entry in new:
+            target = place / entry.name
+            if target.exists():
+                with suppress(OSError):  # not every disk has links
+                    (aside / entry.name).hardlink_to(target)
+                    undo.callback((aside / entry.name).replace, target)
+            else:
+                undo.callback(target.unlink, missing_ok=True)
+            entry.replace(target)
         undo.pop_all()
+        for entry in stale:
+            entry.replace(aside / entry.name)

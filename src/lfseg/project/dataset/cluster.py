@@ -6,7 +6,7 @@ from importlib.metadata import version
 
 from lfseg.core.errors import InputError, LightFieldError
 from lfseg.core.progress import Progress, report
-from lfseg.project.dataset import Outcome, Task
+from lfseg.project.dataset.task import Outcome, Task
 
 _PATIENCE = 10  # seconds that a scheduler has to answer
 

@@ -3,9 +3,10 @@
 import hashlib
 import json
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -39,9 +40,11 @@ def read_record(path: Path) -> Record | None:
     return None
 
 
-def write_record(path: Path, record: Record) -> None:
-    with atomic(path, overwrite=True) as staged:
+def write_record(path: Path, record: Record, scratch: Path) -> None:
+    """By way of a `scratch` folder, since `atomic` would look through all the records for dead drafts."""
+    with atomic(scratch / ".record") as staged:
         staged.write_text(json.dumps(record._asdict(), indent=1))
+    (scratch / ".record").replace(path)
 
 
 def content_digest(path: Path, outputs: Path) -> str:
@@ -69,6 +72,21 @@ def made_in(folder: Path, suffix: str = "") -> dict[Path, Path]:
     """The outputs with a suffix that runs have made in a folder, each with its source."""
     records = {path.stem: read_record(path) for path in sorted((folder / RECORDS).glob(f"*{suffix}.json"))}
     return {folder / name: Path(record.source) for name, record in records.items() if record}
+
+
+def made_from(source: Path, folder: Path) -> list[Path]:
+    """The outputs that runs have made of a source in a folder."""
+    outputs = _by_source(folder.absolute(), (folder / RECORDS).stat().st_mtime_ns)
+    return [output for output in outputs.get(source.resolve(), ()) if output.exists()]
+
+
+@lru_cache(4)
+def _by_source(folder: Path, changed: int) -> dict[Path, list[Path]]:
+    """Read once for all the items of a run, and again only when the records have `changed`."""
+    outputs = defaultdict(list)
+    for output, source in made_in(folder).items():
+        outputs[source.resolve()].append(output)
+    return outputs
 
 
 def name_outputs(sources: Sequence[Path], folder: Path, suffix: str) -> dict[Path, Path]:

@@ -1,10 +1,11 @@
-"""Run one job on each light field of a dataset, on this machine or on a dask cluster."""
+"""One light field's share of a run: whether its output is up to date, and how a new one lands."""
 
+import glob
 import hashlib
 import json
 import os
 import shutil
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -12,17 +13,20 @@ from typing import Any, Literal, NamedTuple
 from filelock import FileLock
 
 from lfseg.core.errors import Cancelled, FormatError, LightFieldError, OutputError
-from lfseg.core.progress import Progress, span
+from lfseg.core.notes import Note
+from lfseg.core.progress import Progress
 from lfseg.io.truth import labels_beside
-from lfseg.project.records import (
+from lfseg.lightfield import LightField
+from lfseg.project.dataset.records import (
     Record,
     content_digest,
-    name_outputs,
     read_record,
     record_path,
     stamp,
     write_record,
 )
+from lfseg.project.file import has_objects
+from lfseg.project.project import Project
 
 #: ``job(source, output, progress, **settings)`` writes a file or a folder at `output`, which does not exist.
 Job = Callable[..., object]
@@ -37,10 +41,12 @@ class Outcome(NamedTuple):
     status: Literal["done", "skipped", "kept", "failed"]
     #: Why it failed.
     cause: str = ""
+    #: What the reader found, if the job returned the light field.
+    notes: Sequence[Note] = ()
 
 
 class Task(NamedTuple):
-    """One light field's share of a run: all that a worker needs."""
+    """All that a worker needs."""
 
     job: Job
     source: Path
@@ -54,7 +60,7 @@ class Task(NamedTuple):
         try:
             record_path(self.output).parent.mkdir(parents=True, exist_ok=True)
             with FileLock(record_path(self.output).with_suffix(".lock")):  # a cluster may start a task twice
-                return Outcome(self.source, self.output, self._update(progress))
+                return self._update(progress)
         except Cancelled:
             raise
         except Exception as error:
@@ -64,34 +70,51 @@ class Task(NamedTuple):
         plain = isinstance(error, LightFieldError | OSError)
         return Outcome(self.source, self.output, "failed", str(error) if plain else repr(error))
 
-    def _update(self, progress: Progress) -> Literal["done", "skipped", "kept"]:
+    def _update(self, progress: Progress) -> Outcome:
         path, recipe, present = record_path(self.output), self._recipe(), stamp(self.output)
         record = read_record(path) or Record(str(self.source))
         if present is not None and (record.recipe, record.made) == (recipe, present):
-            return "skipped"
-        if present not in (None, record.made, record.replaced) and not self.overwrite:
-            if record.recipe == recipe:
-                return "kept"
-            raise OutputError(
-                f"{self.output} exists, and is not as a run left it. Give --overwrite to replace it."
-            )
+            return Outcome(self.source, self.output, "skipped")
+        if present not in (None, record.made, record.replaced):
+            if record.recipe == recipe and (not self.overwrite or has_objects(self.output)):
+                return Outcome(self.source, self.output, "kept")
+            if not self.overwrite:
+                raise OutputError(
+                    f"{self.output} exists, and is not as a run left it. Give --overwrite to make it anew."
+                )
 
-        # The record is written before the move, so that a kill leaves no output that it does not know.
-        staging = path.with_suffix(".staging")
-        staged = staging / "new" / self.output.name
+        staging = path.with_name(hashlib.sha256(os.fsencode(path.name)).hexdigest()[:12])
+        staged = staging / self.output.name
         shutil.rmtree(staging, ignore_errors=True)
-        staged.parent.mkdir(parents=True)
+        staging.mkdir()
         try:
-            self.job(self.source, staged, progress, **self.settings)
+            made = self.job(self.source, staged, progress, **self.settings)
             if stamp(self.output) != present:
                 raise OutputError(f"{self.output} was changed during the run, and is left as it is.")
-            write_record(path, Record(str(self.source), recipe, stamp(staged), present))
-            if present is not None and (staged.is_dir() or self.output.is_dir()):
-                self.output.rename(staging / "old")
-            staged.replace(self.output)
+            edited = present != record.made and has_objects(self.output)
+            land = self._land_under_objects if edited else self._land
+            land(staged, Record(str(self.source), recipe, stamp(staged), present))
         finally:
             shutil.rmtree(staging, ignore_errors=True)
-        return "done"
+        return Outcome(
+            self.source, self.output, "done", notes=made.notes if isinstance(made, LightField) else ()
+        )
+
+    def _land(self, staged: Path, record: Record) -> None:
+        """The record comes first, so that a kill leaves no output that it does not know."""
+        write_record(record_path(self.output), record, staged.parent)
+        for beside in staged.parent.glob(f"{glob.escape(staged.name)}.*"):
+            beside.replace(self.output.with_name(beside.name))
+        if record.replaced is not None and (staged.is_dir() or self.output.is_dir()):
+            self.output.rename(staged.with_name(f".{staged.name}"))
+        staged.replace(self.output)
+
+    def _land_under_objects(self, staged: Path, record: Record) -> None:
+        """A save in place, in which the user's objects are never off the disk."""
+        project = Project.open(staged)
+        project.take_objects(self.output)
+        project.save(self.output)
+        write_record(record_path(self.output), record._replace(replaced=None), staged.parent)
 
     def _recipe(self) -> str:
         inputs = [
@@ -109,46 +132,3 @@ class Task(NamedTuple):
         digests = [content_digest(path, self.output.parent.resolve()) for path in inputs]
         facts = [version("napari-lfseg"), self.job.__module__, self.job.__name__, self.settings, digests]
         return hashlib.sha256(json.dumps(facts, sort_keys=True, default=str).encode()).hexdigest()
-
-
-def run_dataset(
-    job: Job,
-    sources: Sequence[str | Path],
-    folder: str | Path,
-    suffix: str,
-    settings: Mapping[str, Any] | None = None,
-    *,
-    beside: Callable[[Path], Iterable[Path]] | None = None,
-    overwrite: bool = False,
-    scheduler: str | None = None,
-    progress: Progress = None,
-) -> Iterator[Outcome]:
-    """Make one output in `folder` for each source, and yield what became of each as it ends.
-
-    Parameters
-    ----------
-    job
-        A function at the top level of a module, called as ``job(source, output, progress, **settings)``.
-    suffix
-        That of each output, such as ``".npy"``.
-    beside
-        Gives the other files that `job` reads for a source, so that a change to them is noticed.
-    overwrite
-        Whether to replace an output that no run made, or that was changed since.
-    scheduler
-        The address of a dask.distributed scheduler. Without one, the items run here in turn.
-    """
-    # Links are not followed, since a dataset's links often carry the only telling names.
-    paths = list(dict.fromkeys(Path(os.path.normpath(Path(source).absolute())) for source in sources))
-    outputs = name_outputs(paths, Path(folder).resolve(), suffix)
-    tasks = [
-        Task(job, source, output, dict(settings or {}), overwrite, beside)
-        for source, output in outputs.items()
-    ]
-    if scheduler is None:
-        for turn, task in enumerate(tasks):
-            yield task.run(span(progress, turn / len(tasks), (turn + 1) / len(tasks)))
-    else:
-        from lfseg.project.cluster import run_on_cluster
-
-        yield from run_on_cluster(tasks, scheduler, progress)
