@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from lfseg.lightfield import LightField
     from lfseg.project import Project
 
-_OPTIONS = ("layout", "grid", "order", "central", "crop", "shrink", "linear", "key")
+_OPTIONS = ("layout", "grid", "order", "central", "crop", "shrink", "linear", "key", "white", "dark")
 
 
 def add_input(parser: argparse.ArgumentParser, many: bool = False, optional: bool = False) -> None:
@@ -43,6 +43,8 @@ def add_input(parser: argparse.ArgumentParser, many: bool = False, optional: boo
     add("--shrink", type=int, metavar="N", help="divide the height and the width by N")
     add("--linear", action=argparse.BooleanOptionalAction, help="whether the values are linear light")
     add("--key", metavar="NAME", help="which array of a file, or which files of a folder")
+    for frame in ("white", "dark"):
+        add(f"--{frame}", metavar="FILE", help=f"the {frame} frame of a raw lenslet image, or none")
 
 
 def read_options(args: argparse.Namespace) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from magicgui.widgets import CheckBox, ComboBox, LineEdit, SpinBox
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QDialog, QPlainTextEdit, QVBoxLayout, QWidget
@@ -11,6 +12,7 @@ from lfseg.core.errors import Cancelled, InputError, LightFieldError
 from lfseg.core.progress import Progress
 from lfseg.io import read
 from lfseg.io.inference.view_order import ViewOrder
+from lfseg.io.lenslets.drawing import lattice_picture
 from lfseg.lightfield import LightField
 from lfseg.plugin.messages import without_flags
 from lfseg.plugin.widgets.preview import Preview
@@ -46,6 +48,8 @@ class ImportWidget(Section):
             "crop": _text("top, left, height, width"),
             "shrink": SpinBox(value=1, min=1, max=64, tooltip="Divide the height and the width by this"),
             "key": _text("which array of a file"),
+            "white": _text("beside the lenslets; or a path, or none"),
+            "dark": _text("beside the lenslets; or a path, or none"),
         }
         self.infer = CheckBox(text="Infer the order of views", value=True)
         self.steps = [CheckBox(text=name.replace("_", " ")) for name in ViewOrder._fields]
@@ -91,21 +95,22 @@ class ImportWidget(Section):
         self._asked, self._field, self.add.enabled = (path, typed), None, False
         self.about.setPlainText("Reading…")
 
-        def work(progress: Progress) -> LightField | str:
+        def work(progress: Progress) -> tuple[LightField | str, np.ndarray | None]:
             try:
-                return read(Path(path).expanduser(), progress=progress, **_parse(typed))
+                field = read(Path(path).expanduser(), progress=progress, **_parse(typed))
+                return field, lattice_picture(field)
             except Cancelled:
                 raise
             except LightFieldError as error:
-                return str(error)
+                return str(error), None
 
-        self.bench.jobs.run("Reading", work, self._show, owner=self)
+        self.bench.jobs.run("Reading", work, lambda found: self._show(*found), owner=self)
 
-    def _show(self, result: LightField | str) -> None:
+    def _show(self, result: LightField | str, lattice: np.ndarray | None) -> None:
         """Show the light field, or why there is none."""
         self._field = field = None if isinstance(result, str) else result
         self.add.enabled = field is not None
-        self.preview.show_field(field)
+        self.preview.show_field(field, lattice)
         about = [size_of(field), *(each.text for each in field.notes)] if field else [str(result)]
         self.about.setPlainText(without_flags(" ".join(about)))
         if field is not None:
@@ -140,7 +145,7 @@ def _text(placeholder: str) -> LineEdit:
 
 def _parse(typed: dict[str, Any]) -> dict[str, Any]:
     """The options of `read`, from what the boxes hold."""
-    options = {**typed, "key": typed["key"].strip() or None}
+    options = typed | {name: typed[name].strip() or None for name in ("key", "white", "dark")}
     for name, count in (("grid", 2), ("central", 1), ("crop", 4)):
         words = typed[name].lower().replace("x", " ").replace(",", " ").split()
         if words and (len(words) != count or not all(word.isdecimal() for word in words)):
