@@ -54,5 +54,9 @@ class OutputError(LightFieldError):
     """A result cannot be written where, or in the form that, it was asked for."""
 
 
+class ModelError(LightFieldError):
+    """The pretrained model is not installed, cannot be downloaded, or cannot be read."""
+
+
 class Cancelled(LightFieldError):
     """Raise this from a progress callback to stop the call that reports to it."""

@@ -56,7 +56,7 @@ class Pick(NamedTuple):
 
     def extended(self, hierarchy: Hierarchy, rays: Any) -> "Pick":
         """With the regions of more rays. Of the rays in one region, the first is where it shrinks to."""
-        rays = _checked_rays(rays, self.base.shape)
+        rays = checked_rays(rays, self.base.shape)
         nodes = np.empty(len(rays), np.int64)
         for row, col in np.unique(rays[:, :2], axis=0).tolist():
             here = (rays[:, 0] == row) & (rays[:, 1] == col)
@@ -96,7 +96,7 @@ class Pick(NamedTuple):
         )
 
 
-def _checked_rays(rays: Any, shape: tuple[int, ...]) -> np.ndarray:
+def checked_rays(rays: Any, shape: tuple[int, ...]) -> np.ndarray:
     """One ray or several, as ``(n, 4)``."""
     try:
         array = np.atleast_2d(rays)
