@@ -170,12 +170,24 @@ def measure(window, views, folder, slider_target, with_jobs):
     return rows
 
 
+def compile_ahead(folder):
+    """The seconds from opening the panel, on an empty cache, until every tool is compiled."""
+    from lfseg.plugin import rehearsal
+
+    start = time.perf_counter()
+    with mock.patch.dict(os.environ, NUMBA_CACHE_DIR=folder):
+        assert not any(process.wait() for process in rehearsal.start())
+    return time.perf_counter() - start
+
+
 def run(quick: bool = False) -> None:
     if sys.platform == "linux" and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
         print("\nThe viewer's benchmark needs a display. Run it under xvfb-run.")
         return
     with tempfile.TemporaryDirectory() as folder:
         os.environ["LFSEG_STATE"] = folder  # so that no autosave is left behind
+        rows = [("Until no tool waits for the compiler", compile_ahead(folder), 30)]
+        table("The viewer after installing", ["What", "Seconds", "Target"], rows)
         window = Window()
         measure(
             window, render_scene(SEEDS[0], grid=(3, 3), size=(64, 64)).views, folder, 0, False

@@ -20,18 +20,22 @@ _LOWEST_PRIORITY = getattr(psutil, "IDLE_PRIORITY_CLASS", 19)
 
 
 @cache
-def start() -> None:
+def start() -> list[subprocess.Popen]:
     """Share the `ACTS` among the cores. They end with this process at the latest."""
     count = min(thread_count(), len(ACTS))
-    for first in range(count):
-        process = subprocess.Popen(
+    processes = [
+        subprocess.Popen(
             [sys.executable, "-P", "-m", __name__, str(first), str(count)],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
+        for first in range(count)
+    ]
+    for process in processes:
         atexit.register(process.kill)
+    return processes
 
 
 def _scene() -> tuple[lfseg.Project, np.ndarray]:

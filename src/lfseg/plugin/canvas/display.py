@@ -58,9 +58,9 @@ class Display:
 
     def arrange(self) -> None:
         """Take out the layers of the other light fields, and bring back those of the current one."""
-        for document in self.documents:
-            if document is not self.current:
-                self.drop(document, *document.layers.keys() - {"views"})
+        for other in self.documents:
+            if other is not self.current:
+                self.drop(other, *other.layers.keys() - {"views"})
         if (document := self.current) is not None and (shown := document.put_away):
             document.put_away = set()
             for role in layers.ROLES:

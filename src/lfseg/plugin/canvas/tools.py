@@ -35,9 +35,10 @@ def tool_in_use(bench: Workbench) -> Tool | None:
         return None
     if layer is None or layer.mode == "pan_zoom":
         return Tool.PICK
-    if layer is document.layers.get("scribbles"):
+    role = layer.metadata[LINK].role
+    if role == "scribbles":
         return Tool.BACKGROUND if layer.selected_label == document.background else Tool.SCRIBBLE
-    if layer is document.layers.get("objects") and layer.mode in ("paint", "erase", "fill", "polygon"):
+    if role == "objects" and layer.mode in ("paint", "erase", "fill", "polygon"):
         return Tool.ERASER if layer.mode == "erase" else Tool.BRUSH
     return None
 
