@@ -152,22 +152,7 @@ class LightField:
     @cached_property
     def cameras(self) -> Cameras:
         """Each view's position, offset and brightness: as given, or else estimated from the pixels."""
-        rows, cols = self.grid
-        if self.centre == (rows // 2, cols // 2):
-            return estimate_cameras(self.picture, self.grid, *self._given)
-        # Geometry is measured from the middle of a grid, so black views are added to put the centre there.
-        pads = [
-            (max(n - 1 - 2 * at, 0), max(2 * at + 1 - n, 0))
-            for at, n in zip(self.centre, self.grid, strict=True)
-        ]
-        places = np.pad(np.arange(rows * cols).reshape(self.grid), pads, constant_values=-1)
-
-        def picture(row: int, col: int, pick: Pick | None = None) -> np.ndarray:
-            return self.picture(*divmod(max(places[row, col], 0), cols), pick) * (places[row, col] >= 0)
-
-        given = [each if each is None else np.pad(each, [*pads, (0, 0)]) for each in self._given]
-        found = estimate_cameras(picture, places.shape, *given)
-        return Cameras(*(each[places >= 0].reshape(rows, cols, *each.shape[2:]) for each in found))
+        return estimate_cameras(self.picture, self.grid, self.centre, *self._given)
 
     @property
     def positions(self) -> np.ndarray:

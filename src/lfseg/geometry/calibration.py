@@ -6,97 +6,66 @@ import numpy as np
 
 from lfseg.geometry.brightness import Brightness
 from lfseg.geometry.cameras import Cameras
-from lfseg.geometry.models import best_model
+from lfseg.geometry.models import affine_grid, best_model, looks_ideal
 from lfseg.geometry.occlusion import nearness
 from lfseg.geometry.parallax import Parallax
-from lfseg.geometry.spot_check import spot_check
 from lfseg.geometry.tracking import Picture, Tracker, Tracks
 
 _NEIGHBOURS = 4
-_SCATTERED = 9
-_SUSPECTS = 4
-_TYPICAL_MISS, _WORST_MISS = 0.04, 0.15  # pixels, up to which a spot check is passed
-_DIMMING = 0.03
-_GOLDEN = (5**0.5 - 1) / 2
+_FEW_CELLS = 5
 
 
 def estimate_cameras(
-    picture: Picture, grid: tuple[int, int], positions: Any = None, offsets: Any = None
+    picture: Picture,
+    grid: tuple[int, int],
+    centre: tuple[int, int],
+    positions: Any = None,
+    offsets: Any = None,
 ) -> Cameras:
-    """Each view's position, offset and gain. What is as good as ideal comes back exactly ideal.
+    """Each view's position, offset and gain, from view `centre`. What is as good as ideal is exactly ideal.
 
     If `positions` or `offsets` is given, the other is ideal and only brightness is estimated.
-    Every view is spot-checked first. If that leaves doubt a sample is tracked, and all if those show a fault.
+    A few points are tracked first, and many only if those leave doubt.
     """
-    cameras = Cameras.given(grid, positions, offsets)
-    centre = (grid[0] // 2, grid[1] // 2)
-    brightness = Brightness(picture, grid)
-    cameras = cameras._replace(usable=brightness.usable)
+    brightness, cameras = Brightness(picture, grid, centre), Cameras.given(grid, positions, offsets)
+    cameras = Cameras(*(each - each[centre] for each in cameras[:2]), cameras.gains, brightness.usable)
     views = np.argwhere(brightness.usable)
-    views = views[(views != centre).any(1)]
+    views = views[np.square(views - centre).sum(1).argsort(kind="stable")[1:]]
     if not len(views):
         return cameras
-    tracker = Tracker(picture, centre)
-    near = np.square(views - centre).sum(1).argsort(kind="stable").argsort() < _NEIGHBOURS
-    tracks = tracker.follow(views[near])
-    suspects = brightness.oddest(2)
-    if (checked := spot_check(tracker, tracks, views)) is not None:
-        misses, dimming = checked
-        if misses.mean() < _TYPICAL_MISS and misses.max() < _WORST_MISS and dimming.max() < _DIMMING:
-            return cameras
-        worst = np.argsort(-misses, kind="stable")[:_SUSPECTS]
-        suspects = np.vstack([suspects, views[worst[misses[worst] > _WORST_MISS + 2 * np.median(misses)]]])
-    sampled = _sample(views, grid, suspects)
-    probes, rest = views[sampled & ~near], views[~sampled & ~near]
-    distinct = tracker.distinct()
 
-    def misfit(tracks: Tracks) -> Parallax | None:
-        if positions is not None or offsets is not None:
-            return None
-        return best_model(
-            tracks._replace(found=tracks.found & distinct),
-            (tracks.views - centre).astype(float),
-            tracker.independent,
-        )
+    def track(tracker: Tracker) -> tuple[Tracker, Tracks]:
+        return tracker, tracker.glimpse(views[_NEIGHBOURS:], tracker.follow(views[:_NEIGHBOURS]))
 
-    tracks = tracker.follow(probes, tracks)
-    fit = misfit(tracks)
-    if len(rest) and (fit is not None or brightness.gains(tracks, tracker.independent) is not None):
-        tracks = tracker.follow(rest, tracks)
-        fit = misfit(tracks)
-    if (gains := brightness.gains(tracks, tracker.independent)) is not None:
-        cameras.gains[*tracks.views.T] = gains
-    return cameras if fit is None else _placed(cameras, tracker, tracks, fit)
-
-
-def _sample(views: np.ndarray, grid: tuple[int, int], suspects: np.ndarray) -> np.ndarray:
-    """``(v,)`` bool: some views all over the grid, and the suspects."""
-    # A Fibonacci lattice meets most rows and columns. The corners are where a fault shows most.
-    turns = np.arange(_SCATTERED) + 0.5
-    lattice = np.stack([turns / _SCATTERED, turns * _GOLDEN % 1], axis=1) * grid - 0.5
-    corners = np.array([(0, 0), (0, 1), (1, 0), (1, 1)]) * np.subtract(grid, 1)
-    aims = np.vstack([lattice, corners, suspects])
-    return np.isin(np.arange(len(views)), np.square(views - aims[:, None]).sum(2).argmin(1))
-
-
-def _placed(cameras: Cameras, tracker: Tracker, tracks: Tracks, fit: Parallax) -> Cameras:
-    """The cameras of a fit, in column steps, with the smallest offsets that give the same shifts."""
-    steps = cameras.positions.astype(float)
-    tracked = (*tracks.views.T,)
-    positions = steps @ np.linalg.lstsq(steps[tracked], fit.positions)[0]
-    positions[tracked] = fit.positions
-    lines = positions if positions.shape[1] > 1 else positions.swapaxes(0, 1)
-    along = np.arange(lines.shape[1]) - (lines.shape[1] - 1) / 2
-    slopes = along @ lines / (along @ along)
-    if not (length := float(np.median(np.hypot(*slopes.T)))):
+    given = positions is not None or offsets is not None
+    tracked = track(Tracker(picture, centre, _FEW_CELLS))
+    if brightness.gains(*tracked) is None and (given or looks_ideal(*tracked)):
         return cameras
+    tracked = track(Tracker(picture, centre))
+    if (gains := brightness.gains(*tracked)) is not None:
+        cameras.gains[*views.T] = gains
+    if not given and (fit := best_model(*tracked)) is not None:
+        _place(cameras, *tracked, fit)
+    return cameras
+
+
+def _place(cameras: Cameras, tracker: Tracker, tracks: Tracks, fit: Parallax) -> None:
+    """Move ideal cameras to a fit, in column steps, with the smallest offsets that give the same shifts."""
+    steps, tracked = cameras.positions.astype(float), (*tracks.views.T,)
+    down, across = affine_grid(steps[tracked].T[..., None], fit.positions)
+    positions = steps[..., :1] * down + steps[..., 1:] * across
+    positions[tracked] = fit.positions[..., 0].T
+    lines = positions if positions.shape[1] > 1 else positions.swapaxes(0, 1)
+    along = np.arange(lines.shape[1])[:, None] - (lines.shape[1] - 1) / 2
+    slopes = (along * lines).sum(1) / np.square(along).sum()
+    if not (length := float(np.median(np.sqrt(np.square(slopes).sum(1))))):
+        return
     slope = np.median(slopes, axis=0)
     unit = length * (np.sign(slope[np.abs(slope).argmax()]) or 1)
-    positions, fit = positions / unit, fit.scaled(1 / unit)
     # Views in another order than the convention's say nothing of which way is near.
-    if np.vdot(positions, steps) < 0.5 * np.vdot(steps, steps) and nearness(tracker, tracks, fit) < -1:
-        positions, fit = -positions, fit.scaled(-1)
-    refocus = np.vdot(fit.offsets, fit.positions) / np.vdot(fit.positions, fit.positions)
-    cameras.positions[:] = positions + 0.0
-    cameras.offsets[tracked] = tracker.scale * (fit.offsets - refocus * fit.positions) + 0.0
-    return cameras
+    disordered = (positions * steps).sum() / unit < np.square(steps).sum() / 2
+    if disordered and nearness(tracker, tracks, fit.scaled(1 / unit)) < -1:
+        unit = -unit
+    refocus = (fit.offsets * fit.positions).sum() / np.square(fit.positions).sum()
+    cameras.positions[:] = positions / unit + 0.0
+    cameras.offsets[tracked] = tracker.scale * (fit.offsets - refocus * fit.positions)[..., 0].T + 0.0

@@ -37,15 +37,14 @@ class _View(NamedTuple):
 
 def nearness(tracker: Tracker, tracks: Tracks, fit: Parallax) -> float:
     """The evidence, in standard deviations, that greater disparity is nearer. It is negative for farther."""
-    reliable = fit.reliable(tracks)
+    reliable = fit.reliable()
+    positions = fit.positions[..., 0].T
     if reliable.sum() < FEWEST:
         return 0.0
     disparity, points = fit.disparity[reliable], tracker.points[reliable] / tracker.scale
     low, high = np.quantile(disparity, (0.02, 0.98))
-    sides = _choose_views(
-        fit.positions, fit.explained(tracks).sum(1) >= FEWEST, _SPREAD / (high - low + 1e-9)
-    )
-    reach = max((np.hypot(*fit.positions[v]) for side in sides for v in side), default=0)
+    sides = _choose_views(positions, fit.explained().sum(1) >= FEWEST, _SPREAD / (high - low + 1e-9))
+    reach = max((np.hypot(*positions[v]) for side in sides for v in side), default=0)
     if len(sides) < 2 or (high - low) * reach < _APART / 2:
         return 0.0
     finest = tracker.scale.bit_length() - 1
@@ -58,9 +57,9 @@ def nearness(tracker: Tracker, tracks: Tracks, fit: Parallax) -> float:
 
     def load(v: int) -> _View:
         image = pyramid(tracker.picture(*tracks.views[v].tolist()))[finest + level] * float(
-            tracks.gains[v, 1]
+            np.median(((tracker.colours + 1) / (tracks.colours[v] + 1))[tracks.found[v], 1])
         )
-        shifts = (fit.offsets[v] - tried[:, None] * fit.positions[v]) / 2**level
+        shifts = (fit.offsets[:, v, 0] - tried[:, None] * positions[v]) / 2**level
         margin = min(int(np.abs(shifts).max()), max(size)) + 2
         return _View(np.pad(image, margin, "edge"), shifts + margin)
 
@@ -70,7 +69,7 @@ def nearness(tracker: Tracker, tracks: Tracks, fit: Parallax) -> float:
     votes = np.concatenate(thread_map(lambda corner: _vote(reference, views, corner, tile), corners))
     # In repeating texture a disparity may be off by a period, and so be on the wrong side of another.
     # It shows in patches that repeat nearby, and in matches that parallax does not explain.
-    trust = tracker.distinct()[reliable].mean() * fit.explained(tracks).sum() / tracks.found.sum()
+    trust = tracker.distinct()[reliable].mean() * fit.explained().sum() / tracks.found.sum()
     return float(trust * votes.sum() / np.sqrt(np.square(votes).sum() + 1))
 
 

@@ -1,160 +1,151 @@
 """Explain tracks as parallax: ``shift[view, point] = offset[view] - disparity[point] * position[view]``.
 
 Fits alternate between views and points. Each first takes the proposal that most of its tracks agree with, and
-is then refined with robust weights, so that even a large group of false tracks drops out.
+is then refined with robust weights, so that even a large group of false tracks drops out. There is no matrix
+product here, since its last bits would depend on the processor.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from lfseg.geometry.tracking import Tracks
+from lfseg.geometry.tracking import Tracks, masked_median
 
 #: A track that is farther than this from its prediction, in pixels, is not explained at all.
 MISS = 0.5
-_SCALES = (
-    (1.0, 0.6, 0.3),
-    (0.4, 0.25, 0.15, 0.15),
-)  # pixels; two passes, each with a vote and then refinements
-_PROPOSALS = 12
+_SCALES = (1.0, 0.6, 0.3), (0.4, 0.25, 0.15, 0.15)  # pixels; each pass has a vote and then refinements
+_PROPOSALS = 8
 _TINY = 1e-12
 
 
 class Parallax(NamedTuple):
-    """``(n,)`` disparities, and ``(v, 2)`` positions and offsets."""
+    """A fit to ``v`` views of ``n`` points, in float32. Its parts have the axes ``(y or x, view, point)``."""
 
+    #: ``(2, v, n)``, and ``(v, n)`` bool.
+    shifts: np.ndarray
+    found: np.ndarray
+    #: ``(n,)``.
     disparity: np.ndarray
+    #: ``(2, v, 1)`` each.
     positions: np.ndarray
     offsets: np.ndarray
 
-    def shifts(self) -> np.ndarray:
-        """``(v, n, 2)``: where the points should lie."""
-        return (self.offsets[..., None] - self.positions[..., None] * self.disparity).swapaxes(1, 2)
+    def squared_misses(self) -> np.ndarray:
+        """``(v, n)``: each track's squared distance from its prediction. Proposals add an axis in front."""
+        left = np.square(self.shifts - self.offsets + self.positions * self.disparity)
+        return left[..., 0, :, :] + left[..., 1, :, :]
 
-    def misses(self, tracks: Tracks) -> np.ndarray:
-        """``(v, n)``: each track's distance from its prediction, up to `MISS`; 0 where it was not found."""
-        return np.minimum(np.sqrt(_squared(tracks.shifts - self.shifts())), MISS) * tracks.found
+    def errors(self) -> np.ndarray:
+        """``(v,)``: each view's mean miss, where none counts for more than `MISS`."""
+        misses = np.minimum(np.sqrt(self.squared_misses()), MISS)
+        return (misses * self.found).sum(1) / np.maximum(self.found.sum(1), 1)
 
-    def errors(self, tracks: Tracks) -> np.ndarray:
-        """``(v,)``: each view's mean miss."""
-        return self.misses(tracks).sum(1) / np.maximum(tracks.found.sum(1), 1)
-
-    def explained(self, tracks: Tracks) -> np.ndarray:
+    def explained(self) -> np.ndarray:
         """``(v, n)`` bool: the tracks that lie where they should."""
-        return tracks.found & (self.misses(tracks) < MISS)
+        return self.found & (self.squared_misses() < MISS**2)
 
-    def reliable(self, tracks: Tracks) -> np.ndarray:
+    def reliable(self) -> np.ndarray:
         """``(n,)`` bool: the points whose disparity is borne out in many views."""
-        counts = self.explained(tracks).sum(0)
+        counts = self.explained().sum(0)
         return counts > 0.4 * counts.max(initial=0)
-
-    def leverage(self, tracks: Tracks, shifted: bool) -> np.ndarray:
-        """``(v, 1)``: the sum of squared disparities that fixes each view's position."""
-        explained = self.explained(tracks) * 1.0
-        middle = _mean(self.disparity[:, None], explained) * shifted
-        return (explained * (self.disparity - middle) ** 2).sum(1, keepdims=True)
 
     def scaled(self, factor: float) -> "Parallax":
         """The same shifts, with positions `factor` times as far apart."""
-        return Parallax(self.disparity / factor, self.positions * factor, self.offsets)
+        return self._replace(
+            disparity=self.disparity / float(factor), positions=self.positions * float(factor)
+        )
+
+    def agreement(self, scale: float) -> np.ndarray:
+        """``(v, n)``: 1 for a track that lies where it should, and less the more `scale` it is away."""
+        return self.found / (1 + self.squared_misses() * (0.5 / scale**2))
 
 
 def fit_disparity(tracks: Tracks, positions: np.ndarray, *, shifted: bool = False) -> Parallax:
     """The best fit for known positions. Offsets are free if the views may be `shifted`, or else zero."""
-    start = Parallax(np.zeros(tracks.found.shape[1]), positions, _origins(tracks, shifted))
-    return _refine(tracks, start, shifted, free=False)
+    return _refine(_start(tracks, shifted)._replace(positions=positions.astype(np.float32)), shifted, False)
 
 
 def fit_positions(tracks: Tracks, *, shifted: bool = False) -> Parallax:
     """The best fit for free positions, whose scale and sign are arbitrary. It needs no grid."""
-    origins = _origins(tracks, shifted)
-    moves = (tracks.shifts - origins[:, None]) * tracks.found[..., None]
-    lengths = np.sqrt(_squared(moves))
+    fit = _start(tracks, shifted)
+    moves = (fit.shifts - fit.offsets) * fit.found
+    lengths = np.sqrt(np.square(moves).sum(0))
     # The first disparities come from a view with much parallax, its wildest tracks reined in.
-    reined = np.minimum(lengths, np.quantile(lengths, 0.8, axis=1, keepdims=True) + MISS)
-    seed = np.argmax(np.sqrt(reined.sum(1)) * tracks.found.sum(1) ** 2)
-    moves = moves[seed] * (reined[seed] / (lengths[seed] + _TINY))[:, None]
-    disparity = (tracks.shifts[seed] - origins[seed]) @ np.linalg.eigh(moves.T @ moves)[1][:, -1]
-    start = Parallax(disparity, np.zeros_like(origins), origins)
-    start = _vote_views(tracks._replace(found=tracks.found & tracks.found[seed]), start, shifted, True, 1.0)
-    return _refine(tracks, start, shifted, free=True)
+    reined = np.minimum(lengths, np.sort(lengths)[:, [4 * lengths.shape[1] // 5]] + MISS)
+    seed = np.argmax(np.sqrt(reined.sum(1)) * fit.found.sum(1) ** 2)
+    down, across = moves[:, seed] * (reined[seed] / (lengths[seed] + _TINY))
+    half, mixed = (down * down - across * across).sum() / 2, (down * across).sum()
+    longer = np.sqrt(half * half + mixed * mixed) + abs(half) + _TINY
+    axis = np.array([longer, mixed] if half > 0 else [mixed, longer])[:, None] / longer
+    start = fit._replace(
+        disparity=((fit.shifts - fit.offsets)[:, seed] * axis).sum(0), found=fit.found & fit.found[seed]
+    )
+    return _refine(_vote_views(start, shifted, True, 1.0)._replace(found=fit.found), shifted, True)
 
 
-def _origins(tracks: Tracks, shifted: bool) -> np.ndarray:
-    """Each view's median shift, or zero."""
-    if not shifted:
-        return np.zeros((len(tracks.shifts), 2))
-    ordered = np.sort(np.where(tracks.found[..., None], tracks.shifts, np.inf), axis=1)
-    middles = ordered[np.arange(len(ordered)), tracks.found.sum(1) // 2]
-    return np.where(np.isfinite(middles), middles, 0)
+def _start(tracks: Tracks, shifted: bool) -> Parallax:
+    """No parallax, and as offsets each view's median shift, or zero."""
+    shifts = np.ascontiguousarray(np.moveaxis(tracks.shifts, 2, 0), np.float32)
+    offsets = zeros = np.zeros((*shifts.shape[:2], 1), np.float32)
+    if shifted:
+        offsets = masked_median(tracks.shifts, tracks.found).T[..., None].astype(np.float32)
+    return Parallax(shifts, tracks.found, np.zeros(shifts.shape[2], np.float32), zeros, offsets)
 
 
-def _refine(tracks: Tracks, fit: Parallax, shifted: bool, free: bool) -> Parallax:
+def _refine(fit: Parallax, shifted: bool, free: bool) -> Parallax:
     for scales in _SCALES:
-        fit = _vote_points(tracks, fit, scales[0])
+        fit = _vote_points(fit, scales[0])
         if free or shifted:
-            fit = _vote_views(tracks, fit, shifted, free, scales[0])
+            fit = _vote_views(fit, shifted, free, scales[0])
         for scale in scales:
-            _, positions, offsets = fit
-            weights = _agreement(tracks, fit.shifts(), scale) ** 2
-            disparity = (weights * _along(tracks, fit)).sum(0) / (_squared(positions) @ weights + _TINY)
+            weights, positions = np.square(fit.agreement(scale)), fit.positions
+            disparity = (weights * _along(fit)).sum(0) / (
+                (weights * np.square(positions).sum(0)).sum(0) + _TINY
+            )
+            middle = _mean(disparity, weights) if shifted else 0
             if free:
-                positions, offsets = _solve_views(tracks.shifts, weights, disparity, shifted)
-            elif shifted:
-                offsets = _mean(tracks.shifts, weights) + _mean(disparity[:, None], weights) * positions
-            fit = Parallax(disparity, positions, offsets)
+                leverage = weights * (disparity - middle)
+                variance = (leverage * (disparity - middle)).sum(1, keepdims=True)
+                positions = -(leverage * fit.shifts).sum(2, keepdims=True) / (variance + _TINY)
+            offsets = _mean(fit.shifts, weights) + middle * positions if shifted else fit.offsets
+            fit = Parallax(*fit[:2], disparity, positions, offsets)
     return fit
 
 
-def _vote_points(tracks: Tracks, fit: Parallax, scale: float) -> Parallax:
+def _vote_points(fit: Parallax, scale: float) -> Parallax:
     """Give each point the disparity, of those that single views propose, which most views agree with."""
-    views = np.unique(np.linspace(0, len(fit.positions) - 1, _PROPOSALS).astype(int))
-    proposed = (_along(tracks, fit) / (_squared(fit.positions)[:, None] + _TINY))[views]
-    proposed = np.vstack([fit.disparity, proposed])
-    support = [_agreement(tracks, fit._replace(disparity=each).shifts(), scale).sum(0) for each in proposed]
-    return fit._replace(disparity=proposed[np.argmax(support, axis=0), np.arange(len(fit.disparity))])
+    count = min(_PROPOSALS, len(fit.found))
+    views = (2 * np.arange(count) + 1) * len(fit.found) // (2 * count)
+    proposed = np.vstack([fit.disparity, (_along(fit) / (np.square(fit.positions).sum(0) + _TINY))[views]])
+    best = fit._replace(disparity=proposed[:, None, None]).agreement(scale).sum(1).argmax(0)
+    return fit._replace(disparity=proposed[best, np.arange(len(best))])
 
 
-def _vote_views(tracks: Tracks, fit: Parallax, shifted: bool, free: bool, scale: float) -> Parallax:
+def _vote_views(fit: Parallax, shifted: bool, free: bool, scale: float) -> Parallax:
     """Give each view the position and offset, as pairs of points propose them, that most agree with."""
-    views, counts = np.arange(len(tracks.found)), tracks.found.sum(1)
-    by_disparity = np.where(tracks.found, fit.disparity, np.inf).argsort(1)
-    proposed = [fit]
-    for share in (np.arange(_PROPOSALS) + 0.5) / _PROPOSALS:
-        one, other = (by_disparity[views, (each % 1 * counts).astype(int)] for each in (share, share + 0.45))
-        shift, disparity = tracks.shifts[views, one], fit.disparity[one, None]
-        apart = disparity - fit.disparity[other, None] * shifted
-        slope = (tracks.shifts[views, other] * shifted - shift) * apart / (apart**2 + _TINY)
-        positions = slope if free else fit.positions
-        proposed.append(Parallax(fit.disparity, positions, (shift + disparity * positions) * shifted))
-    best = np.argmax([_agreement(tracks, each.shifts(), scale).sum(1) for each in proposed], axis=0)
-    positions, offsets = np.array([each[1:] for each in proposed])[best, :, views].swapaxes(0, 1)
-    return Parallax(fit.disparity, positions, offsets)
+    views, counts = np.arange(len(fit.found)), fit.found.sum(1)
+    by_disparity = np.where(fit.found, fit.disparity, np.inf).argsort(1, kind="stable")
+    shares = (np.arange(_PROPOSALS)[:, None] + 0.5) / _PROPOSALS
+    pairs = by_disparity[views, (np.array([shares, shares + 0.45]) % 1 * counts).astype(int)]
+    (shift, other), (disparity, others) = (
+        fit.shifts[:, views, pairs].transpose(1, 2, 0, 3),
+        fit.disparity[pairs][:, :, None],
+    )
+    apart = disparity - others * shifted
+    slopes = (other * shifted - shift) * apart / (apart * apart + _TINY)
+    slopes = slopes if free else np.broadcast_to(fit.positions[..., 0], slopes.shape)
+    positions, offsets = (
+        np.vstack([now[None], new[..., None]])
+        for now, new in ((fit.positions, slopes), (fit.offsets, (shift + disparity * slopes) * shifted))
+    )
+    best = fit._replace(positions=positions, offsets=offsets).agreement(scale).sum(2).argmax(0)
+    return Parallax(*fit[:3], *(each[best, :, views].swapaxes(0, 1) for each in (positions, offsets)))
 
 
-def _agreement(tracks: Tracks, shifts: np.ndarray, scale: float) -> np.ndarray:
-    return tracks.found / (1 + _squared(tracks.shifts - shifts) / (2 * scale**2))
-
-
-def _along(tracks: Tracks, fit: Parallax) -> np.ndarray:
+def _along(fit: Parallax) -> np.ndarray:
     """``(v, n)``: each track's own disparity, times the squared distance of its view."""
-    return ((fit.offsets[:, None] - tracks.shifts) @ fit.positions[..., None])[..., 0]
-
-
-def _solve_views(
-    shifts: np.ndarray, weights: np.ndarray, disparity: np.ndarray, shifted: bool
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each view's weighted line through its shifts against disparity."""
-    middle = _mean(disparity[:, None], weights) * shifted
-    leverage = weights * (disparity - middle)
-    variance = (leverage * (disparity - middle)).sum(1, keepdims=True)
-    positions = -(leverage[:, None] @ shifts)[:, 0] / (variance + _TINY)
-    return positions, (_mean(shifts, weights) + middle * positions) * shifted
+    return ((fit.offsets - fit.shifts) * fit.positions).sum(0)
 
 
 def _mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return (weights[:, None] @ values)[:, 0] / (weights.sum(1, keepdims=True) + _TINY)
-
-
-def _squared(vectors: np.ndarray) -> np.ndarray:
-    return vectors[..., 0] ** 2 + vectors[..., 1] ** 2
+    return (weights * values).sum(-1, keepdims=True) / (weights.sum(1, keepdims=True) + _TINY)

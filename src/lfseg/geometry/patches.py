@@ -14,6 +14,7 @@ _COARSEST = 48  # a pyramid ends with the first level whose sides are at most th
 _SMALLEST = 2 * PATCH
 _ITERATIONS = 6
 _SETTLED = 0.02  # pixels
+_WHOLE = 2048  # patches of this length, rounded, have exact products in float32, in any order of summing
 _FLAT = 1e-3  # a patch's sum of squares, in grey levels, that counts as no texture
 
 
@@ -28,10 +29,15 @@ def pyramid(picture: np.ndarray) -> list[np.ndarray]:
     """A picture in `grey`, then halved again and again."""
     levels = [grey(picture)]
     while levels[-1].size > _COARSEST**2 and min(levels[-1].shape) >= 2 * _SMALLEST:
-        height, width = levels[-1].shape
-        levels.append(np.empty((height // 2, width // 2), np.float32))
-        _halve(levels[-2], np.empty(width + 2, np.float32), levels[-1])
+        levels.append(halve(levels[-1]))
     return levels
+
+
+def halve(image: np.ndarray) -> np.ndarray:
+    """A grey image at half its size."""
+    half = np.empty((image.shape[0] // 2, image.shape[1] // 2), np.float32)
+    _halve(image, np.empty(image.shape[1] + 2, np.float32), half)
+    return half
 
 
 def cut(image: np.ndarray, centres: np.ndarray, side: int = PATCH) -> np.ndarray:
@@ -51,29 +57,43 @@ def make_templates(image: np.ndarray, centres: np.ndarray) -> np.ndarray:
     patches -= patches.mean(2, keepdims=True)
     patches /= np.sqrt(np.square(patches).sum(2, keepdims=True) + _FLAT)
     slopes = 2 * (patches[:, 1::2] - patches[:, 2::2])
-    normal = slopes @ slopes.swapaxes(1, 2)
-    damping = (0.01 * np.trace(normal, axis1=1, axis2=2) + 1e-6)[:, None, None] * np.eye(2, dtype=np.float32)
-    steps = np.linalg.inv(normal + damping) @ slopes
-    steps -= (steps @ patches[:, 0, :, None]) * patches[:, :1]
+    steps = solve_pairs((slopes[:, :, None] * slopes[:, None]).sum(3), slopes, damping=0.01)
+    steps -= (steps * patches[:, :1]).sum(2, keepdims=True) * patches[:, :1]
     return np.concatenate([patches[:, :1], steps], axis=1, dtype=np.float32)
+
+
+def solve_pairs(normal: np.ndarray, right: np.ndarray, damping: float = 1e-6) -> np.ndarray:
+    """``(..., 2, k)`` from ``(..., 2, 2)`` normal equations, with the same bits on every processor."""
+    (a, b), (_, c) = np.moveaxis(normal, (-2, -1), (0, 1))[..., None]
+    a, c = (each + damping * (a + c) + 1e-6 for each in (a, c))
+    first, second = np.moveaxis(right, -2, 0) / (a * c - b * b)
+    return np.stack([c * first - b * second, a * second - b * first], axis=-2)
 
 
 def search(image: np.ndarray, templates: np.ndarray, centres: np.ndarray) -> np.ndarray:
     """Each template's best whole-pixel shift anywhere in a small image; short ones are favoured."""
-    windows = np.lib.stride_tricks.sliding_window_view(image - image.mean(), (PATCH, PATCH))
+    windows = np.lib.stride_tricks.sliding_window_view(image, (PATCH, PATCH))
     rows, cols = windows.shape[:2]
-    columns = np.ascontiguousarray(windows.reshape(rows * cols, _AREA).T)
-    columns -= columns.mean(0)
-    columns /= np.sqrt(np.square(columns).sum(0) + _FLAT)
-    shifts = np.empty_like(centres)
-    _search(columns, cols, templates, centres, np.empty(rows * cols, np.float32), shifts)
-    return shifts
+    columns = windows.transpose(2, 3, 0, 1).reshape(_AREA, rows * cols)
+    columns = columns - columns.mean(0)
+    columns *= _WHOLE / np.sqrt(np.square(columns).sum(0) + _FLAT)
+    scores = (np.rint(_WHOLE * templates[:, 0]) @ np.rint(columns)).reshape(-1, rows, cols)
+    down, across = (np.arange(n) + PATCH // 2 - centres[:, [k]] for k, n in enumerate((rows, cols)))
+    per_pixel = _WHOLE**2 / (max(rows, cols) + PATCH)
+    scores -= (per_pixel * np.abs(down)).astype(np.float32)[:, :, None]
+    scores -= (per_pixel * np.abs(across)).astype(np.float32)[:, None]
+    return (
+        np.stack(np.divmod(scores.reshape(len(centres), -1).argmax(1), cols), axis=1) + PATCH // 2 - centres
+    )
 
 
 def align(
     image: np.ndarray, templates: np.ndarray, centres: np.ndarray, starts: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Refine the best of each template's ``(n, k, 2)`` starting shifts. Gives shifts and correlations."""
+    """Refine the best of each template's ``(n, k, 2)`` starting shifts. Gives shifts and correlations.
+
+    If there are more centres than templates, the templates are used again in turn.
+    """
     shifts, scores = np.empty_like(centres), np.empty(len(centres))
     patch = np.empty((PATCH, PATCH), np.float32)
     scratch = np.empty(PATCH + 2, np.float32), patch, patch.reshape(-1)
@@ -142,33 +162,6 @@ def _cut_all(image: np.ndarray, centres: np.ndarray, line: np.ndarray, patches: 
 
 
 @bare_kernel
-def _search(
-    columns: np.ndarray,
-    cols: int,
-    templates: np.ndarray,
-    centres: np.ndarray,
-    scores: np.ndarray,
-    shifts: np.ndarray,
-) -> None:
-    rows = len(scores) // cols
-    per_distance = 1 / (max(rows, cols) + PATCH)
-    for n in range(len(centres)):
-        for place in range(len(scores)):
-            scores[place] = 0
-        for k in range(_AREA):
-            weight, column = templates[n, 0, k], columns[k]
-            for place in range(len(scores)):
-                scores[place] += weight * column[place]
-        best = -math.inf
-        for y in range(rows):
-            for x in range(cols):
-                dy, dx = y + PATCH // 2 - centres[n, 0], x + PATCH // 2 - centres[n, 1]
-                score = scores[y * cols + x] - (abs(dy) + abs(dx)) * per_distance
-                if score > best:
-                    best, shifts[n, 0], shifts[n, 1] = score, dy, dx
-
-
-@bare_kernel
 def _align(
     image: np.ndarray,
     templates: np.ndarray,
@@ -182,6 +175,7 @@ def _align(
 ) -> None:
     tries = starts.shape[1]
     for n in range(len(centres)):
+        own = n % len(templates)
         best, dy, dx, step_y, step_x = -math.inf, 0.0, 0.0, 0.0, 0.0
         # One loop tries the starts and then steps from the best, so that the sampler is compiled once.
         for turn in range(tries + _ITERATIONS):
@@ -195,9 +189,9 @@ def _align(
                 value = pixels[k] - middle
                 total += value
                 square += value * value
-                match += value * templates[n, 0, k]
-                along_y += value * templates[n, 1, k]
-                along_x += value * templates[n, 2, k]
+                match += value * templates[own, 0, k]
+                along_y += value * templates[own, 1, k]
+                along_x += value * templates[own, 2, k]
             length = math.sqrt(abs(square - total * total / _AREA) + _FLAT)
             if match / length > best or turn >= tries:
                 best, dy, dx = float(match) / length, y, x

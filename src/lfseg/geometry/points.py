@@ -4,8 +4,6 @@ import numpy as np
 
 from lfseg.geometry.patches import PATCH
 
-_CELLS = 8  # along each side; each gives its strongest and its most even patch
-_EXTRA = 56  # the strongest patches anywhere, for scenes that are mostly blank
 _FAINT = 0.05  # the mean squared gradient, in grey levels, that rounding alone gives
 _NOISY = 8.0  # and that noise may give
 _EDGE = 0.05  # the share of the gradient that must lie in the weaker direction
@@ -13,8 +11,11 @@ _QUARTER = PATCH // 2  # pixels across a quarter of a patch
 _RIM = 2
 
 
-def choose_points(grey: np.ndarray) -> np.ndarray:
-    """The ``(n, 2)`` centres of patches with texture in every direction, spread over the image."""
+def choose_points(grey: np.ndarray, cells: int) -> np.ndarray:
+    """The ``(n, 2)`` centres of patches with texture in every direction, spread over the image.
+
+    Each of ``cells x cells`` parts gives two, and as many again come from anywhere, for mostly blank scenes.
+    """
     stride = _QUARTER if min(grey.shape) > 16 * PATCH else _QUARTER // 2
     rows, cols = (np.subtract(grey.shape, 2 * _RIM + 1) // stride).tolist()
     span = _QUARTER // stride
@@ -42,8 +43,8 @@ def choose_points(grey: np.ndarray) -> np.ndarray:
     strength = trackable * weak * weak / (total + _FAINT)
     # The strongest patches often span an occlusion. One whose quarters all have texture seldom does.
     evenness = trackable * np.minimum.reduce(of_patch(_weaker(quarters))).clip(0) / (total + _NOISY)
-    picks = [_best_in_cells(strength, _CELLS), _best_in_cells(evenness, _CELLS)]
-    places = np.unique(np.vstack([*picks, _best_in_cells(strength, 4 * _CELLS)[:_EXTRA]]), axis=0)
+    picks = [_best_in_cells(strength, cells), _best_in_cells(evenness, cells)]
+    places = np.unique(np.vstack([*picks, _best_in_cells(strength, 4 * cells)[: cells * cells]]), axis=0)
     return places * float(stride) + _RIM + _QUARTER
 
 

@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from lfseg.geometry.occlusion import nearness
-from lfseg.geometry.parallax import fit_positions
+from lfseg.geometry.parallax import MISS, fit_positions
 from lfseg.geometry.tracking import FEWEST, Picture, Tracker, Tracks
 
 _OFFSETS_MATTER = 0.8  # of the error without them
@@ -40,20 +40,20 @@ class Survey:
         plain, shifted = fit_positions(tracks), fit_positions(tracks, shifted=True)
         # With few points, offsets lower the error by chance.
         luck = 1 - 2 / max(np.median(counts) * self.tracker.independent, 2)
-        offsets_matter = (
-            shifted.errors(tracks) @ counts < _OFFSETS_MATTER * luck * plain.errors(tracks) @ counts
+        fit = (
+            shifted if shifted.errors() @ counts < _OFFSETS_MATTER * luck * plain.errors() @ counts else plain
         )
-        fit = shifted if offsets_matter else plain
-        reliable = fit.reliable(tracks)
-        moves = np.abs(fit.disparity) * (np.hypot(*fit.positions.T) @ tracks.found)
-        if (reliable & (moves > _ABOVE_NOISE * fit.misses(tracks).sum(0))).sum() < FEWEST:
+        reliable = fit.reliable()
+        moves = np.abs(fit.disparity) * (np.hypot(*fit.positions) * fit.found).sum(0)
+        misses = (np.sqrt(fit.squared_misses()).clip(0, MISS) * fit.found).sum(0)
+        if (reliable & (moves > _ABOVE_NOISE * misses)).sum() < FEWEST:
             return
         disparity = fit.disparity[reliable]
         spread = np.abs(disparity - np.median(disparity) * (fit is shifted))
-        self._fit = fit.scaled(max(np.quantile(spread, 0.9), 1e-9))
-        self.explained = fit.explained(all_tracks)
+        self._fit = fit.scaled(max(np.quantile(spread, 0.9), 1e-9))._replace(found=all_tracks.found)
+        self.explained = self._fit.explained()
         known = self.explained.sum(1) >= FEWEST
-        self.places[*tracks.views[known].T] = self._fit.positions[known]
+        self.places[*tracks.views[known].T] = self._fit.positions[:, known, 0].T
         self.places[centre] = 0
 
     def nearness(self) -> float:

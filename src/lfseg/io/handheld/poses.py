@@ -17,8 +17,7 @@ _BASIS[[0, 1, 4, 5], [0, 1, 2, 2], [2, 2, 0, 1]] = 1
 _BASIS[[2, 3, 6, 7], :2, :2] = [[0, -1], [1, 0]], [[1, 0], [0, 1]], [[1, 0], [0, -1]], [[0, 1], [1, 0]]
 # How firmly each of those, and then each part of a move, is held at zero. Only a rolling shutter stretches or
 # shears, and if that were free, any plane could be added to the disparity.
-_TURNING = np.array([0, 0, 0, 0, 0, 0, 1, 1, 0, 0, 0]) / 0.002**2
-_SLIDING = np.array([0, 0, 1, 1, 1, 1, 1, 1, 0, 0, 1]) * 1e16
+_STIFFNESS = np.array([0, 0, 0, 0, 0, 0, 1, 1, 0, 0, 0]) / 0.002**2
 _DAMPING = 1.0
 _ROUNDS = 12
 _FEWEST = 15  # independent tracks that fix a pose
@@ -38,16 +37,15 @@ class Poses(NamedTuple):
 
 
 class Motion:
-    """The poses that best explain tracks. With `sliding`, the cameras may only move sideways and shift."""
+    """The poses that best explain tracks."""
 
-    def __init__(self, tracker: Tracker, tracks: Tracks, *, sliding: bool = False) -> None:
+    def __init__(self, tracker: Tracker, tracks: Tracks) -> None:
         self._size = np.array(tracker.size)
         #: The tracked pixels in a unit of length.
         self.unit = max(tracker.size) / tracker.scale
         places = (tracker.points - (self._size - 1) / 2) / max(tracker.size)
         self._points = np.pad(places, ((0, 0), (0, 1)), constant_values=1)
         self._seen, self._found = places + tracks.shifts / self.unit, tracks.found
-        self._stiffness = _SLIDING if sliding else _TURNING
         self.poses = self._fit(tracks.shifts / self.unit)
         #: ``(v, n)`` bool: the tracks that lie where they should.
         self.explained = explained = self._misses(self.poses) < _MISS
@@ -58,9 +56,9 @@ class Motion:
         #: ``(n,)`` bool: the points whose disparity is borne out in most of those.
         self.reliable = 2 * explained[self.known].sum(0) > self.known.sum()
 
-    def typical(self, among: np.ndarray) -> np.ndarray:
-        """``(v,)``: the median miss of ``(v, n)`` tracks, in tracked pixels."""
-        return masked_median(self._misses(self.poses), among)
+    def typical(self) -> np.ndarray:
+        """``(v,)``: the median miss of the explained tracks, in tracked pixels."""
+        return masked_median(self._misses(self.poses), self.explained)
 
     def parallax(self) -> np.ndarray:
         """``(v, 3)``: the known moves, in the pixels by which near and far part that no plane explains."""
@@ -141,11 +139,8 @@ class Motion:
         left /= np.maximum(self._misses(plane) / self._spread(plane), 1)[..., None]
         # A move sideways leaves parallel shifts, and one forward leaves shifts from the middle outwards.
         radii = np.square(self._points[:, :2]).sum(1) + 0.01
-        patterns = [left.swapaxes(1, 2).reshape(-1, points)]
-        if self._stiffness is _TURNING:
-            patterns.append((left * self._points[:, :2]).sum(2) / radii)
         fits = []
-        for pattern in patterns:
+        for pattern in (left.swapaxes(1, 2).reshape(-1, points), (left * self._points[:, :2]).sum(2) / radii):
             disparity = np.linalg.eigh(pattern.T @ pattern)[1][:, -1]
             disparity *= np.sqrt(points) * np.sign(np.sum(disparity**3))
             fits.append(self._refine(plane._replace(disparity=disparity), _ROUNDS))
@@ -184,10 +179,10 @@ class Motion:
             by_point = -(by_ray * moves[:, None, None]).sum(3)
             left = root[..., None] * (self._seen - places)
 
-            flat = by_view.reshape(len(turns), -1, len(self._stiffness))
-            inverse = np.linalg.inv(flat.swapaxes(1, 2) @ flat + np.diag(self._stiffness + _DAMPING))
+            flat = by_view.reshape(len(turns), -1, len(_STIFFNESS))
+            inverse = np.linalg.inv(flat.swapaxes(1, 2) @ flat + np.diag(_STIFFNESS + _DAMPING))
             amounts = ((turns - np.eye(3))[:, None] * _BASIS).sum((2, 3)) / np.square(_BASIS).sum((1, 2))
-            pull = (by_view * left[..., None]).sum((1, 2)) - self._stiffness * np.hstack([amounts, moves])
+            pull = (by_view * left[..., None]).sum((1, 2)) - _STIFFNESS * np.hstack([amounts, moves])
             mixed = (by_view * by_point[..., None]).sum(2).swapaxes(1, 2)
             response = inverse @ mixed
             system = np.diag(np.square(by_point).sum((0, 2)) + _DAMPING)

@@ -3,7 +3,8 @@
 import numpy as np
 
 from lfseg.core.lazy import Array, view_of
-from lfseg.geometry.tracking import Tracker
+from lfseg.geometry.parallax import fit_positions
+from lfseg.geometry.tracking import Tracker, masked_median
 from lfseg.io.formats.base import Streamed
 from lfseg.io.handheld.poses import Motion
 from lfseg.lightfield import LightField, View
@@ -22,11 +23,10 @@ def find_motion(field: LightField) -> Motion | None:
         return None
     sample = views[np.unique(np.linspace(0, len(views) - 1, _SAMPLED).astype(int))]
     tracks = tracker.follow(sample)
-    sliding = Motion(tracker, tracks, sliding=True)
-    if sliding.known.all() and sliding.typical(tracks.found).max() < _ASKEW and sliding.shake() < _SHAKE:
+    if masked_median(fit_positions(tracks).squared_misses(), tracks.found).max() < 2 * _ASKEW**2:
         return None
-    motion = Motion(tracker, tracks)
-    gain = sliding.typical(motion.explained) - _BETTER * motion.typical(motion.explained)
+    motion, sliding = Motion(tracker, tracks), fit_positions(tracks, shifted=True)
+    gain = np.sqrt(masked_median(sliding.squared_misses(), motion.explained)) - _BETTER * motion.typical()
     if not (gain[motion.known] > _ASKEW).any() and (motion.fault() or motion.shake() < _SHAKE):
         return None
     return motion if len(sample) == len(views) else Motion(tracker, tracker.follow(views))
