@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from lfseg.core.errors import InputError
-from lfseg.edits.marks import whole_labels
+from lfseg.core.labels import whole_labels
 
 MAX_LABEL = 2**31 - 1
 #: The first objects' colours. Any two differ by 20 or more in CIEDE2000.

@@ -8,16 +8,17 @@ from itertools import product
 import numpy as np
 
 from lfseg.core.colour import decode_gamma, to_lab
+from lfseg.core.labels import whole_labels
 from lfseg.core.lazy import Array, PerView, view_of
 from lfseg.core.levels import Levels
 from lfseg.core.progress import Progress, span
-from lfseg.edits.marks import whole_labels
 from lfseg.effects.energy import Energy, minimise
 from lfseg.effects.inputs import checked_number
 from lfseg.effects.outlines import antialiased
 from lfseg.effects.pictures import stored
 from lfseg.effects.texture import affinities, coarse_texture, region_means, surface_ties
-from lfseg.graph import bundle_edges
+from lfseg.graph import bundle_adjacency
+from lfseg.graph.contraction import join_pairs
 from lfseg.labelling.propagate import propagate_labels
 from lfseg.lightfield import LightField, as_field
 from lfseg.scene import Scene, build_scene
@@ -173,7 +174,8 @@ def _edges(scene: Scene) -> tuple[np.ndarray, int]:
     Angular pairs share a pixel in the centre view and the view above it, or the one to its left.
     """
     field = scene.field
-    (row, col), kinds = field.centre, [bundle_edges(scene).pairs]
+    touching = join_pairs(bundle_adjacency(scene).pairs, np.arange(len(scene), dtype=np.int32))[0]
+    (row, col), kinds = field.centre, [touching]
     for view in ((row - 1, col), (row, col - 1)):
         if min(view) >= 0:
             pairs = np.stack([view_of(scene.index, *each).ravel() for each in (field.centre, view)], axis=1)

@@ -1,78 +1,65 @@
-"""Which bundles touch: those with rays side by side in a reference view."""
+"""Which nodes touch: those with rays side by side in a view."""
 
-from itertools import pairwise
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from lfseg.core.kernels import bare_kernel
-from lfseg.core.lazy import view_of
-from lfseg.core.threads import thread_map
 from lfseg.scene import Scene
 
-_BAND = 1 << 14  # bundles
+#: The ways in which two rays are neighbours.
+ACROSS, DOWN, BETWEEN_VIEWS = range(3)
 
 
 class Adjacency(NamedTuple):
-    """Pairs of neighbours, each once, sorted, and with the lower number first."""
+    """Pairs of neighbouring rays. Two nodes may be joined by several."""
 
-    #: ``(m, 2)`` int32.
+    #: ``(m, 2)`` int32: the nodes of the two rays.
     pairs: np.ndarray
-    #: ``(m,)`` int32: how many pairs of neighbouring rays join the two.
-    counts: np.ndarray
+    #: ``(m,)`` float32: the length of boundary that each stands for, in pixels.
+    lengths: np.ndarray
+    #: ``(m,)`` int32: the first ray, as a flat index into the stack of views.
+    rays: np.ndarray
+    #: ``(m,)`` uint8: the way to the second.
+    ways: np.ndarray
 
+    @classmethod
+    def of(cls, pairs: np.ndarray, length: float, rays: np.ndarray, way: int) -> "Adjacency":
+        """Pairs of one length and way."""
+        count = len(rays)
+        return cls(pairs, np.full(count, length, np.float32), np.int32(rays), np.full(count, way, np.uint8))
 
-def bundle_edges(scene: Scene) -> Adjacency:
-    """The pairs of bundles that touch, with their counts of neighbouring rays over the reference views."""
-    bounds = np.append(np.arange(0, len(scene), _BAND), len(scene))
-    pairs, counts = zip(*neighbours(reference_views(scene), bounds), strict=True)
-    return Adjacency(np.concatenate(pairs), np.concatenate(counts))
+    @classmethod
+    def joined(cls, parts: Iterable["Adjacency"]) -> "Adjacency":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def reference_views(scene: Scene) -> list[np.ndarray]:
-    """The bundle of each ray in each reference view. Between them, these show every bundle."""
-    return thread_map(lambda view: view_of(scene.index, *view), scene.references.tolist())
+    """The point of each ray in each reference view, the centre first."""
+    return [scene.shown((row, col)) for row, col in scene.references.tolist()]
 
 
-def neighbours(views: list[np.ndarray], bounds: np.ndarray) -> list[Adjacency]:
-    """The numbers that lie side by side in any of the views, split where the lower one passes a bound."""
+def bundle_adjacency(scene: Scene) -> Adjacency:
+    """The neighbours in the centre view, and in the other `reference_views` those of points that it hides.
 
-    def sorted_keys(view: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        keys = np.empty(2 * view.size, np.int64)
-        keys = keys[: _fill_keys(np.require(view, np.int32, ["C", "W"]), keys)]
-        keys.sort()
-        return keys, keys.searchsorted(bounds.astype(np.int64) << 32)
-
-    def gather(ends: tuple[int, int]) -> Adjacency:
-        keys = np.concatenate([keys[cuts[ends[0]] : cuts[ends[1]]] for keys, cuts in found])
-        keys.sort()
-        pairs, counts = np.empty((len(keys), 2), np.int32), np.zeros(len(keys), np.int32)
-        distinct = _count_runs(keys, pairs, counts)
-        return Adjacency(pairs[:distinct].copy(), counts[:distinct].copy())
-
-    found = thread_map(sorted_keys, views)
-    return thread_map(gather, pairwise(range(len(bounds))))
+    Centre pixels that touch only in outer views would scatter a region wherever depth is noisy.
+    """
+    views, hidden = reference_views(scene), np.ones(len(scene), bool)
+    hidden[views[0]] = False
+    parts = list(side_by_side(views[0], 0, np.ones(views[0].shape, bool), 1))
+    for number, view in enumerate(views[1:], 1):
+        parts += side_by_side(view, number, hidden.take(view), 1 / len(views))
+    return Adjacency.joined(parts)
 
 
-@bare_kernel
-def _fill_keys(view: np.ndarray, keys: np.ndarray) -> int:
-    height, width = view.shape
-    count = 0
-    for y in range(height):
-        for x in range(width):
-            here = np.int64(view[y, x])
-            for there in (view[y, min(x + 1, width - 1)], view[min(y + 1, height - 1), x]):
-                keys[count] = min(here, there) << 32 | max(here, there)
-                count += here != there
-    return count
-
-
-@bare_kernel
-def _count_runs(keys: np.ndarray, pairs: np.ndarray, counts: np.ndarray) -> int:
-    run, last = -1, -1
-    for key in keys:
-        run += key != last
-        last = key
-        pairs[run, 0], pairs[run, 1] = key >> 32, key & 0xFFFFFFFF
-        counts[run] += 1
-    return run + 1
+def side_by_side(view: np.ndarray, number: int, wanted: np.ndarray, length: float) -> Iterator[Adjacency]:
+    """The neighbours in the view at `number` in its stack, of which at least one is in the mask `wanted`."""
+    for way, stride, first, second in (
+        (ACROSS, 1, np.s_[:, :-1], np.s_[:, 1:]),
+        (DOWN, view.shape[1], np.s_[:-1], np.s_[1:]),
+    ):
+        chosen = np.zeros(view.shape, bool)
+        chosen[first] = (wanted[first] | wanted[second]) & (view[first] != view[second])
+        pixels = np.flatnonzero(chosen)
+        pairs = np.column_stack([view.take(pixels), view.ravel()[stride:].take(pixels)])
+        yield Adjacency.of(pairs, length, pixels + number * view.size, way)

@@ -1,48 +1,89 @@
-"""Scene points as nodes, in an order that keeps neighbours together."""
+"""The finest graph: a node for each scene point, or for each ray."""
+
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from lfseg.core.colour import to_lab
-from lfseg.core.kernels import bare_kernel
-from lfseg.graph.regions import PIXEL_VARIANCE
+from lfseg.core.kernels import bare_kernel, inline
+from lfseg.graph.adjacency import Adjacency
+from lfseg.graph.records import record_type
 from lfseg.scene import Points
 
-_CELLS = 256  # along the longer side, so that a cell's place on the curve has 16 bits and sorts by radix
-_SPREAD_BITS = np.array([int(f"{i:b}", 4) for i in range(_CELLS)], np.uint16)
+
+class Point(Protocol):
+    """A node, as a kernel sees one element of a `POINT` array."""
+
+    #: Lab colour.
+    lightness: np.float32
+    green_red: np.float32
+    blue_yellow: np.float32
+    #: Disparity in units of a depth edge, and the confidence in it.
+    d: np.float32
+    confidence: np.float32
+    #: Where it lies in the centre view.
+    y: np.float32
+    x: np.float32
+    #: Its rays over the number of views, so about 1 for a pixel's worth.
+    mass: np.float32
+    #: Sums over that mass of the cameras' positions, and of their squared distances from the centre.
+    v: np.float32
+    u: np.float32
+    vu: np.float32
 
 
-def z_order(y: np.ndarray, x: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    """The order of places along a Z curve, on which any run is a few compact patches."""
-    cell = 1 << ((max(size) - 1) // _CELLS).bit_length()
-    down, across = (
-        _SPREAD_BITS.take((np.clip(place, 0, length - 1) / cell).astype(np.uint8))
-        for place, length in zip((y, x), size, strict=True)
+POINT = record_type(Point)
+
+_DEPTH_EDGE = np.float32(12)  # the difference in Lab that a sure depth edge counts as
+
+
+class PointGraph(NamedTuple):
+    #: ``(n,)`` of `POINT`.
+    points: np.ndarray
+    #: ``(k, H, W)`` int32: the node of each ray in the views that `adjacency` was taken from.
+    views: np.ndarray
+    adjacency: Adjacency
+
+
+def make_points(scene: Points, step: float, views: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    """The nodes that a stack of views shows, from cameras at some ``(k, 2)`` positions."""
+    points = np.zeros(len(scene.y), POINT)
+    points["lightness"], points["green_red"], points["blue_yellow"] = to_lab(scene.colour).T
+    points["d"], points["confidence"] = scene.disparity / step, scene.confidence
+    points["y"], points["x"] = scene.y, scene.x
+    for view, (v, u) in zip(views, positions.tolist(), strict=True):
+        _add_camera(view.ravel(), np.float32([1, v, u, v * v + u * u]) / len(views), points)
+    return points
+
+
+@inline
+def colour_gap(a: Point, b: Point) -> np.float32:
+    """The squared difference in Lab."""
+    return (
+        (a.lightness - b.lightness) ** 2
+        + (a.green_red - b.green_red) ** 2
+        + (a.blue_yellow - b.blue_yellow) ** 2
     )
-    return np.argsort(down << 1 | across, kind="stable").astype(np.int32)
 
 
-def camera_moments(positions: np.ndarray) -> np.ndarray:
-    """``(4, cameras)``: what one ray adds to a node. That is 1, its camera's v and u, and their squares."""
-    return np.array([np.ones(len(positions)), *positions.T, (positions**2).sum(axis=1)], np.float32)
+@inline
+def unlikeness(a: Point, b: Point) -> np.float32:
+    """The squared difference of two neighbours in colour and, as far as it is trusted, in depth."""
+    return colour_gap(a, b) + min(a.confidence, b.confidence) * (_DEPTH_EDGE * (a.d - b.d)) ** 2
 
 
-def fill_nodes(
-    nodes: np.ndarray, points: Points, shown: np.ndarray, colours: np.ndarray, moments: np.ndarray
-) -> None:
-    """Fill in nodes from the point that each shows, its sRGB colour, and its rays' `camera_moments`."""
-    _fill_nodes(nodes, points, shown, to_lab(colours), moments)
+@inline
+def are_kin(a: Point, b: Point) -> bool:
+    """Whether two nodes are rays of one scene point."""
+    return (a.y == b.y) & (a.x == b.x) & (a.d == b.d)
 
 
 @bare_kernel
-def _fill_nodes(
-    nodes: np.ndarray, points: Points, shown: np.ndarray, lab: np.ndarray, moments: np.ndarray
-) -> None:
-    for i in range(len(nodes)):
-        node, point = nodes[i], shown[i]
-        node.mass = moments[0, i]
-        node.v, node.u = moments[1, i] / node.mass, moments[2, i] / node.mass
-        node.spread = max(moments[3, i] / node.mass - node.v * node.v - node.u * node.u, 0)
-        node.y, node.x = points.y[point], points.x[point]
-        node.yy = node.xx = PIXEL_VARIANCE
-        node.d, node.confidence = points.disparity[point], points.confidence[point]
-        node.lightness, node.green_red, node.blue_yellow = lab[i, 0], lab[i, 1], lab[i, 2]
+def _add_camera(view: np.ndarray, ray: np.ndarray, points: np.ndarray) -> None:
+    mass, v, u, vu = ray[0], ray[1], ray[2], ray[3]
+    for node in view:
+        point = points[np.uint32(node)]
+        point.mass += mass
+        point.v += v
+        point.u += u
+        point.vu += vu

@@ -1,66 +1,106 @@
-"""A graph of regions: what a node and an edge hold, and how two nodes become one."""
+"""A graph of regions. Its nodes and edges hold nothing but sums, so merging is adding."""
 
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from lfseg.core.errors import LimitError
-from lfseg.core.kernels import inline
+from lfseg.core.kernels import bare_kernel, inline
 from lfseg.core.limits import check_memory
-
-#: A region, in one cache line. All but `mass`, its number of rays, are averages over its rays: where it lies
-#: in the centre view (`y`, `x`), the cameras that see it (`v`, `u`), its disparity `d` with the `confidence`
-#: in that, and its Lab colour. A pair of letters is a covariance, and `spread` is the cameras' variance.
-NODE = np.dtype(
-    [
-        (name, np.float32)
-        for name in (
-            *("mass", "y", "x", "v", "u", "yy", "xx", "spread"),
-            *("yx", "yd", "xd", "d", "confidence", "lightness", "green_red", "blue_yellow"),
-        )
-    ]
-)
-
-#: The boundary between nodes ``low < high``. It is `length` pairs of rays long, and the rest are sums over
-#: those pairs: of their `contrast` in colour, their `step` in disparity, and the two at once, an `occlusion`.
-#: `kin` counts the pairs whose two rays show one scene point.
-EDGE = np.dtype(
-    [("low", np.int32), ("high", np.int32)]
-    + [(name, np.float32) for name in ("length", "contrast", "step", "occlusion", "kin")]
-)
-
-#: A `NODE` or an `EDGE` inside a kernel.
-Record = Any
-#: A float32 inside a kernel. Python's own floats would widen every sum that they enter.
-Single = Any
-
-PIXEL_VARIANCE = 1 / 12  # of a unit square, along each axis
+from lfseg.graph.adjacency import ACROSS, DOWN
+from lfseg.graph.contraction import add_rows, join_pairs
+from lfseg.graph.points import Point, PointGraph, are_kin, colour_gap
+from lfseg.graph.records import as_rows, record_type
 
 STAGE = "Regions"  # in reports of progress
 
 MAX_NODES = 2**31 - 2
-_BYTES_PER_NODE = 330  # at the optimiser's peak, with four edges to a node
+_BYTES_PER_NODE = 330  # at the peak, with four edges to a node
+
+PIXEL_VARIANCE = 1 / 12  # of a unit square, along each axis
+_NEAR, _FAR = 2, 7  # pixels from a boundary at which its two sides are read: past its blur, and for slopes
+_CLEAR = 8.0  # the difference in Lab that is half an edge
 
 
-class Block(NamedTuple):
-    """The nodes from `start` to `stop`, which lie close together, and edges that end at them."""
+class Node(Protocol):
+    """A region: sums over its mass of what a `Point` holds. Two letters are a product: `yd` is y times d."""
 
-    start: int
-    stop: int
+    mass: float
+    y: float
+    x: float
+    yy: float
+    xx: float
+    v: float
+    u: float
+    vu: float
+    yx: float
+    d: float
+    yd: float
+    xd: float
+    dd: float
+    confidence: float
+    lightness: float
+    green_red: float
+    blue_yellow: float
+    lightness_squared: float
+    chroma_squared: float
+
+
+class Edge(Protocol):
+    """The boundary between two regions: sums along its length."""
+
+    length: float
+    y: float
+    x: float
+    #: How much of it joins rays of one scene point.
+    kin: float
+    confidence: float
+    #: From 0 to 1: the difference in colour from one pixel to the next, and from one side to the other.
+    contrast: float
+    wide_contrast: float
+    #: The same in depth, where the second leaves out the slope.
+    step: float
+    wide_step: float
+    #: How much lighter it is than its sides, and how much steeper toward the camera they are than flat.
+    ridge: float
+    crease: float
+    #: The second region's side less the first's. Noise and texture cancel out of these.
+    lighter: float
+    redder: float
+    yellower: float
+    nearer: float
+
+
+NODE, EDGE = record_type(Node), record_type(Edge)
+_SIGNED = 4  # the last fields of an edge
+
+
+class Graph(NamedTuple):
+    #: ``(n,)`` of `NODE`.
+    nodes: np.ndarray
+    #: ``(m, 2)`` int32: the nodes that touch, each pair once and with the lower first.
+    pairs: np.ndarray
+    #: ``(m,)`` of `EDGE`.
     edges: np.ndarray
 
+    def contracted(self, groups: np.ndarray) -> "Graph":
+        """With each group of nodes as one node. `groups` is int32, and numbers them from 0."""
+        pairs, targets, signs = join_pairs(self.pairs, groups)
+        nodes, edges = np.zeros(int(groups.max()) + 1, NODE), np.zeros(len(pairs), EDGE)
+        add_rows(as_rows(self.nodes), groups, signs, 0, as_rows(nodes))
+        add_rows(as_rows(self.edges), targets, signs, _SIGNED, as_rows(edges))
+        return Graph(nodes, pairs, edges)
 
-@dataclass
-class Graph:
-    """Nodes in the order of their blocks. Blocks are worked on apart, so each stays in a core's cache."""
 
-    nodes: np.ndarray
-    blocks: list[Block]
-    #: The node that each began as, in the numbering of whoever built the graph.
-    origins: np.ndarray
-    #: ``(n, bins)``: each region's share of rays in each bin of colour. Single points have none.
-    histograms: np.ndarray | None = None
+def region_graph(graph: PointGraph, groups: np.ndarray) -> Graph:
+    """The graph of the regions that `groups` puts the points in, numbered from 0."""
+    points, views, adjacency = graph
+    groups = np.require(groups, np.int32, ["C", "W"])
+    pairs, targets, signs = join_pairs(adjacency.pairs, groups)
+    nodes, edges = np.zeros(int(groups.max()) + 1, NODE), np.zeros(len(pairs), EDGE)
+    _add_points(points, groups, nodes)
+    _add_boundaries(points, views.ravel(), *views.shape[1:], *adjacency, targets, signs, edges)
+    return Graph(nodes, pairs, edges)
 
 
 def check_nodes(count: int, what: str, advice: str) -> None:
@@ -70,37 +110,95 @@ def check_nodes(count: int, what: str, advice: str) -> None:
     check_memory(int(count) * _BYTES_PER_NODE, what, advice)
 
 
-@inline
-def stake(a: Record, b: Record) -> Single:
-    """About how many rays go astray if two regions merge wrongly: those of the smaller."""
-    return a.mass * b.mass / (a.mass + b.mass)
+@bare_kernel
+def _add_points(points: np.ndarray, groups: np.ndarray, nodes: np.ndarray) -> None:
+    for i in range(len(points)):
+        _add_point(points[i], nodes[np.uint32(groups[i])])
 
 
 @inline
-def pooled_variance(own: Single, other: Single, share: Single, gap_squared: Single) -> Single:
-    """The variance of two sets together, where the other is `share` of the whole."""
-    return own + share * (other - own + (np.float32(1) - share) * gap_squared)
+def _add_point(point: Point, node: Node) -> None:
+    mass, y, x, d = np.float64(point.mass), np.float64(point.y), np.float64(point.x), np.float64(point.d)
+    node.mass += mass
+    node.y += mass * y
+    node.x += mass * x
+    node.yy += mass * (y * y + PIXEL_VARIANCE)
+    node.xx += mass * (x * x + PIXEL_VARIANCE)
+    node.v += float(point.v)
+    node.u += float(point.u)
+    node.vu += float(point.vu)
+    node.yx += mass * y * x
+    node.d += mass * d
+    node.yd += mass * y * d
+    node.xd += mass * x * d
+    node.dd += mass * d * d
+    node.confidence += mass * point.confidence
+    node.lightness += mass * point.lightness
+    node.green_red += mass * point.green_red
+    node.blue_yellow += mass * point.blue_yellow
+    node.lightness_squared += mass * point.lightness**2
+    node.chroma_squared += mass * (point.green_red**2 + point.blue_yellow**2)
+
+
+@bare_kernel
+def _add_boundaries(
+    points: np.ndarray,
+    views: np.ndarray,
+    height: int,
+    width: int,
+    pairs: np.ndarray,
+    lengths: np.ndarray,
+    rays: np.ndarray,
+    ways: np.ndarray,
+    targets: np.ndarray,
+    signs: np.ndarray,
+    edges: np.ndarray,
+) -> None:
+    for i in range(len(pairs)):
+        if targets[i] < 0:
+            continue
+        a, b, ray = points[pairs[i, 0]], points[pairs[i, 1]], rays[i]
+        line = a, a, a, b, b, b
+        if ways[i] == ACROSS or ways[i] == DOWN:
+            stride, count = (1, width) if ways[i] == ACROSS else (width, height)
+            before = np.int64(np.uint32(ray) // np.uint32(stride) % np.uint32(count))
+            after = count - 2 - before
+            line = (
+                points[views[ray - stride * min(_FAR, before)]],
+                points[views[ray - stride * min(_NEAR, before)]],
+                a,
+                b,
+                points[views[ray + stride * (1 + min(_NEAR, after))]],
+                points[views[ray + stride * (1 + min(_FAR, after))]],
+            )
+        _add_crossing(line, lengths[i], signs[i], edges[targets[i]])
 
 
 @inline
-def absorb(node: Record, other: Record) -> None:
-    """Make `node` the union of the two."""
-    node.mass += other.mass
-    share = other.mass / node.mass
-    dy, dx, dd = other.y - node.y, other.x - node.x, other.d - node.d
-    dv, du = other.v - node.v, other.u - node.u
-    node.yy = pooled_variance(node.yy, other.yy, share, dy * dy)
-    node.xx = pooled_variance(node.xx, other.xx, share, dx * dx)
-    node.yx = pooled_variance(node.yx, other.yx, share, dy * dx)
-    node.yd = pooled_variance(node.yd, other.yd, share, dy * dd)
-    node.xd = pooled_variance(node.xd, other.xd, share, dx * dd)
-    node.spread = pooled_variance(node.spread, other.spread, share, dv * dv + du * du)
-    node.y += share * dy
-    node.x += share * dx
-    node.d += share * dd
-    node.v += share * dv
-    node.u += share * du
-    node.confidence += share * (other.confidence - node.confidence)
-    node.lightness += share * (other.lightness - node.lightness)
-    node.green_red += share * (other.green_red - node.green_red)
-    node.blue_yellow += share * (other.blue_yellow - node.blue_yellow)
+def _add_crossing(line: tuple[Point, ...], length: float, sign: int, edge: Edge) -> None:
+    """Add what six points in a line across the boundary show. The middle two are the neighbours."""
+    far_a, near_a, a, b, near_b, far_b = line
+    slope_a, slope_b = (near_a.d - far_a.d) / (_FAR - _NEAR), (far_b.d - near_b.d) / (_FAR - _NEAR)
+    slope = max(min(slope_a, slope_b), min(max(slope_a, slope_b), 0))  # the gentler, if the two agree
+    rise = _squash(near_b.d - near_a.d - (2 * _NEAR + 1) * slope)
+    edge.length += length
+    edge.y += length * (a.y + b.y) / 2
+    edge.x += length * (a.x + b.x) / 2
+    edge.kin += length * are_kin(a, b)
+    edge.confidence += length * min(near_a.confidence, near_b.confidence)
+    edge.contrast += length * _squash(np.sqrt(colour_gap(a, b)) / _CLEAR)
+    edge.wide_contrast += length * _squash(np.sqrt(colour_gap(near_a, near_b)) / _CLEAR)
+    edge.step += length * abs(_squash(b.d - a.d))
+    edge.wide_step += length * abs(rise)
+    edge.ridge += length * (a.lightness + b.lightness - near_a.lightness - near_b.lightness)
+    edge.crease += length * _squash((_FAR - _NEAR) * (slope_b - slope_a))
+    edge.lighter += sign * length * (near_b.lightness - near_a.lightness)
+    edge.redder += sign * length * (near_b.green_red - near_a.green_red)
+    edge.yellower += sign * length * (near_b.blue_yellow - near_a.blue_yellow)
+    edge.nearer += sign * length * rise
+
+
+@inline
+def _squash(ratio: float) -> float:
+    """From -1 to 1, and a half at 1: past some size, a larger difference is no more sure to be an edge."""
+    return ratio / (1 + abs(ratio))

@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 
 from lfseg.core.errors import InputError
-from lfseg.graph.contraction import contract
-from lfseg.graph.regions import EDGE, NODE, Block, Graph, check_nodes
+from lfseg.core.logarithms import rough_log2
+from lfseg.graph.regions import EDGE, NODE, Graph, check_nodes
 
 _FLOOR = 1e-3  # the distance of the heaviest edge
 _LEAST_SHARE = 1e-30  # of the heaviest weight; anything lighter counts as this
 
 
 def weighted_graph(pairs: Any, weights: Any, count: int | None) -> Graph:
-    """One block of nodes that have a size but no place. An edge's `contrast` is its distance."""
+    """Nodes that have a size but no place. An edge's `contrast` is its distance."""
     pairs, weights = np.asarray(pairs), np.asarray(weights)
     if pairs.dtype.kind not in "iu" or pairs.shape[1:] != (2,) or weights.shape != pairs.shape[:1]:
         raise InputError(
@@ -30,15 +30,14 @@ def weighted_graph(pairs: Any, weights: Any, count: int | None) -> Graph:
 
     nodes, edges = np.zeros(count, NODE), np.zeros(len(pairs), EDGE)
     nodes["mass"] = nodes["yy"] = edges["length"] = 1
-    edges["low"], edges["high"] = pairs.T
     shares = weights / (np.float64(weights.max(initial=0)) or 1)
-    edges["contrast"] = _FLOOR - np.log(np.maximum(shares, _LEAST_SHARE))
-    numbers = np.arange(count, dtype=np.int32)
-    graph = Graph(nodes, [Block(0, count, edges)], numbers)
-    contract(graph, [numbers])  # puts each edge's ends in order, joins repeats and drops loops
-    return graph
+    edges["contrast"] = _FLOOR - rough_log2(np.maximum(shares, _LEAST_SHARE))
+    # Contraction puts each edge's ends in order, joins repeats and drops loops.
+    return Graph(nodes, np.array(pairs, np.int32, order="C"), edges).contracted(
+        np.arange(count, dtype=np.int32)
+    )
 
 
-def mean_distances(graph: Graph, edges: np.ndarray) -> np.ndarray:
+def mean_distances(graph: Graph) -> np.ndarray:
     """The distance across a boundary is the mean of those of the edges that it is made of."""
-    return edges["contrast"] / edges["length"]
+    return graph.edges["contrast"] / graph.edges["length"]

@@ -6,12 +6,11 @@ The entropy rate is a sum over nodes, and kinship a sum over edges. The rest is 
 
 from typing import NamedTuple
 
-import numpy as np
-
 from lfseg.core.kernels import inline
-from lfseg.graph.regions import Record, Single, pooled_variance
+from lfseg.core.logarithms import log
+from lfseg.graph.regions import Edge, Node
 
-_TINY = np.float32(1e-30)
+_TINY = 1e-30
 
 
 class Terms(NamedTuple):
@@ -25,40 +24,38 @@ class Terms(NamedTuple):
 
 
 @inline
-def x_log_x(x: Single) -> Single:
-    return x * np.log(max(x, _TINY))
+def x_log_x(x: float) -> float:
+    return x * log(max(x, _TINY))
 
 
 @inline
-def entropy_gain(loop: Single, weight: Single) -> Single:
+def entropy_gain(loop: float, weight: float) -> float:
     """What an edge's end adds to the entropy rate when `weight` leaves its self-loop (equations 4, 5)."""
     return x_log_x(loop) - x_log_x(weight) - x_log_x(loop - weight)
 
 
 @inline
-def kinship_gain(edge: Record, weight: Single, terms: Terms) -> Single:
+def kinship_gain(edge: Edge, weight: float, terms: Terms) -> float:
     """Equation 15 is content once a region is in every view. This asks that it be the same points in each."""
     return terms.kinship * weight * edge.kin / edge.length
 
 
 @inline
-def score(mass: Single, variance: Single, spread: Single, terms: Terms) -> Single:
-    """A region's part of the terms on regions, up to a constant for each ray."""
+def score(a: Node, b: Node, terms: Terms) -> float:
+    """The part of the terms on regions that two have as one, up to a constant for each ray."""
+    mass = a.mass + b.mass
+    variance = _variance(mass, a.y + b.y, a.x + b.x, a.yy + b.yy + a.xx + b.xx)
     # The entropy of a square of cameras that has this spread (equation 15).
-    view_consistency = np.log(np.float32(1) + np.float32(6) * spread)
-    balance = -np.log(mass)
+    view_consistency = log(1 + 6 * _variance(mass, a.v + b.v, a.u + b.u, a.vu + b.vu))
+    balance = -log(mass)
     # Area over variance is greatest for a disc, and the same for a shape at any angle and size.
-    compactness = -balance - np.log(variance)
+    compactness = -balance - log(variance)
     return mass * (
         terms.view_consistency * view_consistency + terms.compactness * compactness + terms.balance * balance
     )
 
 
 @inline
-def union_score(a: Record, b: Record, terms: Terms) -> Single:
-    """The `score` of two regions as one."""
-    mass = a.mass + b.mass
-    share = b.mass / mass
-    variance = pooled_variance(a.yy + a.xx, b.yy + b.xx, share, (a.y - b.y) ** 2 + (a.x - b.x) ** 2)
-    spread = pooled_variance(a.spread, b.spread, share, (a.v - b.v) ** 2 + (a.u - b.u) ** 2)
-    return score(mass, variance, spread, terms)
+def _variance(mass: float, first: float, second: float, squares: float) -> float:
+    """Of points in a plane, from the sums of their two coordinates and of the squares of both."""
+    return (squares - (first * first + second * second) / mass) / mass

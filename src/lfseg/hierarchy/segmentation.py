@@ -7,18 +7,23 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from lfseg.core.disjoint import numbered
 from lfseg.core.errors import InputError
-from lfseg.core.lazy import Array, PerView, view_of
+from lfseg.core.lazy import Array, PerView
 from lfseg.core.progress import Progress, span
 from lfseg.core.threads import meanwhile
-from lfseg.graph.affinity import distances, scene_scales
+from lfseg.graph.affinity import parting_chances
 from lfseg.graph.bundles import bundle_graph, count_rays, counted_views
+from lfseg.graph.points import PointGraph
 from lfseg.graph.rays import ray_graph
-from lfseg.graph.regions import check_nodes
+from lfseg.graph.regions import check_nodes, region_graph
 from lfseg.graph.weighted import mean_distances, weighted_graph
+from lfseg.hierarchy.atoms import find_atoms
 from lfseg.hierarchy.objective import Terms
-from lfseg.hierarchy.stages import optimise
-from lfseg.hierarchy.tree import Hierarchy, build_tree
+from lfseg.hierarchy.owners import find_owners
+from lfseg.hierarchy.smoothing import smoothing_moves
+from lfseg.hierarchy.stages import UNITS, Distance, optimise
+from lfseg.hierarchy.tree import NO_PAIRS, Hierarchy, build_tree
 from lfseg.lightfield import LightField, as_field
 from lfseg.scene import build_scene
 
@@ -48,6 +53,7 @@ def segment(
     field: LightField | Array,
     disparity: Array | None = None,
     *,
+    objects: Array | None = None,
     graph: Literal["bundles", "rays"] = "bundles",
     view_consistency: float = 0.1,
     compactness: float = 0.1,
@@ -63,6 +69,9 @@ def segment(
         A `LightField`, or an array ``(rows, cols, H, W)`` or ``(rows, cols, H, W, C)``.
     disparity
         ``(H, W)`` for the centre view, or 4D. It is estimated if not given.
+    objects
+        Labels, ``(H, W)`` for the centre view or 4D, that no region may cross. With k different labels, 0
+        among them, level k is the objects, and every finer region lies inside one.
     graph
         ``"bundles"`` has a node for each scene point, so labels agree across views by construction.
         ``"rays"`` has one for each ray, as in the paper, and takes far more time and memory.
@@ -94,21 +103,41 @@ def segment(
     """
     field = as_field(field)
     terms = Options(graph, view_consistency, compactness, balance, affinity).checked_terms(field)
+    objects = None if objects is None else field.check_rays(objects, "objects")
     on_rays = graph == "rays"
 
     begun = 0.05 if on_rays else 0.5 if disparity is None else 0.2
     scene = build_scene(field, disparity, progress=span(progress, 0, begun))
     progress = span(progress, begun, 1)
-    scales = scene_scales(scene)
-    distance = partial(distances, scales=scales, product=affinity == "product")
-    regions = (ray_graph if on_rays else bundle_graph)(scene, scales, span(progress, 0, 0.2))
-    with meanwhile(lambda view: view_of(scene.index, *view), [] if on_rays else counted_views(scene)):
-        merges = optimise(regions, distance, terms, span(progress, 0.2, 0.85))
-    if on_rays:
-        index, sizes = _ray_numbers(field), np.ones(len(merges) + 1, np.uint8)
-    else:
-        index, sizes = scene.index, count_rays(scene, span(progress, 0.85, 0.95))
-    return Hierarchy(index, *build_tree(merges, sizes, span(progress, 0.95, 1)))
+    index, count = (_ray_numbers(field), scene.index.size) if on_rays else (scene.index, len(scene))
+    owners = np.zeros(count, np.int32)
+    if objects is not None:
+        owners, index = find_owners(field, index, count, objects)
+    distance = partial(parting_chances, product=affinity == "product")
+    with meanwhile(scene.shown, [] if on_rays else counted_views(scene)):
+        points = ray_graph(scene, span(progress, 0, 0.2)) if on_rays else bundle_graph(scene)
+        merges, moves = merge_points(points, distance, terms, owners, not on_rays, span(progress, 0.2, 0.85))
+        del points
+    sizes = np.ones(count, np.uint8) if on_rays else count_rays(scene, span(progress, 0.85, 0.95))
+    return Hierarchy(index, *build_tree(merges, sizes, moves, span(progress, 0.95, 1)))
+
+
+def merge_points(
+    graph: PointGraph,
+    distance: Distance,
+    terms: Terms,
+    owners: np.ndarray,
+    smooth: bool,
+    progress: Progress = None,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The merges and moves that `build_tree` takes."""
+    at_roots = owners.copy()
+    fine, roots = find_atoms(graph, UNITS.kinship * terms.kinship, at_roots, span(progress, 0, 0.4))
+    atoms, origins = numbered(roots)
+    of_atoms = region_graph(graph, atoms)
+    coarse = optimise(of_atoms, distance, terms, at_roots.take(origins), span(progress, 0.5, 1))
+    moves = smoothing_moves(graph, atoms, of_atoms, coarse, owners) if smooth else NO_PAIRS
+    return np.concatenate([fine, origins.take(coarse)], dtype=np.int32), moves
 
 
 def segment_graph(
@@ -133,7 +162,8 @@ def segment_graph(
         Its ``table(n)`` is the region of each node, from 1 to n.
     """
     terms = _checked_terms(0, 0, balance)
-    merges = optimise(weighted_graph(pairs, weights, nodes), mean_distances, terms, progress)
+    graph = weighted_graph(pairs, weights, nodes)
+    merges = optimise(graph, mean_distances, terms, np.zeros(len(graph.nodes), np.int32), progress)
     leaves, parents = build_tree(merges, np.ones(len(merges) + 1))
     return Hierarchy(np.arange(len(leaves), dtype=np.int32).reshape(1, 1, 1, -1), leaves, parents)
 

@@ -14,6 +14,7 @@ from lfseg.core.threads import bands
 from lfseg.graph.regions import STAGE
 
 _BAND = 1 << 19  # merges between reports
+NO_PAIRS = np.empty((0, 2), np.int32)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,9 +50,7 @@ class Hierarchy:
     def table(self, regions: int) -> np.ndarray:
         """The id of each node at a level, in the smallest unsigned dtype."""
         count = self.check_level(regions)
-        ids = np.empty(len(self.parents), np.int32)
-        _fill_ancestors(np.require(self.parents, np.int32, ["C", "W"]), count, ids)
-        return ids.astype(np.min_scalar_type(count)).take(self.leaves)
+        return ancestors(self.parents, count).astype(np.min_scalar_type(count)).take(self.leaves)
 
     def labels(self, regions: int) -> Lookup:
         """The id of each ray at a level: a lazy ``(rows, cols, H, W)`` array of exactly 1 to `regions`."""
@@ -74,39 +73,55 @@ class Hierarchy:
         return f"<Hierarchy of {self.n_leaves} leaves over {'x'.join(map(str, self.index.shape))}>"
 
 
+def ancestors(parents: np.ndarray, count: int) -> np.ndarray:
+    """For each id, as int32, the one that holds it at the level of `count` regions."""
+    ids = np.empty(len(parents), np.int32)
+    _fill_ancestors(np.require(parents, np.int32, ["C", "W"]), count, ids)
+    return ids
+
+
 def build_tree(
-    merges: np.ndarray, sizes: np.ndarray, progress: Progress = None
+    merges: np.ndarray, sizes: np.ndarray, moves: np.ndarray = NO_PAIRS, progress: Progress = None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The `leaves` and `parents` of a `Hierarchy`, from the pairs of nodes whose regions merged, in order."""
-    leaves, parents = np.ones(len(sizes), np.int32), np.zeros(len(sizes) + 1, np.int32)
-    sizes, roots = np.array(sizes, np.float64), np.arange(len(sizes), dtype=np.int32)
+    """The `leaves` and `parents` of a `Hierarchy`, from the pairs of nodes whose regions merged, in order.
+
+    The first node of each of `moves` leaves its place in the merges empty, and shares that of the second.
+    """
+    count, (movers, homes) = len(sizes), moves.T
+    sizes = np.concatenate([sizes, sizes[movers]], dtype=np.float64)
+    sizes[movers] = 0
+    merges = np.concatenate([np.column_stack([homes, np.arange(count, len(sizes))]), merges], dtype=np.int32)
+    leaves, parents = np.ones(len(sizes), np.int32), np.zeros(count + 1, np.int32)
+    roots, level = np.arange(len(sizes), dtype=np.int32), count
     for start, stop in bands(len(merges), _BAND):
         report(progress, STAGE, start / len(merges))
-        _number_regions(merges, start, stop, sizes, roots, leaves, parents)
+        level = _number_regions(merges[start:stop], level, sizes, roots, leaves, parents)
     # Only now is the id known of each node that took another in.
     parents[2:] = leaves.take(parents[2:])
+    leaves[movers] = leaves[count:]
     report(progress, STAGE, 1)
-    return leaves, parents
+    return leaves[:count], parents
 
 
 @bare_kernel
 def _number_regions(
     merges: np.ndarray,
-    start: int,
-    stop: int,
+    level: int,
     sizes: np.ndarray,
     roots: np.ndarray,
     leaves: np.ndarray,
     parents: np.ndarray,
-) -> None:
-    for turn in range(start, stop):
+) -> int:
+    for turn in range(len(merges)):
         larger, smaller = find(roots, merges[turn, 0]), find(roots, merges[turn, 1])
         if sizes[larger] < sizes[smaller]:
             larger, smaller = smaller, larger
         roots[smaller] = larger
         sizes[larger] += sizes[smaller]
-        leaves[smaller] = len(leaves) - turn
-        parents[len(leaves) - turn] = larger
+        if sizes[smaller]:
+            leaves[smaller], parents[level] = level, larger
+            level -= 1
+    return level
 
 
 @bare_kernel

@@ -7,10 +7,10 @@ from typing import TypeVar
 import numpy as np
 
 from lfseg.core.errors import InputError
+from lfseg.core.labels import whole_labels
 from lfseg.core.lazy import Array, view_of
 from lfseg.core.progress import Progress
 from lfseg.core.threads import thread_map
-from lfseg.edits.marks import whole_labels
 
 Score = TypeVar("Score")
 

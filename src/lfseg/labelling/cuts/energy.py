@@ -6,7 +6,7 @@ import numpy as np
 
 from lfseg.core.colour import to_lab
 from lfseg.core.kernels import bare_kernel
-from lfseg.graph import bundle_edges
+from lfseg.graph import bundle_adjacency
 from lfseg.labelling.cuts.expansion import Graph
 from lfseg.labelling.cuts.maxflow import Arcs, link
 from lfseg.labelling.cuts.mixture import Features
@@ -54,14 +54,14 @@ def weigh_bundles(scene: Scene, use_depth: bool) -> tuple[Energy, Edges]:
     field, points = scene.field, scene.points
     depth = points.disparity * np.float32(use_depth / scene.step)
     place = np.stack([points.y / max(field.size), points.x / max(field.size), depth], axis=1)
-    pairs, counts = bundle_edges(scene)
+    pairs, lengths, *_ = bundle_adjacency(scene)
     arcs, edge = link(len(scene), pairs)
     features = Features(to_lab(points.colour), place, _trust(arcs, points.confidence) * np.float32(use_depth))
     contrast, jump = np.empty((2, len(pairs)), np.float32)
     _differences(features, pairs, contrast, jump)
     sample = contrast[:: len(pairs) // _SAMPLE + 1]
     sigma_lab = _SIGMA_LAB * max(float(sample.sum()) / max(len(sample), 1), _LEAST_CONTRAST)
-    edges = Edges(pairs, counts.astype(np.float32) / len(scene.references), contrast / sigma_lab, jump)
+    edges = Edges(pairs, lengths, contrast / sigma_lab, jump)
     return Energy(features, Graph(arcs, edges.weight.take(edge)), sigma_lab), edges
 
 

@@ -1,0 +1,153 @@
+"""What speaks for and against a boundary between objects, along each edge of a graph of regions."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from lfseg.graph.records import as_rows
+from lfseg.graph.regions import Graph
+
+_SLOPE_PRIOR = 2.0  # square pixels; keeps small and thin regions from claiming a slope
+_DARK = 16.0  # Lab's own offset: its colours over their lightness plus this do not change with the light
+_BATCH = 4096  # edges, whose cues stay in a core's cache
+
+
+class Cues(NamedTuple):
+    """Lists of float32 arrays with a number for each edge, none below 0. All are 0 for no difference."""
+
+    shape: list[np.ndarray]
+    appearance: list[np.ndarray]
+    depth: list[np.ndarray]
+
+
+class _Region(NamedTuple):
+    """Means over regions, and what follows from them."""
+
+    mass: np.ndarray
+    perimeter: np.ndarray
+    y: np.ndarray
+    x: np.ndarray
+    lightness: np.ndarray
+    green_red: np.ndarray
+    blue_yellow: np.ndarray
+    #: Standard deviations in lightness and in the rest of the colour.
+    texture: np.ndarray
+    motley: np.ndarray
+    #: The best plane, and the standard deviation from it.
+    d: np.ndarray
+    slope_y: np.ndarray
+    slope_x: np.ndarray
+    roughness: np.ndarray
+    confidence: np.ndarray
+    #: Means along the whole outline.
+    contrast: np.ndarray
+    step: np.ndarray
+
+
+def batches_of_cues(graph: Graph) -> Iterator[Cues]:
+    """The cues of all edges in turn."""
+    regions = np.array(_regions(graph), np.float32)
+    for start in range(0, len(graph.pairs), _BATCH):
+        first, second = graph.pairs[start : start + _BATCH].T
+        turned = regions[0].take(first) > regions[0].take(second)
+        ends = np.where(turned, second, first), np.where(turned, first, second)
+        small, large = (_Region(*regions.take(end, axis=1)) for end in ends)
+        edges = graph.edges[start : start + _BATCH]
+        yield _cues(
+            small,
+            large,
+            np.float32(edges["length"]),
+            _means(edges, np.float32),
+            np.float32(1) - 2 * np.float32(turned),
+        )
+
+
+def _cues(a: _Region, b: _Region, length: np.ndarray, edge: dict[str, np.ndarray], sign: np.ndarray) -> Cues:
+    """Each is scaled so that 1 is about the least that matters. Region `a` is the smaller."""
+    shape = [
+        a.mass,
+        b.mass,
+        length,
+        30 * length / a.perimeter,
+        30 * length / b.perimeter,
+        a.mass / a.perimeter,
+    ]
+    lit_a, lit_b = a.lightness + _DARK, b.lightness + _DARK
+    appearance = [
+        30 * edge["contrast"],
+        30 * edge["wide_contrast"],
+        np.abs(edge["lighter"]),
+        _norm(edge["redder"], edge["yellower"]),
+        *_both_ways(edge["ridge"]),
+        *_both_ways((a.lightness - b.lightness) / 2),
+        _norm(a.green_red - b.green_red, a.blue_yellow - b.blue_yellow),
+        60 * _norm(a.green_red / lit_a - b.green_red / lit_b, a.blue_yellow / lit_a - b.blue_yellow / lit_b),
+        np.minimum(a.lightness, b.lightness).clip(0) / 10,
+        *(cue for each in (a, b) for cue in (each.texture, each.motley, 30 * each.contrast)),
+    ]
+    gap = _plane(a, edge["y"], edge["x"]) - _plane(b, edge["y"], edge["x"])
+    depth = [
+        50 * edge["step"],
+        30 * edge["wide_step"],
+        *_both_ways(30 * sign * edge["nearer"]),
+        *_both_ways(30 * edge["crease"]),
+        10 * np.abs(gap),
+        10 * np.abs(a.d - b.d),
+        200 * _norm(a.slope_y - b.slope_y, a.slope_x - b.slope_x),
+        5 * edge["confidence"],
+        *(cue for each in (a, b) for cue in (20 * each.roughness, 5 * each.confidence, 30 * each.step)),
+    ]
+    return Cues(shape, appearance, depth)
+
+
+def _regions(graph: Graph) -> _Region:
+    mean = _means(graph.nodes, np.float64)
+    y, x, d = mean["y"], mean["x"], mean["d"]
+    yy, xx, yx = mean["yy"] - y * y + _SLOPE_PRIOR, mean["xx"] - x * x + _SLOPE_PRIOR, mean["yx"] - y * x
+    yd, xd, determinant = mean["yd"] - y * d, mean["xd"] - x * d, yy * xx - yx * yx
+    slope_y, slope_x = (xx * yd - yx * xd) / determinant, (yy * xd - yx * yd) / determinant
+    lab = mean["lightness"], mean["green_red"], mean["blue_yellow"]
+    ends = graph.pairs.ravel().astype(np.intp)
+    perimeter, contrast, step = (
+        np.bincount(ends, graph.edges[name].repeat(2), len(y)) for name in ("length", "contrast", "wide_step")
+    )
+    perimeter = np.maximum(perimeter, 1e-9)
+    return _Region(
+        graph.nodes["mass"],
+        perimeter,
+        y,
+        x,
+        *lab,
+        _deviation(mean["lightness_squared"] - lab[0] * lab[0]),
+        _deviation(mean["chroma_squared"] - lab[1] * lab[1] - lab[2] * lab[2]),
+        d,
+        slope_y,
+        slope_x,
+        _deviation(mean["dd"] - d * d - slope_y * yd - slope_x * xd),
+        mean["confidence"],
+        contrast / perimeter,
+        step / perimeter,
+    )
+
+
+def _means(sums: np.ndarray, dtype: type) -> dict[str, np.ndarray]:
+    """Each field of some nodes or edges over the first, which is their size."""
+    columns = as_rows(sums).T.astype(dtype, order="C")
+    return dict(zip(sums.dtype.names or (), columns / columns[0], strict=True))
+
+
+def _plane(region: _Region, y: np.ndarray, x: np.ndarray) -> np.ndarray:
+    return region.d + region.slope_y * (y - region.y) + region.slope_x * (x - region.x)
+
+
+def _deviation(variance: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.maximum(variance, 0))
+
+
+def _norm(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return np.sqrt(a * a + b * b)
+
+
+def _both_ways(signed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return np.maximum(signed, 0), np.maximum(-signed, 0)
