@@ -5,14 +5,13 @@ from scipy import ndimage
 
 import lfseg
 from benchmarks.common import SEEDS, data, seconds, table
+from lfseg.core.masks import near_boundaries
 from lfseg.edits.marks import sparse_scribbles
-from lfseg.labelling.carry import carrier
 from lfseg.labelling.cuts.energy import weigh_bundles
 from lfseg.labelling.cuts.maxflow import link, max_flow
 from lfseg.labelling.cuts.mixture import Model
-from lfseg.labelling.outlines.free_rays import FREE_WITHIN
-from lfseg.labelling.outlines.outline import near_boundaries
 from lfseg.labelling.scribbles import Scribbler
+from lfseg.labelling.strokes import stroke_carrier
 from lfseg.samples import render_scene
 
 
@@ -40,7 +39,7 @@ def accuracy(name, scene):
     disparity, scribbles = lfseg.estimate_disparity(field), strokes(truth[field.centre])
     scribbler, sparse = Scribbler(lfseg.build_scene(field, disparity)), sparse_scribbles(field, scribbles)
     objects = np.asarray(scribbler.solve(*sparse))
-    free = sum(len(near_boundaries(objects[view], FREE_WITHIN)) for view in np.ndindex(field.grid))
+    free = sum(len(near_boundaries(objects[view], 1)) for view in np.ndindex(field.grid))
     return [
         name,
         f"{100 * np.mean(scribbles > 0):.1f}",
@@ -82,7 +81,7 @@ def speed(scene):
             "",
             lambda: np.asarray(lfseg.propagate_labels(field, centre, disparity)),
         ),
-        ("Strokes carried to all views", 0.05, lambda: list(map(carrier(bundles, field, first[0]), views))),
+        ("Strokes carried to all views", 0.05, lambda: list(map(stroke_carrier(bundles, first[0]), views))),
     ]
     table("Speed, in seconds", ["What", "Time", "Target"], [[n, seconds(job), aim] for n, aim, job in jobs])
 

@@ -6,8 +6,9 @@ import lfseg
 from lfseg.geometry import Cameras
 from lfseg.samples import render_scene
 from lfseg.scene import build_scene
+from lfseg.scene.filling import NOTHING, WAYS, surfaces_about, vote
 from lfseg.scene.points import Sight
-from lfseg.scene.projection import WAYS, nearest_known, splat
+from lfseg.scene.projection import splat
 
 
 def wrong(disparity, scene, threshold=0.07):
@@ -21,21 +22,34 @@ def test_splat_keeps_the_nearest_point_at_each_pixel(scene):
         row, col = int(np.floor(y + 2 * d + 0.5)), int(np.floor(x - d + 0.5))
         if 0 <= row < 96 and 0 <= col < 128:
             expected[row, col] = max(expected[row, col], d)
-    index, depth, _ = splat(points, Sight.of(scene.field, (0, 3)), step=np.float32(100))
+    index, depth = splat(points, Sight.of(scene.field, (0, 3)))
     np.testing.assert_array_equal(depth[expected > -np.inf], expected[expected > -np.inf])
     np.testing.assert_array_equal(points.disparity[index[index >= 0]], depth[index >= 0])
 
 
-def test_nearest_known_against_walking():
+def test_the_surfaces_about_a_gap_against_walking():
     unknown = np.random.default_rng(0).random((9, 11)) < 0.7
-    steps = nearest_known(np.flatnonzero(unknown), unknown.shape)
-    for start, found in zip(np.argwhere(unknown), steps, strict=True):
-        for way, count in zip(WAYS, found, strict=True):
-            line = [(n, start + n * way) for n in range(1, 12)]
-            known = [
-                n for n, at in line if (at >= 0).all() and (at < (9, 11)).all() and not unknown[tuple(at)]
-            ]
-            assert count == min(known, default=0)
+    depth, picture = np.where(unknown, NOTHING, np.float32(2)), np.zeros((9, 11, 3), np.uint8)
+    about = surfaces_about(picture, depth, np.float32(1), np.flatnonzero(unknown))
+    for i, start in enumerate(np.argwhere(unknown)):
+        for k, way in enumerate(WAYS):
+            line = [start + n * way for n in range(1, 12)]
+            known = [at for at in line if (at >= 0).all() and (at < (9, 11)).all() and not unknown[tuple(at)]]
+            assert np.isfinite(about.cost[i, k]) == bool(known)
+            if known:
+                assert (about.pixel[i, k], about.disparity[i, k]) == (known[0] @ (11, 1), 2)
+
+
+def test_a_slanted_surface_past_a_thin_one_is_continued():
+    depth = np.float32([[NOTHING] * 4 + [9] * 3 + [0.1 * x for x in range(7, 30)]])
+    about = surfaces_about(np.zeros((1, 30, 3), np.uint8), depth, np.float32(0.5), np.arange(4))
+    np.testing.assert_allclose(about.disparity[:, [4, 12]].T, [[9] * 4, [0, 0.1, 0.2, 0.3]], atol=1e-5)
+
+
+def test_a_vote_follows_colour_and_not_the_majority():
+    picture, values = np.zeros((5, 5, 3), np.uint8), np.zeros((5, 5), np.float32)
+    picture[:, 2], values[:, 2], values[2, 2] = 200, 3, 7
+    assert vote(picture, values, 0.5, np.array([12, 11])).tolist() == [3, 0]
 
 
 @pytest.mark.parametrize("grid", [(5, 5), (2, 2), (1, 7), (6, 1), (4, 3), (1, 1)])

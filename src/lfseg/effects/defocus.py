@@ -13,11 +13,11 @@ from typing import NamedTuple
 import numpy as np
 
 from lfseg.core.kernels import bare_kernel, inline
+from lfseg.core.masks import grown
 from lfseg.core.progress import Progress, report, span
 from lfseg.core.threads import bands, thread_map
 from lfseg.effects.feathering import feather
 from lfseg.effects.pictures import filled
-from lfseg.labelling.outlines.outline import grown
 
 #: The radius in pixels of each layer's disc, going away from the plane of focus.
 _RADII = np.concatenate([[0, 1, 2], 3 * 1.4 ** np.arange(22)])

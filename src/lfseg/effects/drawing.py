@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lfseg.labelling.outlines.outline import grown
+from lfseg.core.masks import grown
 from lfseg.scene import Points
 
 _PAPER, _LEAD = np.array([[252, 251, 247], [24, 24, 29]], np.float32)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lfseg.labelling.outlines.outline import near_boundaries
+from lfseg.core.masks import near_boundaries
 
 _CORNER = 0.35  # how much of a pixel in a step of a mask's stairs a smooth outline would cover
 _REACH = 2  # pixels on each side of the outline

@@ -6,12 +6,12 @@ import numpy as np
 
 from lfseg.core.errors import InputError
 from lfseg.core.lazy import Array, PerView, view_of
+from lfseg.core.masks import grown
 from lfseg.core.progress import Progress, span
 from lfseg.effects.aperture import blur_radius, shift_and_sum
 from lfseg.effects.defocus import Stage, defocus, set_stage
 from lfseg.effects.inputs import centre_mask, checked_number, ray_mask
 from lfseg.effects.pictures import filled, stored
-from lfseg.labelling.outlines.outline import grown
 from lfseg.lightfield import LightField, View, as_field
 from lfseg.scene import Disparity, build_scene, estimate_view_disparity, scene_behind
 from lfseg.scene.given import checked_map

@@ -1,82 +1,86 @@
-"""Carry a stroke to all views."""
+"""The one carrier of a view's labels to all views.
 
-from collections.abc import Callable
+The labelled view's pixels become points, at a depth that the labels have mended. With the points of the scene
+that it cannot see, they are drawn into each other view as the scene itself is.
+"""
+
+import threading
+from functools import cache
 
 import numpy as np
 
-from lfseg.core.kernels import bare_kernel, inline
-from lfseg.scene import Scene
-from lfseg.scene.visibility import Window, split_by_view
+from lfseg.core.lazy import PerView
+from lfseg.core.threads import thread_map
+from lfseg.labelling.outlines.outline import mended_disparity
+from lfseg.lightfield import View
+from lfseg.scene import Points, Scene
+from lfseg.scene.filling import NOTHING, surfaces_about, vote
+from lfseg.scene.lifting import lift
+from lfseg.scene.points import Sight
+from lfseg.scene.projection import render
+from lfseg.scene.visibility import sightings
 
-_MARGIN = 3  # pixels by which a ray may miss the projection of its bundle's point
+_PER_STEP, _MOST_STEPS = 60.0, 4  # grey levels against a surface at another depth than a hidden point's
 
 
-def carrier(scene: Scene, rays: np.ndarray) -> Callable[[int], np.ndarray]:
-    """A function from a view's flat number to its sorted flat pixels that show the same points as `rays`.
+def carry_labels(
+    scene: Scene, labels: np.ndarray, view: View, of_points: np.ndarray | None = None
+) -> PerView:
+    """The lazy 4D labels for the ``(H, W)`` labels of `view`. Nothing is computed until another is read.
 
-    `rays` are sorted flat indices into ``field.shape``, and are among the results. A point is not carried to
-    a view in which it is hidden. A stroke that lies in one view gains nothing in that view.
+    What `view` cannot see takes the label of the surface that it continues, or else its entry in `of_points`.
+    Missing views get 0.
     """
-    field, rays = scene.field, np.asarray(rays, np.int64)
-    if not len(rays):
-        return lambda flat: rays
-    height, width = field.size
-    strokes = {view: pixels for view, _, pixels in split_by_view(rays, field)}
-    painted = np.zeros(len(scene), bool)
-    for view, pixels in strokes.items():
-        painted[scene.shown(view).ravel()[pixels]] = True
-        seen_at = scene.sightings(view, Window.around(*np.divmod(pixels, width), _MARGIN, field.size))
-        stroke = np.zeros(height * width + 1, bool)  # the last entry answers for UNSEEN
-        stroke[pixels] = True
-        painted |= stroke.take(seen_at)
+    field, labels, lock = scene.field, np.array(labels, order="C"), threading.Lock()
 
-    # A point's place is linear in its coordinates, so the corners of their bounds bound every projection.
-    chosen = np.flatnonzero(painted)
-    y, x, disparity = (_bounds(values[chosen]) for values in scene.points[:3])
-    shifts = field.offsets[..., None] - field.positions[..., None] * disparity
-    bits, count = (
-        np.packbits(painted, bitorder="little"),
-        len(rays),
-    )  # the undo history keeps what this function refers to
+    values = np.unique(labels)
 
-    def pixels_in(flat: int) -> np.ndarray:
-        view = divmod(flat, field.grid[1])
-        own = strokes.get(view, ())
-        if len(own) == count:
-            return strokes[view]
-        window = Window.around(
-            y[:, None] + shifts[view][0], x[:, None] + shifts[view][1], _MARGIN, field.size
-        )
-        found = np.empty((window.bottom - window.top) * (window.right - window.left), np.int64)
-        found = found[: _painted_pixels(scene.shown(view), bits, window, found)]
-        return np.union1d(found, own) if len(own) else found
+    @cache
+    def labelled_points() -> tuple[Points, np.ndarray]:
+        ids = values.searchsorted(labels).astype(np.float32)
+        depth = mended_disparity(ids, scene.depth(view), scene.step)
+        seen = lift(Sight.of(field, view), depth, depth, 2 * ids, np.arange(ids.size))
+        seen_at = sightings(scene.points, field.cameras.poses()[view], depth, scene.step)
+        hidden = seen_at < 0
+        if of_points is None:
+            rest = values.take(
+                _continue_labels(scene, ids.take(seen_at), np.where(hidden, NOTHING, depth.take(seen_at)))
+            )
+        else:
+            rest = of_points[hidden]
+        return seen.joined(scene.points.take(hidden)), np.concatenate([labels.ravel(), rest])
 
-    return pixels_in
+    def make(row: int, col: int) -> np.ndarray:
+        if (row, col) == view:
+            return labels
+        if field.missing[row, col]:
+            return np.zeros_like(labels)
+        with lock:
+            points, of_point = labelled_points()
+        return of_point.take(render(points, Sight.of(field, (row, col)), scene.step, labels=of_point))
+
+    return PerView(field.shape, labels.dtype, make)
 
 
-def _bounds(values: np.ndarray) -> np.ndarray:
-    return np.array([values.min(), values.max()])
+def _continue_labels(scene: Scene, ids: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """The id of each hidden point, from the reference view in which it best continues a seen one.
 
+    `known` is the disparity of each seen point, and `NOTHING` for the hidden.
+    """
+    hidden = known == NOTHING
 
-@inline
-def _is_set(bits: np.ndarray, bundle: int) -> bool:
-    return bits[np.uint32(bundle >> 3)] >> (bundle & 7) & 1 == 1
+    def ask(view: list[int]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        shown, picture = scene.shown((view[0], view[1])), scene.field.picture(*view)
+        gap, depth, found = np.flatnonzero(hidden.take(shown)), known.take(shown), ids.take(shown)
+        own = scene.points.disparity.take(shown.take(gap))[:, None]
+        surfaces = surfaces_about(picture, depth, scene.step, gap)
+        apart = np.minimum(np.abs(surfaces.disparity - own) / scene.step, _MOST_STEPS)
+        source, cost = surfaces.cheapest(_PER_STEP * apart)
+        found.put(gap, found.take(source))
+        return shown.take(gap), vote(picture, found, 0.5, gap), cost
 
-
-@bare_kernel
-def _painted_pixels(index: np.ndarray, painted: np.ndarray, window: Window, pixels: np.ndarray) -> int:
-    """List and count the pixels of painted bundles, and the pinholes that stray points leave among them."""
-    height, width = index.shape
-    count = 0
-    for y in range(window.top, window.bottom):
-        above, row, below = index[max(y - 1, 0)], index[y], index[min(y + 1, height - 1)]
-        for x in range(window.left, window.right):
-            if _is_set(painted, row[np.uint32(x)]) or (
-                _is_set(painted, above[np.uint32(x)])
-                and _is_set(painted, below[x])
-                and _is_set(painted, row[max(x - 1, 0)])
-                and _is_set(painted, row[min(x + 1, width - 1)])
-            ):
-                pixels[count] = y * width + x
-                count += 1
-    return count
+    result, least = ids.copy(), np.full(len(ids), np.inf, np.float32)
+    for points, voted, cost in thread_map(ask, scene.references.tolist()):
+        better = cost < least[points]
+        result[points[better]], least[points[better]] = voted[better], cost[better]
+    return np.rint(result[hidden]).astype(np.intp)

@@ -6,13 +6,9 @@ import numpy as np
 
 from lfseg.core.errors import InputError
 from lfseg.core.lazy import Array, PerView
-from lfseg.core.progress import Progress, report, span
+from lfseg.core.progress import Progress, report
 from lfseg.edits.marks import whole_labels
-from lfseg.labelling.hidden_labels import label_hidden
-from lfseg.labelling.outlines.free_rays import label_rays, label_seen
-from lfseg.labelling.outlines.matting import matte
-from lfseg.labelling.outlines.outline import Outline, near_boundaries
-from lfseg.labelling.outlines.witnesses import Witnesses
+from lfseg.labelling.carry import carry_labels
 from lfseg.lightfield import LightField, as_field
 from lfseg.scene import build_scene
 
@@ -53,13 +49,6 @@ def propagate_labels(
     if tuple(np.shape(labels)) != field.size:
         raise InputError(f"The labels must have the shape of one view, {field.size}, not {np.shape(labels)}.")
     labels = whole_labels(labels, "labels")
-    values = np.unique(labels)
-    scene = build_scene(field, disparity, span(progress, 0, 0.7))
-    ids = np.ascontiguousarray(values.searchsorted(labels), np.int32)
-    outline = Outline.of(ids, scene.points.disparity.take(scene.shown(view)))
-    rim, witnesses = near_boundaries(ids, 1), Witnesses.of(field, view)
-    outline.lean_on(rim, matte(outline, witnesses, scene.step, rim, span(progress, 0.7, 0.8)).share)
-    labelling, hidden = label_seen(scene, view, outline)
-    of_bundle = label_hidden(scene, view, labelling, hidden, span(progress, 0.8, 1))
+    scene = build_scene(field, disparity, progress)
     report(progress, "Carrying labels", 1.0)
-    return label_rays(scene, view, labelling._replace(labels=of_bundle), values)
+    return carry_labels(scene, labels, view)

@@ -7,14 +7,13 @@ from lfseg.core.lazy import Array, PerView
 from lfseg.core.progress import Progress, report, span
 from lfseg.edits.marks import sparse_scribbles
 from lfseg.hierarchy import Hierarchy, segment
+from lfseg.labelling.carry import carry_labels
 from lfseg.labelling.coarse.first_cut import Seeds, cut_regions
 from lfseg.labelling.coarse.level import Regions
 from lfseg.labelling.cuts.band import cut_band
 from lfseg.labelling.cuts.energy import Energy, weigh_bundles
 from lfseg.labelling.cuts.expansion import STAGE, groups
-from lfseg.labelling.outlines.free_rays import label_rays, label_seen
 from lfseg.labelling.outlines.sharpen import sharpen
-from lfseg.labelling.outlines.witnesses import Witnesses
 from lfseg.lightfield import LightField, as_field
 from lfseg.scene import Scene, build_scene
 from lfseg.scene.visibility import split_by_view
@@ -69,10 +68,9 @@ class Scribbler:
     """
 
     def __init__(self, scene: Scene, hierarchy: Hierarchy | None = None) -> None:
-        self.field = field = scene.field
+        self.field = scene.field
         self.scene = scene
         self._hierarchy = hierarchy if hierarchy and len(hierarchy.leaves) == len(scene) else None
-        self._witnesses = Witnesses.of(field, field.centre)
         self._energies: dict[bool, tuple[Energy, Regions]] = {}
 
     def solve(
@@ -86,14 +84,21 @@ class Scribbler:
         seeds = self._seeds(rays, labels, values)
         of_bundle = _cut_bundles(energy, regions, seeds, span(progress, 0.6, 0.85))
         shown = scene.shown()
-        centre, disparity = of_bundle.take(shown), scene.points.disparity.take(shown)
-        step = scene.step if use_depth else np.inf
         scribbled = np.flatnonzero(np.isin(shown, seeds.bundles, kind="table"))
-        outline = sharpen(centre, disparity, scribbled, self._witnesses, step, span(progress, 0.85, 1))
-        labelling, hidden = label_seen(scene, field.centre, outline)
-        labelling.labels[hidden] = of_bundle[hidden]
+        centre = sharpen(scene, of_bundle.take(shown), scribbled, use_depth, span(progress, 0.85, 1))
+        values = np.pad(values, (0, 1))
+        carried = carry_labels(scene, values.take(centre), field.centre, values.take(of_bundle))
+        strokes = {view: (pixels, labels[part]) for view, part, pixels in split_by_view(rays, field)}
+
+        def with_strokes(row: int, col: int) -> np.ndarray:
+            result = carried.view(row, col)
+            if (row, col) in strokes:
+                result = result.copy()
+                result.put(*strokes[row, col])
+            return result
+
         report(progress, STAGE, 1.0)
-        return label_rays(scene, field.centre, labelling, np.pad(values, (0, 1)), (rays, labels))
+        return PerView(field.shape, values.dtype, with_strokes)
 
     def _seeds(self, rays: np.ndarray, labels: np.ndarray, values: np.ndarray) -> Seeds:
         """Each pair of a bundle and a label that it was scribbled with, once."""

@@ -13,7 +13,7 @@ from lfseg.core.threads import thread_map
 from lfseg.edits.catalogue import check_labels
 from lfseg.edits.runs import Runs
 from lfseg.edits.store import Labels
-from lfseg.labelling.carry import carrier
+from lfseg.labelling.strokes import stroke_carrier
 from lfseg.lightfield import LightField
 from lfseg.scene import Scene
 
@@ -52,7 +52,7 @@ def stroked(labels: Labels, rays: np.ndarray, label: int, field: LightField, sce
     """With a label on some rays, and, given a `scene`, on those that show the same points."""
     if scene is None:
         return labels.painted(rays, label)
-    pixels_in, size = carrier(scene, rays), labels.view_size
+    pixels_in, size = stroke_carrier(scene, rays), labels.view_size
     return labels.patched(lambda view: Runs.of_pixels(pixels_in(view), label, size))
 
 

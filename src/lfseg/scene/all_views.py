@@ -133,11 +133,11 @@ def _gather(
     field: LightField, centre: np.ndarray, confidence: np.ndarray, given: Array | None, progress: Progress
 ) -> Scene:
     step = edge_step(field, centre)
-    points = lift(Sight.of(field, field.centre), centre, step, np.arange(centre.size), confidence.ravel())
+    points = lift(Sight.of(field, field.centre), centre, confidence, centre / step, np.arange(centre.size))
     own: dict[View, tuple[int, np.ndarray]] = {}  # each outer reference's first point, and its points' pixels
 
     def add(known: Points, least: float, view: View) -> tuple[np.ndarray, Points] | None:
-        return hidden_points(field, view, known, step, given_view(given, view), least)
+        return hidden_points(field, view, known, centre, step, given_view(given, view), least)
 
     seen = {field.centre}
     for number, pair in enumerate(_PAIRS):
@@ -147,7 +147,7 @@ def _gather(
         for view, new in zip(views, thread_map(partial(add, points, least), views), strict=True):
             if new is not None:
                 own[view] = len(points.y), new[0]
-                points = Points(*map(np.concatenate, zip(points, new[1], strict=True)))
+                points = points.joined(new[1])
         report(progress, "Depth for all views", (number + 1) / len(_PAIRS))
 
     def make(row: int, col: int) -> np.ndarray:

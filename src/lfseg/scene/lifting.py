@@ -3,57 +3,63 @@
 import numpy as np
 
 from lfseg.core.kernels import bare_kernel, inline
+from lfseg.core.mixing import colour_at, distance, other_share, plus
 from lfseg.core.threads import bands, thread_map
 from lfseg.geometry.cameras import project_back
 from lfseg.scene.points import Points, Sight
 
 _BAND = 1 << 16  # pixels
-_LEAST_CONTRAST = 15.0  # grey levels; below it, texture drowns the mixture
+_FAINT = 15.0  # grey levels of contrast, beside the texture's, below which a mixture cannot be told
 
 
 def lift(
-    sight: Sight, disparity: np.ndarray, step: np.float32, pixels: np.ndarray, confidence: np.ndarray
+    sight: Sight, disparity: np.ndarray, confidence: np.ndarray, sides: np.ndarray, pixels: np.ndarray
 ) -> Points:
-    """The points that some flat `pixels` of a view show, given that view's disparity."""
-    y, x, d = np.empty((3, len(pixels)), np.float32)
-    points = Points(y, x, d, confidence, np.empty((len(pixels), 3), np.uint8))
+    """The points that some flat `pixels` of a view show. The three maps are ``(H, W)`` float32.
+
+    A pixel where `sides` jumps by over 1 blends two surfaces, and in other views that blend would claim rays
+    of the wrong one. So the share of the other surface is taken out of its colour.
+    """
+    y, x, d, trust = np.empty((4, len(pixels)), np.float32)
+    points = Points(y, x, d, trust, np.empty((len(pixels), 3), np.uint8))
 
     def fill(band: tuple[int, int]) -> None:
         part = slice(*band)
-        _lift(sight, disparity, step, pixels[part], Points(*(each[part] for each in points)))
+        _lift(sight, disparity, confidence, sides, pixels[part], points.take(part))
 
     thread_map(fill, bands(len(pixels), _BAND))
     return points
 
 
 @inline
-def _differs(disparity: np.ndarray, y: int, x: int, dy: int, dx: int, step: np.float32) -> bool:
-    return abs(disparity[y + dy, x + dx] - disparity[y, x]) > step
+def _differs(sides: np.ndarray, y: int, x: int, dy: int, dx: int) -> bool:
+    return abs(sides[y + dy, x + dx] - sides[y, x]) > 1
 
 
 @bare_kernel
-def _lift(sight: Sight, disparity: np.ndarray, step: np.float32, pixels: np.ndarray, points: Points) -> None:
-    """A pixel on a depth edge blends both sides, and in other views that blend would claim rays of the wrong
-    side. So the share of the other side is taken out of its colour.
-    """
+def _lift(
+    sight: Sight,
+    disparity: np.ndarray,
+    confidence: np.ndarray,
+    sides: np.ndarray,
+    pixels: np.ndarray,
+    points: Points,
+) -> None:
     picture, (height, width) = sight.picture, disparity.shape
     for i in range(len(pixels)):
         y, x = pixels[i] // width, pixels[i] % width
-        d = points.disparity[i] = disparity[y, x]
-        points.y[i], points.x[i] = project_back(sight.pose, y, x, d)
+        points.disparity[i], points.confidence[i] = disparity[y, x], confidence[y, x]
+        points.y[i], points.x[i] = project_back(sight.pose, y, x, disparity[y, x])
         dy = dx = 0  # the way across the edge
         if 2 <= y < height - 2 and 2 <= x < width - 2:
-            dy = int(_differs(disparity, y, x, 1, 0, step)) - int(_differs(disparity, y, x, -1, 0, step))
-            dx = int(_differs(disparity, y, x, 0, 1, step)) - int(_differs(disparity, y, x, 0, -1, step))
-        far = 2 if not (dy and dx) and _differs(disparity, y, x, 2 * dy, 2 * dx, step) else 1
-        seen, own, other = picture[y, x], picture[y - dy, x - dx], picture[y + far * dy, x + far * dx]
-        share = 0.0
-        if (dy or dx) and not _differs(disparity, y, x, -dy, -dx, step):
-            along, contrast = 0.0, _LEAST_CONTRAST**2
-            for c in range(3):
-                along += (float(seen[c]) - own[c]) * (float(other[c]) - own[c])
-                contrast += (float(other[c]) - own[c]) ** 2
-            share = min(max(along / contrast, 0.0), 0.5)
+            dy = int(_differs(sides, y, x, 1, 0)) - int(_differs(sides, y, x, -1, 0))
+            dx = int(_differs(sides, y, x, 0, 1)) - int(_differs(sides, y, x, 0, -1))
+        colour = colour_at(picture, y, x)
+        if (dy or dx) and not _differs(sides, y, x, -dy, -dx):
+            far = 2 if not (dy and dx) and _differs(sides, y, x, 2 * dy, 2 * dx) else 1
+            own, other = colour_at(picture, y - dy, x - dx), colour_at(picture, y + far * dy, x + far * dx)
+            texture = distance(own, colour_at(picture, y - 2 * dy, x - 2 * dx))
+            share = min(max(other_share(colour, own, other, _FAINT + texture), 0.0), 0.5)
+            colour = plus(colour, share, plus(own, -1.0, other))
         for c in range(3):
-            pure = seen[c] - share * (float(other[c]) - own[c])
-            points.colour[i, c] = min(max(pure * sight.gain[c] + 0.5, 0.0), 255.0)
+            points.colour[i, c] = min(max(colour[c] * sight.gain[c] + 0.5, 0.0), 255.0)

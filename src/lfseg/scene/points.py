@@ -22,6 +22,14 @@ class Points(NamedTuple):
     #: ``(n, 3)`` uint8 sRGB, at the centre view's brightness.
     colour: np.ndarray
 
+    def take(self, which: np.ndarray | slice) -> "Points":
+        """Some of the points."""
+        return Points(*(each[which] for each in self))
+
+    def joined(self, others: "Points") -> "Points":
+        """These points, and after them the others."""
+        return Points(*map(np.concatenate, zip(self, others, strict=True)))
+
 
 class Sight(NamedTuple):
     """One view."""

@@ -9,7 +9,7 @@ import numpy as np
 from lfseg.core.lazy import Array, Lookup, view_of
 from lfseg.lightfield import LightField, View
 from lfseg.scene.points import Points
-from lfseg.scene.visibility import Window, sightings
+from lfseg.scene.visibility import sightings
 
 _EDGE_SHARE = 0.04  # of the range of disparities
 _EDGE_PARALLAX = 0.12  # pixels, in the outermost view
@@ -49,15 +49,19 @@ class Scene:
     @cached_property
     def step(self) -> np.float32:
         """The least change of disparity between neighbouring pixels that is a depth edge."""
-        return edge_step(self.field, self.points.disparity.take(self.shown()))
+        return edge_step(self.field, self.depth())
 
     def shown(self, view: View | None = None) -> np.ndarray:
         """``(H, W)`` int32: the point at each pixel of a view, by default the centre. Do not write to it."""
         return np.require(view_of(self.index, *(view or self.field.centre)), np.int32, ["C", "W"])
 
-    def sightings(self, view: View, window: Window | None = None) -> np.ndarray:
-        """For each point, the flat pixel of `view` that shows it, or -1 if none in `window` does."""
-        return sightings(self.points, self.shown(view), self.field.cameras.poses()[view], self.step, window)
+    def depth(self, view: View | None = None) -> np.ndarray:
+        """``(H, W)`` float32: the disparity of a view, by default the centre."""
+        return self.points.disparity.take(self.shown(view))
+
+    def sightings(self, view: View) -> np.ndarray:
+        """For each point, the flat pixel at which `view` sees it, or -1 if it is hidden there."""
+        return sightings(self.points, self.field.cameras.poses()[view], self.depth(view), self.step)
 
 
 class Disparity(Lookup):

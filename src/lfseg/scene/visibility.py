@@ -1,34 +1,17 @@
-"""Which scene points a view sees, and at which pixels: what carries strokes and labels between views."""
-
-from typing import NamedTuple
+"""Which points a view sees, and at which pixels."""
 
 import numpy as np
 
-from lfseg.core.kernels import bare_kernel
+from lfseg.core.kernels import bare_kernel, inline
 from lfseg.lightfield import LightField, View
 from lfseg.scene.points import Points, land
 
-UNSEEN = -1
 
-
-class Window(NamedTuple):
-    """A rectangle of one view's pixels."""
-
-    top: int
-    bottom: int
-    left: int
-    right: int
-
-    @classmethod
-    def around(cls, y: np.ndarray, x: np.ndarray, margin: int, size: tuple[int, int]) -> "Window":
-        """The pixels within `margin` of the bounds of some positions, which may be none."""
-        top, bottom = (
-            min(max(round(float(v)), 0), size[0]) for v in (y.min() - margin, y.max() + margin + 1)
-        )
-        left, right = (
-            min(max(round(float(v)), 0), size[1]) for v in (x.min() - margin, x.max() + margin + 1)
-        )
-        return cls(top, bottom, left, right)
+def sightings(points: Points, pose: np.ndarray, depth: np.ndarray, step: np.float32) -> np.ndarray:
+    """The flat pixel at which a view of disparity `depth` sees each point; -1 if it is covered there."""
+    pixels = np.empty(len(points.y), np.int32)
+    _sight(points, pose, depth, step, pixels)
+    return pixels
 
 
 def split_by_view(rays: np.ndarray, field: LightField) -> list[tuple[View, slice, np.ndarray]]:
@@ -41,42 +24,17 @@ def split_by_view(rays: np.ndarray, field: LightField) -> list[tuple[View, slice
     ]
 
 
-def sightings(
-    points: Points, index: np.ndarray, pose: np.ndarray, step: np.float32, window: Window | None
-) -> np.ndarray:
-    """For each point, the flat pixel of a view that shows it, or `UNSEEN` if none in `window` does.
-
-    Rounding and foreshortening leave some visible points without a ray of their own. Such a point is seen at
-    the nearest pixel about its projection that lies on the same surface.
-    """
-    pixels = np.full(len(points.y), UNSEEN, np.int32)
-    _sight(points, index, pose, window or Window(0, index.shape[0], 0, index.shape[1]), 2 * step, pixels)
-    return pixels
+@inline
+def cover(depth: np.ndarray, y: float, x: float) -> float:
+    """The disparity of what a view shows at a place. Its frame covers all that lies outside."""
+    if -0.5 < y < depth.shape[0] - 0.5 and -0.5 < x < depth.shape[1] - 0.5:
+        return depth[int(y + 0.5), int(x + 0.5)]
+    return np.inf
 
 
 @bare_kernel
-def _sight(
-    points: Points,
-    index: np.ndarray,
-    pose: np.ndarray,
-    window: Window,
-    tolerance: np.float32,
-    pixels: np.ndarray,
-) -> None:
-    width = index.shape[1]
-    for y in range(window.top, window.bottom):
-        for x in range(window.left, window.right):
-            pixels[index[y, x]] = y * width + x
+def _sight(points: Points, pose: np.ndarray, depth: np.ndarray, step: np.float32, pixels: np.ndarray) -> None:
     for point in range(len(pixels)):
-        if pixels[point] != UNSEEN:
-            continue
-        disparity, (at_y, at_x) = points.disparity[point], land(points, point, pose)
-        if not (window.top - 1 < at_y < window.bottom and window.left - 1 < at_x < window.right):
-            continue
-        nearest = np.inf
-        for y in range(max(int(at_y), window.top), min(int(at_y + 1) + 1, window.bottom)):
-            for x in range(max(int(at_x), window.left), min(int(at_x + 1) + 1, window.right)):
-                distance = (y - at_y) ** 2 + (x - at_x) ** 2
-                if distance < nearest and abs(points.disparity[index[y, x]] - disparity) <= tolerance:
-                    nearest = distance
-                    pixels[point] = y * width + x
+        y, x = land(points, point, pose)
+        is_covered = cover(depth, y, x) > points.disparity[point] + step
+        pixels[point] = -1 if is_covered else int(y + 0.5) * depth.shape[1] + int(x + 0.5)

@@ -1,8 +1,7 @@
 """How much of a pixel at a boundary each of two labels covers.
 
-The pixel's colour is ``alpha * front + (1 - alpha) * back``. The front's colour is guessed from its pixels
-nearby, and the back's is seen from the views that look past the front. Followed along the front's disparity,
-the pixel changes by ``1 - alpha`` times what passes behind it, which parts even surfaces painted alike.
+Two things tell. Its colour lies between those of the two labels nearby. And followed through the views along
+the front's disparity, it changes by the back's share of what passes behind, which parts even like surfaces.
 """
 
 from typing import NamedTuple
@@ -10,21 +9,21 @@ from typing import NamedTuple
 import numpy as np
 
 from lfseg.core.kernels import bare_kernel, inline
+from lfseg.core.masks import near_boundaries
+from lfseg.core.mixing import Colour, colour_at, dot, other_share, plus
 from lfseg.core.progress import Progress
 from lfseg.core.threads import bands, thread_map
-from lfseg.labelling.outlines.blend import NOISE, add_sample, blend_cost, summarise
-from lfseg.labelling.outlines.outline import Outline, near_boundaries
-from lfseg.labelling.outlines.witnesses import Witnesses, colour_in, own_colour
+from lfseg.labelling.outlines.outline import mended_disparity
+from lfseg.scene import Scene
+from lfseg.scene.witnesses import Witnesses, colour_between, colour_in
 
 RADIUS = 2  # pixels from a boundary within which a pixel can be weighed
 _REACH = 4  # pixels within which a label's colours are sampled
-_PURITY = np.array([0.01, 0.3, 1.0])  # the weight of a sample 1, 2 and more pixels from a boundary
-_ALPHAS = np.array([0.0, 0.2, 0.4, 0.6, 0.8, 1.0])
-_FOR_BLENDING = 1.0  # nats
-_PARALLAX_WEIGHT = 3.0  # half the number of independent samples that the witnesses are worth
+_PURITY = np.float32([0.05, 0.4])  # the weight of a sample 1 and 2 pixels from a boundary
+_NOISE = 3.0  # grey levels
+_PARALLAX_WEIGHT = 3.0
 _BAND = 2048  # pixels
-# The sets of colours: the two labels' pixels nearby, and the very point behind as other views show it.
-_FRONT, _BACK, _PAST = 0, 1, 2
+_NO_GAIN = np.ones(3, np.float32)
 
 
 class Matte(NamedTuple):
@@ -32,75 +31,55 @@ class Matte(NamedTuple):
 
     #: int32: the nearest other label.
     rival: np.ndarray
-    #: Minus the log odds that the rival covers more than half.
-    cost: np.ndarray
-    #: The expected share that the pixel's own label covers.
+    #: The share that the rival covers, and the inverse of that estimate's variance.
     share: np.ndarray
+    precision: np.ndarray
 
 
-class _Scene(NamedTuple):
-    outline: Outline
-    witnesses: Witnesses
-    #: uint8: each pixel's entry in `_PURITY`.
-    layer: np.ndarray
+class _Labelled(NamedTuple):
+    """One view. All but `step` are maps."""
+
+    picture: np.ndarray
+    labels: np.ndarray
+    disparity: np.ndarray
+    purity: np.ndarray
     step: float
 
 
 def matte(
-    outline: Outline, witnesses: Witnesses, step: float, pixels: np.ndarray, progress: Progress = None
+    scene: Scene, labels: np.ndarray, pixels: np.ndarray, use_depth: bool, progress: Progress = None
 ) -> Matte:
-    """Weigh flat `pixels`, each within `RADIUS` of a boundary, between its label and the nearest other.
-
-    Other views are asked where the two differ in disparity by more than `step`.
-    """
-    layer = np.full(outline.labels.shape, len(_PURITY) - 1, np.uint8)
-    for radius in range(len(_PURITY) - 1, 0, -1):
-        layer.put(near_boundaries(outline.labels, radius), radius - 1)
-    scene = _Scene(outline, witnesses, layer, step)
-    result = Matte(np.empty(len(pixels), np.int32), np.empty(len(pixels)), np.empty(len(pixels)))
+    """Weigh flat `pixels` of the centre view, each within `RADIUS` of a boundary between int32 `labels`."""
+    field, purity = scene.field, np.ones(labels.shape, np.float32)
+    for radius in (2, 1):
+        purity.put(near_boundaries(labels, radius), _PURITY[radius - 1])
+    disparity = mended_disparity(labels, scene.depth(), scene.step)
+    step = float(scene.step) if use_depth else np.inf
+    view = _Labelled(field.picture(*field.centre), labels, disparity, purity, step)
+    witnesses = Witnesses.of(field, field.centre, far=True)
+    result = Matte(np.empty(len(pixels), np.int32), *np.empty((2, len(pixels))))
 
     def weigh(band: tuple[int, int]) -> None:
         part = slice(*band)
-        _weigh(scene, pixels[part], np.empty((3, 4, 4)), Matte(*(each[part] for each in result)))
+        _weigh(view, witnesses, pixels[part], Matte(*(each[part] for each in result)))
 
     thread_map(weigh, bands(len(pixels), _BAND), progress, "Placing boundaries")
     return result
 
 
 @bare_kernel
-def _weigh(scene: _Scene, pixels: np.ndarray, moments: np.ndarray, out: Matte) -> None:
-    labels, disparity = scene.outline.labels, scene.outline.disparity
+def _weigh(view: _Labelled, witnesses: Witnesses, pixels: np.ndarray, out: Matte) -> None:
+    labels, disparity = view.labels, view.disparity
     for i in range(len(pixels)):
         y, x = pixels[i] // labels.shape[1], pixels[i] % labels.shape[1]
         other = _nearest_other(labels, y, x)
-        in_front = disparity[y, x] >= disparity[other]
-        front, back = ((y, x), other) if in_front else (other, (y, x))
-        for k in range(moments.size):
-            moments[k // 16, k // 4 % 4, k % 4] = 0
-        _sample_sides(scene, y, x, labels[front], labels[back], moments)
-        if disparity[front] > disparity[back] + scene.step:
-            _look_past(scene, y, x, disparity[front], disparity[back], moments)
-        behind = _PAST if moments[_PAST, 3, 3] > 0 else _BACK
-        summarise(moments, _FRONT)
-        summarise(moments, behind)
-        change = passing = both = 0.0
-        if behind == _PAST:
-            change, passing, both = _follow_front(scene, y, x, disparity[front], disparity[back], moments)
-
-        covered = bare = mean = 0.0
-        for k in range(len(_ALPHAS)):
-            alpha = _ALPHAS[k]
-            cost = blend_cost(moments, _FRONT, behind, alpha, own_colour(scene.witnesses, y, x))
-            unexplained = change - 2 * (1 - alpha) * both + (1 - alpha) ** 2 * passing
-            cost += _PARALLAX_WEIGHT * np.log(unexplained + 3 * NOISE) + _FOR_BLENDING * (0 < alpha < 1)
-            likelihood = np.exp(-cost)
-            covered += likelihood * (alpha > 0.5)
-            bare += likelihood * (alpha < 0.5)
-            mean += likelihood * alpha
-        mean /= covered + bare
-        out.rival[i] = labels[other]
-        out.cost[i] = np.log(covered / bare if in_front else bare / covered)
-        out.share[i] = mean if in_front else 1 - mean
+        share, precision = _by_colour(view, y, x, labels[other])
+        front, back = max(disparity[y, x], disparity[other]), min(disparity[y, x], disparity[other])
+        if front > back + view.step:
+            behind, weight = _by_parallax(view, witnesses, y, x, front, back)
+            precision += weight
+            share += ((behind if disparity[y, x] == front else 1 - behind) - share) * weight / precision
+        out.rival[i], out.share[i], out.precision[i] = labels[other], share, precision
 
 
 @inline
@@ -114,56 +93,61 @@ def _nearest_other(labels: np.ndarray, y: int, x: int) -> tuple[int, int]:
 
 
 @inline
-def _sample_sides(scene: _Scene, y: int, x: int, front: int, back: int, moments: np.ndarray) -> None:
-    labels = scene.outline.labels
-    for row in range(max(y - _REACH, 0), min(y + _REACH + 1, labels.shape[0])):
-        for col in range(max(x - _REACH, 0), min(x + _REACH + 1, labels.shape[1])):
-            label = labels[np.uint32(row), np.uint32(col)]
-            if label == front or label == back:  # noqa: SIM109 (a tuple is slow in a kernel)
-                weight = _PURITY[scene.layer[row, col]] / (2 + (row - y) ** 2 + (col - x) ** 2) ** 2
-                add_sample(
-                    moments,
-                    _FRONT if label == front else _BACK,
-                    own_colour(scene.witnesses, row, col),
-                    weight,
-                )
+def _sample(view: _Labelled, y: int, x: int, label: int, axis: Colour) -> tuple[Colour, float]:
+    """The mean colour of a label about a pixel, and the variance of its product with `axis`."""
+    colour, squares, total = (0.0, 0.0, 0.0), 0.0, 0.0
+    for row in range(max(y - _REACH, 0), min(y + _REACH + 1, view.labels.shape[0])):
+        for col in range(max(x - _REACH, 0), min(x + _REACH + 1, view.labels.shape[1])):
+            if view.labels[np.uint32(row), np.uint32(col)] == label:
+                weight = view.purity[row, col] / (2 + (row - y) ** 2 + (col - x) ** 2) ** 2
+                seen = colour_at(view.picture, row, col)
+                colour, total = plus(colour, weight, seen), total + weight
+                squares += weight * dot(seen, axis) ** 2
+    mean = plus((0.0, 0.0, 0.0), 1 / total, colour)
+    return mean, squares / total - dot(mean, axis) ** 2
 
 
 @inline
-def _clear_disparity(scene: _Scene, y: float, x: float) -> float:
-    """The disparity at a place, or infinity at a boundary and past the frame."""
-    if -0.5 < y < scene.layer.shape[0] - 0.5 and -0.5 < x < scene.layer.shape[1] - 0.5:
-        row, col = np.uint32(y + 0.5), np.uint32(x + 0.5)
-        if scene.layer[row, col] > 0:
-            return scene.outline.disparity[row, col]
-    return np.inf
+def _by_colour(view: _Labelled, y: int, x: int, rival: int) -> tuple[float, float]:
+    """The rival's share, and its precision: the contrast of the two sides over their own texture."""
+    own = other = contrast = (0.0, 0.0, 0.0)
+    for _ in range(2):  # the first pass finds the contrast, along which the second measures the texture
+        own, own_texture = _sample(view, y, x, view.labels[y, x], contrast)
+        other, other_texture = _sample(view, y, x, rival, contrast)
+        contrast = plus(other, -1.0, own)
+    squared = dot(contrast, contrast) + 1
+    precision = squared / ((own_texture + other_texture) / (2 * squared) + _NOISE**2)
+    return min(max(other_share(colour_at(view.picture, y, x), own, other, 1.0), 0.0), 1.0), precision
 
 
 @inline
-def _look_past(scene: _Scene, y: int, x: int, front: float, back: float, moments: np.ndarray) -> None:
-    """Sample the point behind a pixel in each view in which no part of the front has moved over it."""
-    positions, gap = scene.witnesses.positions, front - back
-    for k in range(1, len(positions)):
-        if _clear_disparity(scene, y + gap * positions[k, 0], x + gap * positions[k, 1]) <= back + scene.step:
-            add_sample(moments, _PAST, colour_in(scene.witnesses, k, y, x, back), 1.0)
-
-
-@inline
-def _follow_front(
-    scene: _Scene, y: int, x: int, front: float, back: float, moments: np.ndarray
-) -> tuple[float, float, float]:
-    """The mean square change of a pixel over the views, that of what passes behind, and their product."""
-    witnesses, gap = scene.witnesses, front - back
-    here = own_colour(witnesses, y, x)
-    change = passing = both = 0.0
-    count = 0
-    for k in range(1, len(witnesses.positions)):
-        at_y, at_x = y - gap * witnesses.positions[k, 0], x - gap * witnesses.positions[k, 1]
-        if abs(_clear_disparity(scene, at_y, at_x) - back) <= scene.step:
-            followed, passed = colour_in(witnesses, k, y, x, front), colour_in(witnesses, 0, at_y, at_x, 0.0)
-            count += 1
-            for channel in range(3):
-                a, b = followed[channel] - here[channel], passed[channel] - moments[_PAST, 3, channel]
-                change, passing, both = change + a * a, passing + b * b, both + a * b
-    count = max(count, 1)
-    return change / count, passing / count, both / count
+def _by_parallax(
+    view: _Labelled, witnesses: Witnesses, y: int, x: int, front: float, back: float
+) -> tuple[float, float]:
+    """The back's share, as the slope of the pixel's colour on what passes behind it; and its precision."""
+    sum_seen = sum_passed = (0.0, 0.0, 0.0)
+    count = change = passing = both = 0.0
+    for k in range(len(witnesses.poses)):
+        at_y, at_x = y - (front - back) * witnesses.poses[k, 0], x - (front - back) * witnesses.poses[k, 1]
+        seen, passed = (
+            colour_in(witnesses, k, y, x, front),
+            colour_between(view.picture, at_y, at_x, _NO_GAIN),
+        )
+        if np.isnan(seen[0] + passed[0]):
+            continue
+        row, col = int(at_y + 0.5), int(at_x + 0.5)
+        if view.purity[row, col] > _PURITY[0] and abs(view.disparity[row, col] - back) <= view.step:
+            sum_seen, sum_passed, count = plus(sum_seen, 1.0, seen), plus(sum_passed, 1.0, passed), count + 1
+            change, passing, both = (
+                change + dot(seen, seen),
+                passing + dot(passed, passed),
+                both + dot(seen, passed),
+            )
+    if count < 2:
+        return 0.0, 0.0
+    change -= dot(sum_seen, sum_seen) / count
+    passing -= dot(sum_passed, sum_passed) / count - 1
+    both -= dot(sum_seen, sum_passed) / count
+    share = min(max(both / passing, 0.0), 1.0)
+    unexplained = change - 2 * share * both + share**2 * passing
+    return share, _PARALLAX_WEIGHT * passing / (unexplained + count * _NOISE**2)

@@ -2,39 +2,30 @@
 
 import numpy as np
 
+from lfseg.core.masks import near_boundaries
 from lfseg.core.progress import Progress
 from lfseg.labelling.cuts.expansion import Graph, Offer, groups, minimise
 from lfseg.labelling.outlines.matting import RADIUS, matte
-from lfseg.labelling.outlines.outline import Outline, near_boundaries
-from lfseg.labelling.outlines.witnesses import Witnesses
+from lfseg.scene import Scene
 
 _STIFFNESS = 0.5  # nats for parting two rays side by side
-_MOST_EVIDENCE = 8.0  # nats that one ray's colours can count
+_MOST_PRECISION = 16.0  # of a ray's share, so that its neighbours can outvote it
 
 
 def sharpen(
-    labels: np.ndarray,
-    disparity: np.ndarray,
-    scribbled: np.ndarray,
-    witnesses: Witnesses,
-    step: float,
-    progress: Progress,
-) -> Outline:
-    """Move the boundaries of ``(H, W)`` labels to where the views show them. Flat `scribbled` pixels stay."""
-    outline = Outline.of(labels, disparity)
-    pixels = np.setdiff1d(near_boundaries(labels, RADIUS), scribbled)
-    rivals, costs, share = matte(outline, witnesses, step, pixels, progress)
+    scene: Scene, labels: np.ndarray, fixed: np.ndarray, use_depth: bool = True, progress: Progress = None
+) -> np.ndarray:
+    """Move the boundaries of the centre's int32 labels to where the views show them. `fixed` pixels stay."""
+    pixels = np.setdiff1d(near_boundaries(labels, RADIUS), fixed)
+    rivals, share, precision = matte(scene, labels, pixels, use_depth, progress)
     nodes, graph = _grid_about(pixels, labels.shape)
     held, count = labels.take(nodes), len(pixels)
-    costs = np.concatenate([np.zeros(count), costs.clip(-_MOST_EVIDENCE, _MOST_EVIDENCE)])
+    costs = np.concatenate([np.zeros(count), (0.5 - share) * np.minimum(precision, _MOST_PRECISION)])
     choices = groups(np.concatenate([held[:count], rivals]))
     offers = [Offer(label, group % count, costs[group]) for label, group in choices]
-    moved = (minimise(graph, held, offers, 1) != held)[:count]
     labels = labels.copy()
-    labels.put(pixels[moved], rivals[moved])
-    outline = Outline.of(labels, disparity)
-    outline.lean_on(pixels, np.where(moved, 1 - share, share))
-    return outline
+    labels.put(pixels, minimise(graph, held, offers, 1)[:count])
+    return labels
 
 
 def _grid_about(pixels: np.ndarray, size: tuple[int, ...]) -> tuple[np.ndarray, Graph]:

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from lfseg.labelling.carry import carrier
+from lfseg.labelling.strokes import stroke_carrier
 from lfseg.scene import build_scene
 
 
 def carried(bundles, field, stroke):
-    pixels_in = carrier(bundles, np.flatnonzero(stroke))
+    pixels_in = stroke_carrier(bundles, np.flatnonzero(stroke))
     result = np.zeros(field.shape, bool)
     for flat, view in enumerate(np.ndindex(field.grid)):
         assert (np.diff(pixels_in(flat)) > 0).all()

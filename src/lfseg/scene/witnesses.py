@@ -1,0 +1,56 @@
+"""A few views about one view, in which its pixels can be looked up."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lfseg.core.kernels import inline
+from lfseg.core.mixing import Colour, colour_at, plus
+from lfseg.geometry.cameras import project
+from lfseg.lightfield import LightField, View
+from lfseg.scene.filling import WAYS
+
+
+class Witnesses(NamedTuple):
+    """Views in lines that lead away from one view, two to a line, with their cameras relative to it."""
+
+    pictures: np.ndarray
+    gains: np.ndarray
+    poses: np.ndarray
+
+    @classmethod
+    def of(cls, field: LightField, view: View, far: bool) -> "Witnesses":
+        """The two nearest usable views along each way; or if `far`, the farthest and the one half way."""
+        cameras, views = field.cameras, []
+        for way in WAYS:
+            line = view + way * np.arange(1, max(field.grid))[:, None]
+            line = line[((line >= 0) & (line < field.grid)).all(axis=1)]
+            line = line[cameras.usable[*line.T]]
+            if len(line):
+                views += line[[(len(line) - 1) // 2, -1] if far else [0, min(1, len(line) - 1)]].tolist()
+        at = tuple(np.array(views, int).reshape(-1, 2).T)
+        pictures = np.array([field.picture(*each) for each in views], np.uint8).reshape(-1, *field.size, 3)
+        return cls(pictures, cameras.gains[at] / cameras.gains[view], cameras.poses(view)[at])
+
+
+@inline
+def colour_in(witnesses: Witnesses, k: int, y: float, x: float, disparity: float) -> Colour:
+    """What witness `k` shows of a point. It is NaN past the frame."""
+    y, x = project(witnesses.poses[k], y, x, disparity)
+    return colour_between(witnesses.pictures[k], y, x, witnesses.gains[k])
+
+
+@inline
+def colour_between(picture: np.ndarray, y: float, x: float, gain: np.ndarray) -> Colour:
+    """The colour between the pixels of a picture, times a gain. It is NaN past the frame."""
+    last_y, last_x = picture.shape[0] - 1, picture.shape[1] - 1
+    if not (-0.5 < y < last_y + 0.5 and -0.5 < x < last_x + 0.5):
+        return np.nan, np.nan, np.nan
+    top, left, colour = int(y), int(x), (0.0, 0.0, 0.0)
+    for down in range(2):
+        for across in range(2):
+            weight = abs(1 - down - max(y - top, 0)) * abs(1 - across - max(x - left, 0))
+            colour = plus(
+                colour, weight, colour_at(picture, min(top + down, last_y), min(left + across, last_x))
+            )
+    return colour[0] * gain[0], colour[1] * gain[1], colour[2] * gain[2]
