@@ -36,6 +36,14 @@ def test_the_command_gives_the_library_s_result(source, project, tmp_path):
     assert np.array_equal(np.load(tmp_path / "a.npy"), lfseg.segment(lfseg.read(source)).labels(40))
 
 
+def test_objects_from_a_file_or_a_project_bound_the_regions(source, project, tmp_path):
+    np.save(tmp_path / "o.npy", stripes := np.indices(project.field.size)[1] // 50)
+    for given, objects in ((tmp_path / "o.npy", stripes), (project.path, np.asarray(project.objects))):
+        assert call("segment", source, "-o", tmp_path / "a.lfseg", "--objects", given, "--overwrite") == 0
+        labels = Project.open(tmp_path / "a.lfseg").hierarchy.labels(len(np.unique(objects)))
+        assert lfseg.metrics.achievable_accuracy(labels, objects) == 1
+
+
 def test_options_and_a_user_s_disparity_reach_the_project(source, scene, tmp_path):
     np.save(tmp_path / "d.npy", scene.disparity[1:4, 1:4])
     assert (

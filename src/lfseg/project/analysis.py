@@ -86,11 +86,11 @@ class Analysis:
                     self._history.add_swap(swap, aside.nbytes)
             return depth.disparity
 
-    def segment(self, changes: Settings, progress: Progress) -> Hierarchy:
+    def segment(self, changes: Settings, progress: Progress, objects: Array | None = None) -> Hierarchy:
         """The hierarchy, with some changes to its settings."""
         with self._computing:
             start = self.results
-            results = start.segmented(self._field, changes, progress)
+            results = start.segmented(self._field, changes, progress, objects)
             self._keep(results, start)
             assert results.hierarchy is not None
             return results.hierarchy

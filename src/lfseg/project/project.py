@@ -191,11 +191,16 @@ class Project:
             lambda: Depth.from_map(self.field, disparity, confidence, progress)
         )
 
-    def segment(self, *, progress: Progress = None, **options: Any) -> Hierarchy:
+    def segment(
+        self, *, objects: Array | None = None, progress: Progress = None, **options: Any
+    ) -> Hierarchy:
         """Compute what is missing of depth and regions, and keep it.
 
         Parameters
         ----------
+        objects
+            Labels that no region may cross, such as the project's own `objects`. The regions are computed
+            again, and respect them until they are next computed.
         **options, progress
             As for `lfseg.segment`. The options are remembered, and a change computes the regions again.
 
@@ -204,7 +209,7 @@ class Project:
         Hierarchy
             The project's `hierarchy`.
         """
-        return self.analysis.segment(options, progress)
+        return self.analysis.segment(options, progress, objects)
 
     # Picking and painting
 

@@ -63,16 +63,20 @@ class Results(NamedTuple):
         arrays += [self.hierarchy.leaves, self.hierarchy.parents] if self.hierarchy else []
         return sum(array.nbytes for array in arrays if isinstance(array, np.ndarray))
 
-    def segmented(self, field: LightField, changes: Settings, progress: Progress) -> "Results":
-        """With a hierarchy for these settings, computing only what is missing."""
+    def segmented(
+        self, field: LightField, changes: Settings, progress: Progress, objects: Array | None = None
+    ) -> "Results":
+        """With a hierarchy for these settings, computing only what is missing unless given `objects`."""
         _check_names(changes, Options._fields, "regions")
         settings = {**self.settings, **changes}
         Options(**settings).checked_terms(field)
-        if self.hierarchy is not None and Options(**settings) == Options(**self.settings):
+        if objects is None and self.hierarchy is not None and Options(**settings) == Options(**self.settings):
             return self
         depth = self.depth or Depth.estimated(field, span(progress, 0, 0.5))
         rest = progress if self.depth else span(progress, 0.5, 1)
-        return Results(depth, segment(field, depth.scene, progress=rest, **settings), settings)
+        return Results(
+            depth, segment(field, depth.scene, objects=objects, progress=rest, **settings), settings
+        )
 
 
 def _check_names(settings: Settings, known: Collection[str], what: str) -> None:

@@ -1,9 +1,11 @@
 """``lfseg segment``."""
 
 import argparse
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from lfseg.cli import companions
 from lfseg.cli.batch import add_batch, is_batch, run_batch
 from lfseg.cli.inputs import add_input, open_project, read_options
 from lfseg.cli.options import add_depth, matching_options
@@ -27,6 +29,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_depth(parser)
     regions = parser.add_argument_group("regions")
     regions.add_argument(
+        "--objects",
+        metavar="FILE",
+        help=f"labels, or a project, whose objects no region may cross. {companions.HELP}",
+    )
+    regions.add_argument(
         "--graph", choices=["bundles", "rays"], help="a node for each bundle (default) or ray"
     )
     regions.add_argument(
@@ -44,17 +51,20 @@ def run(args: argparse.Namespace) -> int:
     from lfseg.project.file import check_target
 
     chosen = {name: getattr(args, name) for name in ("graph", "affinity", *_WEIGHTS)}
-    settings = {
+    settings: dict[str, Any] = {
         "reading": read_options(args),
         "matching": matching_options(args),
         "regions": {name: value for name, value in chosen.items() if value is not None},
     }
+    if args.objects:
+        settings["objects"] = companions.anchored(args.objects, is_batch(args))
+    files = partial(_files_for, settings.get("objects"))
     suffix = args.output.suffix.lower()
     names_folder = suffix != SUFFIX and (args.output.is_dir() or not suffix) and not is_project(args.output)
     if is_batch(args) or (names_folder and args.disparity is None):
-        return run_batch(args, make_project, SUFFIX, settings)
+        return run_batch(args, make_project, SUFFIX, settings, files)
 
-    output = check_output(args, args.paths[0], args.disparity)
+    output = check_output(args, args.paths[0], args.disparity, *files(args.paths[0]))
     check_target(output, args.overwrite)
     with progress_bar() as progress:
         project = make_project(
@@ -72,21 +82,35 @@ def make_project(
     reading: dict[str, Any],
     matching: dict[str, Any],
     regions: dict[str, Any],
+    objects: str | None = None,
     disparity: Path | None = None,
     overwrite: bool = False,
 ) -> "Project":
     """Read, segment and save one light field."""
-    from lfseg.io import read_disparity
-    from lfseg.project import is_project
+    from lfseg.io import read_disparity, read_labels
+    from lfseg.project import Project, is_project
     from lfseg.project.file import has_objects
 
     project = open_project(source, progress=span(progress, 0, 0.2), **reading)
     if has_objects(output):
         project.take_objects(output)
+    field, labels = project.field, None
+    for path in _files_for(objects, source):
+        labels = (
+            Project.open(path).objects
+            if is_project(path)
+            else read_labels(path, field.picture(*field.centre), field)
+        )
     if disparity is not None:
-        project.use_disparity(read_disparity(disparity, field=project.field), span(progress, 0.2, 0.5))
+        project.use_disparity(read_disparity(disparity, field=field), span(progress, 0.2, 0.5))
     elif matching:
         project.estimate_depth(progress=span(progress, 0.2, 0.5), **matching)
-    project.segment(progress=span(progress, 0.2 if project.scene is None else 0.5, 0.75), **regions)
+    project.segment(
+        objects=labels, progress=span(progress, 0.2 if project.scene is None else 0.5, 0.75), **regions
+    )
     project.save(output, overwrite and not is_project(output), span(progress, 0.75, 1))
     return project
+
+
+def _files_for(pattern: str | None, source: Path) -> list[Path]:
+    return [companions.find(pattern, source)] if pattern else []
