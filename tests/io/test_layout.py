@@ -85,7 +85,7 @@ def test_a_quilt_whose_tiles_do_not_fill_it():
     np.testing.assert_array_equal(layout.split(image), views)
 
 
-@pytest.mark.parametrize("name", ["astronaut", "brick", "page"])
+@pytest.mark.parametrize("name", ["astronaut", "brick", "page", "text"])
 def test_photos_are_refused_even_if_blocky_or_enlarged(name):
     photo, compressed = getattr(skimage.data, name)(), io.BytesIO()
     Image.fromarray(photo).save(compressed, "JPEG", quality=15)

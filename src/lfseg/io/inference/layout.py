@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from lfseg.core.errors import FormatError, InputError
+from lfseg.core.errors import FormatError, InputError, Option
 from lfseg.core.limits import MAX_VIEWS
 from lfseg.io.inference.periods import SMALLEST_VIEW, sample_lines, shift_gain, tile_counts
 from lfseg.io.inference.trials import Layout, Trials, has_aperture, refines
@@ -52,16 +52,23 @@ def infer_layout(image: np.ndarray, kind: str | None = None, grid: Any = None) -
     else:
         return Layout.of_whole_lenslets(image, grid)
     if not (ranked := trials.ranked()):
-        raise FormatError(_refusal(kind, grid))
+        raise _refusal(kind, grid)
     ranked = [ranked[0], *(each for each in ranked if each.layout[:2] != ranked[0].layout[:2])]
     if len(ranked) > 1 and ranked[1].merit > _CLOSE * ranked[0].merit:
-        rivals = (f"--layout {name} --grid {rows}x{cols}" for (name, (rows, cols), _), *_ in ranked[:2])
-        raise FormatError(f"The pixels fit more than one layout. Say which, such as {' or '.join(rivals)}.")
+        first, second = (
+            (Option("layout", name), " ", Option("grid", f"{rows}x{cols}"))
+            for (name, (rows, cols), _), *_ in ranked[:2]
+        )
+        raise FormatError(
+            "The pixels fit more than one layout. Say which, such as ", *first, " or ", *second, "."
+        )
     return ranked[0].layout._replace(kind=kind or ranked[0].layout.kind)
 
 
 def lenslet_layouts(image: np.ndarray, lattice: Lattice) -> Iterator[Layout]:
     """The ways in which a lattice may cut an image, the likeliest first."""
+    if 1 in lattice.grid and np.mod(image.shape[:2], lattice.grid).any():
+        return  # one wave alone, which lines of print make too
     if lattice.is_whole(image.shape):
         yield Layout.of_whole_lenslets(image, lattice.grid, lattice.has_gaps)
     elif lattice.is_regular:
@@ -147,16 +154,19 @@ def _ordered(image: np.ndarray, kind: str, grids: set[tuple[int, int]]) -> list[
     return layouts
 
 
-def _refusal(kind: str | None, grid: tuple[int, int] | None) -> str:
+def _refusal(kind: str | None, grid: tuple[int, int] | None) -> FormatError:
     kinds = f"{', '.join(LAYOUTS[:-1])} or {LAYOUTS[-1]}"
     if grid is not None:
-        return (
-            f"The pixels do not show how the image holds {grid[0]}x{grid[1]} views. Give --layout: {kinds}."
-        )
+        unknown = f"The pixels do not show how the image holds {grid[0]}x{grid[1]} views."
+        return FormatError(f"{unknown} Give ", Option("layout"), f": {kinds}.")
     if kind is not None:
-        return f"The pixels do not show the grid of this {kind} image. Give --grid ROWSxCOLS."
-    return (
+        unknown = f"The pixels do not show the grid of this {kind} image."
+        return FormatError(f"{unknown} Give ", Option("grid", "ROWSxCOLS"), ".")
+    return FormatError(
         "The image looks like an ordinary photo, not a light field: it shows no lenslets and no tiles with "
-        f"parallax. If it is one, give --layout ({kinds}) and --grid."
-        " If it is one view of many, open their folder."
+        "parallax. If it is one, give ",
+        Option("layout"),
+        f" ({kinds}) and ",
+        Option("grid"),
+        ". If it is one view of many, open their folder.",
     )

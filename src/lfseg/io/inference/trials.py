@@ -142,13 +142,13 @@ def _brightness(image: np.ndarray, layout: Layout) -> np.ndarray:
 
 
 def has_aperture(image: np.ndarray, layout: Layout) -> bool:
-    """Whether the corner views are black, or blown out as where the image was divided by a flat field."""
+    """Whether the corner views are dark, as those outside a round aperture are."""
     rows, cols = layout.grid
     if min(rows, cols) < 5:
         return False
     means = _brightness(image, layout)
     corners, middle = means[:: rows - 1, :: cols - 1], means[rows // 2, cols // 2]
-    return bool(_GAP * corners.max() < middle or corners.min() > _GAP * middle)
+    return bool(_GAP * corners.max() < middle)
 
 
 def _as_lenslets(image: np.ndarray, layout: Layout) -> _Trial:

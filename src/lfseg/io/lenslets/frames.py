@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 from scipy import ndimage
 
-from lfseg.core.errors import FormatError, LightFieldError
+from lfseg.core.errors import FormatError, LightFieldError, Option
 from lfseg.io import files
 from lfseg.io.formats import pictures
 from lfseg.io.inference.names import FRAME_NAMES, listed, visible
@@ -56,7 +56,9 @@ def find_frame(kind: Kind, given: str | Path | None, path: Path, image: np.ndarr
                     found.append(Frame(file, pixels))
     if len(found) > 1:
         names = listed([frame.path.name for frame in found])
-        raise FormatError(f"Several {kind} frames lie beside {path}: {names}. Name one with --{kind}.")
+        raise FormatError(
+            f"Several {kind} frames lie beside {path}: {names}. Name one with ", Option(kind), "."
+        )
     return found[0] if found else None
 
 

@@ -16,6 +16,7 @@ _SEARCHED = 1024  # the side of the middle of the image, in which the waves are 
 _AROUND = 15  # the side of the patch of the spectrum that a wave must stand out of
 _PROMINENT = 4.5  # times the mean amplitude in that patch
 _FUNDAMENTAL = 0.4  # the least amplitude of a fundamental wave, of the strongest wave's
+_MOST_PEAKS = 400
 _APERTURES = 0.06  # the least share of the fine contrast that each wave of round apertures has
 _DRIFT = 0.5  # pixels, from the middle of the image to its side; a lattice that drifts less is a whole one
 
@@ -65,7 +66,8 @@ class Lattice(NamedTuple):
     @property
     def grid(self) -> tuple[int, int]:
         """The rows and columns of views: one for each pixel under a lenslet."""
-        return round(self.pitch[0]), round(self.pitch[1])
+        pitch = (sum(self.pitch) / 2,) * 2 if self.is_hexagonal else self.pitch
+        return round(pitch[0]), round(pitch[1])
 
     def is_whole(self, shape: tuple[int, ...]) -> bool:
         """Whether the lenslets of an image of this shape line up with its pixels."""
@@ -98,7 +100,7 @@ def middle_of(image: np.ndarray, side: int = _SEARCHED) -> tuple[slice, ...]:
 
 
 def find_lattices(image: np.ndarray) -> Iterator[Lattice]:
-    """The lattice that the brightness of an image shows, if any, and then that of its seams."""
+    """The lattice that the brightness of an image shows, if any, and then those of its seams."""
     if min(image.shape[:2]) <= 2 * _AROUND:
         return
     grey = to_grey(image)
@@ -106,12 +108,20 @@ def find_lattices(image: np.ndarray) -> Iterator[Lattice]:
     np.maximum(grey, 0, out=grey)
     # The logarithm lets the dim lenslets of a fluorescence image count beside a few bright ones.
     level = grey + (grey.mean() / 10 or 1)
-    if found := _lattice(np.log(level, out=level), 0):
+    waves, amplitudes = _peaks(np.log(level, out=level))
+    if found := _lattice(level, waves, amplitudes, 0):
         yield found._replace(has_gaps=found.is_regular and _share(level, found) > _APERTURES)
     smoothness = np.abs(grey[1:, :-1] - grey[:-1, :-1])
     smoothness += np.abs(grey[:-1, 1:] - grey[:-1, :-1])
-    if found := _lattice(np.negative(smoothness, out=smoothness), 0.5):
-        yield found
+    waves, amplitudes = _peaks(np.negative(smoothness, out=smoothness))
+    # A seam is sharp, so its wave has overtones. So has a chequered scene, which may be the stronger.
+    apart = np.abs((2 * waves[:, None] - waves + 0.5) % 1 - 0.5) * np.minimum(grey.shape, _SEARCHED)
+    left = (apart.max(2) < 2).any(1) | (np.abs(waves).max(1) > 0.2)
+    for _ in range(2):
+        if found := _lattice(smoothness, waves[left], amplitudes[left], 0.5):
+            yield found
+            turns = (waves[:, None] * found.basis).sum(2)
+            left &= np.abs(turns - np.rint(turns)).max(1) > 0.1
 
 
 def _share(sign: np.ndarray, lattice: Lattice) -> float:
@@ -122,13 +132,20 @@ def _share(sign: np.ndarray, lattice: Lattice) -> float:
     return float(min(2 * np.mean(fine * np.cos(math.tau * each)) ** 2 for each in places) / (fine.var() or 1))
 
 
-def _lattice(sign: np.ndarray, shift: float) -> Lattice | None:
-    """The lattice at whose lenslets `sign` is highest. Its first value lies at ``(shift, shift)``."""
-    rough = _fundamentals(sign)
-    if len(rough) == 1 and not rough[0].all():  # one row or column of views
-        return Lattice.whole(tuple(round(1 / abs(each)) if each else 1 for each in rough[0]))
-    if len(rough) < 2:
-        return None
+def _lattice(sign: np.ndarray, peaks: np.ndarray, amplitudes: np.ndarray, shift: float) -> Lattice | None:
+    """The lattice at whose lenslets `sign` is highest. Its first value lies at ``(shift, shift)``.
+
+    It is spanned by the longest of the strong waves, and the longest that crosses that one.
+    """
+    rough: list[np.ndarray] = []
+    left = np.ones(len(peaks), bool)
+    while len(rough) < 2:
+        if not left.any():
+            is_line = shift and rough and not rough[0].all()  # the seams of one row or column of views
+            return Lattice.whole(tuple(round(1 / abs(each or 1)) for each in rough[0])) if is_line else None
+        strong = peaks[left & (amplitudes >= _FUNDAMENTAL * amplitudes[left].max())]
+        rough.append(wave := strong[np.hypot(*strong.T).argmin()])
+        left &= np.abs((peaks * wave).sum(1)) < 0.7 * np.hypot(*peaks.T) * np.hypot(*wave)
     waves, phases = zip(*(_sharpened(sign, wave) for wave in rough), strict=True)
     (a, b), (c, d) = waves
     basis = np.array([[d, -c], [-b, a]]) / (a * d - b * c)
@@ -144,8 +161,8 @@ def _lattice(sign: np.ndarray, shift: float) -> Lattice | None:
     return Lattice(*(tuple(each.tolist()) for each in (origin.round(2), down.round(5), across.round(5))))
 
 
-def _fundamentals(sign: np.ndarray) -> list[np.ndarray]:
-    """The longest of the strong waves, and the longest that crosses it, in cycles for each pixel."""
+def _peaks(sign: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The waves that stand out of the spectrum, in cycles for each pixel, and their amplitudes."""
     middle = sign[middle_of(sign)]
     down, across = (np.hanning(side).astype(np.float32) for side in middle.shape)
     amplitude = np.abs(fft.fft2((middle - middle.mean()) * down[:, None] * across))
@@ -157,13 +174,9 @@ def _fundamentals(sign: np.ndarray) -> list[np.ndarray]:
     waves = np.column_stack(
         [fft.fftfreq(n)[at] for n, at in zip(middle.shape, np.nonzero(peaks), strict=True)]
     )
-    amplitude, found = amplitude[peaks], []
-    left = np.hypot(*waves.T) > 1 / WIDEST
-    while len(found) < 2 and left.any():
-        strong = waves[left & (amplitude >= _FUNDAMENTAL * amplitude[left].max())]
-        found.append(wave := strong[np.hypot(*strong.T).argmin()])
-        left &= np.abs(waves @ wave) < 0.7 * np.hypot(*waves.T) * np.hypot(*wave)
-    return found
+    amplitudes = amplitude[peaks] * (np.hypot(*waves.T) > 1 / WIDEST)
+    kept = np.argsort(-amplitudes)[: min(np.count_nonzero(amplitudes), _MOST_PEAKS)]
+    return waves[kept], amplitudes[kept]
 
 
 def _sharpened(sign: np.ndarray, wave: np.ndarray) -> tuple[np.ndarray, float]:

@@ -105,8 +105,7 @@ def _sites(lattice: Lattice, shape: tuple[int, ...]) -> tuple[_Sites, np.ndarray
     count = int((middles.shape[1] - 1 - np.ptp(shifts)) / spacing) + 1
     columns = np.arange(count) * spacing + shifts.max() - shifts
 
-    rows, cols = lattice.grid if not lattice.is_hexagonal else (lattice.grid[1],) * 2
-    steps = [(np.arange(n) - (n - 1) / 2) / n for n in (rows, cols)]
+    steps = [(np.arange(n) - (n - 1) / 2) / n for n in lattice.grid]
     offsets = steps[0][:, None, None] * upright / spacing + steps[1][:, None] * across
     walls = np.array([down, across, down - round(2 * lean) * across])
     return _Sites(np.ascontiguousarray(middles), offsets, walls / (walls**2).sum(1)[:, None]), columns
