@@ -126,12 +126,8 @@ class LightField:
     @cached_property
     def centre(self) -> View:
         """The centre view, on even grids too. If that is missing, the nearest that is not."""
-        middle = np.array(self.grid) // 2
-        if not self._is_black(*middle):
-            return self.grid[0] // 2, self.grid[1] // 2
-        present = np.argwhere(~self.missing)
-        row, col = present[np.square(present - middle).sum(axis=1).argmin()].tolist()
-        return row, col
+        places = self._middle_views()
+        return next((view for view in places if not self._is_black(*view)), places[0])
 
     @property
     def notes(self) -> list[Note]:
@@ -235,15 +231,20 @@ class LightField:
             _check_finite(view, (row, col))
         return view
 
+    def _middle_views(self) -> list[View]:
+        """The middle view, and then those nearest to it."""
+        row, col = self.grid[0] // 2, self.grid[1] // 2
+        places = sorted(np.ndindex(self.grid), key=lambda at: (at[0] - row) ** 2 + (at[1] - col) ** 2)
+        return [(row, col) for row, col in places[:_SEARCHED]]
+
     def _patches(self, row: int, col: int) -> np.ndarray:
         return self._finite_view(row, col, sample)
 
     @cached_property
     def _sample(self) -> np.ndarray:
         """Patches of the middle views, since outer ones may be blown out. Blank ones do not count."""
-        places = np.argwhere(np.ones(self.grid))
-        places = places[np.square(places - np.array(self.grid) // 2).sum(axis=1).argsort(kind="stable")]
-        patches = (self._patches(*view) for view in places[:_SEARCHED].tolist())
+        places = self._middle_views()
+        patches = (self._patches(*view) for view in places)
         varied = list(islice((each for each in patches if (each != each[0, 0]).any()), _SAMPLED))
         return np.concatenate(varied or [self._patches(*places[0])], axis=1)
 

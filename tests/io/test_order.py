@@ -54,22 +54,16 @@ def test_every_order_is_undone(grid):
 @pytest.mark.parametrize("grid", [(3, 4), (4, 3), (1, 12), (12, 1), (2, 6), (5, 5), (1, 25)])
 def test_the_grid_of_a_running_index(grid):
     views = rendered(grid)
-    assert infer_grid(in_a_row(views)) == (grid, ViewOrder(), "")
+    assert infer_grid(in_a_row(views))[:3] == (grid, ViewOrder(), None)
     stored = ViewOrder(snake_rows=True, flip_rows=True).undo(views)
     found = infer_grid(in_a_row(stored))
     assert np.array_equal(found.order.apply(stored.reshape(*found.grid, *views.shape[2:])), views)
 
 
-@pytest.mark.parametrize("kept", [slice(1, None), slice(None, -2)])
-def test_views_lost_at_either_end_are_named(scene, kept):
-    with pytest.raises(FormatError, match=r"missing.*5x5"):
-        infer_grid(LightField(in_a_row(scene.views).views[:, kept]))
-
-
 @pytest.mark.parametrize("grid", [(3, 3), (3, 5), (1, 5)])
 def test_near_and_far_show_at_little_parallax(grid):
     views = render_scene(1, grid, (96, 96), objects=6, kind="flat", disparity=(-0.7, 0.7)).views
-    assert infer_order(LightField(views)) == (grid, ViewOrder(), "")
+    assert infer_order(LightField(views))[:3] == (grid, ViewOrder(), None)
     turned = views[::-1, ::-1]
     np.testing.assert_array_equal(infer_order(LightField(turned)).order.apply(turned), views)
 
@@ -103,7 +97,7 @@ def test_blank_and_noisy_views_are_not_unrelated(tmp_path, noise, contrast):
 
 def test_a_single_plane_leaves_near_and_far_in_doubt():
     views = render_scene(0, (3, 3), (64, 64), objects=0, kind="flat").views
-    _, order, doubt = infer_order(LightField(views))
+    _, order, doubt, _ = infer_order(LightField(views))
     assert not any(order)
     assert "--order flip-rows,flip-cols" in str(doubt)
 

@@ -194,13 +194,10 @@ def test_a_camera_that_cannot_be_read_is_named_and_stops_nothing(folder):
     assert "baseline_mm is '50,0'" in " ".join(field.metadata["notes"])
 
 
-def test_names_that_are_time_stamps_ask_for_the_grid(tmp_path, scene):
-    fill(tmp_path, scene.views[:2, :3], "IMG_{index}0270101{col}000000000000000{row}.png")
-    with pytest.raises(FormatError, match="--grid"):
-        lfseg.read(tmp_path)
-    np.testing.assert_array_equal(
-        lfseg.read(tmp_path, grid=(2, 3), order="as-stored").views, scene.views[:2, :3]
-    )
+def test_names_that_are_time_stamps_are_taken_in_turn(tmp_path, scene):
+    for view, stamp in zip(scene.views[2], (115957, 115959, 120002, 120003, 120011), strict=True):
+        Image.fromarray(view).save(tmp_path / f"IMG_20270101_{stamp}.png")
+    np.testing.assert_array_equal(lfseg.read(tmp_path).views, scene.views[2:3])
 
 
 def test_truth_for_each_view_is_reordered_with_it(tmp_path, scene):
@@ -255,7 +252,11 @@ def test_what_is_given_is_not_inferred(folder, scene):
 
 def test_zarr_stays_on_the_disk(tmp_path):
     zarr.create_array(
-        tmp_path / "big.zarr", shape=(17, 17, 4096, 4096, 4), dtype="u2", chunks=(1, 1, 4096, 4096, 4)
+        tmp_path / "big.zarr",
+        shape=(17, 17, 4096, 4096, 4),
+        dtype="u2",
+        chunks=(1, 1, 4096, 4096, 4),
+        fill_value=999,
     )
     field = lfseg.read(tmp_path / "big.zarr", order="as-stored")
     assert field.views.shape == (17, 17, 4096, 4096, 3)
@@ -295,35 +296,6 @@ def test_a_cut_off_array_is_named(tmp_path, scene, suffix):
         lfseg.read(file)
 
 
-@pytest.mark.parametrize(
-    ("name", "gone", "place"),
-    [
-        ("input_Cam{index:03}.png", "input_Cam007.png", (1, 2)),
-        ("lf_{row}_{col}.png", "lf_4_4.png", (4, 4)),
-        ("1{row}0{col}.png", "1203.png", (2, 3)),
-    ],
-)
-def test_a_grid_with_a_gap_opens_and_says_so(tmp_path, scene, name, gone, place):
-    (fill(tmp_path, scene.views, name) / gone).unlink()
-    field = lfseg.read(tmp_path)
-    assert np.argwhere(field.missing).tolist() == np.argwhere(~field.cameras.usable).tolist() == [list(place)]
-    np.testing.assert_array_equal(field.views[~field.missing], scene.views[~field.missing])
-    assert [note.kind for note in field.notes if note.is_warning] == ["missing"]
-
-
-@pytest.mark.parametrize(
-    ("name", "gone", "said"),
-    [
-        ("input_Cam{index:03}.png", "input_Cam024.png", "5x5"),
-        ("input_Cam{index:03}.png", "input_Cam000.png", "5x5"),
-    ],
-)
-def test_a_missing_view_is_named(tmp_path, scene, name, gone, said):
-    (fill(tmp_path, scene.views, name) / gone).unlink()
-    with pytest.raises(FormatError, match=f"missing.*{said}"):
-        lfseg.read(tmp_path)
-
-
 def test_a_view_of_another_size_is_named(folder, scene):
     Image.fromarray(scene.views[0, 0, :50]).save(folder / "input_Cam000.png")
     with pytest.raises(FormatError, match=r"differ in size.*input_Cam000.png is 50x128"):
@@ -340,14 +312,14 @@ def test_what_is_no_light_field_is_refused_with_the_cause(tmp_path, scene):
     np.save(tmp_path / "c.npy", np.array([{}]))
     np.savez(tmp_path / "d.npz", LF=np.array([{}]))
     np.savez(tmp_path / "two.npz", a=scene.views, b=scene.views)
-    np.save(tmp_path / "spectral.npy", np.zeros((3, 3, 40, 40, 7)))
+    np.save(tmp_path / "six.npy", np.zeros((3, 3, 40, 40, 3, 2)))
     scipy.io.savemat(tmp_path / "cells.mat", {"LF": np.array([np.eye(2), np.eye(3)], object)})
     np.save(tmp_path / "line.npy", np.arange(9))
     np.save(tmp_path / "nan.npy", np.full((2, 2, 8, 8), np.nan))
     Image.fromarray(scene.views[0, 0]).save(tmp_path / "photo.png")
     causes = {"void": "empty", "camera": "Lytro raw.*LFToolbox", "gone": "does not exist", "two.npz": "--key"}
     causes |= {"notes.txt": "not a picture", "line.npy": "shape", "nan.npy": "NaN", "photo.png": "layout"}
-    causes |= {"spectral.npy": "shape", "cells.mat": "differ in size"}
+    causes |= {"six.npy": "shape", "cells.mat": "differ in size"}
     for name, cause in (causes | dict.fromkeys(["a.pkl", "b.npy", "c.npy", "d.npz"], "pickle")).items():
         with pytest.raises(lfseg.LightFieldError, match=f"{name}.*{cause}"):
             lfseg.read(tmp_path / name)

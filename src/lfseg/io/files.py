@@ -1,6 +1,7 @@
 """Open one file of any format, and choose among the arrays in it."""
 
 import re
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ from lfseg.core.errors import FormatError
 from lfseg.core.lazy import Array
 from lfseg.io.formats import hdf5, lytro, matlab, npy, pictures, zarr_store
 from lfseg.io.formats.base import Contents, Entry, Streamed, check_fits, decoding, is_large
+from lfseg.io.inference.axes import axis_names, find_axes
 from lfseg.io.inference.names import is_companion, listed
 
 _READERS = {
@@ -64,6 +66,8 @@ def choose(path: Path, found: Contents, usual: str, key: str | None = None) -> E
         names = named(found, usual) or list(arrays)
         rank = {name: (sum(n > 1 for n in arrays[name].shape), not is_companion(name)) for name in names}
         names = [name for name in names if rank[name] == max(rank.values())]
+    if len(names) == 3 and (colours := _colours({name: arrays[name] for name in names})):
+        return colours
     if len(names) > 1:
         choices = _described({name: arrays[name] for name in names})
         raise FormatError(f"{path} holds several arrays that could be meant: {choices}. Name one with --key.")
@@ -109,6 +113,31 @@ def fingerprint(path: Path) -> list[object]:
     """What tells a file from others, and from itself once edited, without saying where it lies."""
     status = path.stat()
     return [path.name, status.st_size, status.st_mtime_ns]
+
+
+def _colours(arrays: dict[str, Entry]) -> Entry | None:
+    """Three arrays as one, if their names differ only in r, g and b, or in red, green and blue."""
+    planes = {name.lower(): entry for name, entry in arrays.items()}
+    if len({(entry.shape, entry.dtype) for entry in planes.values()}) > 1:
+        return None
+    for words, name in product((("red", "green", "blue"), "rgb"), planes):
+        for found in re.finditer(words[0], name):
+            trio = [planes.get(name[: found.start()] + word + name[found.end() :]) for word in words]
+            if all(trio):
+                return _stacked([entry for entry in trio if entry])
+    return None
+
+
+def _stacked(planes: list[Entry]) -> Entry:
+    shape, axes = planes[0].shape, planes[0].axes
+    if not axes and (found := find_axes(shape)):
+        axes = axis_names(found[0])
+    return Entry(
+        (*shape, 3),
+        planes[0].dtype,
+        lambda: np.stack([plane.open()[...] for plane in planes], axis=-1),
+        (*axes, "channel"),
+    )
 
 
 def _described(arrays: dict[str, Entry]) -> str:

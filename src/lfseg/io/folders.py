@@ -10,9 +10,9 @@ import numpy as np
 
 from lfseg.core.errors import FormatError, LightFieldError
 from lfseg.core.limits import check_size
-from lfseg.io.files import ARRAY_SUFFIXES, LYTRO_SUFFIXES, load, picture_header
+from lfseg.io.files import ARRAY_SUFFIXES, LYTRO_SUFFIXES, choose, load, open_file
 from lfseg.io.formats import pictures, zarr_store
-from lfseg.io.formats.base import Entry, Streamed, decoding
+from lfseg.io.formats.base import MOST_GREY_ROWS, Entry, Streamed, decoding
 from lfseg.io.inference.names import (
     FRAME_NAMES,
     Placed,
@@ -21,8 +21,10 @@ from lfseg.io.inference.names import (
     is_companion,
     listed,
     place,
+    template,
     visible,
 )
+from lfseg.io.inference.rigs import joined
 
 _WHOLE_FIELD = re.compile(r"eslf|rectified|_qs\d+x\d+|^lf$", re.IGNORECASE)
 _VIEWS_FOLDER = re.compile(r"images?|imgs?|views|viewpoints.*|rgb|colou?r|inputs?|rectified", re.IGNORECASE)
@@ -30,7 +32,7 @@ _FEW = 3  # so few numbered pictures may as well be previews, or light fields of
 _LOSSY = (".jpg", ".jpeg", ".webp", ".gif")
 
 
-def find_input(folder: Path, key: str | None, one_image: bool) -> list[Path]:
+def find_input(folder: Path, key: str | None, one_image: bool, frame_given: bool = False) -> list[Path]:
     """The files of the views in a folder or one level down, or else the one file that holds them all."""
     entries = _entries(folder)
     if key is not None:
@@ -38,8 +40,9 @@ def find_input(folder: Path, key: str | None, one_image: bool) -> list[Path]:
         entries = wanted or [entry for entry in entries if entry.suffix.lower() in ARRAY_SUFFIXES]
     images = [entry for entry in entries if entry.suffix.lower() in pictures.SUFFIXES]
     arrays = [entry for entry in entries if entry.suffix.lower() in ARRAY_SUFFIXES]
-    series = [each for each in find_series(images) if len(each.files) > 1 and not _are_fields(each)]
-    series = series or [each for each in find_series(arrays) if _are_views(each)]
+    series = joined(find_series(images), frame_given)
+    series = [each for each in series if len(each.files) > 1 and not _are_fields(each)]
+    series = series or [each for each in joined(find_series(arrays), frame_given) if _are_views(each)]
     whole = [file for file in images + arrays if _WHOLE_FIELD.search(file.stem)] or arrays
     whole = [file for file in whole if not is_companion(file.stem)]
     plain = [file for file in images if not is_companion(file.stem)]
@@ -75,18 +78,18 @@ def several(folder: Path, files: list[Path]) -> FormatError:
 def place_views(files: list[Path], grid: tuple[int, int] | None) -> Placed:
     """Put views in row order. A picture of another size whose number breaks the grid is no view."""
     with suppress(FormatError):
-        if all((placed := place(files, grid)).files):
+        if all((placed := place(files, grid)).files) and (placed.grid or placed.first is not None):
             return placed
     sizes = [_shape(file)[:2] for file in files]
     usual = (Counter(sizes).most_common(1)[0][0], ())
     return place([file for file, size in zip(files, sizes, strict=True) if size in usual], grid)
 
 
-def stack_views(places: list[Path | None], grid: tuple[int, int]) -> Streamed:
+def stack_views(places: list[Path | None], grid: tuple[int, int]) -> Entry:
     """``(rows, cols, H, W, C)``, decoded on demand, and 0 where there is no file. Headers are checked now."""
     files = [file for file in places if file]
     check_size((*grid, 1, 1))
-    headers = [picture_header(file) for file in files]
+    headers = [view_header(file) for file in files]
     sizes = [header.shape[:2] for header in headers]
     size = Counter(sizes).most_common(1)[0][0]
     for file, (height, width) in zip(files, sizes, strict=True):
@@ -98,7 +101,10 @@ def stack_views(places: list[Path | None], grid: tuple[int, int]) -> Streamed:
     check_size((*grid, *size))
     dtype = _common_dtype(files, headers)
     counts = {math.prod(header.shape[2:]) for header in headers}
-    colours, alpha = 3 if max(counts) > 2 else 1, bool(counts & {2, 4})
+    alpha = any(header.alpha for header in headers)
+    if len(counts) > 1 and not counts <= ({1, 2, 3, 4} if alpha else {1, 3}):
+        raise FormatError(f"The views in {files[0].parent} differ in their channels: {sorted(counts)}.")
+    colours = max(counts) - alpha if len(counts) == 1 else 3 if max(counts) > 2 else 1
 
     entries = dict(zip(files, headers, strict=True))
 
@@ -107,7 +113,34 @@ def stack_views(places: list[Path | None], grid: tuple[int, int]) -> Streamed:
             return np.zeros((*size, colours + alpha), dtype)
         return _widened(np.atleast_3d(load(file, entries[file])), dtype, colours, alpha)
 
-    return Streamed((*grid, *size, colours + alpha), dtype, view)
+    views = Streamed((*grid, *size, colours + alpha), dtype, view)
+    white = max(header.white or 0 for header in headers) or None
+    return Entry.of(views)._replace(alpha=alpha or None, white=white, linear=headers[0].linear)
+
+
+def view_header(file: Path) -> Entry:
+    """The one picture in a file, with its channels last. A microscope's TIFF has a page for each."""
+    entry = choose(file, open_file(file), "")
+    shape = entry.shape
+    if len(shape) == 3 and shape[0] <= MOST_GREY_ROWS < shape[2]:
+        return entry._replace(shape=(*shape[1:], shape[0]), open=lambda: np.moveaxis(entry.open()[...], 0, 2))
+    if len(shape) == 2 or (len(shape) == 3 and (shape[2] <= 4 or shape[2] < min(shape[:2]))):
+        return entry
+    raise FormatError(f"{file} holds a stack of shape {shape}, not one picture.")
+
+
+def lookalikes(views: list[Path], known: list[Path], size: tuple[int, ...]) -> list[Path]:
+    """The pictures beside some `views`, but for the `known`, that have their name, or numbers and size."""
+    beside = {file for folder in {view.parent for view in views} for file in visible(folder)} - set(known)
+    own = template(views[0].stem)
+    found = []
+    for name, files in find_series(
+        sorted(file for file in beside if file.suffix.lower() in pictures.SUFFIXES)
+    ):
+        akin = "#" in name or ("#" in own and name.startswith(own.partition("#")[0] or "#"))
+        if name == own or (akin and not is_companion(name) and _shape(files[0])[:2] == size):
+            found += files
+    return found
 
 
 def _entries(folder: Path) -> list[Path]:
@@ -148,7 +181,8 @@ def _likeliest(folder: Path, series: list[Series]) -> list[Path]:
     if len(best) > 1:
         raise FormatError(
             f"{folder} holds several series of views, which start with "
-            f"{listed([each.files[0].name for each in best])}. Give --key with a part of the names of one."
+            f"{listed([each.files[0].name for each in best])}. Give --key with a part of the names of one, "
+            "or --frame if they are the frames of a rig's cameras."
         )
     return best[0].files
 
@@ -173,7 +207,7 @@ def _merit(series: Series) -> tuple[int, ...]:
 def _shape(file: Path) -> tuple[int, ...]:
     """The shape of the picture in a file; empty if it holds anything else."""
     try:
-        return picture_header(file).shape
+        return view_header(file).shape
     except LightFieldError:
         return ()
 

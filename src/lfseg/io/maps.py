@@ -148,7 +148,12 @@ def _read_folder(
         raise FormatError(
             f"{folder} holds several sets of {what}: {firsts}. Name a file, or give each a folder."
         )
-    members, grid = names.place(series[0].files)
+    found, grid, _ = names.place(series[0].files)
+    members = [file for file in found if file]
+    if len(members) < len(found) and not (field and len(members) == (~field.missing).sum()):
+        raise FormatError(
+            f"The {what} of {len(found) - len(members)} of {len(found)} views in {folder} are missing."
+        )
     headers = [files.choose(file, files.open_file(file), "") for file in members]
     for file, header in zip(members, headers, strict=True):
         if header.shape != headers[0].shape:
@@ -158,14 +163,15 @@ def _read_folder(
     dtype = np.result_type(*{header.dtype for header in headers})
     if len(members) == 1 and not names.numbers(members[0]):
         return files.open_map(members[0], headers[0]), tag, members
-    places = [file.absolute() for file in members]
-    stack = Streamed(
-        (1, len(members), *headers[0].shape),
-        dtype,
-        lambda _, at: files.load(places[at], headers[at]).astype(dtype, copy=False),
-    )
+    entries_of = {file: (file.absolute(), header) for file, header in zip(members, headers, strict=True)}
+
+    def view(_: int, at: int) -> np.ndarray:
+        file = found[at]
+        return np.asarray(files.load(*entries_of[file]) if file else np.zeros(headers[0].shape), dtype)
+
+    stack = Streamed((1, len(found), *headers[0].shape), dtype, view)
     grid = grid or tuple(tag.get("grid", ()))
-    values = regrid(stack, grid) if math.prod(grid) == len(members) else _on_grid(stack, field)
+    values = regrid(stack, grid) if math.prod(grid) == len(found) else _on_grid(stack, field)
     if values.ndim == 4:
         return _settled(values), tag, members
     check_fits(folder, values, "Use fewer views.")

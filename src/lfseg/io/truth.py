@@ -11,13 +11,15 @@ from pathlib import Path
 import numpy as np
 
 from lfseg.core.errors import FormatError, LightFieldError
-from lfseg.core.lazy import Array
+from lfseg.core.lazy import Array, view_of
 from lfseg.core.notes import Note
 from lfseg.io import files
 from lfseg.io.formats import pictures
 from lfseg.io.formats.base import Contents, Streamed, decoding, mapped, without_folder
 from lfseg.io.inference import names
-from lfseg.lightfield import DepthScale
+from lfseg.lightfield import DepthScale, LightField
+
+Places = list[Path | None]
 
 #: The names of arrays in a file, and, with ``#`` for a number, those of files beside the views; best first.
 ARRAYS = {
@@ -31,8 +33,15 @@ _FILES = {
         r"gt_disp_lowres|(gt|true)_disp(arity)?",
     ],
     "depth": [r"gt_depth_lowres"],
-    "labels": [r"#_#_label", r"objectids_lowres|label|(gt|true)_labels?", r"objectids_highres"],
+    "labels": [
+        r"#_#_label|objectids_(low|high)res_cam#",
+        r"objectids_lowres|label|(gt|true)_labels?",
+        r"objectids_highres",
+    ],
 }
+WRONG_SIGN = "The true disparity fits the views only with the opposite sign, so its sign was changed."
+_COMPARED = 256  # pixels across
+_CLEARLY = 0.8
 _CAMERA = ("baseline_mm", "focal_length_mm", "sensor_size_mm", "focus_distance_m")
 
 
@@ -81,8 +90,11 @@ def read_parameters(folder: Path) -> dict[str, float]:
     return numbers
 
 
-def beside_views(views: list[Path], size: tuple[int, ...], camera: Mapping[str, float]) -> Truth:
+def beside_views(
+    places: Places, centre: Path | None, size: tuple[int, ...], camera: Mapping[str, float]
+) -> Truth:
     """The truth in the folder of some views. A file that cannot be used is noted, and stops nothing."""
+    views = [view for view in places if view]
     truth = Truth(depth_scale=_benchmark_scale(camera, size))
     suffixes = (".npy", ".pfm", ".png", ".tif", ".tiff", ".h5")
     others = set(names.visible(views[0].parent)) - set(views)
@@ -93,7 +105,7 @@ def beside_views(views: list[Path], size: tuple[int, ...], camera: Mapping[str, 
             if ("disparity" if what == "depth" else what) in truth.maps:
                 break
             try:
-                _add_series(truth, what, each.files, views, size)
+                _add_series(truth, what, each.files, places, centre, size)
             except LightFieldError as error:
                 cause = without_folder(error, views[0].parent)
                 truth.notes.append(Note("unused", f"The true {what} could not be used: {cause}"))
@@ -117,25 +129,55 @@ def inside_file(path: Path, found: Contents, shape: tuple[int, ...]) -> Truth:
 
 
 def labels_beside(path: Path) -> list[Path]:
-    """The ``labels.h5`` that the HCI 2013 set keeps beside an ``lf.h5``."""
-    beside = names.visible(path.parent) if path.name.lower() == "lf.h5" else []
-    return [file for file in beside if file.name.lower() == "labels.h5"]
+    """The ``labels.h5`` that the HCI 2013 set keeps beside ``lf.h5``, or beside the only other ``.h5``."""
+    if path.suffix.lower() != ".h5" or not path.is_file():
+        return []
+    beside = [file for file in names.visible(path.parent) if file.suffix.lower() == ".h5" and file != path]
+    rivals = [file for file in beside if not names.is_companion(file.stem) and path.name.lower() != "lf.h5"]
+    return [file for file in beside if file.name.lower() == "labels.h5" and not rivals]
 
 
-def _add_series(truth: Truth, what: str, found: list[Path], views: list[Path], size: tuple[int, ...]) -> None:
-    if len(found) == len(views):
-        first = _read_map(found[0], size, len(views))
-        by_view = [
-            found[rank] for rank in np.lexsort(np.transpose([*map(names.numbers, views)])[::-1]).argsort()
-        ]
-        maps = Streamed((1, len(views), *size), first.dtype, lambda _, at: _read_map(by_view[at], size, 1))
-        truth.add(what, found[0], maps)
-        return
-    centre = names.numbers(views[len(views) // 2])
-    for file in found:
-        own = names.numbers(file)
-        if not own or (len(views) % 2 and own == centre[-len(own) :]):
-            truth.add(what, file, _read_map(file, size, len(views)))
+def has_wrong_sign(field: LightField, disparity: Array) -> bool:
+    """Whether the views next to the centre match it much better under the opposite of a disparity."""
+    from scipy.ndimage import map_coordinates
+
+    centre = np.nan_to_num(
+        view_of(disparity, *field.centre) if len(disparity.shape) == 4 else disparity, posinf=0, neginf=0
+    )
+    steps = np.argwhere(~field.missing) - field.centre
+    step = max(field.size) // _COMPARED + 1
+    pixels, shifts = np.indices(field.size)[:, ::step, ::step], centre[::step, ::step]
+    own = field.picture(*field.centre)[::step, ::step, 1].astype(np.float32)
+    errors = np.zeros(2)
+    for move in steps[np.square(steps).sum(axis=1).argsort(kind="stable")[1:3]]:
+        other = field.picture(*(field.centre + move))[..., 1].astype(np.float32)
+        for at, sign in enumerate((1, -1)):
+            seen = map_coordinates(
+                other, pixels - sign * move[:, None, None] * shifts, order=1, mode="nearest"
+            )
+            errors[at] += np.abs(seen - own - np.median(seen - own)).mean()
+    return bool(errors[1] < _CLEARLY * errors[0])
+
+
+def _add_series(
+    truth: Truth, what: str, found: list[Path], places: Places, centre: Path | None, size: tuple[int, ...]
+) -> None:
+    """A file belongs to the view whose numbers end as its own. Without numbers, it is the centre's."""
+    views = sorted((view for view in places if view), key=names.numbers)
+    by_numbers, count = {names.numbers(file): file for file in found}, len(names.numbers(found[0]))
+    own = {view: by_numbers.get(names.numbers(view)[-count:]) for view in views}
+    if not all(own.values()) and len(found) == len(views):
+        own = dict(zip(views, found, strict=True))
+    if count and all(own.values()):
+        first = _read_map(found[0], size, 1)
+
+        def read(_: int, at: int) -> np.ndarray:
+            file = own[view] if (view := places[at]) else None
+            return _read_map(file, size, 1) if file else np.zeros_like(first)
+
+        truth.add(what, found[0], Streamed((1, len(places), *size), first.dtype, read))
+    elif file := (own[centre] if centre else None) if count else found[0]:
+        truth.add(what, file, _read_map(file, size, len(places)))
 
 
 def _read_map(file: Path, size: tuple[int, ...], count: int) -> Array:

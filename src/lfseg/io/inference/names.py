@@ -2,16 +2,21 @@
 
 import math
 import re
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
-from itertools import pairwise, product
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from fractions import Fraction
+from itertools import accumulate, pairwise, product
 from pathlib import Path
 from typing import NamedTuple
 
 from lfseg.core.errors import FormatError
 
-_NUMBER = re.compile(r"(?:(?<![^_ ])-)?[0-9]+")
-_GANTRY_POSITION = re.compile(r"(_-?[0-9]+\.[0-9]+){2}_?$")
+_NUMBER = re.compile(r"([-+]*)([0-9]+(?:\.[0-9]+)?)")
+_ROWS = {"top": 0, "upper": 0, "up": 0, "bottom": 2, "lower": 2, "down": 2}
+_COLS = {"left": 0, "right": 2}
+_WORD = "|".join([*_ROWS, *_COLS, "centre", "center", "middle", "mid"])
+_POSITION = re.compile(rf"(?<![a-z])({_WORD})(?:[-_ ]?({_WORD}))?(?![a-z])")
+_SPARSEST = 10  # places of a grid for each view
 #: What the frames that calibrate a lenslet image are called.
 FRAME_NAMES = {"white": r"white|radiometr|flat|calib", "dark": r"dark|black|bias"}
 _COMPANION = re.compile(
@@ -23,11 +28,21 @@ _SHOWN = 5
 
 
 class Series(NamedTuple):
-    """Files of one folder whose names differ only in their numbers, sorted by those."""
+    """Files whose names differ only in their numbers."""
 
     #: The name in lower case, with ``#`` for each number.
     template: str
     files: list[Path]
+
+
+class Column(NamedTuple):
+    """The number at one place in the names of a series."""
+
+    values: list[Fraction]
+    #: The word just before it, if any.
+    word: str
+    digits: int
+    in_folder: bool
 
 
 class Placed(NamedTuple):
@@ -35,6 +50,8 @@ class Placed(NamedTuple):
 
     files: list[Path | None]
     grid: tuple[int, int] | None
+    #: The number of the first file, where there is a regular running index.
+    first: int | None = None
 
 
 def is_companion(name: str) -> bool:
@@ -55,79 +72,133 @@ def visible(folder: Path) -> list[Path]:
     )
 
 
-def numbers(file: Path) -> tuple[int, ...]:
-    """The whole numbers in a file's name."""
-    return tuple(map(int, _NUMBER.findall(_stem(file))))
+def numbers(file: Path) -> tuple[Fraction, ...]:
+    """The numbers in a file's name, each with the dash before it as its sign."""
+    return tuple(Fraction(digits) * (-1 if "-" in sign else 1) for sign, digits in _NUMBER.findall(file.stem))
+
+
+def template(name: str) -> str:
+    """A name in lower case, with ``#`` for each number and its sign."""
+    return _NUMBER.sub("#", name.lower().strip().rstrip("_"))
+
+
+def with_positions(name: str) -> str:
+    """A name with words such as ``top_left`` spelled as a row and a column."""
+
+    def spelled(found: re.Match[str]) -> str:
+        row, col = (next((at[word] for word in found.groups() if word in at), 1) for at in (_ROWS, _COLS))
+        return f"position{row}position{col}"
+
+    return _POSITION.sub(spelled, re.sub("(?<=[a-z])(?=[A-Z][a-z])", "_", name).lower())
 
 
 def find_series(files: Iterable[Path]) -> list[Series]:
-    """Sort files into series. The same views in two formats make two."""
+    """Sort the files of each folder into series. The same views in two formats make two."""
     by_template = defaultdict(list)
-    for file in sorted(files, key=numbers):
-        by_template[file.parent, _NUMBER.sub("#", _stem(file))].append(file)
+    for file in sorted(files, key=lambda file: [*map(abs, numbers(file))]):
+        by_template[file.parent, template(file.stem)].append(file)
     found = []
-    for (_, template), members in by_template.items():
+    for (_, name), members in by_template.items():
         repeated = len(set(map(numbers, members))) < len(members)
         by_suffix = defaultdict(list)
         for file in members:
             by_suffix[file.suffix.lower() if repeated else ""].append(file)
-        found += [Series(template, part) for part in by_suffix.values()]
+        found += [Series(name, part) for part in by_suffix.values()]
     return found
 
 
+def columns(files: list[Path]) -> list[Column]:
+    """The numbers in a series' names, and in those of its folders if there are several.
+
+    A dash that every name has between a word or a number and the next number is no sign.
+    """
+    spread = len({file.parent for file in files}) > 1
+    names = [f"{file.parent.name}/{file.stem}" if spread else file.stem for file in files]
+    if len(set(map(template, names))) > 1:
+        names = list(map(with_positions, names))
+    found = []
+    for matches in zip(*map(_NUMBER.finditer, names), strict=False):
+        before = names[0][: matches[0].start()].lower()
+        hyphens = min(match[1].count("-") for match in matches) if before[-1:].isalnum() else 0
+        values = [Fraction(match[2]) * (-1 if match[1].count("-") > hyphens else 1) for match in matches]
+        word = re.split(r"[\W\d_]", before.rstrip("_ .="))[-1]
+        found.append(
+            Column(values, word, min(len(match[2]) for match in matches), spread and "/" not in before)
+        )
+    return found
+
+
+def is_one_field(files: list[Path]) -> bool:
+    """Whether one or two of the numbers in the names tell all the files apart."""
+    return any(len(set(reading)) == len(files) for reading in _readings(files))
+
+
 def place(files: list[Path], grid: tuple[int, int] | None = None) -> Placed:
-    """Put a series in row order. A gap in the numbers is a missing view, unless the files fill `grid`."""
-    folder = files[0].parent
-    for first, second in pairwise(files):
-        if numbers(first) == numbers(second):
-            raise FormatError(f"In {folder}, {first.name} and {second.name} name the same view. Remove one.")
-    columns = [column for column in zip(*map(numbers, files), strict=True) if len(set(column)) > 1]
-    readings = [reading for reading in _readings(columns) if len(set(reading)) == len(files)]
+    """Put a series in row order. A gap in regular numbers is a missing view, unless the files fill `grid`."""
+    if len(files) == 1:
+        return Placed([*files], None)
+    keys = list(zip(*(column.values for column in columns(files)), strict=True))
+    for (key, first), (other, second) in pairwise(sorted(zip(keys, files, strict=True))):
+        if key == other:
+            raise FormatError(
+                f"In {first.parent}, {first.name} and {second.name} name the same view. Remove one."
+            )
+    readings = [reading for reading in _readings(files) if len(set(reading)) == len(files)]
     if not readings:
-        if len(files) == 1:
-            return Placed([*files], None)
         raise FormatError(
-            f"{folder} holds more than one light field, from {files[0].name} to {files[-1].name}. "
+            f"{files[0].parent} holds more than one light field, from {files[0].name} to {files[-1].name}. "
             "Give --key with a part of the names that only one of them has."
         )
-    indices = min(readings, key=_places)
-    axes = _axes(indices)
-    ordered = [file for _, file in sorted(zip(indices, files, strict=True))]
-    absent = _places(indices) - len(files)
-    if absent and grid and math.prod(grid) == len(files):
-        return Placed([*ordered], None)
-    if absent > 4 * len(files):
-        raise FormatError(
-            f"The numbers of the {len(files)} pictures in {folder}, {ordered[0].name} to {ordered[-1].name}, "
-            "form no grid: most would be missing. If they are all the views of a light field, give --grid."
-        )
-    at = dict(zip(indices, files, strict=True))
-    return Placed(
-        [at.get(index) for index in product(*axes)], (len(axes[0]), len(axes[1])) if len(axes) == 2 else None
+    regular = [(shape, cells, reading) for reading in readings for cells, shape in _cells(reading)]
+    shape, cells, reading = min(regular, key=lambda each: math.prod(each[0]), default=((), [], readings[0]))
+    if not shape or (grid and math.prod(grid) == len(files) < math.prod(shape)):
+        ranked = sorted(zip(reading, files, strict=True))
+        for rest in (ranked[:-1], ranked[1:]):  # one stray number, far from a count without gaps
+            if not grid and len(rest) > 3 and all(b[0] == (a[0][0] + 1,) for a, b in pairwise(rest)):
+                return place([file for _, file in rest])
+        return Placed([file for _, file in ranked], None)
+    at = dict(zip(cells, files, strict=True))
+    ordered = [at.get(cell) for cell in product(*map(range, shape))]
+    return (
+        Placed(ordered, (shape[0], shape[1]))
+        if len(shape) == 2
+        else Placed(ordered, None, int(min(reading)[0]))
     )
 
 
-def _stem(file: Path) -> str:
-    return _GANTRY_POSITION.sub("", file.stem.strip().lower())
+def _readings(files: list[Path]) -> Iterator[list[tuple[Fraction | int, ...]]]:
+    """The ways to take the numbers that vary: as row and column, a running index, ``RRCC`` or ``R.C``."""
+    varying = [column.values for column in columns(files) if len(set(column.values)) > 1]
+    yield from (list(zip(*pair, strict=True)) for pair in pairwise(varying))
+    for values in varying:
+        yield [(value,) for value in values]
+        whole = all(value.denominator == 1 for value in values)
+        yield from (
+            [divmod(value, base) for value in values] for base in ((1000, 100, 10) if whole else (1,))
+        )
 
 
-def _readings(columns: list[tuple[int, ...]]) -> list[list[tuple[int, ...]]]:
-    """The ways to take the numbers that vary: as row and column, as a running index, or as ``RRCC``."""
-    readings: list[list[tuple[int, ...]]] = [list(zip(*pair, strict=True)) for pair in pairwise(columns)]
-    for column in columns:
-        readings.append([(number,) for number in column])
-        readings += [[divmod(number, base) for number in column] for base in (1000, 100, 10)]
-    return readings
-
-
-def _axes(indices: Collection[tuple[int, ...]]) -> list[range]:
-    """The evenly spaced values on each axis that cover the indices."""
-    return [
-        range(min(values), max(values) + 1, math.gcd(*(value - values[0] for value in values)) or 1)
-        for values in zip(*indices, strict=True)
-    ]
-
-
-def _places(indices: Collection[tuple[int, ...]]) -> int:
-    """How many views the covering grid has. Time stamps may make that more than ``len`` can count."""
-    return math.prod((axis[-1] - axis[0]) // axis.step + 1 for axis in _axes(indices))
+def _cells(reading: list[tuple[Fraction | int, ...]]) -> Iterator[tuple[list[tuple[int, ...]], list[int]]]:
+    """Each file's place and the grid's shape, if the numbers are spaced as those of cameras are."""
+    axes = [sorted(set(values)) for values in zip(*reading, strict=True)]
+    if min(map(len, axes)) < 2:
+        return
+    lines = []
+    for axis in axes:
+        gaps = [after - before for before, after in pairwise(axis)]
+        least = min(gaps)
+        steps = [round(gap / least) for gap in gaps]
+        if len(axes) == 1:  # a counter, which skips at most a row or two, and no time stamp
+            counts = Counter(gaps)
+            even = all(gap % least == 0 for gap in gaps) and counts[least] == max(counts.values())
+            if not even or max(steps) ** 2 > 4 * sum(steps):
+                return
+        elif sum(steps) >= 2 * len(axis):
+            if math.prod(map(len, axes)) > len(reading):
+                return
+            steps = [1] * len(steps)
+        lines.append(dict(zip(axis, accumulate(steps, initial=0), strict=True)))
+    shape = [max(line.values()) + 1 for line in lines]
+    crossed = len(axes) == 1 or max(map(len, axes)) < len(reading)
+    if crossed and math.prod(shape) <= _SPARSEST * len(reading):
+        yield [tuple(line[value] for line, value in zip(lines, key, strict=True)) for key in reading], shape

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lfseg.core.errors import FormatError
 from lfseg.core.notes import Note
 from lfseg.geometry.survey import Survey, heading
 from lfseg.io.inference.view_order import ViewOrder
@@ -20,7 +19,7 @@ _OVERRULING = 2.5  # standard deviations of occlusion evidence that turn a grid 
 _DECISIVE = 1.5
 _SAMPLED_FROM = 49  # views; from this many, a few of them are enough to confirm a square grid
 _BEYOND_DOUBT = 0.95  # an agreement that no other grid reaches when it is cut into a square
-_MOST_TRACKED = 400  # views about the middle of a running index
+MOST_TRACKED = 400  # views about the middle of a running index
 
 
 class Arrangement(NamedTuple):
@@ -30,6 +29,8 @@ class Arrangement(NamedTuple):
     order: ViewOrder
     #: What the pixels left open, if anything.
     doubt: Note | None = None
+    #: How well the parallax bears it out, up to 1.
+    agreement: float = 0.0
 
 
 class Reading(NamedTuple):
@@ -57,12 +58,11 @@ def infer_grid(stored: LightField) -> Arrangement:
         sampled = Survey(lambda row, col: stored.picture(0, row * square[1] + col), square)
         if readings(sampled.places, square)[0].agreement > _BEYOND_DOUBT:
             return _decide(sampled, [square])
-    first = max(count - _MOST_TRACKED, 0) // 2
-    views = np.array([(0, col) for col in range(first, min(first + _MOST_TRACKED, count))])
+    first = max(count - MOST_TRACKED, 0) // 2
+    views = np.array([(0, col) for col in range(first, min(first + MOST_TRACKED, count))])
     grids = [(rows, count // rows) for rows in range(1, count + 1) if count % rows == 0]
     grids.sort(key=lambda grid: grid[0] != grid[1])
     survey = Survey(stored.picture, stored.grid, views)
-    _check_complete(survey.places[0], grids)
     return _decide(survey, grids)
 
 
@@ -85,21 +85,6 @@ def readings(places: np.ndarray, grid: tuple[int, int]) -> list[Reading]:
     return sorted(found, key=_merit, reverse=True)
 
 
-def _check_complete(places: np.ndarray, grids: list[tuple[int, int]]) -> None:
-    """Refuse a square grid that has lost views at either end, where the running index shows no gap."""
-    side = math.isqrt(len(places) - 1) + 1
-    missing = side * side - len(places)
-    if not 0 < missing < side:
-        return
-    padded = (np.pad(places, ((k, missing - k), (0, 0)), constant_values=np.nan) for k in range(missing + 1))
-    square = max(readings(each, (side, side))[0].agreement for each in padded)
-    if square > max(CONVINCING, _BETTER / 2 + max(readings(places, grid)[0].agreement for grid in grids)):
-        raise FormatError(
-            f"The {len(places)} views seem to be missing {missing} at the start or the end: "
-            f"their parallax shows a {side}x{side} grid. Add what is missing, or give --grid."
-        )
-
-
 def _merit(reading: Reading) -> float:
     return reading.agreement - _PER_STEP * sum(reading.order)
 
@@ -109,7 +94,7 @@ def _decide(survey: Survey, grids: list[tuple[int, int]]) -> Arrangement:
     options = list(itertools.chain.from_iterable(readings(survey.places, grid) for grid in grids))
     best = max(options, key=_merit)
     if best.agreement < CONVINCING:
-        return Arrangement(grids[0], ViewOrder(), _unknown(grids))
+        return Arrangement(grids[0], ViewOrder(), _unknown(grids), best.agreement)
     stored = next(option for option in options if option.grid == best.grid and not any(option.order))
     _, grid, order = best if best.agreement > stored.agreement + _BETTER else stored
     ordered = order.apply(survey.places.reshape(*grid, 2))
@@ -127,7 +112,7 @@ def _decide(survey: Survey, grids: list[tuple[int, int]]) -> Arrangement:
         "order",
         str(other),
     )
-    return Arrangement(grid, order, doubt if evidence < _DECISIVE else None)
+    return Arrangement(grid, order, doubt if evidence < _DECISIVE else None, best.agreement)
 
 
 def _unknown(grids: list[tuple[int, int]]) -> Note:
