@@ -11,7 +11,8 @@ if TYPE_CHECKING:
     from lfseg.lightfield import LightField
     from lfseg.project import Project
 
-_OPTIONS = ("layout", "grid", "order", "central", "crop", "shrink", "linear", "key", "white", "dark")
+_OPTIONS: tuple[str, ...] = ("layout", "grid", "order", "central", "crop", "shrink", "linear", "key")
+_OPTIONS += ("channels", "frame", "white", "dark")
 
 
 def add_input(parser: argparse.ArgumentParser, many: bool = False, optional: bool = False) -> None:
@@ -42,6 +43,8 @@ def add_input(parser: argparse.ArgumentParser, many: bool = False, optional: boo
     add("--crop", type=_crop, metavar="TOP,LEFT,HEIGHT,WIDTH", help="keep only these pixels of each view")
     add("--shrink", type=int, metavar="N", help="divide the height and the width by N")
     add("--linear", action=argparse.BooleanOptionalAction, help="whether the values are linear light")
+    add("--channels", metavar="N,N,...", help="the channels to use, counted from 0")
+    add("--frame", type=int, metavar="N", help="which of a rig's frames, by the number in its names")
     add("--key", metavar="NAME", help="which array of a file, or which files of a folder")
     for frame in ("white", "dark"):
         add(f"--{frame}", metavar="FILE", help=f"the {frame} frame of a raw lenslet image, or none")

@@ -2,6 +2,8 @@
 
 from typing import Literal, NamedTuple, TypeAlias
 
+from lfseg.core.errors import Option
+
 Kind: TypeAlias = Literal[
     "found", "guessed", "unused", "reordered", "rectified", "doubt", "left_out", "missing"
 ]
@@ -39,5 +41,8 @@ class Note(NamedTuple):
         return self.kind in _WARNINGS
 
     def __str__(self) -> str:
-        flag = f"--no-{self.option}" if self.value == "no" else f"--{self.option} {self.value}".strip()
-        return f"{self.text} To change that, give {flag}." if self.option else self.text
+        return (
+            f"{self.text} To change that, give {Option(self.option, self.value)}."
+            if self.option
+            else self.text
+        )

@@ -2,6 +2,7 @@ from .fitting import in_input_order as in_input_order
 from .maps import read_disparity as read_disparity
 from .maps import read_labels as read_labels
 from .reader import can_read as can_read
+from .reader import frames as frames
 from .reader import read as read
 from .writing.animation import write_animation as write_animation
 from .writing.export import write_confidence as write_confidence

@@ -38,7 +38,11 @@ def unpacked(path: Path, progress: Progress = None) -> Iterator[Path]:
         try:
             yield folder
         except LightFieldError as error:
-            raise type(error)(str(error).replace(str(top), str(path))) from None
+            pieces = (
+                piece.replace(str(top), str(path)) if isinstance(piece, str) else piece
+                for piece in error.args
+            )
+            raise type(error)(*pieces) from None
 
 
 def _check(path: Path, members: list[zipfile.ZipInfo], free: int) -> None:

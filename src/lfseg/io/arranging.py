@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from lfseg.core.errors import FormatError
+from lfseg.core.errors import FormatError, Option
 from lfseg.core.lazy import PerView
 from lfseg.core.notes import Note
 from lfseg.geometry.likeness import are_unrelated
@@ -49,7 +49,11 @@ def settle(
         if stored.layout == "views" and not imposed and are_unrelated(field.picture, field.grid):
             raise FormatError(
                 f"The {math.prod(field.grid)} images in {stored.path} look like unrelated photos, "
-                "not views of one scene. If they are views, give --grid ROWSxCOLS or --order as-stored."
+                "not views of one scene. If they are views, give ",
+                Option("grid", "ROWSxCOLS"),
+                " or ",
+                Option("order", "as-stored"),
+                ".",
             )
     return stored, found
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from lfseg.core.errors import FormatError
+from lfseg.core.errors import FormatError, Option
 from lfseg.core.lazy import Array
 from lfseg.io.formats import hdf5, lytro, matlab, npy, pictures, zarr_store
 from lfseg.io.formats.base import Contents, Entry, Streamed, check_fits, decoding, is_large
@@ -70,7 +70,9 @@ def choose(path: Path, found: Contents, usual: str, key: str | None = None) -> E
         return colours
     if len(names) > 1:
         choices = _described({name: arrays[name] for name in names})
-        raise FormatError(f"{path} holds several arrays that could be meant: {choices}. Name one with --key.")
+        raise FormatError(
+            f"{path} holds several arrays that could be meant: {choices}. Name one with ", Option("key"), "."
+        )
     return arrays[names[0]]
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from lfseg.core.errors import FormatError, LightFieldError
+from lfseg.core.errors import FormatError, LightFieldError, Option
 from lfseg.core.limits import check_size
 from lfseg.io.files import ARRAY_SUFFIXES, LYTRO_SUFFIXES, choose, load, open_file
 from lfseg.io.formats import pictures, zarr_store
@@ -58,7 +58,9 @@ def find_input(folder: Path, key: str | None, one_image: bool, frame_given: bool
         return files
     if one_image and len(files) > _FEW:
         raise FormatError(
-            f"{folder} holds {len(files)} pictures. Name one, or leave out --layout if they are views."
+            f"{folder} holds {len(files)} pictures. Name one, or leave out ",
+            Option("layout"),
+            " if they are views.",
         )
     if files:
         raise several(folder, files)
@@ -122,9 +124,9 @@ def view_header(file: Path) -> Entry:
     """The one picture in a file, with its channels last. A microscope's TIFF has a page for each."""
     entry = choose(file, open_file(file), "")
     shape = entry.shape
-    if len(shape) == 3 and shape[0] <= MOST_GREY_ROWS < shape[2]:
+    if len(shape) == 3 and not entry.axes and shape[0] <= MOST_GREY_ROWS < shape[2]:
         return entry._replace(shape=(*shape[1:], shape[0]), open=lambda: np.moveaxis(entry.open()[...], 0, 2))
-    if len(shape) == 2 or (len(shape) == 3 and (shape[2] <= 4 or shape[2] < min(shape[:2]))):
+    if len(shape) == 2 or (len(shape) == 3 and (entry.axes or shape[2] <= 4 or shape[2] < min(shape[:2]))):
         return entry
     raise FormatError(f"{file} holds a stack of shape {shape}, not one picture.")
 
@@ -181,8 +183,11 @@ def _likeliest(folder: Path, series: list[Series]) -> list[Path]:
     if len(best) > 1:
         raise FormatError(
             f"{folder} holds several series of views, which start with "
-            f"{listed([each.files[0].name for each in best])}. Give --key with a part of the names of one, "
-            "or --frame if they are the frames of a rig's cameras."
+            f"{listed([each.files[0].name for each in best])}. Give ",
+            Option("key"),
+            " with a part of the names of one, or ",
+            Option("frame"),
+            " if they are the frames of a rig's cameras.",
         )
     return best[0].files
 

@@ -12,13 +12,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lfseg.core.channels import chosen, ends_in_weight, picked
-from lfseg.core.errors import FormatError, InputError
+from lfseg.core.errors import FormatError, InputError, Option
 from lfseg.core.lazy import Array, PerView, view_of
 from lfseg.core.limits import check_size
 from lfseg.core.notes import Note
 from lfseg.io import files, folders, truth
 from lfseg.io.formats import zarr_store
 from lfseg.io.formats.base import (
+    AXES,
     Entry,
     Streamed,
     decoding,
@@ -39,6 +40,7 @@ from lfseg.lightfield import LightField
 Grid = tuple[int, int]
 
 _USUAL_NAMES = r"lf|views|light_?field|hr_sai_y"
+_LEAST_PITCH = 8  # of the lenslets of real cameras and microscopes
 _PLENO = re.compile(r"\d{3}_\d{3}\.ppm", re.IGNORECASE)
 
 
@@ -159,7 +161,7 @@ def open_stored(path: Path, wanted: Wanted) -> Stored:
         else:
             frames = [frames[sizes.index(wanted.grid[0] * wanted.grid[1])]]
     if not frames:
-        raise InputError(f"{path} holds no numbered frames of a rig, so --frame does not apply to it.")
+        raise InputError(f"{path} holds no numbered frames of a rig, so leave out ", Option("frame"), ".")
     stored = frames[0]()
     stored.others = [*frames[1:]]
     return stored
@@ -245,7 +247,7 @@ def _from_file(path: Path, wanted: Wanted) -> Stored:
         raise FormatError(f"{path} holds {tag['content']}, not the views of a light field.")
     if frame is not None:
         raise InputError(
-            f"{path} is no folder with numbered frames of a rig, so --frame does not apply to it."
+            f"{path} is no folder with numbered frames of a rig, so leave out ", Option("frame"), "."
         )
     entry = files.choose(path, found, _USUAL_NAMES, key)
 
@@ -253,7 +255,8 @@ def _from_file(path: Path, wanted: Wanted) -> Stored:
         stored.known = truth.inside_file(path, found, stored.views.shape)
         return _described(stored, entry, tag)
 
-    stated = named_axes(entry.axes or tuple(tag.get("axes", ()))[: len(entry.shape)])
+    ours = tag.get("content") in ("views", "cutout") and len(entry.shape) == 5
+    stated = named_axes(AXES if ours else entry.axes)
     if files.is_picture(entry) and not stated:
         image = np.atleast_3d(files.load(path, entry))
         if any(found.arrays[name] is entry for name in files.named(found, "[hl]r_sai_y")):
@@ -262,11 +265,14 @@ def _from_file(path: Path, wanted: Wanted) -> Stored:
             layout, grid = "mosaic", grid or tuple(tag["grid"])
         with naming(path):
             views, cut, notes = cut_views(path, image, layout, grid, calibration)
-        if cut.kind == "lenslet" and entry.linear is None:  # 16 bits are then a sensor's counts
+        sensor = cut.kind == "lenslet" and (entry.alpha or min(cut.grid) >= _LEAST_PITCH)
+        if sensor and entry.linear is None:  # 16 bits are then its counts
             entry = entry._replace(linear=entry.dtype.newbyteorder("=") == np.uint16)
         return complete(Stored(path, views, cut.kind, notes=notes, lattice=cut.lattice))
     if layout is not None:
-        raise FormatError(f"{path} holds an array of shape {entry.shape}; only one image has a --layout.")
+        raise FormatError(
+            f"{path} holds an array of shape {entry.shape}; only one image takes ", Option("layout"), "."
+        )
     choices = [stated] if stated else find_axes(entry.shape)
     if not choices or not all(entry.shape):
         raise FormatError(

@@ -54,8 +54,8 @@ contributions:
     - command: napari-lfseg.get_reader
       accepts_directories: true
       filename_patterns:
-        ["*.lfseg", "*.mat", "*.h5", "*.hdf5", "*.npy", "*.npz", "*.zarr", "*eslf*.png", "*lenslet*.png", "*quilt*.png",
-         "*_qs[0-9]*x[0-9]*", "*.lfp", "*.lfr"]
+        ["*.lfseg", "*.mat", "*.h5", "*.hdf5", "*.npy", "*.npz", "*.zarr", "*eslf*.png", "*lenslet*.*", "*quilt*.png",
+         "*_qs[0-9]*x[0-9]*", "*light_field*.tif*", "*lightfield*.tif*", "*.zip", "*.mpo", "*.lfp", "*.lfr"]
   writers:
     - command: napari-lfseg.write_project
       display_name: lfseg project

@@ -2,6 +2,7 @@
 
 import math
 import zipfile
+import zlib
 from functools import partial
 from pathlib import Path
 from typing import IO
@@ -33,7 +34,14 @@ def contents(path: Path) -> Contents:
         raise FormatError(f"{path} {_PICKLED}")
     place = path.absolute()  # it may be opened after a change of the working folder
     entry = Entry(shape, dtype, lambda: np.load(place, "r" if math.prod(shape) else None))
-    return Contents({"": entry}, read_note(sidecar(path)))
+    note = read_note(sidecar(path))
+    return Contents({"": entry}, {} if "crc" in note and note["crc"] != checksum(path) else note)
+
+
+def checksum(path: Path) -> int:
+    """Of a file's start, by which the note beside it can tell that it has been saved over."""
+    with path.open("rb") as file:
+        return zlib.crc32(file.read(1 << 18))
 
 
 def write(path: Path, array: Array, progress: Progress = None) -> None:

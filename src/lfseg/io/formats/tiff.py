@@ -70,7 +70,8 @@ def contents(path: Path) -> Contents | None:
             return tifffile.imread(path, key=row * shape[1] + col, series=0)
 
     entry = Entry(shape, dtype, (lambda: Streamed(shape, dtype, view)) if paged and described else load)
-    entry = entry._replace(alpha=alpha or None).upright(orientation, len(shape) - 2 - samples)
+    axes = ("y", "x", "channel") if samples and len(shape) == 3 and not stack else ()
+    entry = entry._replace(alpha=alpha or None, axes=axes).upright(orientation, len(shape) - 2 - samples)
     return Contents({"": entry}, described)
 
 

@@ -47,7 +47,8 @@ def find_axes(shape: tuple[int, ...]) -> list[Axes]:
         if (shape[3] in (1, 3, 4) and shape[2] > 4) or min(shape[1:3]) > _LARGEST_GRID >= shape[3]:
             return [(None, 0, 1, 2, 3)]
     grids = _GRIDS.get(len(shape), [])
-    likely = [axes for axes in grids if _is_grid(lengths(shape, axes), moved=axes is not grids[0])]
+    usual = [axes for axes in grids if axes[0] == 0 or lengths(shape, axes)[4] <= 4]
+    likely = [axes for axes in usual if _is_grid(lengths(shape, axes), moved=axes is not grids[0])]
     # Of grids that are alike, the first with the fewest channels.
     return [*(sorted(likely, key=lambda axes: max(lengths(shape, axes)[4], 4)) or grids)[:1], *stacks]
 

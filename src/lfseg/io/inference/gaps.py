@@ -59,7 +59,7 @@ def _fit(places: np.ndarray) -> float:
 
 
 def _lattice(places: np.ndarray) -> np.ndarray | None:
-    """The slots of cameras that stand on evenly spaced rows and columns, about one in the middle."""
+    """The slots of cameras that stand on evenly spaced rows and columns."""
     if len(places) < 5 or not np.isfinite(places).all():
         return None
     distances = np.hypot(*(places[:, None] - places).T) + np.diag(np.full(len(places), np.inf))
@@ -73,8 +73,7 @@ def _lattice(places: np.ndarray) -> np.ndarray | None:
         lines.append(line if line[0] <= line[-1] else line.max() - line)
     slots = np.full([line.max() + 1 for line in lines], -1)
     slots[*lines] = np.arange(len(places))
-    apart = (slots >= 0).sum() == len(places) >= slots.size / _SPARSEST
-    return slots if apart and slots[len(slots) // 2, slots.shape[1] // 2] >= 0 else None
+    return slots if (slots >= 0).sum() == len(places) >= slots.size / _SPARSEST else None
 
 
 def _trimmed(slots: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from itertools import accumulate, pairwise, product
 from pathlib import Path
 from typing import NamedTuple
 
-from lfseg.core.errors import FormatError
+from lfseg.core.errors import FormatError, Option
 
 _NUMBER = re.compile(r"([-+]*)([0-9]+(?:\.[0-9]+)?)")
 _ROWS = {"top": 0, "upper": 0, "up": 0, "bottom": 2, "lower": 2, "down": 2}
@@ -147,7 +147,9 @@ def place(files: list[Path], grid: tuple[int, int] | None = None) -> Placed:
     if not readings:
         raise FormatError(
             f"{files[0].parent} holds more than one light field, from {files[0].name} to {files[-1].name}. "
-            "Give --key with a part of the names that only one of them has."
+            "Give ",
+            Option("key"),
+            " with a part of the names that only one of them has.",
         )
     regular = [(shape, cells, reading) for reading in readings for cells, shape in _cells(reading)]
     shape, cells, reading = min(regular, key=lambda each: math.prod(each[0]), default=((), [], readings[0]))

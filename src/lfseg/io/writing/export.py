@@ -71,9 +71,9 @@ def write_views(
 
     The order of a `LightField` is marked as settled. That of a plain array is inferred when it is read.
     """
-    tag = (
-        {"content": "views", "ordered": True, "linear": field.linear} if isinstance(field, LightField) else {}
-    )
+    tag: dict[str, Any] = {}
+    if isinstance(field, LightField):
+        tag = {"ordered": True, "linear": field.linear, "white": field.metadata.get("white")}
     save(path, as_field(field).views, {"content": "views", **tag}, overwrite, progress)
 
 

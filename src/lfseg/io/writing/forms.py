@@ -14,7 +14,7 @@ from lfseg.core.limits import check_memory
 from lfseg.core.progress import Progress
 from lfseg.core.threads import thread_map
 from lfseg.io.formats import hdf5, netpbm, npy, png, tiff
-from lfseg.io.formats.base import TAG, blocks, manifest, read_note, sidecar
+from lfseg.io.formats.base import AXES, TAG, blocks, manifest, read_note, sidecar
 from lfseg.io.writing.staging import atomic, check_space
 
 PNG_TYPES = (np.dtype(np.uint8), np.dtype(np.uint16))
@@ -43,17 +43,21 @@ def save(path: str | Path, array: Array, tag: dict[str, Any], overwrite: bool, p
         )
     if form == ".png" and array.dtype not in PNG_TYPES:
         raise OutputError(f"Cannot write {path}: a PNG holds 8 or 16 bits, not {array.dtype}. Write a .tif.")
+    if form == ".png" and array.shape[4:] > (4,):
+        raise OutputError(f"Cannot write {path}: a PNG holds up to 4 channels. Write a .tif.")
     beside = sidecar(Path(path).expanduser())
     ours = TAG in read_note(beside)
-    noted = form in (".npy", ".pfm") and ("unit" in tag or tag.get("linear"))
+    noted = form in (".npy", ".pfm") and ("unit" in tag or "missing" in tag or tag["content"] == "views")
+    if len(array.shape) > 3 and form != ".png":
+        tag = tag | {"axes": AXES[: len(array.shape)]}
     with ExitStack() as stack:
-        if noted:
-            note = stack.enter_context(atomic(beside, overwrite or ours))
-            note.write_text(json.dumps({TAG: tag}, indent=2))
+        note = stack.enter_context(atomic(beside, overwrite or ours)) if noted else None
         staged = stack.enter_context(atomic(path, overwrite))
         if form in (".npy", ".tif"):
             check_space(staged, math.prod(array.shape) * array.dtype.itemsize)
         _write_file(staged, form, array, tag, progress)
+        if note:
+            note.write_text(json.dumps({TAG: tag, "crc": npy.checksum(staged)}, indent=2))
     if ours and not noted:  # it spoke of the file that has just been replaced
         beside.unlink()
 
@@ -80,7 +84,8 @@ def _write_file(path: Path, form: str, array: Array, tag: dict[str, Any], progre
 
 def _write_folder(path: Path, array: Array, tag: dict[str, Any], overwrite: bool, progress: Progress) -> None:
     """A file for each view, and a list of them, by which a later export knows what it may remove."""
-    form = ".pfm" if "unit" in tag else ".png" if array.dtype in PNG_TYPES else ".tif"
+    stains = tag["content"] == "views" and array.shape[4] not in (1, 3)
+    form = ".pfm" if "unit" in tag else ".png" if array.dtype in PNG_TYPES and not stains else ".tif"
     stem = "view" if tag["content"] == "views" else tag["content"]
     places = list(np.ndindex(array.shape[:2] if len(array.shape) > 3 else ()))
     names = {place: "_".join([stem, *(f"{index:02}" for index in place)]) + form for place in places}

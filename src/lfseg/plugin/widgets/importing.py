@@ -47,6 +47,8 @@ class ImportWidget(Section):
             "central": _text("all views, or n for n x n"),
             "crop": _text("top, left, height, width"),
             "shrink": SpinBox(value=1, min=1, max=64, tooltip="Divide the height and the width by this"),
+            "channels": _text("all, or some such as 0, 2"),
+            "frame": _text("of a rig: the first, or its number"),
             "key": _text("which array of a file"),
             "white": _text("beside the lenslets; or a path, or none"),
             "dark": _text("beside the lenslets; or a path, or none"),
@@ -145,8 +147,8 @@ def _text(placeholder: str) -> LineEdit:
 
 def _parse(typed: dict[str, Any]) -> dict[str, Any]:
     """The options of `read`, from what the boxes hold."""
-    options = typed | {name: typed[name].strip() or None for name in ("key", "white", "dark")}
-    for name, count in (("grid", 2), ("central", 1), ("crop", 4)):
+    options = typed | {name: typed[name].strip() or None for name in ("key", "channels", "white", "dark")}
+    for name, count in (("grid", 2), ("central", 1), ("frame", 1), ("crop", 4)):
         words = typed[name].lower().replace("x", " ").replace(",", " ").split()
         if words and (len(words) != count or not all(word.isdecimal() for word in words)):
             raise InputError(
