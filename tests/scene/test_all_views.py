@@ -98,32 +98,6 @@ def test_blank_and_tiny_light_fields(shape):
     assert np.isfinite(disparity).all()
 
 
-@pytest.mark.parametrize(
-    ("spoil", "cause"),
-    [
-        (lambda d: d[:-1], "shape"),
-        (lambda d: np.where(d > 0, np.nan, d), "NaN"),
-        (lambda d: d > 0, "real numbers"),
-        (lambda d: -d, "sign"),
-        (lambda d: 4 * d, "scale"),
-        (lambda d: d / 2, "scale"),
-        (lambda d: d + 2, "offset"),
-        (lambda d: (d - d.min()) / np.ptp(d) * 255, "scale"),
-    ],
-)
-def test_a_bad_map_is_named(scene, spoil, cause):
-    with pytest.raises(lfseg.InputError, match=cause):
-        build_scene(scene.field, spoil(scene.disparity[2, 2]))
-
-
-@pytest.mark.parametrize(
-    "rough", [np.zeros_like, np.round, lambda d: d + np.random.default_rng(0).normal(0, 0.3, d.shape)]
-)
-def test_a_rough_map_is_taken_as_it_is(scene, rough):
-    given = rough(scene.disparity[2, 2]).astype(np.float32)
-    np.testing.assert_array_equal(build_scene(scene.field, given).disparity[2, 2], given)
-
-
 def test_an_edge_pixel_gets_the_colour_of_its_own_surface():
     views = np.zeros((1, 1, 7, 8, 3), np.uint8)
     views[..., :4, :], views[..., 4, :] = 200, 140

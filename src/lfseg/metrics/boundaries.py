@@ -7,8 +7,8 @@ import numpy as np
 from lfseg.core.errors import InputError
 from lfseg.core.labels import whole_labels
 from lfseg.core.lazy import Array
+from lfseg.core.masks import grown
 from lfseg.core.progress import Progress
-from lfseg.labelling.outlines.outline import grown
 from lfseg.metrics.views import each_pair, each_view, find_runs
 
 

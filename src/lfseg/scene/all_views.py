@@ -121,9 +121,9 @@ def build_scene(
     field = as_field(field)
     scene = estimate_scene(field, progress) if disparity is None else scene_behind(disparity)
     if scene is not None:
-        disparity = field.check_rays(scene.disparity, "disparity")
-        if confidence is None:
+        if confidence is None and scene.is_of(field):
             return scene
+        disparity, confidence = scene.disparity, scene.confidence if confidence is None else confidence
     disparity = field.check_rays(disparity, "disparity")
     centre, given = checked_map(field, disparity), disparity if disparity.ndim == 4 else None
     return _gather(field, centre, checked_confidence(field, confidence), given, progress)

@@ -7,11 +7,14 @@ from lfseg.core.lazy import Array, view_of
 from lfseg.depth.search_range import coarse_depth
 from lfseg.lightfield import LightField, View
 
-_LEAST_SAMPLES, _SAMPLES, _TRIALS = 100, 2000, 200
-_CONVINCING = 0.6  # the share of samples on the line
+_LEAST_SAMPLES, _SAMPLES, _TRIALS = 100, 4000, 200
+_CONVINCING = 0.65  # the share of samples that a line must fit, and of the map's own edges that must show
 _CLEARLY_BETTER = 1.5
 _SAME_SCALE = 0.25  # as a logarithm
 _SAME_OFFSET = 0.2  # of the scene's range
+#: A match spills an outline's disparity over a blank background, so the map is read about each sample.
+_ABOUT = np.array([(0, 0), (-2, -2), (-2, 2), (2, -2), (2, 2)])
+_UNITS = "Disparity is no distance, but pixels for each step between views; larger means nearer."
 
 
 def given_view(disparity: Array | None, view: View) -> np.ndarray | None:
@@ -20,67 +23,84 @@ def given_view(disparity: Array | None, view: View) -> np.ndarray | None:
 
 
 def checked_map(field: LightField, disparity: Array) -> np.ndarray:
-    """The centre view of a user's map, unless the views plainly show another sign, scale or offset."""
-    centre = _finite(view_of(disparity, *field.centre) if disparity.ndim == 4 else np.asarray(disparity))
-    fit = _better_line(field, centre)
-    if fit is None:
+    """The centre view of a user's map, unless a coarse match of the views plainly contradicts it."""
+    centre = _finite(_centre_of(field, disparity, "disparity"))
+    coarse, rng = coarse_depth(field), np.random.default_rng(0)
+    if len(trusted := np.argwhere(coarse.confidence > 0)) < _LEAST_SAMPLES:
         return centre
-    factor, offset, spread = fit
-    faults = {
-        "sign": factor < 0,
-        "scale": abs(np.log(abs(factor))) > _SAME_SCALE,
-        "offset": abs(offset) > _SAME_OFFSET * spread,
-    }
-    if not any(faults.values()):
-        return centre
-    raise InputError(
-        f"The disparity map has the wrong {' and '.join(name for name in faults if faults[name])}: the views "
-        f"agree with about {factor:.3g} * map {'-' if offset < 0 else '+'} {abs(offset):.2f}. Disparity is "
-        "in pixels for each step between adjacent views, and larger means nearer; it is not a distance."
+    cells, reach = rng.choice(trusted, _SAMPLES), max(field.size) // 10
+    found, resolution = coarse.disparity[*cells.T].astype(np.float64), 0.04 * coarse.shrink
+    about = (cells[:, None] + _ABOUT) * coarse.shrink + coarse.shrink // 2
+    given, nearby = (
+        centre[*np.clip(about + shift, 0, np.subtract(field.size, 1)).T].astype(np.float64)
+        for shift in (0, rng.integers(-reach, reach + 1, (_SAMPLES, 1, 2)))
     )
+    is_normalised = abs(centre.min()) + abs(centre.max() - 1) < 0.02 and len(np.unique(given)) > 2
+    _check_units(given[0], found, resolution, is_normalised, rng)
+    # Where the map differs from itself nearby, the views side with it. Another scene's wins half the time.
+    lead = np.abs(nearby - found).min(axis=0) - np.abs(given - found).min(axis=0)
+    telling = np.abs(lead) > max(0.1 * _spread(given), resolution)
+    if len(np.unique(cells[telling], axis=0)) >= _LEAST_SAMPLES and (lead[telling] > 0).mean() < _CONVINCING:
+        raise InputError(
+            "The disparity map does not fit these views. It is of another scene, or flipped, or on another "
+            f"scale. {_UNITS}"
+        )
+    return centre
 
 
 def checked_confidence(field: LightField, confidence: Array | None) -> np.ndarray:
     """The centre view of a user's confidence."""
     if confidence is None:
         return np.ones(field.size, np.float32)
-    confidence = field.check_rays(confidence, "confidence")
-    centre = view_of(confidence, *field.centre) if confidence.ndim == 4 else np.asarray(confidence)
+    centre = _centre_of(field, confidence, "confidence")
     if centre.dtype.kind not in "biuf" or not ((centre >= 0) & (centre <= 1)).all():
         raise InputError("A confidence holds numbers from 0 to 1.")
     return np.array(centre, np.float32, order="C")
 
 
-def _better_line(field: LightField, centre: np.ndarray) -> tuple[float, float, float] | None:
-    """The factor and offset that make the map fit a coarse match far better, and the scene's range."""
-    coarse = coarse_depth(field)
-    rng = np.random.default_rng(0)
-    trusted = np.argwhere(coarse.confidence > 0)
-    if len(trusted) < _LEAST_SAMPLES:
-        return None
-    y, x = rng.choice(trusted, _SAMPLES).T
-    found = coarse.disparity[y, x].astype(np.float64)
-    at = np.minimum(np.array([y, x]) * coarse.shrink + coarse.shrink // 2, np.array(field.size)[:, None] - 1)
-    given = centre[at[0], at[1]].astype(np.float64)
-    spread = float(np.ptp(np.percentile(found, [1, 99])))
-    tolerance = max(0.08 * spread, 0.04 * coarse.shrink)
+def _check_units(
+    given: np.ndarray, found: np.ndarray, resolution: float, is_normalised: bool, rng: np.random.Generator
+) -> None:
+    """Refuse samples of a map that fit those `found` far better with another sign, scale or offset."""
+    tolerance = max(0.08 * _spread(found), resolution)
     # A backdrop at zero fits any sign and scale, so the depths that few pixels have count for more.
     layer = ((found - found.min()) / (2 * tolerance)).astype(int)
-    weight = np.bincount(layer)[layer] ** -0.5
+    weight = 1 / np.sqrt(np.bincount(layer)[layer])
     weight /= weight.sum()
-
-    first, second = rng.choice(_SAMPLES, (2, _TRIALS), p=weight)
-    telling = (np.abs(found[first] - found[second]) > 3 * tolerance) & (given[first] != given[second])
-    if not telling.any():
-        return None
-    first, second = first[telling, None], second[telling, None]
+    first, second = rng.choice(_SAMPLES, (2, _TRIALS, 1), p=weight)
+    telling = ((np.abs(found[first] - found[second]) > 3 * tolerance) & (given[first] != given[second]))[:, 0]
+    first, second = first[telling], second[telling]
     factors = (found[first] - found[second]) / (given[first] - given[second])
-    fits = np.abs(found[first] + factors * (given - given[first]) - found) < tolerance
-    best = fits[(fits @ weight).argmax()]
-    if best @ weight < max(_CONVINCING, _CLEARLY_BETTER * ((np.abs(given - found) < tolerance) @ weight)):
-        return None
+    lines = np.vstack([given, found[first] + factors * (given - given[first])])
+    fits = np.abs(lines - found) < tolerance
+    shares = (fits * weight).sum(axis=1)
+    if is_normalised and shares[0] < 0.9 * max(shares.max(), _CONVINCING):
+        raise InputError(
+            f"The disparity map is normalised to 0..1, which loses its scale and offset. {_UNITS}"
+        )
+    if shares.max() < max(_CONVINCING, _CLEARLY_BETTER * shares[0]):
+        return
+    best = fits[shares.argmax()]
     factor, offset = np.polyfit(given[best], found[best], 1, w=np.sqrt(weight[best]))
-    return float(factor), float(offset), spread
+    faults = {
+        "sign": factor < 0,
+        "scale": abs(np.log(abs(factor))) > _SAME_SCALE,
+        "offset": abs(offset) > _SAME_OFFSET * _spread(found),
+    }
+    if wrong := " and ".join(name for name in faults if faults[name]):
+        raise InputError(
+            f"The disparity map has the wrong {wrong}: the views agree with about "
+            f"{factor:.3g} * map {'-' if offset < 0 else '+'} {abs(offset):.2f}. {_UNITS}"
+        )
+
+
+def _spread(values: np.ndarray) -> float:
+    return float(np.ptp(np.percentile(values, [1, 99])))
+
+
+def _centre_of(field: LightField, array: Array, what: str) -> np.ndarray:
+    array = field.check_rays(array, what)
+    return view_of(array, *field.centre) if array.ndim == 4 else np.asarray(array)
 
 
 def _finite(values: np.ndarray) -> np.ndarray:

@@ -51,6 +51,15 @@ class Scene:
         """The least change of disparity between neighbouring pixels that is a depth edge."""
         return edge_step(self.field, self.depth())
 
+    def is_of(self, field: LightField) -> bool:
+        """Whether its points were taken from the pictures of `field`."""
+        return field is self.field or (
+            field.shape == self.field.shape
+            and all(
+                np.array_equal(field.picture(*at), self.field.picture(*at)) for at in self.references.tolist()
+            )
+        )
+
     def shown(self, view: View | None = None) -> np.ndarray:
         """``(H, W)`` int32: the point at each pixel of a view, by default the centre. Do not write to it."""
         return np.require(view_of(self.index, *(view or self.field.centre)), np.int32, ["C", "W"])

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from lfseg.core.masks import grown as grown
 from lfseg.core.masks import near_boundaries
 
 _RIM = 2  # pixels on each side of a boundary in which matching mixes up the two surfaces
