@@ -127,7 +127,7 @@ class LightField:
     def centre(self) -> View:
         """The centre view, on even grids too. If that is missing, the nearest that is not."""
         places = self._middle_views()
-        return next((view for view in places if not self._is_black(*view)), places[0])
+        return next((view for view in places if not self.is_missing(*view)), places[0])
 
     @property
     def notes(self) -> list[Note]:
@@ -137,13 +137,16 @@ class LightField:
     @cached_property
     def missing(self) -> np.ndarray:
         """``(rows, cols)`` bool: the places of the grid that have no view, or a black one."""
-        missing = np.zeros(self.grid, bool)
-        if "missing" in self.metadata:
-            missing[*np.reshape(self.metadata["missing"], (-1, 2)).astype(int).T] = True
-            return missing
-        suspects = ~self.cameras.usable if "cameras" in vars(self) else ~missing
-        missing[suspects] = [self._is_black(*view) for view in np.argwhere(suspects).tolist()]
+        missing = ~self.cameras.usable if "cameras" in vars(self) else np.ones(self.grid, bool)
+        missing[missing.copy()] = [self.is_missing(*view) for view in np.argwhere(missing).tolist()]
         return missing & ~missing.all()
+
+    def is_missing(self, row: int, col: int) -> bool:
+        """Whether one view is absent, or shows nothing but a few hot pixels. Most are told at a glance."""
+        if "missing" in self.metadata:
+            return [row, col] in self.metadata["missing"]
+        glance = self.picture(row, col, lambda view: view[::_GLANCE, ::_GLANCE])
+        return bool((glance > _BLACK).mean() < 0.1 and (self.picture(row, col) > _BLACK).mean() < 1e-4)
 
     @cached_property
     def cameras(self) -> Cameras:
@@ -247,11 +250,6 @@ class LightField:
         patches = (self._patches(*view) for view in places)
         varied = list(islice((each for each in patches if (each != each[0, 0]).any()), _SAMPLED))
         return np.concatenate(varied or [self._patches(*places[0])], axis=1)
-
-    def _is_black(self, row: int, col: int) -> bool:
-        """Whether a view shows nothing but a few hot pixels. Most are told by a glance."""
-        glance = self.picture(row, col, lambda view: view[::_GLANCE, ::_GLANCE])
-        return bool((glance > _BLACK).mean() < 0.1 and (self.picture(row, col) > _BLACK).mean() < 1e-4)
 
     def __repr__(self) -> str:
         return f"<LightField {self.name!r} {'x'.join(map(str, self.views.shape))} {self.views.dtype}>"

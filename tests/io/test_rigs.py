@@ -8,6 +8,7 @@ from PIL import Image
 
 import lfseg
 from lfseg import FormatError, LimitError
+from lfseg.project.dataset import run_dataset
 
 CORNERS = [
     ["top_left", "Top", "topRight"],
@@ -122,6 +123,33 @@ def test_a_grid_with_gaps_opens_and_says_what_is_missing(tmp_path, scene, patter
     assert "missing" in warnings(field)
     found = lfseg.estimate_view_disparity(field)
     assert (np.abs(found - scene.disparity[(1, 2) if pattern == "middle" else (2, 2)]) > 0.2).mean() < 0.08
+
+
+def test_missing_views_get_no_labels(tmp_path, scene):
+    there = GAPS["cross"]
+    project = lfseg.Project(scene.views * there[..., None, None, None])
+    project.pick((2, 2, 48, 48), 5)
+    project.save(tmp_path / "a.lfseg")
+    for each in (project, lfseg.Project.open(tmp_path / "a.lfseg")):
+        np.testing.assert_array_equal(each.hierarchy.labels(5).any(axis=(2, 3)), there)
+        np.testing.assert_array_equal(each.objects.any(axis=(2, 3)), there)
+
+
+def test_frames_run_as_a_dataset(tmp_path, views):
+    pictures = {f"cam{camera}/{frame}": views[1, camera] + frame for camera, frame in np.ndindex(3, 2)}
+    rig = save(tmp_path / "rig.1", pictures)
+
+    def run():
+        return {each.output.name: each.status for each in run_dataset(copy, [rig], tmp_path / "out", ".npy")}
+
+    assert run() == {"rig.1@0.npy": "done", "rig.1@1.npy": "done"}
+    np.testing.assert_array_equal(np.load(tmp_path / "out/rig.1@1.npy"), views[1:2] + 1)
+    save(rig, {"cam0/1": views[1, 0]})
+    assert run() == {"rig.1@0.npy": "skipped", "rig.1@1.npy": "done"}
+
+
+def copy(source, output, progress):
+    np.save(output, lfseg.read(source).views)
 
 
 def test_black_views_of_an_array_are_missing(tmp_path, scene):

@@ -32,7 +32,8 @@ def save_picture(path, picture):
     elif path.suffix == ".tif":
         tifffile.imwrite(path, picture, photometric="rgb", byteorder=">")
     elif path.suffix == ".ppm":
-        head = f"P6\n# comment\n{picture.shape[1]} {picture.shape[0]}\n{np.iinfo(picture.dtype).max}\n"
+        top = next(top for top in (255, 1023, 65535) if picture.max() <= top)
+        head = f"P6\n# comment\n{picture.shape[1]} {picture.shape[0]}\n{top}\n"
         path.write_bytes(head.encode() + picture.astype(picture.dtype.newbyteorder(">")).tobytes())
     else:
         Image.fromarray(picture).save(path, lossless=True)

@@ -208,22 +208,30 @@ class PerView(LazyArray):
 
 
 class Lookup(LazyArray):
-    """``table[index]`` for a 4D index. A table of shape ``(n, 3)`` gives a colour for each ray."""
+    """``table[index]`` for a 4D index. A table of shape ``(n, 3)`` gives a colour for each ray.
 
-    def __init__(self, index: Array, table: np.ndarray) -> None:
+    Views are 0 where the ``(rows, cols)`` mask `blank` is true.
+    """
+
+    def __init__(self, index: Array, table: np.ndarray, blank: np.ndarray | None = None) -> None:
         super().__init__((*index.shape, *table.shape[1:]), table.dtype)
         self.index = index
         self.table = table
+        self.blank = blank
 
     __reduce__ = object.__reduce__  # type: ignore[assignment]  # its index and its table travel
 
     def read(self, box: Box) -> np.ndarray:
         table = self.table[(slice(None), *box[4:])]
         if math.prod(box_shape(box)) < _THREADED_FROM:
-            return table.take(np.asarray(self.index[box[:4]]), axis=0)
-        return self.read_by_view(
-            box, lambda row, col: table.take(view_of(self.index, row, col)[box[2:4]], axis=0)
-        )
+            values = table.take(np.asarray(self.index[box[:4]]), axis=0)
+        else:
+            values = self.read_by_view(
+                box, lambda row, col: table.take(view_of(self.index, row, col)[box[2:4]], axis=0)
+            )
+        if self.blank is not None:
+            values[self.blank[box[:2]]] = 0
+        return values
 
 
 def view_of(array: Array, row: int, col: int) -> np.ndarray:

@@ -91,8 +91,9 @@ class Pick(NamedTuple):
             "remove": lambda old, patch: np.where(old == patch, 0, old),
             "replace": lambda old, patch: np.where((patch == KEEP) & (old == label), 0, cover(old, patch)),
         }[self.mode]
+        views = None if hierarchy.missing is None else np.flatnonzero(~hierarchy.missing).tolist()
         return self.base.patched(
-            lambda view: Runs.of_nodes(view_of(index, *divmod(view, cols)), chosen, label), rule
+            lambda view: Runs.of_nodes(view_of(index, *divmod(view, cols)), chosen, label), rule, views
         )
 
 

@@ -119,7 +119,7 @@ def segment(
         merges, moves = merge_points(points, distance, terms, owners, not on_rays, span(progress, 0.2, 0.85))
         del points
     sizes = np.ones(count, np.uint8) if on_rays else count_rays(scene, span(progress, 0.85, 0.95))
-    return Hierarchy(index, *build_tree(merges, sizes, moves, span(progress, 0.95, 1)))
+    return Hierarchy(index, *build_tree(merges, sizes, moves, span(progress, 0.95, 1)), field.missing)
 
 
 def merge_points(

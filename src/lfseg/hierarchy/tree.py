@@ -31,6 +31,8 @@ class Hierarchy:
     leaves: np.ndarray
     #: ``(n_leaves + 1,)`` int32: the lower id that each id splits from; 0 for ids 0 and 1.
     parents: np.ndarray
+    #: ``(rows, cols)`` bool: the views that hold no picture, and so have no regions.
+    missing: np.ndarray | None = None
 
     @property
     def n_leaves(self) -> int:
@@ -53,8 +55,8 @@ class Hierarchy:
         return ancestors(self.parents, count).astype(np.min_scalar_type(count)).take(self.leaves)
 
     def labels(self, regions: int) -> Lookup:
-        """The id of each ray at a level: a lazy ``(rows, cols, H, W)`` array of exactly 1 to `regions`."""
-        return Lookup(self.index, self.table(regions))
+        """The id of each ray at a level: lazy, 4D, and exactly 1 to `regions`, but 0 in missing views."""
+        return Lookup(self.index, self.table(regions), self.missing)
 
     def region(self, node: int, regions: int) -> int:
         """The id of one node at a level: ``table(regions)[node]``, without making the table."""

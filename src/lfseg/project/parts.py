@@ -98,10 +98,10 @@ def read_hierarchy(folder: Path, field: LightField, depth: Depth) -> Hierarchy:
     if not ordered.all() or not 1 <= leaves.min() <= leaves.max() < len(parents):
         raise ValueError("its hierarchy is not a tree")
     if "index" in _attributes(folder)["arrays"]:
-        return Hierarchy(_index(folder, field, len(leaves)), leaves, parents)
+        return Hierarchy(_index(folder, field, len(leaves)), leaves, parents, field.missing)
     if len(leaves) != len(depth.scene):
         raise ValueError("its hierarchy is not over its bundles")
-    return Hierarchy(depth.scene.index, leaves, parents)
+    return Hierarchy(depth.scene.index, leaves, parents, field.missing)
 
 
 def write_edits(edits: Edits, folder: Path, progress: Progress) -> None:

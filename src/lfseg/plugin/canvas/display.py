@@ -12,6 +12,8 @@ from lfseg.plugin.canvas import layers
 from lfseg.plugin.canvas.orientation import Orientation, Turntable
 from lfseg.plugin.document import Document
 
+_MISSING = "This view is missing or black, and gets no labels."
+
 
 class Display:
     """Light fields all lie in one place, so the others keep only their views in the list, hidden."""
@@ -29,6 +31,8 @@ class Display:
         self._adding = False
         viewer.dims.events.order.connect(self._turned)
         viewer.dims.events.range.connect(self._limit_sliders)
+        for signal in (viewer.dims.events.point, viewer.dims.events.order, self.changed):
+            signal.connect(self._mark_missing)
 
     @property
     def view(self) -> View:
@@ -160,6 +164,15 @@ class Display:
             extent = self.viewer.layers.get_extent(shown)
             if len(extent.step) == self.viewer.dims.ndim:
                 self.viewer.dims.range = tuple(zip(*extent.world, extent.step, strict=True))
+
+    def _mark_missing(self) -> None:
+        """Say so on the canvas, while it shows a view that holds no picture."""
+        overlay, document = self.viewer.text_overlay, self.current
+        shown = document and "views" in document.layers and self.turntable.orientation is Orientation.VIEW
+        if document and shown and document.field.is_missing(*self.view):
+            overlay.update({"text": _MISSING, "visible": True, "font_size": 16, "position": "top_center"})
+        elif overlay.text == _MISSING:
+            overlay.update({"text": "", "visible": False})
 
     def _turned(self) -> None:
         if (document := self.current) is not None and document.style == "contours" and document.shows_level:

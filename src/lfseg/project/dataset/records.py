@@ -106,7 +106,7 @@ def name_outputs(sources: Sequence[Path], folder: Path, suffix: str) -> dict[Pat
 
 def _names(source: Path) -> Iterator[str]:
     """``lf``, ``scene_lf``, ``set_scene_lf`` and so on, then ``lf_h5``, then one that cannot be another's."""
-    stem = source.name if source.is_dir() and source.suffix not in (SUFFIX, ".zarr") else source.stem
+    stem = source.stem if source.is_file() or source.suffix in (SUFFIX, ".zarr") else source.name
     folders = source.parent.parts[1:]
     names = ["_".join([*folders[len(folders) - count :], stem]) for count in range(len(folders) + 1)]
     names.append(source.name.replace(".", "_"))

@@ -5,7 +5,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from lfseg.core.errors import LightFieldError
 from lfseg.core.progress import Progress, span
+from lfseg.io import frames
 from lfseg.project.dataset.cluster import run_on_cluster
 from lfseg.project.dataset.records import (
     name_outputs,
@@ -20,6 +22,7 @@ def run_dataset(
     suffix: str,
     settings: Mapping[str, Any] | None = None,
     *,
+    reading: Mapping[str, Any] | None = None,
     beside: Callable[[Path], Iterable[Path]] | None = None,
     overwrite: bool = False,
     scheduler: str | None = None,
@@ -33,6 +36,9 @@ def run_dataset(
         A function at the top level of a module, called as ``job(source, output, progress, **settings)``.
     suffix
         That of each output, such as ``".npy"``.
+    reading
+        The options with which `job` reads a source. A folder with numbered frames of a rig becomes one source
+        for each frame, ``FOLDER@NUMBER``, which `lfseg.read` opens.
     beside
         Gives the other files that `job` reads for a source, so that a change to them is noticed.
     overwrite
@@ -43,9 +49,15 @@ def run_dataset(
     """
     # Links are not followed, since a dataset's links often carry the only telling names.
     paths = list(dict.fromkeys(Path(os.path.normpath(Path(source).absolute())) for source in sources))
-    outputs = name_outputs(paths, Path(folder).resolve(), suffix)
+    files: dict[Path, list[Path]] = {}
+    for path in paths:
+        try:
+            files |= frames(path, **reading or {}) or {path: [path]}
+        except LightFieldError:  # which its own task will report
+            files[path] = [path]
+    outputs = name_outputs(list(files), Path(folder).resolve(), suffix)
     tasks = [
-        Task(job, source, output, dict(settings or {}), overwrite, beside)
+        Task(job, source, output, dict(settings or {}), overwrite, beside, files[source])
         for source, output in outputs.items()
     ]
     if scheduler is None:

@@ -54,6 +54,8 @@ class Task(NamedTuple):
     settings: Mapping[str, Any]
     overwrite: bool
     beside: Callable[[Path], Iterable[Path]] | None
+    #: What is read: the source itself, or the files of a frame.
+    files: list[Path]
 
     def run(self, progress: Progress = None) -> Outcome:
         """Make the output unless it is up to date. A fault in this item is reported, so that others go on."""
@@ -118,7 +120,7 @@ class Task(NamedTuple):
 
     def _recipe(self) -> str:
         inputs = [
-            self.source,
+            *self.files,
             *labels_beside(self.source),
             *(self.beside(self.source) if self.beside else ()),
         ]
