@@ -14,7 +14,7 @@ from lfseg.effects.inputs import centre_mask, checked_number, ray_mask
 from lfseg.effects.pictures import filled, stored
 from lfseg.lightfield import LightField, View, as_field
 from lfseg.scene import Disparity, build_scene, estimate_view_disparity, scene_behind
-from lfseg.scene.given import checked_map
+from lfseg.scene.given import check_map, given_view
 
 _MARGIN = 2  # pixels round a removed object whose samples may hold some of its colour
 _SURROUNDINGS = 8  # pixels
@@ -129,7 +129,7 @@ class Refocuser:
         elif isinstance(self._disparity, Disparity):  # our own estimate needs no check against the views
             centre = self._disparity[self.field.centre]
         else:
-            centre = checked_map(self.field, self._disparity)
+            check_map(self.field, centre := given_view(self._disparity, self.field.centre))
         self._centre = centre
         return centre
 

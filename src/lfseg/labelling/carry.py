@@ -39,7 +39,7 @@ def carry_labels(
     def labelled_points() -> tuple[Points, np.ndarray]:
         ids = values.searchsorted(labels).astype(np.float32)
         depth = mended_disparity(ids, scene.depth(view), scene.step)
-        seen = lift(Sight.of(field, view), depth, depth, 2 * ids, np.arange(ids.size))
+        seen = lift(Sight.of(field, view), (depth, np.ones_like(depth)), 2 * ids, np.arange(ids.size))
         seen_at = sightings(scene.points, field.cameras.poses()[view], depth, scene.step)
         hidden = seen_at < 0
         if of_points is None:

@@ -1,30 +1,17 @@
-"""Disparity for every view, as bundles of rays.
+"""Disparity for every view, from the views or from a user's map."""
 
-The centre view is matched. Its pixels, and what a few outer views add to them, are the scene points. Every
-view is a projection of the same points, so the views agree with each other by construction.
-"""
-
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from lfseg.core.lazy import Array, PerView
-from lfseg.core.progress import Progress, report, span
-from lfseg.core.threads import thread_map
+from lfseg.core.lazy import Array
+from lfseg.core.progress import Progress, span
 from lfseg.depth.single_view import DEFAULT_CUE, Cue, match_view
 from lfseg.lightfield import LightField, View, as_field
-from lfseg.scene.given import checked_confidence, checked_map, given_view
-from lfseg.scene.hidden import hidden_points
-from lfseg.scene.lifting import lift
-from lfseg.scene.points import Points, Sight
-from lfseg.scene.projection import render
-from lfseg.scene.scene import Disparity, Scene, edge_step, scene_behind
-
-#: Opposite views see opposite sides of each object, so the two of a pair can be worked on at once.
-_PAIRS = [((-1, -1), (1, 1)), ((-1, 1), (1, -1)), ((0, -1), (0, 1)), ((-1, 0), (1, 0))]
-_CORNER_PAIRS = 2
-_WORTH_A_REFERENCE = 0.003  # the share of its pixels that must be gaps in a view between the corners
+from lfseg.scene.gathering import gather
+from lfseg.scene.given import check_map, given_confidence, given_view
+from lfseg.scene.lifting import Maps
+from lfseg.scene.scene import Disparity, Scene, scene_behind
 
 
 def estimate_disparity(field: LightField | Array, *, progress: Progress = None, **options: Any) -> Disparity:
@@ -51,7 +38,7 @@ def estimate_disparity(field: LightField | Array, *, progress: Progress = None, 
 def estimate_scene(field: LightField, progress: Progress = None, **options: Any) -> Scene:
     """The scene that the views show, with the options of `estimate_disparity`."""
     centre = match_view(field, field.centre, progress=span(progress, 0, 0.85), **options)
-    return _gather(field, centre.disparity, centre.confidence, None, span(progress, 0.85, 1))
+    return gather(field, {field.centre: (centre.disparity, centre.confidence)}.get, span(progress, 0.85, 1))
 
 
 def estimate_view_disparity(
@@ -125,48 +112,17 @@ def build_scene(
             return scene
         disparity, confidence = scene.disparity, scene.confidence if confidence is None else confidence
     disparity = field.check_rays(disparity, "disparity")
-    centre, given = checked_map(field, disparity), disparity if disparity.ndim == 4 else None
-    return _gather(field, centre, checked_confidence(field, confidence), given, progress)
+    confidence = (
+        np.ones(field.size, np.float32) if confidence is None else field.check_rays(confidence, "confidence")
+    )
+    check_map(field, given_view(disparity, field.centre))
 
+    def maps(view: View) -> Maps | None:
+        if view != field.centre and disparity.ndim == 2:
+            return None
+        is_rated = view == field.centre or confidence.ndim == 4
+        return given_view(disparity, view), given_confidence(
+            confidence if is_rated else np.ones(field.size), view
+        )
 
-def _gather(
-    field: LightField, centre: np.ndarray, confidence: np.ndarray, given: Array | None, progress: Progress
-) -> Scene:
-    step = edge_step(field, centre)
-    points = lift(Sight.of(field, field.centre), centre, confidence, centre / step, np.arange(centre.size))
-    own: dict[View, tuple[int, np.ndarray]] = {}  # each outer reference's first point, and its points' pixels
-
-    def add(known: Points, least: float, view: View) -> tuple[np.ndarray, Points] | None:
-        return hidden_points(field, view, known, centre, step, given_view(given, view), least)
-
-    seen = {field.centre}
-    for number, pair in enumerate(_PAIRS):
-        views = sorted({_outermost(field, way) for way in pair} - seen)
-        seen.update(views)
-        least = 0 if number < _CORNER_PAIRS else _WORTH_A_REFERENCE * centre.size
-        for view, new in zip(views, thread_map(partial(add, points, least), views), strict=True):
-            if new is not None:
-                own[view] = len(points.y), new[0]
-                points = points.joined(new[1])
-        report(progress, "Depth for all views", (number + 1) / len(_PAIRS))
-
-    def make(row: int, col: int) -> np.ndarray:
-        if (row, col) == field.centre:
-            return np.arange(centre.size, dtype=np.int32).reshape(field.size)
-        index = render(points, Sight.of(field, (row, col)), step, given_view(given, (row, col)))
-        if (row, col) in own:
-            first, pixels = own[row, col]
-            index.ravel()[pixels] = np.arange(first, first + len(pixels))
-        return index
-
-    return Scene(field, points, PerView(field.shape, np.int32, make), np.array([field.centre, *own]))
-
-
-def _outermost(field: LightField, way: tuple[int, int]) -> View:
-    """The usable view that lies farthest from the centre along a direction, and nearest to that line."""
-    steps = np.moveaxis(np.indices(field.grid), 0, -1) - field.centre
-    score = steps @ way - 0.01 * np.abs(steps @ (way[1], -way[0]))
-    score[~field.cameras.usable] = -np.inf
-    score[field.centre] = 0
-    row, col = np.unravel_index(score.argmax(), field.grid)
-    return int(row), int(col)
+    return gather(field, maps, progress, given=disparity if disparity.ndim == 4 else None)

@@ -17,17 +17,32 @@ _ABOUT = np.array([(0, 0), (-2, -2), (-2, 2), (2, -2), (2, 2)])
 _UNITS = "Disparity is no distance, but pixels for each step between views; larger means nearer."
 
 
-def given_view(disparity: Array | None, view: View) -> np.ndarray | None:
-    """One view of a user's 4D map, as kernels take it."""
-    return None if disparity is None else _finite(view_of(disparity, *view))
+def given_view(array: Array, view: View) -> np.ndarray:
+    """One view of a user's ``(H, W)`` or 4D map, as kernels take it."""
+    values = view_of(array, *view) if array.ndim == 4 else np.asarray(array)
+    if values.dtype.kind not in "iuf":
+        raise InputError(f"A disparity map holds real numbers, not {values.dtype}.")
+    values = np.array(values, np.float32, order="C")
+    if not np.isfinite(values).all():
+        raise InputError(
+            "The disparity map holds NaN or infinite values. Fill them, or let lfseg estimate it."
+        )
+    return values
 
 
-def checked_map(field: LightField, disparity: Array) -> np.ndarray:
-    """The centre view of a user's map, unless a coarse match of the views plainly contradicts it."""
-    centre = _finite(_centre_of(field, disparity, "disparity"))
+def given_confidence(array: Array, view: View) -> np.ndarray:
+    """The same for a confidence."""
+    values = view_of(array, *view) if array.ndim == 4 else np.asarray(array)
+    if values.dtype.kind not in "biuf" or not ((values >= 0) & (values <= 1)).all():
+        raise InputError("A confidence holds numbers from 0 to 1.")
+    return np.array(values, np.float32, order="C")
+
+
+def check_map(field: LightField, centre: np.ndarray) -> None:
+    """Refuse a disparity for the centre view that a coarse match of the views plainly contradicts."""
     coarse, rng = coarse_depth(field), np.random.default_rng(0)
     if len(trusted := np.argwhere(coarse.confidence > 0)) < _LEAST_SAMPLES:
-        return centre
+        return
     cells, reach = rng.choice(trusted, _SAMPLES), max(field.size) // 10
     found, resolution = coarse.disparity[*cells.T].astype(np.float64), 0.04 * coarse.shrink
     about = (cells[:, None] + _ABOUT) * coarse.shrink + coarse.shrink // 2
@@ -45,17 +60,6 @@ def checked_map(field: LightField, disparity: Array) -> np.ndarray:
             "The disparity map does not fit these views. It is of another scene, or flipped, or on another "
             f"scale. {_UNITS}"
         )
-    return centre
-
-
-def checked_confidence(field: LightField, confidence: Array | None) -> np.ndarray:
-    """The centre view of a user's confidence."""
-    if confidence is None:
-        return np.ones(field.size, np.float32)
-    centre = _centre_of(field, confidence, "confidence")
-    if centre.dtype.kind not in "biuf" or not ((centre >= 0) & (centre <= 1)).all():
-        raise InputError("A confidence holds numbers from 0 to 1.")
-    return np.array(centre, np.float32, order="C")
 
 
 def _check_units(
@@ -96,19 +100,3 @@ def _check_units(
 
 def _spread(values: np.ndarray) -> float:
     return float(np.ptp(np.percentile(values, [1, 99])))
-
-
-def _centre_of(field: LightField, array: Array, what: str) -> np.ndarray:
-    array = field.check_rays(array, what)
-    return view_of(array, *field.centre) if array.ndim == 4 else np.asarray(array)
-
-
-def _finite(values: np.ndarray) -> np.ndarray:
-    if values.dtype.kind not in "iuf":
-        raise InputError(f"A disparity map holds real numbers, not {values.dtype}.")
-    values = np.array(values, np.float32, order="C")
-    if not np.isfinite(values).all():
-        raise InputError(
-            "The disparity map holds NaN or infinite values. Fill them, or let lfseg estimate it."
-        )
-    return values

@@ -15,7 +15,7 @@ from lfseg.core.mixing import colour_at, distance
 from lfseg.geometry.cameras import project_back
 from lfseg.lightfield import LightField, View
 from lfseg.scene.filling import NOTHING, Surfaces, surfaces_about, vote
-from lfseg.scene.lifting import lift
+from lfseg.scene.lifting import Maps, lift
 from lfseg.scene.points import Points, Sight, mismatch
 from lfseg.scene.projection import grain, splat
 from lfseg.scene.visibility import cover, sightings
@@ -33,32 +33,35 @@ def hidden_points(
     points: Points,
     centre: np.ndarray,
     step: np.float32,
-    given: np.ndarray | None,
+    known: Maps | None,
     least: float,
 ) -> tuple[np.ndarray, Points] | None:
     """The flat pixels of `view` that show none of `points`, and their new points.
 
-    `centre` is the centre view's disparity. `given` is this view's, where it is known. The result is None if
-    nothing is new, or if points land on all but fewer than `least` pixels.
+    `centre` is the centre view's disparity, and `known` this view's, or `NOTHING` in places. The result is
+    None if nothing is new, or if points land on all but fewer than `least` pixels.
     """
     sight = Sight.of(field, view)
     index, depth = splat(points, sight)
-    unknown, confidence = index < 0, np.full_like(depth, given is not None)
+    unknown = index < 0
     if np.count_nonzero(unknown) < least:
         return None
-    found = depth.copy() if given is None else given
-    if given is None:
-        _mark_unlike(points, sight, index, unknown)
-        gap = np.flatnonzero(unknown)
+    _mark_unlike(points, sight, index, unknown)
+    found, confidence = depth.copy(), np.zeros_like(depth)
+    if known is not None:
+        is_known = known[0] > NOTHING
+        found, confidence = np.where(is_known, known[0], depth), known[1].copy()
+        unknown &= ~is_known
+    if len(gap := np.flatnonzero(unknown)):
         surfaces, witnesses = (
-            surfaces_about(sight.picture, depth, step, gap),
+            surfaces_about(sight.picture, found, step, gap),
             Witnesses.of(field, view, far=False),
         )
         _continue_surfaces(sight, witnesses, centre, step, gap, surfaces, found, confidence)
         found.put(gap, vote(sight.picture, found, 1.5 * step, gap))
     # A point is new if it is in front of all that was known along its ray, and the centre cannot see it.
     gap = np.flatnonzero(found > np.maximum(depth + step, NOTHING / 2))
-    lifted = lift(sight, found, confidence, found / step, gap)
+    lifted = lift(sight, (found, confidence), found / step, gap)
     new = sightings(lifted, field.cameras.poses()[field.centre], centre, step) < 0
     return (gap[new], lifted.take(new)) if new.any() else None
 

@@ -1,5 +1,7 @@
 """Pixels of a view, lifted to scene points."""
 
+from typing import TypeAlias
+
 import numpy as np
 
 from lfseg.core.kernels import bare_kernel, inline
@@ -8,14 +10,15 @@ from lfseg.core.threads import bands, thread_map
 from lfseg.geometry.cameras import project_back
 from lfseg.scene.points import Points, Sight
 
+#: A view's disparity and confidence, both ``(H, W)`` float32.
+Maps: TypeAlias = tuple[np.ndarray, np.ndarray]
+
 _BAND = 1 << 16  # pixels
 _FAINT = 15.0  # grey levels of contrast, beside the texture's, below which a mixture cannot be told
 
 
-def lift(
-    sight: Sight, disparity: np.ndarray, confidence: np.ndarray, sides: np.ndarray, pixels: np.ndarray
-) -> Points:
-    """The points that some flat `pixels` of a view show. The three maps are ``(H, W)`` float32.
+def lift(sight: Sight, maps: Maps, sides: np.ndarray, pixels: np.ndarray) -> Points:
+    """The points that some flat `pixels` of a view show.
 
     A pixel where `sides` jumps by over 1 blends two surfaces, and in other views that blend would claim rays
     of the wrong one. So the share of the other surface is taken out of its colour.
@@ -25,7 +28,7 @@ def lift(
 
     def fill(band: tuple[int, int]) -> None:
         part = slice(*band)
-        _lift(sight, disparity, confidence, sides, pixels[part], points.take(part))
+        _lift(sight, *maps, sides, pixels[part], points.take(part))
 
     thread_map(fill, bands(len(pixels), _BAND))
     return points

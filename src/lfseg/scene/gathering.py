@@ -1,0 +1,79 @@
+"""Gathering a scene: the centre view's pixels, and what a few outer views add to them, are its points."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+
+from lfseg.core.lazy import Array, PerView
+from lfseg.core.progress import Progress, report
+from lfseg.core.threads import thread_map
+from lfseg.lightfield import LightField, View
+from lfseg.scene.given import given_view
+from lfseg.scene.hidden import hidden_points
+from lfseg.scene.lifting import Maps, lift
+from lfseg.scene.points import Points, Sight
+from lfseg.scene.projection import render
+from lfseg.scene.scene import Scene, edge_step
+
+#: Opposite views see opposite sides of each object, so the two of a pair can be worked on at once.
+_CORNERS = [((-1, -1), (1, 1)), ((-1, 1), (1, -1))]
+_SIDES = [((0, -1), (0, 1)), ((-1, 0), (1, 0))]
+_WORTH_A_REFERENCE = 0.003  # the share of its pixels that must be gaps in a view between the corners
+
+
+def gather(
+    field: LightField,
+    maps: Callable[[View], Maps | None],
+    progress: Progress = None,
+    first: Sequence[View] = (),
+    given: Array | None = None,
+) -> Scene:
+    """The scene of some views' `maps`. Only the centre must have them, and outer views may have holes.
+
+    Points are taken from the `first` views before the outermost. A 4D disparity, `given`, decides free rays.
+    """
+    known = maps(field.centre)
+    assert known is not None
+    centre, step = known[0], edge_step(field, known[0])
+    points = lift(Sight.of(field, field.centre), known, centre / step, np.arange(centre.size))
+    own: dict[View, tuple[int, np.ndarray]] = {}  # each outer reference's first point, and its points' pixels
+
+    def add(points: Points, least: float, view: View) -> tuple[np.ndarray, Points] | None:
+        return hidden_points(field, view, points, centre, step, maps(view), least)
+
+    rounds = [set(first[start : start + 2]) for start in range(0, len(first), 2)]
+    rounds += [{outermost(field, way) for way in pair} for pair in _CORNERS + _SIDES]
+    seen = {field.centre}
+    for number, pair in enumerate(rounds):
+        views, least = (
+            sorted(pair - seen),
+            _WORTH_A_REFERENCE * centre.size * (number >= len(rounds) - len(_SIDES)),
+        )
+        seen.update(views)
+        for view, new in zip(views, thread_map(partial(add, points, least), views), strict=True):
+            if new is not None:
+                own[view], points = (len(points.y), new[0]), points.joined(new[1])
+        report(progress, "Depth for all views", (number + 1) / len(rounds))
+
+    def make(row: int, col: int) -> np.ndarray:
+        if (row, col) == field.centre:
+            return np.arange(centre.size, dtype=np.int32).reshape(field.size)
+        theirs = None if given is None or field.missing[row, col] else given_view(given, (row, col))
+        index = render(points, Sight.of(field, (row, col)), step, theirs)
+        if (row, col) in own:
+            start, pixels = own[row, col]
+            index.put(pixels, np.arange(start, start + len(pixels)))
+        return index
+
+    return Scene(field, points, PerView(field.shape, np.int32, make), np.array([field.centre, *own]))
+
+
+def outermost(field: LightField, way: tuple[int, int]) -> View:
+    """The usable view that lies farthest from the centre along a direction, and nearest to that line."""
+    steps = np.moveaxis(np.indices(field.grid), 0, -1) - field.centre
+    score = steps @ way - 0.01 * np.abs(steps @ (way[1], -way[0]))
+    score[~field.cameras.usable] = -np.inf
+    score[field.centre] = 0
+    row, col = np.unravel_index(score.argmax(), field.grid)
+    return int(row), int(col)
