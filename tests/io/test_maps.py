@@ -33,10 +33,8 @@ def check(labels, covers, share=0.97):
 
 @pytest.mark.parametrize("width", [1.5, 6])
 @pytest.mark.parametrize("ground", ["clear", "black", "white", "view"])
-@pytest.mark.parametrize("saved", ["png", "palette", "jpg"])
+@pytest.mark.parametrize("saved", ["png", "palette", "webp"])
 def test_each_painted_colour_is_one_label(tmp_path, scene, width, ground, saved):
-    if saved == "jpg" and (ground == "clear" or width < 2):
-        saved = "webp"
     image, covers = strokes(width)
     if ground != "clear":
         under = (
@@ -47,7 +45,11 @@ def test_each_painted_colour_is_one_label(tmp_path, scene, width, ground, saved)
     (image.quantize(256, dither=Image.Dither.NONE) if saved == "palette" else image).save(
         path, quality=90, lossless=True
     )
-    check(read_labels(path, field=scene.field), covers, 0.9)
+    if (saved, ground) == ("palette", "view"):  # 256 colours hold neither the view nor the inks
+        with pytest.raises(lfseg.FormatError, match="too many colours"):
+            read_labels(path, field=scene.field)
+    else:
+        check(read_labels(path, field=scene.field), covers, 0.9)
 
 
 @pytest.mark.parametrize(("ink", "ground"), [("white", "black"), ("black", "white"), ("black", None)])
@@ -105,59 +107,39 @@ def test_a_dab_counts_beside_large_strokes(tmp_path, scene, soft):
     assert (labels[50, 50], labels[85, 50], (labels == 2).sum(), labels.max()) == (1, 2, 4, 2)
 
 
-def test_the_noise_of_a_jpeg_is_no_dab(tmp_path):
-    view = skimage.data.astronaut()[100:196, 150:278]
-    image = Image.alpha_composite(Image.fromarray(view).convert("RGBA"), strokes(3.5)[0])
-    image.convert("RGB").save(tmp_path / "a.jpg", quality=92)
-    assert read_labels(tmp_path / "a.jpg", view).max() == 4
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [("a.JPG", {}), ("a.png", {"format": "JPEG"}), ("a.webp", {}), ("a.tif", {"compression": "jpeg"})],
+)
+def test_a_lossy_file_is_refused_by_its_bytes(tmp_path, scene, name, options):
+    ids = Image.fromarray(scene.labels[2, 2] * 40)
+    ids.save(tmp_path / name, **options)
+    with pytest.raises(lfseg.FormatError, match=f"{name} is compressed with loss.*PNG"):
+        read_labels(tmp_path / name)
+    ids.save(tmp_path / "exact.jpg", "PNG")
+    np.testing.assert_array_equal(read_labels(tmp_path / "exact.jpg"), ids)
 
 
-@pytest.mark.parametrize("width", [1, 2])
-@pytest.mark.parametrize("ground", ["black", "white"])
-def test_strokes_too_thin_for_a_jpeg_are_refused(tmp_path, ground, width):
-    image = Image.alpha_composite(Image.new("RGBA", (128, 96), ground), strokes(width)[0])
-    image.convert("RGB").save(tmp_path / "a.jpg")
-    with pytest.raises(lfseg.FormatError, match=r"a\.jpg.*too (thin|faint).*PNG"):
-        read_labels(tmp_path / "a.jpg")
-
-
-def test_the_greys_of_a_jpeg_are_no_ids(tmp_path):
-    ids = (np.hypot(*np.indices((96, 128))) // 30 % 3 + 1).astype(np.uint8)
-    Image.fromarray(ids * 70).save(tmp_path / "far.JPG")
-    Image.fromarray(ids).save(tmp_path / "close.jpg", quality=95)
-    labels = read_labels(tmp_path / "far.JPG")
-    assert labels.max() == 3
-    assert (labels == ids).mean() > 0.97
-    with pytest.raises(lfseg.FormatError, match="greys lie too close"):
-        read_labels(tmp_path / "close.jpg")
-
-
-def test_a_jpeg_is_told_by_its_bytes(tmp_path):
-    ids = (np.hypot(*np.indices((96, 128))) // 30 % 3 + 1).astype(np.uint8)
-    Image.fromarray(ids * 70).save(tmp_path / "exact.jpg", "PNG")
-    Image.fromarray(ids * 70).save(tmp_path / "lossy.png", "JPEG")
-    np.testing.assert_array_equal(read_labels(tmp_path / "exact.jpg"), ids * 70)
-    assert (read_labels(tmp_path / "lossy.png") == ids).mean() > 0.97
+@pytest.mark.parametrize(
+    ("opacities", "ground"), [((0.3,) * 4, "view"), ((1, 0.4, 0.7, 1), "view"), ((1, 0.4, 0.7, 1), "clear")]
+)
+def test_strokes_that_are_not_opaque_are_refused(tmp_path, opacities, ground):
+    view, (layer, covers) = skimage.data.astronaut()[100:196, 150:278], strokes(6)
+    layer.putalpha(Image.fromarray((255 * np.tensordot(opacities, covers, 1).clip(0, 1)).astype(np.uint8)))
+    if ground == "view":
+        layer = Image.alpha_composite(Image.fromarray(view).convert("RGBA"), layer)
+    layer.save(tmp_path / "a.png")
+    with pytest.raises(lfseg.FormatError, match=r"a\.png: Near y=.*full opacity"):
+        read_labels(tmp_path / "a.png", view)
 
 
 def test_the_blend_where_faint_strokes_cross_is_no_label(tmp_path):
-    picture = np.zeros((60, 60, 3))
-    picture[26:34] += (255 * np.eye(3)[0] - picture[26:34]) / 2
-    picture[:, 26:34] += (255 * np.eye(3)[1] - picture[:, 26:34]) / 2
-    Image.fromarray(picture.astype(np.uint8)).save(tmp_path / "a.jpg", quality=95)
-    with pytest.raises(lfseg.FormatError, match="one label or two"):
-        read_labels(tmp_path / "a.jpg")
-
-
-@pytest.mark.parametrize("opacities", [(0.3,) * 4, (0.5,) * 4, (1, 0.4, 0.7, 1)])
-@pytest.mark.parametrize("ground", ["clear", "view"])
-def test_semi_transparent_strokes_count(tmp_path, scene, opacities, ground):
-    layer, covers = strokes(6)
-    layer.putalpha(Image.fromarray((255 * np.tensordot(opacities, covers, 1).clip(0, 1)).astype(np.uint8)))
-    if ground == "view":
-        layer = Image.alpha_composite(Image.fromarray(scene.views[2, 2]).convert("RGBA"), layer)
-    layer.save(tmp_path / "a.png")
-    check(read_labels(tmp_path / "a.png", field=scene.field), covers, 0.9)
+    picture, covers = np.zeros((96, 128, 3)), strokes(9)[1]
+    for ink, cover in zip(INKS, (covers[0], covers[0, ::-1].T.repeat(2, 1)[:96, 64:]), strict=False):
+        picture += cover[..., None] / 2 * (ink - picture)
+    Image.fromarray(np.rint(picture).astype(np.uint8)).save(tmp_path / "a.png")
+    with pytest.raises(lfseg.FormatError, match="not opaque"):
+        read_labels(tmp_path / "a.png")
 
 
 @pytest.mark.parametrize("part", [{}, {"central": 3, "shrink": 2}])

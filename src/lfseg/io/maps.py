@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from lfseg.core.errors import FormatError
-from lfseg.core.lazy import Array
+from lfseg.core.lazy import Array, view_of
 from lfseg.io import files, truth
 from lfseg.io.fitting import fitted, part_for
 from lfseg.io.formats import pictures, zarr_store
@@ -26,26 +26,34 @@ from lfseg.io.formats.base import (
 )
 from lfseg.io.inference import names
 from lfseg.io.inference.trials import Layout
-from lfseg.io.painted import painted_labels
 from lfseg.lightfield import LightField
 
 _USUAL = truth.ARRAYS | {"labels": truth.ARRAYS["labels"] + "|objects"}
 _WORDS = {"labels": ("label", "object", "mask", "seg"), "disparity": ("disp",)}
 
 
-def read_labels(path: str | Path, view: np.ndarray | None = None, field: LightField | None = None) -> Array:
+def read_labels(
+    path: str | Path,
+    view: np.ndarray | None = None,
+    field: LightField | None = None,
+    *,
+    input_order: bool = False,
+) -> Array:
     """Labels or scribbles, ``(H, W)`` or 4D, from a picture, an array or a folder with a file for each view.
 
     Grey values and the indices of a palette are the labels. In a painted picture each colour is a label,
     numbered from 1 in the order of the colours' codes; what is clear, or the black or white ground, is 0.
+    The file must be lossless, and strokes opaque. Their edges may be soft.
 
     Parameters
     ----------
     view
-        The 8-bit picture that may have been drawn over, by default the centre of `field`. Only what differs
+        The picture that may have been drawn over, by default the centre of `field`. Only what differs
         from it is paint.
     field
         The light field that the labels belong to. They follow its order of views, crop and smaller size.
+    input_order
+        Whether a 4D map whose edges show no order of views has that of the input's files.
     """
     source = files.existing(path)
     if field is not None and _is_truth(source, field, "labels"):
@@ -58,19 +66,21 @@ def read_labels(path: str | Path, view: np.ndarray | None = None, field: LightFi
     )
     if pictured and tag.get("content") != "labels":
         if view is None and field is not None and values.ndim < 4:
-            view = field.picture(*field.centre)
+            view = field.to_photo(view_of(field.views, *field.centre))
         values = _from_pictures(source, members, values, view, field)
     elif values.ndim in (3, 5) and values.dtype == np.uint8:
         values = _from_pictures(source, [], values, view, field)
     values = _whole(source, _one_channel(source, values))
-    return _settled(fitted(values, field, "labels", stored_order=len(members) > 1 and not tag))
+    return _settled(
+        fitted(values, field, "labels", stored_order=input_order or (len(members) > 1 and not tag))
+    )
 
 
-def read_disparity(path: str | Path, field: LightField | None = None) -> Array:
+def read_disparity(path: str | Path, field: LightField | None = None, *, input_order: bool = False) -> Array:
     """Disparity as float32, ``(H, W)`` or 4D, from a PFM, an array or a folder with a file for each view.
 
     With `field` it follows that light field's order of views, crop and smaller size, and metres that lfseg
-    wrote are turned back into disparity.
+    wrote are turned back into disparity. `input_order` is as for `read_labels`.
     """
     source = files.existing(path)
     if field is not None and _is_truth(source, field, "disparity"):
@@ -95,7 +105,9 @@ def read_disparity(path: str | Path, field: LightField | None = None) -> Array:
                 f"{source} holds metres, and no camera is known that turns them into disparity."
             )
         values = mapped(values, np.float32, partial(truth.from_metres, field.depth_scale))
-    return _settled(fitted(values, field, "disparity", stored_order=len(members) > 1 and not tag))
+    return _settled(
+        fitted(values, field, "disparity", stored_order=input_order or (len(members) > 1 and not tag))
+    )
 
 
 def _settled(values: Array) -> Array:
@@ -190,22 +202,31 @@ def _from_pictures(
     source: Path, members: list[Path], values: np.ndarray, view: np.ndarray | None, field: LightField | None
 ) -> np.ndarray:
     """The views of a 4D input are taken as one tall picture, so that a colour has one label in all."""
-    jpeg = any(map(pictures.is_jpeg, members))
+    from lfseg.io.painted.pictures import as_rgb, is_copy, painted_labels
+
+    if lossy := next(filter(pictures.is_lossy, members), None):
+        raise FormatError(
+            f"{lossy} is compressed with loss, which changes ids and colours. Save the labels as PNG, "
+            "from the program that made them."
+        )
+    if (
+        values.ndim < 4
+        and view is not None
+        and (part := part_for(field, values.shape[:2]))
+        and view.shape[:2] != values.shape[:2]
+    ):
+        # A copy of the view has to shrink as the view did. Labels must not be blended.
+        shrunk = part.of_picture(values)
+        if is_copy(as_rgb(shrunk), as_rgb(view)):
+            values, members = shrunk, []
     shape = values.shape[: 4 if values.ndim > 3 else 2]
-    if len(shape) == 2 and view is not None and view.shape[:2] != shape:
-        part = part_for(field, shape)
-        values = part.of_labels(values) if part and values.ndim == 2 else values
-        if part and values.ndim == 3:
-            values = np.stack([part.of_labels(plane) for plane in np.moveaxis(values, 2, 0)], axis=2)
-            members = []
-        shape = values.shape[:2]
     tall = values.reshape(math.prod(shape[:-1]), shape[-1], -1)
     palettes = [pictures.palette_indices(file) for file in members] if tall.shape[2] > 1 else []
     known = [indices for indices in palettes if indices is not None]
     indices = np.concatenate(known) if known and len(known) == len(palettes) else None
     under = view if view is not None and view.shape[:2] == shape else None
     with naming(source):
-        return painted_labels(tall, under, indices, jpeg).reshape(shape)
+        return painted_labels(tall, under, indices).reshape(shape)
 
 
 def _one_channel(source: Path, values: Array) -> Array:

@@ -52,6 +52,10 @@ class Part(NamedTuple):
         """The part of 5D views, in which a pixel is the mean of those that it covers."""
         return self._of_rays(views, views.dtype, self._mean)
 
+    def of_picture(self, picture: np.ndarray) -> np.ndarray:
+        """The part of one picture, cut as a view is."""
+        return self._mean(picture[self.box[2:]])
+
     def of_labels(self, labels: Array) -> Array:
         """The part of ``(H, W)`` or 4D labels, in which a pixel is the middle one of those that it covers."""
         return self._of_rays(labels, labels.dtype, self._middle)

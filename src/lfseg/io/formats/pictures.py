@@ -15,6 +15,7 @@ from lfseg.io.formats.base import ORIENTATION, Contents, Entry, decoding
 
 SUFFIXES = (".png", ".tif", ".tiff", ".ppm", ".pgm", ".pnm", ".pfm", ".bmp", ".webp", ".jpg", ".jpeg", ".gif")
 _JPEG = b"\xff\xd8\xff"
+_TIFF_JPEGS = (6, 7)
 _MPO_ENTRIES = 0xB002
 _PILLOW = {b"BM": "Bmp", b"RIFF": "WebP", b"GIF8": "Gif"} | dict.fromkeys(tiff.MAGIC, "Tiff")
 
@@ -45,10 +46,16 @@ def palette_indices(path: Path) -> np.ndarray | None:
             return _entry(path, image, "P").open() if image.mode == "P" else None
 
 
-def is_jpeg(path: Path) -> bool:
-    """Whether the file holds a JPEG, whatever its name."""
+def is_lossy(path: Path) -> bool:
+    """Whether the file holds a JPEG, also inside a TIFF, or a lossy WebP, whatever its name."""
     with decoding(path):
-        return _first_bytes(path).startswith(_JPEG)
+        start = _first_bytes(path)
+        if start.startswith(tiff.MAGIC):
+            import tifffile
+
+            with tifffile.TiffFile(path) as file:
+                return file.pages.first.compression in _TIFF_JPEGS
+        return start.startswith(_JPEG) or (start.startswith(b"RIFF") and b"VP8L" not in path.read_bytes())
 
 
 def write_bytes(path: Path, picture: np.ndarray) -> None:

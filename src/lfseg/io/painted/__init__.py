@@ -1,0 +1,1 @@
+"""Labels from pictures that a user has painted."""
