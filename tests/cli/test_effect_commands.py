@@ -142,7 +142,7 @@ def test_evaluate_scores_what_a_run_over_many_has_written(run, tmp_path):
 def test_evaluate_scores_a_project_against_its_own_truth(run, scene):
     project = lfseg.Project.open("work.lfseg")
     scores = json.loads(run("evaluate work.lfseg --regions 20 --border 5 --json")[1])
-    assert len(scores) == 11 and "accuracy" not in scores
+    assert len(scores) == 12 and "accuracy" not in scores
     assert scores["achievable_accuracy"] == metrics.achievable_accuracy(
         project.hierarchy.labels(20), scene.labels
     )

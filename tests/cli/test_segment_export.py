@@ -88,12 +88,25 @@ def test_parts_of_a_project_are_exported(project, tmp_path):
     assert export("overview.png", "overview", "--regions", 30).read_bytes().startswith(b"\x89PNG")
 
 
-def test_exports_can_follow_the_order_of_the_input(source, tmp_path):
-    stored = np.load(source)[::-1]
-    np.save(tmp_path / "flipped.npy", stored)
-    assert call("segment", tmp_path / "flipped.npy", "--order", "flip-rows", "-o", tmp_path / "a.lfseg") == 0
-    assert call("export", tmp_path / "a.lfseg", "views", "--input-order", "-o", tmp_path / "a.npy") == 0
-    assert np.array_equal(np.load(tmp_path / "a.npy"), stored)
+def test_input_order_is_still_an_option_and_can_be_turned_off(source, tmp_path):
+    np.save(tmp_path / "flipped.npy", np.load(source)[::-1])
+    for option, expected in ("--input-order", tmp_path / "flipped.npy"), ("--no-input-order", source):
+        assert (
+            call("export", tmp_path / "flipped.npy", "views", option, "-o", tmp_path / "a.npy", "--overwrite")
+            == 0
+        )
+        assert np.array_equal(np.load(tmp_path / "a.npy"), np.load(expected))
+
+
+@pytest.mark.parametrize("output", ["set/images/view_01_01.png", "set/images", "set", "real.png"])
+def test_no_export_replaces_a_view_of_its_input(source, tmp_path, capsys, output):
+    io.write_views(tmp_path / "set/images", np.load(source))
+    linked = tmp_path / "set/images/view_00_00.png"
+    linked.symlink_to(linked.rename(tmp_path / "real.png"))
+    assert call("export", tmp_path / "set", "views", "-o", tmp_path / output, "--overwrite") == 1
+    assert "replace the input" in capsys.readouterr().err
+    for _ in range(2):
+        assert call("export", tmp_path / "set", "objects", "-o", tmp_path / "set/labels", "--overwrite") == 0
 
 
 def test_a_run_over_a_folder_spares_objects_made_since(source, tmp_path, capsys):

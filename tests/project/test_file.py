@@ -216,9 +216,13 @@ def test_a_project_of_version_1_is_saved_as_the_present_version_around_its_old_p
 
 
 def test_the_notes_of_version_1_become_findings():
-    metadata = {"stored_grid": [3, 3], "notes": ["Flipped.", "Unsure."], "doubt": "Unsure."}
+    metadata = {
+        "stored_grid": [3, 3],
+        "notes": ["Read.", "The view order is inferred", "Unsure."],
+        "doubt": "Unsure.",
+    }
     field = LightField(np.zeros((3, 3, 8, 8)), metadata=upgraded("field", {"metadata": metadata})["metadata"])
-    assert [note[:2] for note in field.notes] == [("found", "Flipped."), ("doubt", "Unsure.")]
+    assert [note.kind for note in field.notes] == ["found", "reordered", "doubt"]
 
 
 def test_objects_saved_from_elsewhere_are_not_replaced_unasked(project, saved, tmp_path):

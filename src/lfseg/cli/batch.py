@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from lfseg.cli.terminal import check_outside_projects, progress_bar
+from lfseg.cli.terminal import check_outside_projects, progress_bar, warn_of
 from lfseg.core.errors import InputError, OutputError
 
 _NOTES = {"skipped": " (up to date)", "kept": " (up to date, and changed since it was made)"}
@@ -49,6 +49,8 @@ def run_batch(
         options = {"beside": beside, "overwrite": args.overwrite, "scheduler": args.scheduler}
         for outcome in run_dataset(job, args.paths, folder, suffix, settings, progress=progress, **options):
             counts[outcome.status] += 1
+            if args.scheduler is not None:  # a job here has said so itself
+                warn_of(outcome.source, outcome.notes)
             if outcome.status == "failed":
                 named = "" if str(outcome.source) in outcome.cause else f"{outcome.source}: "
                 tqdm.write(f"lfseg: {named}{outcome.cause}", file=sys.stderr)

@@ -1,25 +1,21 @@
-"""What the commands for effects share: the sources of labels, masks and depth, and the forms of output."""
+"""What the commands for effects share: the sources of labels, masks and depth."""
 
 import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lfseg.cli.inputs import add_input, open_project, read_options
-from lfseg.cli.options import add_level, add_view, chosen_level, chosen_objects
+from lfseg.cli.maps import centred_labels, take_disparity
+from lfseg.cli.options import add_level, add_view, chosen_target
 from lfseg.cli.terminal import add_output, check_output
 from lfseg.core.errors import InputError
 from lfseg.core.progress import Progress, span
+from lfseg.exports import Request
 
 if TYPE_CHECKING:
-    import numpy as np
-
     from lfseg.core.lazy import Array
-    from lfseg.lightfield import LightField
     from lfseg.project import Project
 
-_PICTURES = (".png", ".jpg", ".jpeg")
-_ARRAYS = (".npy", ".h5", ".hdf5")
-_ANIMATIONS = (".gif", ".webp")
 _WEIGHTS = {
     "spatial": "between neighbours in a view",
     "angular": "between the rays at one pixel of neighbouring views",
@@ -79,21 +75,17 @@ def guard_output(args: argparse.Namespace) -> None:
 
 def load(args: argparse.Namespace, progress: Progress) -> "Project":
     """The project, or a new one on the light field, with the disparity that was given."""
-    from lfseg.io import read_disparity
-
     project = open_project(args.path, progress=span(progress, 0, 0.7), **read_options(args))
     if args.disparity is not None:
-        project.use_disparity(read_disparity(args.disparity, field=project.field), span(progress, 0.7, 1))
+        take_disparity(project, args.disparity, span(progress, 0.7, 1), args.input_order)
     return project
 
 
 def find_mask(args: argparse.Namespace, project: "Project") -> "Array | None":
     """The mask that the options name; None if there is none."""
-    from lfseg.io import read_labels
-
     if args.mask is not None:
-        return read_labels(args.mask, field=project.field)
-    numbers = chosen_objects(args, project)
+        return centred_labels(project, args.mask, args.input_order)
+    numbers = Request(project, objects=args.objects).numbers
     if args.no_mask or project.objects.is_empty:
         return None
     if not args.objects and project.objects[project.field.centre].all():
@@ -105,39 +97,16 @@ def find_mask(args: argparse.Namespace, project: "Project") -> "Array | None":
 
 def find_labels(args: argparse.Namespace, project: "Project", progress: Progress) -> "Array":
     """The labels to flatten."""
-    from lfseg.io import read_labels
-
-    project.field.check_view(args.view)
+    chosen_target(args, None).view_in(project.field)
     if args.labels is not None:
-        return read_labels(args.labels, field=project.field)
+        return centred_labels(project, args.labels, args.input_order)
     if args.by_objects:
         if project.objects.is_empty:
             raise InputError(f"{args.path} has no objects to flatten. Leave out --by-objects to use regions.")
         return project.objects.snapshot()
-    return chosen_level(args, project.segment(progress=progress))
+    return Request(project, args.regions).labels(progress)
 
 
 def weights(args: argparse.Namespace) -> dict[str, float]:
     """The weights of `lfseg.flatten`."""
     return {name: getattr(args, name) for name in _WEIGHTS}
-
-
-def write_field(args: argparse.Namespace, field: "LightField", progress: Progress) -> None:
-    """Write a result in the form that the output's name and ``--view`` ask for."""
-    from lfseg import io
-
-    suffix = args.output.suffix.lower()
-    if args.view is not None or suffix in _PICTURES:
-        write_picture(args, field, field.views[field.check_view(args.view)])
-    else:
-        write = io.write_animation if suffix in _ANIMATIONS else io.write_views
-        write(args.output, field, overwrite=args.overwrite, progress=progress)
-
-
-def write_picture(args: argparse.Namespace, field: "LightField", pixels: "np.ndarray") -> None:
-    """Write pixels on a light field's scale: as they are to an array, and ready to show to a picture."""
-    from lfseg.effects import for_display
-    from lfseg.io import write_image
-
-    raw = args.output.suffix.lower() in _ARRAYS
-    write_image(args.output, pixels if raw else for_display(field, pixels), overwrite=args.overwrite)

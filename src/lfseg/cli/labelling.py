@@ -6,24 +6,28 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from lfseg import io
 from lfseg.cli import companions
 from lfseg.cli.batch import add_batch, is_batch, run_batch
 from lfseg.cli.inputs import add_input, open_project, read_options
+from lfseg.cli.maps import labels_on, take_disparity
 from lfseg.cli.options import add_view
 from lfseg.cli.terminal import add_output, check_output, progress_bar
 from lfseg.core.errors import InputError
 from lfseg.core.progress import Progress, span
+from lfseg.exports import Target
 
 if TYPE_CHECKING:
     from lfseg.core.lazy import Array
+    from lfseg.lightfield import LightField
     from lfseg.project import Project
 
 #: Called with the project, the labels that were read if any, their view, the progress and its own options.
 Method: TypeAlias = Callable[..., "Array"]
 
 _EPILOG = (
-    "A label image is indexed, grey, or painted in colours on black, on white, on a clear layer or on a "
-    f"copy of the view. {companions.HELP}"
+    "A label image is lossless: indexed, grey, or painted opaquely on black, on white, on a clear layer "
+    f"or on a copy of the view. {companions.HELP}"
 )
 
 
@@ -36,12 +40,11 @@ def add_labelling(parser: argparse.ArgumentParser, option: str, what: str) -> No
     add_output(parser, "OUT.npy, .tif, .h5, .png or a folder of PNGs; for many inputs, a folder of results")
     add_view(parser, "the view that was drawn on (default: centre)")
     add("--disparity", metavar="FILE", help="use this map, of the centre or all views, and estimate none")
-    add("--input-order", action="store_true", help="put the views back in the order of the input's files")
     add("--format", choices=["npy", "tif", "h5", "png"], default="npy", help="for many inputs (default: npy)")
     add_batch(parser)
 
 
-def run_labelling(args: argparse.Namespace, job: Callable[..., None], **options: Any) -> int:
+def run_labelling(args: argparse.Namespace, job: Callable[..., object], **options: Any) -> int:
     """Run a job, which passes its arguments on to `write_labelling`, on one light field or many."""
     batch = is_batch(args)
     patterns = [pattern and companions.anchored(pattern, batch) for pattern in (args.marks, args.disparity)]
@@ -69,22 +72,21 @@ def write_labelling(
     input_order: bool,
     overwrite: bool = False,
     **options: Any,
-) -> None:
+) -> "LightField":
     """Read one light field and its labels, and write what `method` makes of them."""
-    from lfseg import io
-
     project: Project = open_project(source, progress=span(progress, 0, 0.3), **reading)
     field = project.field
-    drawn_on = field.check_view(view)
+    target = Target(output, view, input_order, overwrite, span(progress, 0.8, 1))
+    drawn_on = target.view_in(field)
     marks, disparity = (pattern and companions.find(pattern, source) for pattern in patterns)
     if view is not None and not marks:
         raise InputError("--view says which view a file of labels was drawn on, so name the file too.")
-    labels = io.read_labels(marks, field.picture(*drawn_on), field) if marks else None
+    labels = labels_on(field, marks, drawn_on, input_order) if marks else None
     if disparity:
-        project.use_disparity(io.read_disparity(disparity, field=field), span(progress, 0.3, 0.4))
+        take_disparity(project, disparity, span(progress, 0.3, 0.4), input_order)
     result = method(project, labels, drawn_on, span(progress, 0.4, 0.8), **options)
-    result = io.in_input_order(result, field) if input_order else result
-    io.write_labels(output, result, overwrite=overwrite, progress=span(progress, 0.8, 1))
+    io.write_labels(output, io.in_input_order(result, field) if input_order else result, **target.options)
+    return field
 
 
 def _files_for(patterns: list[str | None], source: Path) -> list[Path]:

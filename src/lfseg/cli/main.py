@@ -21,7 +21,7 @@ COMMANDS = {
     "info": "show a light field's grid, size and disparity range, and all that was inferred",
     "depth": "estimate disparity, for one view or all",
     "segment": "compute depth and the whole hierarchy of regions, and save them as a project",
-    "export": "write a project's labels, objects, disparity, views or overview picture",
+    "export": "write a project's labels, objects, disparity, views and more",
     "scribble": "turn scribbles on one view into objects in all views",
     "propagate": "carry the labels of one view to all views",
     "flatten": "remove texture and keep object edges, in all views",

@@ -1,19 +1,13 @@
-"""The options that several commands share: how depth is found, and which view, level or objects to take."""
+"""The options that several commands share: how depth is found, and which view or level to take."""
 
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from lfseg.cli.batch import is_batch
 from lfseg.core.errors import InputError
-
-if TYPE_CHECKING:
-    from lfseg.core.lazy import Array
-    from lfseg.hierarchy import Hierarchy
-    from lfseg.lightfield import DepthScale, LightField
-    from lfseg.project import Project
-
-_REGIONS = 200
+from lfseg.core.progress import Progress
+from lfseg.exports import Target
 
 
 def add_depth(parser: argparse.ArgumentParser) -> None:
@@ -44,33 +38,22 @@ def matching_options(args: argparse.Namespace) -> dict[str, Any]:
     return matching
 
 
-def add_view(parser: "argparse._ActionsContainer", what: str) -> None:
-    """Add ``--view``."""
+def add_view(parser: argparse.ArgumentParser, what: str) -> None:
+    """Add ``--view`` and ``--input-order``."""
     parser.add_argument("--view", type=int, nargs=2, metavar=("ROW", "COL"), help=what)
+    parser.add_argument(
+        "--input-order",
+        action=argparse.BooleanOptionalAction,
+        default=True,
+        help="number and write the views as the input has them (default), or else as lfseg reordered them",
+    )
 
 
-def scale_in_metres(field: "LightField", source: Path) -> "DepthScale":
-    """What ``--metres`` needs."""
-    if field.depth_scale is None:
-        raise InputError(f"The camera of {source} is not known, so its disparity has no scale in metres.")
-    return field.depth_scale
+def chosen_target(args: argparse.Namespace, progress: Progress) -> Target:
+    """Where the output goes, with the options of `add_view`."""
+    return Target(args.output, args.view, args.input_order, args.overwrite, progress)
 
 
 def add_level(parser: "argparse._ActionsContainer") -> None:
     """Add ``--regions``."""
-    parser.add_argument(
-        "--regions", type=int, metavar="N", help=f"the number of regions (default: {_REGIONS})"
-    )
-
-
-def chosen_level(args: argparse.Namespace, hierarchy: "Hierarchy") -> "Array":
-    """The labels of ``--regions``. Only the default gives way to a light field that has fewer."""
-    return hierarchy.labels(min(_REGIONS, hierarchy.n_leaves) if args.regions is None else args.regions)
-
-
-def chosen_objects(args: argparse.Namespace, project: "Project") -> list[int]:
-    """The numbers of ``--objects``, or of all."""
-    if missing := sorted(set(args.objects or ()) - project.catalogue.keys()):
-        known = ", ".join(map(str, project.catalogue)) or "none"
-        raise InputError(f"{args.path} has no object {missing[0]}. Its objects are: {known}.")
-    return list(args.objects or project.catalogue)
+    parser.add_argument("--regions", type=int, metavar="N", help="the number of regions (default: 200)")

@@ -2,11 +2,13 @@
 
 import argparse
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from lfseg import io
 from lfseg.core.errors import OutputError
+from lfseg.core.notes import Note
 from lfseg.core.progress import Progress
 from lfseg.io.writing import staging
 
@@ -23,14 +25,12 @@ def add_output(parser: argparse.ArgumentParser, what: str = "where to write the 
 def check_output(args: argparse.Namespace, *inputs: str | Path | None) -> Path:
     """The output path, once it is plain that it may be written. Call this before any long work.
 
-    Not even ``--overwrite`` lets the output replace one of `inputs`, or a folder that holds one.
+    Not even ``--overwrite`` lets the output replace one of `inputs`, one of their views, or a folder of them.
     """
     output: Path = args.output
-    place = output.resolve()
-    for source in filter(None, inputs):
-        if Path(source).resolve().is_relative_to(place):
-            raise OutputError(f"Writing {output} would replace the input {source}. Choose another output.")
     check_outside_projects(output)
+    for source in inputs:
+        io.check_inputs_stay(output, source, getattr(args, "key", None))
     staging.check_output(output, args.overwrite)
     return output
 
@@ -40,6 +40,14 @@ def check_outside_projects(output: Path) -> None:
     for folder in output.resolve().parents:
         if folder.suffix.lower() == ".lfseg":
             raise OutputError(f"{output} lies inside the project {folder}. Choose another output.")
+
+
+def warn_of(source: str | Path, notes: Iterable[Note]) -> None:
+    """Print one line if the reader reordered views, is in doubt, or left some out."""
+    from tqdm import tqdm
+
+    if warnings := [str(note) for note in notes if note.is_warning]:
+        tqdm.write(f"lfseg: {source}: {' '.join(warnings)}", file=sys.stderr)
 
 
 @contextmanager

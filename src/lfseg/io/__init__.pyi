@@ -1,4 +1,5 @@
 from .fitting import in_input_order as in_input_order
+from .fitting import view_from_input as view_from_input
 from .maps import read_disparity as read_disparity
 from .maps import read_labels as read_labels
 from .reader import can_read as can_read
@@ -11,6 +12,7 @@ from .writing.export import write_disparity as write_disparity
 from .writing.export import write_image as write_image
 from .writing.export import write_labels as write_labels
 from .writing.export import write_views as write_views
+from .writing.inputs import check_inputs_stay as check_inputs_stay
 from .writing.overview import overview as overview
 from .writing.staging import atomic as atomic
 from .writing.staging import check_output as check_output

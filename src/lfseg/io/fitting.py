@@ -1,13 +1,15 @@
 """Carry maps between the input as stored, and a light field that was reordered or cut as it was read."""
 
+from typing import Any
+
 import numpy as np
 
 from lfseg.core.errors import InputError
 from lfseg.core.lazy import Array, view_of
 from lfseg.io.formats.base import Streamed
 from lfseg.io.inference.view_order import ViewOrder
-from lfseg.io.part import Part
-from lfseg.lightfield import LightField
+from lfseg.io.part import Part, whole_numbers
+from lfseg.lightfield import LightField, View
 
 _COMPARED_VIEWS = 16
 _CLEAR_MAJORITY = 0.75
@@ -22,7 +24,22 @@ def in_input_order(array: Array, field: LightField) -> Array:
         raise InputError(
             f"The array has a grid of {tuple(array.shape[:2])}, but the light field {field.grid}."
         )
-    return _picked(array, _sources(field).argsort(axis=None).reshape(_stored_grid(field)))
+    return _picked(array, _from_input(field))
+
+
+def view_from_input(field: LightField, view: Any = None) -> View:
+    """The place in `field` of a view that is named by its place in the input; by default its centre."""
+    if not any(_order(field)):
+        return field.check_view(view)
+    places = _from_input(field)
+    rows, cols = places.shape
+    row, col = (
+        (rows // 2, cols // 2) if view is None else whole_numbers(view, 2, "view is (row, col)", least=0)
+    )
+    if row >= rows or col >= cols:
+        raise InputError(f"View ({row}, {col}) is outside the input's {rows}x{cols} grid.")
+    row, col = divmod(int(places[row, col]), field.grid[1])
+    return field.centre if view is None and field.missing[row, col] else (row, col)
 
 
 def part_for(field: LightField | None, size: tuple[int, ...]) -> Part | None:
@@ -64,6 +81,11 @@ def _sources(field: LightField) -> np.ndarray:
     """The place of each view in the input, counted in row order."""
     part = Part.of(field.metadata["input_shape"], field.metadata["part"]["central"])
     return _order(field).sources(tuple(field.metadata["stored_grid"]))[part.box[:2]]
+
+
+def _from_input(field: LightField) -> np.ndarray:
+    """For each place in the input's grid, that of its view in `field`, counted in row order."""
+    return _sources(field).argsort(axis=None).reshape(_stored_grid(field))
 
 
 def _stored_grid(field: LightField) -> tuple[int, ...]:

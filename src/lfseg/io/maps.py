@@ -10,7 +10,7 @@ import numpy as np
 from lfseg.core.errors import FormatError
 from lfseg.core.lazy import Array, view_of
 from lfseg.io import files, truth
-from lfseg.io.fitting import fitted, part_for
+from lfseg.io.fitting import fitted, part_for, view_from_input
 from lfseg.io.formats import pictures, zarr_store
 from lfseg.io.formats.base import (
     Streamed,
@@ -97,6 +97,11 @@ def read_disparity(path: str | Path, field: LightField | None = None, *, input_o
         raise FormatError(
             f"{source} holds grey levels, whose scale is unknown. Save disparity in pixels per view step "
             "as floats, in a .pfm, .npy or .tif."
+        )
+    if input_order and field is not None and values.ndim == 2 and view_from_input(field) != field.centre:
+        raise FormatError(
+            f"{source} is the map of one view, but reordering has made another view the centre. "
+            "Give a map of all views."
         )
     values = values if values.dtype == np.float32 else mapped(values, np.float32)
     if tag.get("content") == "depth":

@@ -8,10 +8,10 @@ import numpy as np
 from lfseg import io
 from lfseg.core.errors import InputError
 from lfseg.effects import for_display
+from lfseg.exports import KINDS, Request, Target, export
 from lfseg.lightfield import LightField
 from lfseg.plugin.canvas.orientation import AXES
 from lfseg.plugin.document import LINK, Link
-from lfseg.plugin.exports import writer
 from lfseg.project import Project
 from lfseg.project.container import SUFFIX
 
@@ -34,7 +34,7 @@ def write_labels(path: str, data: Any, meta: dict[str, Any]) -> list[str]:
     """Write a labels layer."""
     if _is_plain(path, meta, "labels"):
         return _write_plain(path, data, meta, "labels")
-    io.write_labels(path, data, overwrite=True)
+    io.write_labels(path, _in_input_order(data, meta), overwrite=True)
     return [path]
 
 
@@ -44,19 +44,26 @@ def write_image(path: str, data: Any, meta: dict[str, Any]) -> list[str]:
     if _is_plain(path, meta, "image"):
         return _write_plain(path, data, meta, "image")
     if link and link.role in ("views", "disparity"):
-        writer(link.document, "views" if link.role == "views" else "disparity")(Path(path), None)
+        request = Request(link.project, metres=link.document.metres and bool(link.project.field.depth_scale))
+        export(KINDS[link.role], request, Target(Path(path), overwrite=True))
     elif link and link.role == "confidence":
-        io.write_confidence(path, data, overwrite=True)
+        io.write_confidence(path, _in_input_order(data, meta), overwrite=True)
     elif link and tuple(data.shape[:2]) == (1, 1):
         io.write_image(path, for_display(link.project.field, np.asarray(data[0, 0])), overwrite=True)
     else:
-        io.write_views(path, data, overwrite=True)
+        io.write_views(path, _in_input_order(data, meta), overwrite=True)
     return [path]
 
 
 def _link(meta: dict[str, Any]) -> Link | None:
     link = meta.get("metadata", {}).get(LINK)
     return link if isinstance(link, Link) else None
+
+
+def _in_input_order(data: Any, meta: dict[str, Any]) -> Any:
+    link = _link(meta)
+    over_rays = link and tuple(data.shape[:4]) == link.project.field.shape
+    return io.in_input_order(data, link.project.field) if link and over_rays else data
 
 
 def _is_plain(path: str, meta: dict[str, Any], kind: str) -> bool:

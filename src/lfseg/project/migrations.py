@@ -19,7 +19,12 @@ def upgraded(kind: str, attributes: dict[str, Any]) -> dict[str, Any]:
         return attributes
     attributes = _ADDED.get(kind, {}) | attributes
     if kind == "field" and "stored_grid" in (metadata := attributes["metadata"]):  # the reader made it
-        kinds = {metadata.get("doubt"): "doubt"}
-        findings = [{"kind": kinds.get(text, "found"), "text": text} for text in metadata.get("notes", [])]
+        findings = [{"kind": _kind(text, metadata), "text": text} for text in metadata.get("notes", [])]
         attributes["metadata"] = metadata | {"findings": findings}
     return attributes
+
+
+def _kind(note: str, metadata: dict[str, Any]) -> str:
+    if note == metadata.get("doubt"):
+        return "doubt"
+    return "reordered" if note.startswith("The view order is inferred") else "found"

@@ -4,12 +4,15 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+import lfseg
 from lfseg.cli.batch import add_batch, is_batch, run_batch
 from lfseg.cli.inputs import add_input, open_field, read_options
-from lfseg.cli.options import add_depth, add_view, matching_options, scale_in_metres
+from lfseg.cli.maps import take_disparity
+from lfseg.cli.options import add_depth, add_view, matching_options
 from lfseg.cli.terminal import add_output, check_output, progress_bar
 from lfseg.core.errors import InputError
 from lfseg.core.progress import Progress, span
+from lfseg.exports import Request, Target
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -30,7 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     settings: dict[str, Any] = {"reading": read_options(args), "matching": matching_options(args)}
-    settings |= {name: getattr(args, name) for name in ("view", "refine", "metres")}
+    settings |= {name: getattr(args, name) for name in ("view", "input_order", "refine", "metres")}
     if is_batch(args):
         if args.confidence:
             raise InputError("--confidence names one light field's file, not many.")
@@ -39,7 +42,9 @@ def run(args: argparse.Namespace) -> int:
     source = args.paths[0]
     output = check_output(args, source, args.disparity)
     if args.confidence:
-        check_output(argparse.Namespace(output=args.confidence, overwrite=args.overwrite), source, output)
+        if args.confidence.resolve() == output.resolve():
+            raise InputError("--confidence and -o name the same file. Choose two names.")
+        check_output(argparse.Namespace(**vars(args) | {"output": args.confidence}), source, output)
     with progress_bar() as progress:
         files = {"given": args.disparity, "confidence": args.confidence, "overwrite": args.overwrite}
         write_depth(source, output, progress, **files, **settings)
@@ -56,33 +61,33 @@ def write_depth(
     reading: dict[str, Any],
     matching: dict[str, Any],
     view: list[int] | None,
+    input_order: bool,
     refine: int | None,
     metres: bool,
     given: Path | None = None,
     confidence: Path | None = None,
     overwrite: bool = False,
-) -> None:
+) -> object:
     """Read one light field and write its disparity."""
-    import lfseg
-    from lfseg.scene import build_scene
-
     field = open_field(source, progress=span(progress, 0, 0.3), **reading)
-    scale = scale_in_metres(field, source) if metres else None
-    chosen = field.check_view(view) if view or output.suffix.lower() == ".pfm" else None
+    project, target = (
+        lfseg.Project(field),
+        Target(output, view, input_order, overwrite, span(progress, 0.75, 1)),
+    )
+    scale = Request(project, metres=metres).scale
+    target.view_in(field)
     if given is None:
-        estimate = lfseg.estimate_disparity(field, progress=span(progress, 0.3, 0.6), **matching)
+        project.estimate_depth(progress=span(progress, 0.3, 0.6), **matching)
     else:
-        own = lfseg.io.read_disparity(given, field=field)
-        estimate = build_scene(field, own, span(progress, 0.3, 0.6)).disparity
-    disparity: Any = estimate
+        take_disparity(project, given, span(progress, 0.3, 0.6), input_order)
+    disparity: Any = (estimate := project.analysis.depth().scene.disparity)
     if refine is not None:
-        hierarchy = lfseg.segment(field, estimate, progress=span(progress, 0.6, 0.75))
-        disparity = lfseg.refine_disparity(estimate, hierarchy.labels(refine))
-
-    def part(array: Any) -> Any:
-        return array if chosen is None else array[chosen]
-
-    saving = span(progress, 0.75, 1)
-    lfseg.io.write_disparity(output, part(disparity), depth_scale=scale, overwrite=overwrite, progress=saving)
+        disparity = lfseg.refine_disparity(
+            estimate, Request(project, refine).labels(span(progress, 0.6, 0.75))
+        )
+    lfseg.io.write_disparity(output, target.arranged(disparity, field), depth_scale=scale, **target.options)
     if confidence is not None:
-        lfseg.io.write_confidence(confidence, part(estimate.confidence), overwrite=overwrite)
+        lfseg.io.write_confidence(
+            confidence, target.arranged(estimate.confidence, field), overwrite=overwrite
+        )
+    return field

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any
 import lfseg
 from lfseg.cli import companions, scores
 from lfseg.cli.inputs import add_input, open_project, read_options
-from lfseg.cli.options import add_level, chosen_level
+from lfseg.cli.options import add_level
 from lfseg.cli.terminal import progress_bar
 from lfseg.core.errors import InputError, LightFieldError
 from lfseg.core.progress import Progress, span
+from lfseg.exports import Request
 
 if TYPE_CHECKING:
     from lfseg.core.lazy import Array
@@ -106,7 +107,7 @@ def _score(
     given: dict[str, Array] = {}
     for name, path in files.items():
         read = read_labels if name.endswith("labels") else read_disparity
-        (given if name in _RESULTS else truth)[name] = read(path, field=field)
+        (given if name in _RESULTS else truth)[name] = read(path, field=field, input_order=True)
     if "disparity" in given and truth.get("true_disparity") is None:
         raise InputError("There is no true disparity. Give --true-disparity, or a dataset that has its own.")
     entrants = {"given": given} if given else {}
@@ -136,10 +137,12 @@ def _own(
             count = round(lfseg.metrics.regions(given["labels"]))
             labels = hierarchy.labels(min(count, hierarchy.n_leaves))
         else:
-            labels = chosen_level(args, hierarchy)
+            labels = Request(project, args.regions).labels()
     own = {"labels": labels, "disparity": project.disparity}
     return {
-        name: result[project.field.centre] if name in given and given[name].ndim == 2 else result
+        name: result[lfseg.io.view_from_input(project.field)]
+        if name in given and given[name].ndim == 2
+        else result
         for name, result in own.items()
         if result is not None and (name in given or not given)
     }

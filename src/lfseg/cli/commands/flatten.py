@@ -3,6 +3,7 @@
 import argparse
 
 from lfseg.cli import effects
+from lfseg.cli.options import chosen_target
 from lfseg.cli.terminal import progress_bar
 from lfseg.core.progress import span
 
@@ -25,4 +26,4 @@ def run(args: argparse.Namespace) -> None:
             progress=span(progress, 0.4, 0.6),
             **effects.weights(args),
         )
-        effects.write_field(args, flat, span(progress, 0.6, 1))
+        chosen_target(args, span(progress, 0.6, 1)).write_effect(flat, project.field)

@@ -21,9 +21,9 @@ def run(args: argparse.Namespace) -> int:
     return run_labelling(args, write_propagated)
 
 
-def write_propagated(source: Path, output: Path, progress: Progress, **settings: Any) -> None:
+def write_propagated(source: Path, output: Path, progress: Progress, **settings: Any) -> object:
     """Read one light field and the labels of one view, and write those of all."""
-    write_labelling(_propagate, source, output, progress, **settings)
+    return write_labelling(_propagate, source, output, progress, **settings)
 
 
 def _propagate(

@@ -6,6 +6,7 @@ from lfseg.cli import effects
 from lfseg.cli.terminal import add_output, progress_bar
 from lfseg.core.errors import InputError
 from lfseg.core.progress import span
+from lfseg.exports import Target
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -28,6 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--blur", type=float, default=1.0, metavar="K", help="multiply the blur off the mask (default: 1)"
     )
     effects.add_mask(parser)
+    parser.set_defaults(input_order=True)
     parser.add_argument(
         "--see-past", action="store_true", help="remove the mask's objects, and show what they hide"
     )
@@ -51,5 +53,5 @@ def run(args: argparse.Namespace) -> None:
         elif focus is None:
             focus = refocuser.natural_focus(focusing)
         picture = refocuser.render(focus, args.blur, args.aperture, span(progress, 0.6, 1))
-        effects.write_picture(args, field, picture)
+        Target(args.output, overwrite=args.overwrite).write_picture(field, picture)
     print(f"Focused at a disparity of {focus:.3g}.")

@@ -24,9 +24,9 @@ def run(args: argparse.Namespace) -> int:
     return run_labelling(args, write_objects, use_depth=not args.no_depth)
 
 
-def write_objects(source: Path, output: Path, progress: Progress, **settings: Any) -> None:
+def write_objects(source: Path, output: Path, progress: Progress, **settings: Any) -> object:
     """Read one light field and its scribbles, and write its objects."""
-    write_labelling(_solve, source, output, progress, **settings)
+    return write_labelling(_solve, source, output, progress, **settings)
 
 
 def _solve(

@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any
 from lfseg.cli import companions
 from lfseg.cli.batch import add_batch, is_batch, run_batch
 from lfseg.cli.inputs import add_input, open_project, read_options
+from lfseg.cli.maps import centred_labels, take_disparity
 from lfseg.cli.options import add_depth, matching_options
 from lfseg.cli.terminal import add_output, check_output, progress_bar
 from lfseg.core.progress import Progress, span
 
 if TYPE_CHECKING:
-    from lfseg.project import Project
+    from lfseg.lightfield import LightField
 
 _WEIGHTS = {
     "view_consistency": "regions that are alike in all views",
@@ -67,10 +68,10 @@ def run(args: argparse.Namespace) -> int:
     output = check_output(args, args.paths[0], args.disparity, *files(args.paths[0]))
     check_target(output, args.overwrite)
     with progress_bar() as progress:
-        project = make_project(
+        field = make_project(
             args.paths[0], output, progress, disparity=args.disparity, overwrite=args.overwrite, **settings
         )
-    print(f"Saved {output}: depth and regions for {'x'.join(map(str, project.field.shape))} rays.")
+    print(f"Saved {output}: depth and regions for {'x'.join(map(str, field.shape))} rays.")
     return 0
 
 
@@ -85,31 +86,26 @@ def make_project(
     objects: str | None = None,
     disparity: Path | None = None,
     overwrite: bool = False,
-) -> "Project":
+) -> "LightField":
     """Read, segment and save one light field."""
-    from lfseg.io import read_disparity, read_labels
     from lfseg.project import Project, is_project
     from lfseg.project.file import has_objects
 
     project = open_project(source, progress=span(progress, 0, 0.2), **reading)
     if has_objects(output):
         project.take_objects(output)
-    field, labels = project.field, None
-    for path in _files_for(objects, source):
-        labels = (
-            Project.open(path).objects
-            if is_project(path)
-            else read_labels(path, field.picture(*field.centre), field)
-        )
     if disparity is not None:
-        project.use_disparity(read_disparity(disparity, field=field), span(progress, 0.2, 0.5))
+        take_disparity(project, disparity, span(progress, 0.2, 0.5))
     elif matching:
         project.estimate_depth(progress=span(progress, 0.2, 0.5), **matching)
+    labels = None
+    for path in _files_for(objects, source):
+        labels = Project.open(path).objects if is_project(path) else centred_labels(project, path)
     project.segment(
         objects=labels, progress=span(progress, 0.2 if project.scene is None else 0.5, 0.75), **regions
     )
     project.save(output, overwrite and not is_project(output), span(progress, 0.75, 1))
-    return project
+    return project.field
 
 
 def _files_for(pattern: str | None, source: Path) -> list[Path]:

@@ -3,6 +3,7 @@
 import argparse
 
 from lfseg.cli import effects
+from lfseg.cli.options import chosen_target
 from lfseg.cli.terminal import progress_bar
 from lfseg.core.progress import span
 
@@ -36,4 +37,4 @@ def run(args: argparse.Namespace) -> None:
             progress=span(progress, 0.3, 0.5),
             **effects.weights(args),
         )
-        effects.write_field(args, drawn, span(progress, 0.5, 1))
+        chosen_target(args, span(progress, 0.5, 1)).write_effect(drawn, project.field)

@@ -8,6 +8,7 @@ import numpy as np
 from lfseg.core.errors import InputError, OutputError
 from lfseg.core.lazy import Array, view_of
 from lfseg.core.progress import Progress
+from lfseg.io.fitting import in_input_order
 from lfseg.io.formats import pictures, png
 from lfseg.io.formats.base import Streamed, blocks, mapped
 from lfseg.io.writing.forms import PNG_TYPES, form_of, save
@@ -65,16 +66,24 @@ def write_confidence(
 
 
 def write_views(
-    path: str | Path, field: LightField | Array, *, overwrite: bool = False, progress: Progress = None
+    path: str | Path,
+    field: LightField | Array,
+    *,
+    order_of: LightField | None = None,
+    overwrite: bool = False,
+    progress: Progress = None,
 ) -> None:
     """Write views as ``.npy``, ``.tif``, ``.h5``, a ``.png`` mosaic, or a folder of PNGs (TIFFs for floats).
 
-    The order of a `LightField` is marked as settled. That of a plain array is inferred when it is read.
+    The order of a `LightField` is marked as settled. That of a plain array is inferred when it is read. So is
+    that of views which are put back in the order of the files that the light field `order_of` was read from.
     """
     tag: dict[str, Any] = {}
+    views = as_field(field).views
+    stored = in_input_order(views, order_of) if order_of else views
     if isinstance(field, LightField):
-        tag = {"ordered": True, "linear": field.linear, "white": field.metadata.get("white")}
-    save(path, as_field(field).views, {"content": "views", **tag}, overwrite, progress)
+        tag = {"ordered": stored is views, "linear": field.linear, "white": field.metadata.get("white")}
+    save(path, stored, {"content": "views", **tag}, overwrite, progress)
 
 
 def write_cutouts(
@@ -82,10 +91,14 @@ def write_cutouts(
     field: LightField | Array,
     mask: Array,
     *,
+    order_of: LightField | None = None,
     overwrite: bool = False,
     progress: Progress = None,
 ) -> None:
-    """Write what a mask covers as RGBA, clear elsewhere: all views, or the centre for ``(H, W)``."""
+    """Write what a mask covers as RGBA, clear elsewhere: all views, or the centre for ``(H, W)``.
+
+    `order_of` is as for `write_views`.
+    """
     field = as_field(field)
     mask = field.check_rays(mask, "mask")
     dtype = field.to_photo(view_of(field.views, *field.centre)).dtype
@@ -97,7 +110,8 @@ def write_cutouts(
         return rgba * inside[..., None]
 
     cutouts = Streamed((*field.shape, 4), dtype, cut) if len(mask.shape) == 4 else cut(*field.centre)
-    save(path, cutouts, {"content": "cutout", "ordered": True}, overwrite, progress)
+    stored = in_input_order(cutouts, order_of) if order_of else cutouts
+    save(path, stored, {"content": "cutout", "ordered": stored is cutouts}, overwrite, progress)
 
 
 def write_image(path: str | Path, picture: Any, *, overwrite: bool = False) -> None:

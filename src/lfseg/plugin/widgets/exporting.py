@@ -5,30 +5,20 @@ from pathlib import Path
 
 from qtpy.QtWidgets import QMenu
 
+from lfseg.core.errors import InputError
+from lfseg.core.progress import Progress
+from lfseg.exports import KINDS, Request, Target, export
 from lfseg.plugin import files
 from lfseg.plugin.canvas.controls import perform
 from lfseg.plugin.document import Document
-from lfseg.plugin.exports import Export, writer
 from lfseg.plugin.messages import tell
 from lfseg.plugin.widgets.section import add_entry, ask_save, confirm, menu_button
 from lfseg.plugin.workbench import Workbench
 from lfseg.project import is_project
 
-FOLDER = "Folder with a PNG for each view (*)"
+FOLDER = "Folder with a file for each view (*)"
 ARRAYS = "NumPy (*.npy);;TIFF (*.tif);;HDF5 (*.h5)"
-#: What can be exported: its entry in the menu, and its formats.
-_EXPORTS: dict[Export, tuple[str, str]] = {
-    "mask": ("Mask of {}…", f"{FOLDER};;{ARRAYS}"),
-    "whole mask": ("Mask of all objects…", f"{FOLDER};;{ARRAYS}"),
-    "cut-outs": ("Cut-outs of {}…", FOLDER),
-    "objects": ("All objects, by number…", f"{ARRAYS};;{FOLDER}"),
-    "regions": ("Regions of this level…", f"{ARRAYS};;{FOLDER}"),
-    "disparity": (
-        "Disparity…",
-        f"{ARRAYS};;PFM of the centre view (*.pfm);;Folder with a file for each view (*)",
-    ),
-    "views": ("Views…", f"{FOLDER};;{ARRAYS}"),
-}
+_FORMATS = {".npy": "NumPy", ".tif": "TIFF", ".h5": "HDF5", ".pfm": "PFM of the centre view"}
 
 
 class ExportMenu:
@@ -36,7 +26,7 @@ class ExportMenu:
 
     def __init__(self, bench: Workbench) -> None:
         self._bench = bench
-        self._input_order = False
+        self._input_order = True
         self.button = menu_button(
             "Export for all views", "Masks, objects, regions, disparity or views", self._fill
         )
@@ -44,10 +34,10 @@ class ExportMenu:
     def _fill(self, menu: QMenu) -> None:
         document = self._bench.current
         chosen = document.names if document else ""
-        for what, (text, _) in _EXPORTS.items():
-            add_entry(
-                menu, text.format(chosen), partial(perform, self._bench, partial(self._export, what=what))
-            )
+        for name, kind in KINDS.items():
+            for title in kind.titles:
+                action = partial(self._export, name=name, selected="{}" in title)
+                add_entry(menu, f"{title.format(chosen)}…", partial(perform, self._bench, action))
         menu.addSeparator()
         order = add_entry(menu, "Keep the input's own order of views", self._switch_order)
         order.setCheckable(True)
@@ -56,11 +46,26 @@ class ExportMenu:
     def _switch_order(self) -> None:
         self._input_order = not self._input_order
 
-    def _export(self, bench: Workbench, document: Document, what: Export) -> None:
-        write = writer(document, what, self._input_order)  # refuses an empty export before the dialog
-        name = what.removeprefix("whole ")
-        if path := ask_save(f"Export the {name}", f"{file_stem(document)}-{name}", _EXPORTS[what][1]):
-            bench.jobs.run("Exporting", partial(write, path), lambda _: tell(f"Exported {path}"), writes=True)
+    def _export(self, bench: Workbench, document: Document, name: str, selected: bool) -> None:
+        kind, project, input_order = KINDS[name], document.project, self._input_order
+        metres = document.metres and document.field.depth_scale is not None
+        request = Request(project, document.regions, document.listed if selected else None, metres)
+        if kind.needs == "objects":
+            request.mask()  # refuses an empty export before the dialog
+        elif kind.needs and (project.scene if kind.needs == "depth" else project.hierarchy) is None:
+            raise InputError(f"The export needs {kind.needs}. Press Segment first.")
+        forms = (
+            f"{_FORMATS.get(form, form[1:].upper())} (*{form})" if form else FOLDER for form in kind.forms
+        )
+        if (
+            path := ask_save(f"Export the {name}", f"{file_stem(document)}-{name}", ";;".join(forms))
+        ) is None:
+            return
+
+        def write(progress: Progress) -> None:
+            export(kind, request, Target(path, None, input_order, overwrite=True, progress=progress))
+
+        bench.jobs.run("Exporting", write, lambda _: tell(f"Exported {path}"), writes=True)
 
 
 def save_project(bench: Workbench, document: Document, ask: bool = False) -> None:

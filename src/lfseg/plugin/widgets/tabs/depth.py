@@ -96,7 +96,9 @@ class DepthWidget(Section):
             return
 
         def load(progress: Progress) -> None:
-            document.project.use_disparity(io.read_disparity(path, field=document.field), progress=progress)
+            document.project.use_disparity(
+                io.read_disparity(path, document.field, input_order=True), progress=progress
+            )
 
         results.change_depth(bench, document, "Loading depth", load)
 

@@ -7,9 +7,9 @@ import numpy as np
 from magicgui.widgets import CheckBox, ComboBox, Container, FloatSlider
 from qtpy.QtWidgets import QLabel, QMenu
 
-from lfseg import io
 from lfseg.core.progress import Progress, span
-from lfseg.effects import focus_at, for_display
+from lfseg.effects import focus_at
+from lfseg.exports import Target
 from lfseg.lightfield import LightField
 from lfseg.plugin import editing
 from lfseg.plugin.canvas.orientation import Orientation, Ray
@@ -227,12 +227,12 @@ class EffectsWidget(Section):
 
         def write(progress: Progress) -> None:
             result = render(span(progress, 0, 0.3)).result
+            target = Target(path, overwrite=True, progress=span(progress, 0.3, 1))
             if not isinstance(result, LightField):
-                io.write_image(path, for_display(document.field, result), overwrite=True)
+                target.write_picture(document.field, result)
             elif form == "picture":
-                io.write_image(path, for_display(result, result.views[view]), overwrite=True)
+                target.write_picture(result, result.views[view])
             else:
-                writer = io.write_views if form == "light field" else io.write_animation
-                writer(path, result, overwrite=True, progress=span(progress, 0.3, 1))
+                target.write_effect(result, document.field)
 
         bench.jobs.run("Exporting", write, lambda _: tell(f"Wrote {path}"), writes=True)
