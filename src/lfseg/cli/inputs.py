@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from lfseg.project import Project
 
 _OPTIONS: tuple[str, ...] = ("layout", "grid", "order", "central", "crop", "shrink", "linear", "key")
-_OPTIONS += ("channels", "frame", "white", "dark")
+_OPTIONS += ("channels", "frame", "stretch", "frames", "rectify", "white", "dark")
 
 
 def add_input(parser: argparse.ArgumentParser, many: bool = False, optional: bool = False) -> None:
@@ -22,7 +22,7 @@ def add_input(parser: argparse.ArgumentParser, many: bool = False, optional: boo
         nargs=("*" if optional else "+") if many else "?" if optional else None,
         type=Path,
         metavar="PATH",
-        help="a folder of views, an image or an array that holds them all, or a .lfseg project",
+        help="a folder of views, an image or an array that holds them all, a film, or a .lfseg project",
     )
     add = parser.add_argument_group(
         "reading", "What is not given is inferred; lfseg info shows it."
@@ -45,6 +45,9 @@ def add_input(parser: argparse.ArgumentParser, many: bool = False, optional: boo
     add("--linear", action=argparse.BooleanOptionalAction, help="whether the values are linear light")
     add("--channels", metavar="N,N,...", help="the channels to use, counted from 0")
     add("--frame", type=int, metavar="N", help="which of a rig's frames, by the number in its names")
+    add("--stretch", type=pair, metavar="FIRST,LAST", help="the part of a film or burst to use, from frame 0")
+    add("--frames", type=_frames, metavar="N[,N...]", help="how many of its frames to take, or which")
+    add("--rectify", action=argparse.BooleanOptionalAction, help="whether to turn views to face one way")
     add("--key", metavar="NAME", help="which array of a file, or which files of a folder")
     for frame in ("white", "dark"):
         add(f"--{frame}", metavar="FILE", help=f"the {frame} frame of a raw lenslet image, or none")
@@ -89,6 +92,12 @@ def pair(text: str) -> tuple[int, int]:
     if not found:
         raise argparse.ArgumentTypeError(f"give two whole numbers, such as 9x9, not {text!r}")
     return int(found[1]), int(found[2] or found[1])
+
+
+def _frames(text: str) -> int | tuple[int, ...]:
+    if not re.fullmatch(r"\s*\d+\s*(,\s*\d+\s*)*", text):
+        raise argparse.ArgumentTypeError(f"give a count, or the frames' numbers with commas, not {text!r}")
+    return tuple(map(int, text.split(","))) if "," in text else int(text)
 
 
 def _crop(text: str) -> tuple[int, ...]:

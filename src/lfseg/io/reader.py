@@ -1,6 +1,7 @@
 """`read`: from a path to a light field in the convention."""
 
 import re
+from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,8 @@ from lfseg.io.archives import unpacked
 from lfseg.io.arranging import settle
 from lfseg.io.formats import pictures, zarr_store
 from lfseg.io.formats.base import check_fits, mapped, naming, regrid
+from lfseg.io.handheld import film
+from lfseg.io.handheld.opening import Choice, choose_photos, open_film, rectified
 from lfseg.io.inference import rigs
 from lfseg.io.inference.names import listed
 from lfseg.io.inference.order import Arrangement
@@ -27,7 +30,7 @@ from lfseg.io.single_image import Calibration
 from lfseg.io.stored import Grid, Stored, Wanted, open_stored
 from lfseg.lightfield import DepthScale, LightField
 
-SUFFIXES = (*pictures.SUFFIXES, *files.ARRAY_SUFFIXES, *files.LYTRO_SUFFIXES, ".zip")
+SUFFIXES = (*pictures.SUFFIXES, *files.ARRAY_SUFFIXES, *files.LYTRO_SUFFIXES, *film.SUFFIXES, ".zip")
 
 
 def can_read(path: str | Path) -> bool:
@@ -48,16 +51,20 @@ def read(
     channels: Any = None,
     key: str | None = None,
     frame: int | None = None,
+    stretch: tuple[int, int] | None = None,
+    frames: int | Sequence[int] | None = None,
+    rectify: bool = True,
     white: str | Path | None = None,
     dark: str | Path | None = None,
     progress: Progress = None,
 ) -> LightField:
-    """Open a folder of views, one image that holds them all, or an array. What is not given is inferred.
+    """Open a folder of views, one image that holds them all, an array or a film. The rest is inferred.
 
     Parameters
     ----------
     path
-        A folder or its zip, an image, an MPO, or a ``.npy``, ``.npz``, ``.mat``, HDF5, TIFF or Zarr array.
+        A folder or its zip, an image, an MPO, a film, or a ``.npy``, ``.npz``, ``.mat``, HDF5, TIFF or Zarr
+        array.
     layout
         How one image holds the views: ``"lenslet"``, ``"mosaic"`` or ``"quilt"``.
     grid
@@ -79,6 +86,12 @@ def read(
         Which array of a file, or which files of a folder by a part of their names.
     frame
         Which of a rig's frames, by the number in its names. The path ``FOLDER@NUMBER`` says the same.
+    stretch
+        The first and the last frame of a film, or photo of a burst, to choose views from; counted from 0.
+    frames
+        How many of them to take as views, or else the number of each.
+    rectify
+        Whether to turn views that do not face one way, as from a hand-held camera or a hand-built rig.
     white, dark
         The frames that calibrate a raw lenslet image, or ``"none"``. By default, those that lie beside it.
 
@@ -101,13 +114,19 @@ def read(
         stack.enter_context(naming(source))
         zipped = source.suffix.lower() == ".zip" and source.is_file()
         inner = stack.enter_context(unpacked(source, span(progress, 0, 0.1))) if zipped else source
-        stored = open_stored(inner, wanted)
+        choice, values = Choice(stretch, frames), {"channels": channels, "linear": linear}
+        filmed = inner.is_file() and inner.suffix.lower() in film.SUFFIXES
+        start = 0.7 if filmed else 0.2
+        stored = open_film(inner, choice, span(progress, 0, start)) if filmed else open_stored(inner, wanted)
+        if not stored.chosen and any(each is not None for each in choice):
+            stored = choose_photos(stored, choice, values, span(progress, 0.1, start))
         if (central, crop, shrink) == (None, None, 1) and not (stored.lazy or stored.others):
             check_fits(stored.path, stored.views)
-        stored, arrangement = settle(stored, grid, given, channels=channels, linear=linear)
+        stored = rectified(stored, values, grid is not None) if rectify else stored
+        stored, arrangement = settle(stored, grid, given, **values)
         stored.lazy &= not zipped
         field = _assembled(
-            stored, arrangement, (central, crop, shrink), channels, linear, span(progress, 0.2, 1)
+            stored, arrangement, (central, crop, shrink), channels, linear, span(progress, start, 1)
         )
         if zipped:  # its files are about to go
             for name in ("true_disparity", "true_labels"):
@@ -216,6 +235,10 @@ def _assembled(
         "notes": list(map(str, notes)),
         "findings": [note._asdict() for note in notes],
     }
+    if stored.chosen:
+        field.metadata["frames"] = arrangement.order.apply(np.reshape(stored.chosen, arrangement.grid))[
+            part.box[:2]
+        ].tolist()
     if stored.lattice is not None:
         field.metadata["lattice"] = [list(pair) for pair in stored.lattice[:3]]
     return field

@@ -85,6 +85,8 @@ class Stored:
     takes: rigs.Frames = dataclasses.field(default_factory=dict)
     #: Other ways to read the same, which are tried if the parallax does not bear this one out.
     others: list[Callable[[], "Stored"]] = dataclasses.field(default_factory=list)
+    #: The numbers of these views among the frames of a film or a burst, if they were chosen.
+    chosen: list[int] = dataclasses.field(default_factory=list)
     #: Where the lenslets lie, if the views are from an image of them.
     lattice: Lattice | None = None
 

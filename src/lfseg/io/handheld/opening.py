@@ -1,12 +1,15 @@
 """The reader's steps for films, bursts and rigs."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from PIL import Image
 
-from lfseg.core.errors import FormatError, InputError
+from lfseg.core.errors import FormatError, InputError, Option
 from lfseg.core.lazy import Array, view_of
 from lfseg.core.notes import Note
 from lfseg.core.progress import Progress, report, span
@@ -17,7 +20,7 @@ from lfseg.io.handheld.rectify import find_motion, warped
 from lfseg.io.handheld.stretch import choose_frames, no_light_field
 from lfseg.io.part import whole_numbers
 from lfseg.io.stored import Stored
-from lfseg.lightfield import LightField
+from lfseg.io.truth import Truth
 
 _VIEWS = 17
 _THUMBNAIL = 640  # pixels on the longer side, at most
@@ -67,68 +70,69 @@ def open_film(path: Path, choice: Choice, progress: Progress) -> Stored:
         film.count, film.size, lambda at, shrink: film.frames(at, shrink, grey=True), span(progress, 0, 0.7)
     )
     shape = (1, len(numbers), *film.size, 3)
-    check_fits(path, Entry(shape, np.dtype(np.uint8), list), "Ask for fewer --frames.")
+    check_fits(path, Entry(shape, np.dtype(np.uint8), list), "Ask for fewer frames.")
     frames: dict[int, np.ndarray] = {}
     for number, frame in zip(sorted(numbers), film.frames(sorted(numbers)), strict=True):
         frames[number] = frame
         report(progress, "Reading", 0.7 + 0.3 * len(frames) / len(numbers))
     views = Streamed((*shape[:2], *frame.shape), np.uint8, lambda _, col: frames[numbers[col]])
     note = Note("guessed", f"The views are {_described(numbers, film.count)}.", "stretch", "FIRST,LAST")
-    return Stored(path, views, "film", notes=[note], frames=numbers)
+    return Stored(path, views, "film", notes=[note], chosen=numbers)
 
 
-def choose_photos(stored: Stored, field: LightField, choice: Choice, progress: Progress) -> None:
-    """Keep the chosen views of a row, whose pictures `field` gives, as if they were a film's frames."""
-    views, total = stored.views, field.grid[1]
+def choose_photos(stored: Stored, choice: Choice, values: dict[str, Any], progress: Progress) -> Stored:
+    """Some views of a row, chosen as a film's frames are. `values` are the options of `Stored.field`."""
+    field, views = stored.field(**values), stored.views
     if field.grid[0] > 1:
-        raise InputError("Only a film, or one row of photos, has --stretch and --frames. Use --central.")
+        raise InputError(
+            "Only a film, or one row of photos, has frames to choose. Use ", Option("central"), "."
+        )
 
     def thumbnails(numbers: range, shrink: int) -> list[np.ndarray]:
-        from PIL import Image
-
         def thumbnail(col: int) -> np.ndarray:
             return np.asarray(Image.fromarray(field.picture(0, col)).convert("L").reduce(shrink))
 
-        return thread_map(thumbnail, numbers, span(progress, 0, 0.7), "Reading")
+        return thread_map(thumbnail, numbers, progress, "Reading")
 
-    numbers = choice.numbers(total, field.size, thumbnails, progress)
-    stored.views = Streamed(
-        (1, len(numbers), *views.shape[2:]), views.dtype, lambda _, col: view_of(views, 0, numbers[col])
+    numbers = choice.numbers(field.grid[1], field.size, thumbnails, None)
+    shape = (1, len(numbers), *views.shape[2:])
+    kept = Streamed(shape, views.dtype, lambda _, col: view_of(views, 0, numbers[col]))
+    note = Note(
+        "left_out", f"The views are only {_described(numbers, field.grid[1])}.", "stretch", "FIRST,LAST"
     )
-    stored.frames, stored.grid_known = numbers, True
-    stored.absent = [col for col, number in enumerate(numbers) if number in stored.absent]
-    _drop_truth(stored, "only some of the views are used")
-    stored.notes.append(
-        Note("left_out", f"The views are only {_described(numbers, total)}.", "stretch", "FIRST,LAST")
-    )
+    return replace(_changed(stored, kept, note), chosen=numbers, grid_known=True, absent=[], others=[])
 
 
-def rectify_views(stored: Stored, views: Array, look: Callable[[Array], LightField]) -> bool:
-    """Turn the stored views to face one way, or give False if they already do.
+def rectified(stored: Stored, values: dict[str, Any], grid_given: bool) -> Stored:
+    """The views turned to face one way, or as they are if they do already; and likewise their rivals."""
+    if stored.layout not in ("views", "array", "film") or stored.tag.get("ordered"):
+        return stored
+    burst = stored.views.shape[0] == 1 and not (grid_given or stored.others)
 
-    `views` are the same, perhaps decoded already, and `look` makes a light field of either.
-    """
-    field = look(views)
+    def rival(other: Callable[[], Stored]) -> Stored:
+        return rectified(other(), values, grid_given)
+
+    stored.others = [partial(rival, other) for other in stored.others]
+    field = stored.field(**values)
     if (motion := find_motion(field)) is None:
-        return False
-    if field.grid[0] == 1 and (fault := motion.fault()):
-        raise FormatError(f"{no_light_field(fault)} To open it as it is, give --no-rectify.")
-    lost = len(motion.known) - motion.known.sum() - len(stored.absent)
-    if field.grid[0] == 1 and stored.frames is None and lost > 0:  # a burst that runs past its middle photo
-        choose_photos(stored, field, Choice(), None)
-        rectify_views(stored, stored.views, look)
-        return True
-    stored.views = warped(stored.views, field.centre, motion)
-    _drop_truth(stored, "the views were turned")
+        return stored
+    if burst and (fault := motion.fault()):
+        raise FormatError(
+            *no_light_field(fault).args, " To open it as it is, give ", Option("rectify", "no"), "."
+        )
+    if burst and not stored.chosen and motion.is_line() and not motion.known[[0, -1]].all():
+        return rectified(choose_photos(stored, Choice(), values, None), values, grid_given)
     text = "The views were turned and shifted to face one way, so results line up with them, not the files."
-    stored.notes.append(Note("rectified", text, "rectify", "no"))
-    return True
+    return _changed(
+        stored, warped(stored.views, field.centre, motion), Note("rectified", text, "rectify", "no")
+    )
 
 
-def _drop_truth(stored: Stored, reason: str) -> None:
+def _changed(stored: Stored, views: Array, note: Note) -> Stored:
+    notes = [*stored.notes, note]
     if stored.known.maps:
-        stored.known.maps.clear()
-        stored.known.notes.append(Note("unused", f"The truth is left out, since {reason}."))
+        notes.append(Note("unused", "The truth is left out, since it no longer fits the views."))
+    return replace(stored, views=views, notes=notes, known=Truth())
 
 
 def _described(numbers: Sequence[int], total: int) -> str:

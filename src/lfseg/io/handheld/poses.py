@@ -73,11 +73,11 @@ class Motion:
         if not self.known.any():
             return "too little in one frame is found again in the next, as with blank, blurred or cut scenes"
         parallax, turns = self.parallax(), self._at_median_depth()[self.known]
-        sideways, forward = np.linalg.norm(parallax[:, :2], axis=1).max(), np.abs(parallax[:, 2]).max()
+        sideways, forward = np.linalg.norm(parallax[:, :2], axis=1), np.abs(parallax[:, 2])
         shift = self.unit * np.linalg.norm(turns[:, :2, 2], axis=1).max()
         zoom = self.unit * np.abs(np.trace(turns[:, :2, :2], axis1=1, axis2=2) / 2 - 1).max()
-        flat = max(sideways, forward) < _MISS + _DISTORTION * shift
-        if zoom / 2 > max(shift, _MISS) if flat else forward > _OBLIQUE * sideways:
+        flat = max(sideways.max(), forward.max() / 3) < _MISS + _DISTORTION * shift
+        if zoom / 2 > max(shift, _MISS) if flat else forward.sum() > _OBLIQUE * sideways.sum():
             return "the camera moves forward or back, or zooms, instead of moving sideways"
         if flat and shift < _MISS:
             return "the camera stands still, so there is no parallax"
@@ -86,6 +86,11 @@ class Motion:
             if flat
             else ""
         )
+
+    def is_line(self) -> bool:
+        """Whether the cameras stand along a line, and not in a grid."""
+        along, across, *_ = *np.linalg.svd(self.parallax()[:, :2], compute_uv=False), 0
+        return bool(across < along / 4)
 
     def shake(self) -> float:
         """The most pixels by which a view is shifted, beyond what its position and a lens account for."""
@@ -134,7 +139,10 @@ class Motion:
         count, points = self._found.shape
         turns = np.tile(np.eye(3), (count, 1, 1))
         turns[:, :2, 2] = masked_median(shifts, self._found)
-        plane = self._refine(Poses(turns, np.zeros((count, 3)), np.zeros(points)), _ROUNDS // 2)
+        plane = Poses(turns, np.zeros((count, 3)), np.zeros(points))
+        if not self._found.any():
+            return plane
+        plane = self._refine(plane, _ROUNDS // 2)
         left = (self._seen - self._predict(plane)[0]) * self._found[..., None]
         left /= np.maximum(self._misses(plane) / self._spread(plane), 1)[..., None]
         # A move sideways leaves parallel shifts, and one forward leaves shifts from the middle outwards.

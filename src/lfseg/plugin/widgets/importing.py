@@ -39,7 +39,9 @@ class ImportWidget(Section):
         super().__init__(bench)
         self._field: LightField | None = None
         self._asked: tuple[object, ...] = ()
-        self.path = LineEdit(tooltip="A folder of views, one picture that holds all views, or an array file")
+        self.path = LineEdit(
+            tooltip="A folder of views, one picture that holds all views, an array or a film"
+        )
         self.settings: dict[str, Any] = {
             "layout": ComboBox(choices=[_INFER, *((each, each) for each in ("lenslet", "mosaic", "quilt"))]),
             "grid": _text("infer, or rows x cols"),
@@ -49,6 +51,9 @@ class ImportWidget(Section):
             "shrink": SpinBox(value=1, min=1, max=64, tooltip="Divide the height and the width by this"),
             "channels": _text("all, or some such as 0, 2"),
             "frame": _text("of a rig: the first, or its number"),
+            "stretch": _text("of a film: the best, or first, last"),
+            "frames": _text("of a film: 17, or how many"),
+            "rectify": CheckBox(value=True, tooltip="Turn hand-held views to face one way"),
             "key": _text("which array of a file"),
             "white": _text("beside the lenslets; or a path, or none"),
             "dark": _text("beside the lenslets; or a path, or none"),
@@ -148,7 +153,14 @@ def _text(placeholder: str) -> LineEdit:
 def _parse(typed: dict[str, Any]) -> dict[str, Any]:
     """The options of `read`, from what the boxes hold."""
     options = typed | {name: typed[name].strip() or None for name in ("key", "channels", "white", "dark")}
-    for name, count in (("grid", 2), ("central", 1), ("frame", 1), ("crop", 4)):
+    for name, count in (
+        ("grid", 2),
+        ("central", 1),
+        ("frame", 1),
+        ("stretch", 2),
+        ("frames", 1),
+        ("crop", 4),
+    ):
         words = typed[name].lower().replace("x", " ").replace(",", " ").split()
         if words and (len(words) != count or not all(word.isdecimal() for word in words)):
             raise InputError(
