@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from lfseg.cli.terminal import warn_of
 from lfseg.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -62,7 +63,11 @@ def open_field(path: str | Path, **options: Any) -> "LightField":
     """The light field at a path, or that of the project there."""
     from lfseg.io import read
 
-    return open_project(path, **options).field if _names_project(path) else read(path, **options)
+    if _names_project(path):
+        return open_project(path, **options).field
+    field = read(path, **options)
+    warn_of(path, field.notes)
+    return field
 
 
 def open_project(path: str | Path, **options: Any) -> "Project":
@@ -76,7 +81,9 @@ def open_project(path: str | Path, **options: Any) -> "Project":
         raise InputError(
             f"{path} is a project, whose views are already read; {given[0]} does not apply to it."
         )
-    return Project.open(path)
+    project = Project.open(path)
+    warn_of(path, project.field.notes)
+    return project
 
 
 def _names_project(path: str | Path) -> bool:
