@@ -40,6 +40,12 @@ class Target:
         """Those that the writers of `lfseg.io` take."""
         return {"overwrite": self.overwrite, "progress": self.progress}
 
+    def map_options(self, source: "LightField") -> dict[str, Any]:
+        """Those of the writers of labels and disparity, which list the views that are missing."""
+        whole = self.view is None and self.path.suffix.lower() != ".pfm"
+        missing = io.missing_views(source, source if self.input_order else None) if whole else None
+        return self.options | {"missing": missing}
+
     def view_in(self, source: "LightField") -> "View":
         """The chosen view, or else the centre, as the light field numbers it."""
         return io.view_from_input(source, self.view) if self.input_order else source.check_view(self.view)
@@ -160,7 +166,11 @@ def export(kind: Kind, request: Request, target: Target) -> None:
 
 
 def _write_labels(labels: "Array", request: Request, target: Target) -> None:
-    io.write_labels(target.path, target.arranged(labels, request.project.field), **target.options)
+    io.write_labels(
+        target.path,
+        target.arranged(labels, request.project.field),
+        **target.map_options(request.project.field),
+    )
 
 
 def _regions(request: Request, target: Target) -> None:
@@ -193,7 +203,9 @@ def _cutouts(request: Request, target: Target) -> None:
 
 def _disparity(request: Request, target: Target) -> None:
     values = target.arranged(request.project.disparity, request.project.field)
-    io.write_disparity(target.path, values, depth_scale=request.scale, **target.options)
+    io.write_disparity(
+        target.path, values, depth_scale=request.scale, **target.map_options(request.project.field)
+    )
 
 
 def _views(request: Request, target: Target) -> None:

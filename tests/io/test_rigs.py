@@ -1,3 +1,4 @@
+import json
 import zipfile
 
 import numpy as np
@@ -8,6 +9,7 @@ from PIL import Image
 
 import lfseg
 from lfseg import FormatError, LimitError
+from lfseg.cli.main import main
 from lfseg.project.dataset import run_dataset
 
 CORNERS = [
@@ -87,14 +89,14 @@ def test_frames_of_a_rig_open_one_at_a_time(tmp_path, views, name):
     np.testing.assert_array_equal(field.views, takes[4])
     assert warnings(field) == ["left_out"]
     np.testing.assert_array_equal(lfseg.read(folder, frame=6).views, takes[6])
-    paths = lfseg.io.frames(folder)
+    paths = lfseg.io.rig_frames(folder)
     assert [path.name for path in paths] == ["rig@4", "rig@5", "rig@6", "rig@7"]
     np.testing.assert_array_equal(lfseg.read(tmp_path / "rig@7").views, takes[7])
 
 
 def test_a_grid_that_is_not_square_is_no_series_of_frames(tmp_path, scene):
     save(tmp_path, {f"{row:03}_{col}": scene.views[row, col] for row, col in np.ndindex(3, 5)})
-    assert (lfseg.read(tmp_path).grid, lfseg.io.frames(tmp_path)) == ((3, 5), {})
+    assert (lfseg.read(tmp_path).grid, lfseg.io.rig_frames(tmp_path)) == ((3, 5), {})
 
 
 ROWS, COLS = np.indices((5, 5)) - 2
@@ -135,6 +137,17 @@ def test_missing_views_get_no_labels(tmp_path, scene):
         np.testing.assert_array_equal(each.objects.any(axis=(2, 3)), there)
 
 
+def test_the_command_marks_missing_views_in_the_order_of_the_files(tmp_path, scene):
+    save(
+        tmp_path / "in",
+        {f"{4 - row}_{col}": scene.views[row, col] for row, col in np.argwhere(GAPS["first"])},
+    )
+    for kind in ("labels", "disparity", "views"):
+        assert main(["export", str(tmp_path / "in"), kind, "-o", str(tmp_path / f"{kind}.npy")]) == 0
+        assert json.loads((tmp_path / f"{kind}.npy.json").read_text())["lfseg"]["missing"] == [[4, 0]]
+    assert np.argwhere(~np.load(tmp_path / "labels.npy").any(axis=(2, 3))).tolist() == [[4, 0]]
+
+
 def test_frames_run_as_a_dataset(tmp_path, views):
     pictures = {f"cam{camera}/{frame}": views[1, camera] + frame for camera, frame in np.ndindex(3, 2)}
     rig = save(tmp_path / "rig.1", pictures)
@@ -146,6 +159,8 @@ def test_frames_run_as_a_dataset(tmp_path, views):
     np.testing.assert_array_equal(np.load(tmp_path / "out/rig.1@1.npy"), views[1:2] + 1)
     save(rig, {"cam0/1": views[1, 0]})
     assert run() == {"rig.1@0.npy": "skipped", "rig.1@1.npy": "done"}
+    assert main(["depth", str(rig), "-o", str(tmp_path / "depth")]) == 0
+    assert sorted(file.name for file in (tmp_path / "depth").glob("*.npy")) == list(run())
 
 
 def copy(source, output, progress):

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from lfseg.cli.inputs import read_options
 from lfseg.cli.terminal import check_outside_projects, progress_bar, warn_of
 from lfseg.core.errors import InputError, OutputError
 
@@ -20,8 +21,14 @@ def add_batch(parser: argparse.ArgumentParser) -> None:
 
 
 def is_batch(args: argparse.Namespace) -> bool:
-    """Whether the output is a folder with one result for each input."""
-    return len(args.paths) > 1 or args.scheduler is not None
+    """Whether the output is a folder with one result for each input, or for each frame of a rig."""
+    from lfseg.io import rig_frames
+
+    if len(args.paths) > 1 or args.scheduler is not None:
+        return True
+    output = getattr(args, "output", None)
+    folder = output is not None and (not output.suffix or output.is_dir()) and output.suffix != ".lfseg"
+    return folder and any(rig_frames(path, **read_options(args)) for path in args.paths)
 
 
 def run_batch(
@@ -47,6 +54,7 @@ def run_batch(
     counts: Counter[str] = Counter()
     with progress_bar() as progress:
         options = {"beside": beside, "overwrite": args.overwrite, "scheduler": args.scheduler}
+        options["reading"] = read_options(args)
         for outcome in run_dataset(job, args.paths, folder, suffix, settings, progress=progress, **options):
             counts[outcome.status] += 1
             if args.scheduler is not None:  # a job here has said so itself

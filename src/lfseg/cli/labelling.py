@@ -85,7 +85,9 @@ def write_labelling(
     if disparity:
         take_disparity(project, disparity, span(progress, 0.3, 0.4), input_order)
     result = method(project, labels, drawn_on, span(progress, 0.4, 0.8), **options)
-    io.write_labels(output, io.in_input_order(result, field) if input_order else result, **target.options)
+    io.write_labels(
+        output, io.in_input_order(result, field) if input_order else result, **target.map_options(field)
+    )
     return field
 
 

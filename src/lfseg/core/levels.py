@@ -49,7 +49,7 @@ class Levels(NamedTuple):
         return levels if levels.shape[-1] in (1, 3) else _composite(levels)
 
 
-def sample(view: np.ndarray, across: int = 64) -> np.ndarray:
+def sample(view: np.ndarray, across: int = 32) -> np.ndarray:
     """``(4, n, C)``: the four pixels of 2x2 patches all over a view, about `across` each way."""
     height, width = view.shape[:2]
     y, x = (np.arange(0, max(side - 1, 1), side // across | 1) for side in (height, width))
@@ -80,13 +80,13 @@ def _range(patches: np.ndarray) -> tuple[float, float]:
 
 
 def _fitted(patches: np.ndarray, outer: np.ndarray, white: float) -> tuple[float, float]:
-    low, high = _range(patches)
-    if (
-        patches.dtype == np.uint8
-    ):  # whatever lies outside the bulk, 8 bits lose nothing by staying as they are
-        low, high = _quantiles(np.sort(patches, axis=None), (_TAIL, 1 - _TAIL))
+    # Whatever lies outside their bulk, 8 bits lose nothing by staying as they are.
+    if patches.dtype == np.uint8:
+        low, high = _quantiles(np.sort(patches, axis=None, kind="stable"), (_TAIL, 1 - _TAIL))
+    else:
+        low, high = _range(patches)
     if (lit := outer[outer > 0]).size:
-        low = min(low, max(_quantiles(np.sort(lit), _BULK)[0], low - _FENCE * (high - low)))
+        low = min(low, max(_quantiles(np.sort(lit, kind="stable"), _BULK)[0], low - _FENCE * (high - low)))
     span = max(high - low, _NOISES * _noise(patches))
     margin = _MARGIN * span
     if not span:

@@ -3,9 +3,10 @@ from .fitting import view_from_input as view_from_input
 from .maps import read_disparity as read_disparity
 from .maps import read_labels as read_labels
 from .reader import can_read as can_read
-from .reader import frames as frames
 from .reader import read as read
+from .reader import rig_frames as rig_frames
 from .writing.animation import write_animation as write_animation
+from .writing.export import missing_views as missing_views
 from .writing.export import write_confidence as write_confidence
 from .writing.export import write_cutouts as write_cutouts
 from .writing.export import write_disparity as write_disparity

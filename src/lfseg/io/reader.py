@@ -140,7 +140,7 @@ def read(
     return field
 
 
-def frames(path: str | Path, **options: Any) -> dict[Path, list[Path]]:
+def rig_frames(path: str | Path, **options: Any) -> dict[Path, list[Path]]:
     """For a folder with numbered frames of a rig: the path by which `read` opens each, and its files.
 
     Empty for anything else. `options` are those of `read`.

@@ -85,9 +85,11 @@ def write_depth(
         disparity = lfseg.refine_disparity(
             estimate, Request(project, refine).labels(span(progress, 0.6, 0.75))
         )
-    lfseg.io.write_disparity(output, target.arranged(disparity, field), depth_scale=scale, **target.options)
+    lfseg.io.write_disparity(
+        output, target.arranged(disparity, field), depth_scale=scale, **target.map_options(field)
+    )
     if confidence is not None:
         lfseg.io.write_confidence(
-            confidence, target.arranged(estimate.confidence, field), overwrite=overwrite
+            confidence, target.arranged(estimate.confidence, field), **target.map_options(field)
         )
     return field

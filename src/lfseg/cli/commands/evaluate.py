@@ -98,6 +98,7 @@ def _score(
 ) -> scores.Card:
     """The scores of the files, of lfseg's own results, or of both."""
     from lfseg.io import read_disparity, read_labels
+    from lfseg.io.truth import has_wrong_sign
 
     project = None if source is None else open_project(source, **read_options(args))
     field = project.field if project else None
@@ -108,6 +109,14 @@ def _score(
     for name, path in files.items():
         read = read_labels if name.endswith("labels") else read_disparity
         (given if name in _RESULTS else truth)[name] = read(path, field=field, input_order=True)
+    if (
+        field
+        and "true_disparity" in files
+        and has_wrong_sign(field, field.check_rays(truth["true_disparity"], "true disparity"))
+    ):
+        raise InputError(
+            f"{files['true_disparity']} fits the views only with the opposite sign. Larger must mean nearer."
+        )
     if "disparity" in given and truth.get("true_disparity") is None:
         raise InputError("There is no true disparity. Give --true-disparity, or a dataset that has its own.")
     entrants = {"given": given} if given else {}

@@ -26,9 +26,17 @@ _PNG_PEAK = 65535
 
 
 def write_labels(
-    path: str | Path, labels: Array, *, overwrite: bool = False, progress: Progress = None
+    path: str | Path,
+    labels: Array,
+    *,
+    missing: Any = None,
+    overwrite: bool = False,
+    progress: Progress = None,
 ) -> None:
-    """Write ``(H, W)`` or 4D labels as ``.npy``, ``.tif``, ``.h5``, ``.png``, or a folder of PNGs."""
+    """Write ``(H, W)`` or 4D labels as ``.npy``, ``.tif``, ``.h5``, ``.png``, or a folder of PNGs.
+
+    `missing` is ``(rows, cols)`` bool, as ``field.missing``. Those views are listed in what is written.
+    """
     labels = _checked_map(labels, "Labels")
     if labels.dtype.kind not in "bui":
         raise InputError(f"Labels are whole numbers, not {labels.dtype}.")
@@ -36,7 +44,7 @@ def write_labels(
         labels = mapped(labels, np.uint16, _png_labels)
     elif labels.dtype == bool:
         labels = mapped(labels, np.uint8)
-    save(path, labels, {"content": "labels"}, overwrite, progress)
+    save(path, labels, _marked({"content": "labels"}, missing), overwrite, progress)
 
 
 def write_disparity(
@@ -44,6 +52,7 @@ def write_disparity(
     disparity: Array,
     *,
     depth_scale: DepthScale | None = None,
+    missing: Any = None,
     overwrite: bool = False,
     progress: Progress = None,
 ) -> None:
@@ -54,15 +63,20 @@ def write_disparity(
     """
     convert = depth_scale.metres if depth_scale else np.asarray
     values = mapped(_checked_map(disparity, "Disparity"), np.float32, convert)
-    _save_floats(path, values, _DEPTH if depth_scale else _DISPARITY, overwrite, progress)
+    _save_floats(path, values, _marked(_DEPTH if depth_scale else _DISPARITY, missing), overwrite, progress)
 
 
 def write_confidence(
-    path: str | Path, confidence: Array, *, overwrite: bool = False, progress: Progress = None
+    path: str | Path,
+    confidence: Array,
+    *,
+    missing: Any = None,
+    overwrite: bool = False,
+    progress: Progress = None,
 ) -> None:
     """Write the ``(H, W)`` or 4D confidence of a disparity, in the forms of `write_disparity`."""
     values = mapped(_checked_map(confidence, "Confidence"), np.float32)
-    _save_floats(path, values, _CONFIDENCE, overwrite, progress)
+    _save_floats(path, values, _marked(_CONFIDENCE, missing), overwrite, progress)
 
 
 def write_views(
@@ -83,6 +97,7 @@ def write_views(
     stored = in_input_order(views, order_of) if order_of else views
     if isinstance(field, LightField):
         tag = {"ordered": stored is views, "linear": field.linear, "white": field.metadata.get("white")}
+        tag = _marked(tag, missing_views(field, order_of))
     save(path, stored, {"content": "views", **tag}, overwrite, progress)
 
 
@@ -111,7 +126,13 @@ def write_cutouts(
 
     cutouts = Streamed((*field.shape, 4), dtype, cut) if len(mask.shape) == 4 else cut(*field.centre)
     stored = in_input_order(cutouts, order_of) if order_of else cutouts
-    save(path, stored, {"content": "cutout", "ordered": stored is cutouts}, overwrite, progress)
+    save(
+        path,
+        stored,
+        {**_marked({}, missing_views(field, order_of)), "content": "cutout", "ordered": stored is cutouts},
+        overwrite,
+        progress,
+    )
 
 
 def write_image(path: str | Path, picture: Any, *, overwrite: bool = False) -> None:
@@ -130,6 +151,16 @@ def write_image(path: str | Path, picture: Any, *, overwrite: bool = False) -> N
         picture = np.rint(np.clip(picture / white, 0, 1) * 255).astype(np.uint8)
     with atomic(path, overwrite) as staged:
         (png.write if suffix == ".png" else pictures.write_bytes)(staged, picture)
+
+
+def missing_views(field: LightField, order_of: LightField | None) -> np.ndarray:
+    """``field.missing``, in the order of the files that `order_of` was read from, if that is given."""
+    missing = field.missing[..., None, None]
+    return np.asarray(in_input_order(missing, order_of) if order_of else missing)[..., 0, 0]
+
+
+def _marked(tag: dict[str, Any], missing: Any) -> dict[str, Any]:
+    return tag | {"missing": np.argwhere(missing).tolist()} if np.any(missing) else tag
 
 
 def _checked_map(array: Any, what: str) -> Array:

@@ -12,7 +12,7 @@ from lfseg.plugin.canvas import layers
 from lfseg.plugin.canvas.orientation import Orientation, Turntable
 from lfseg.plugin.document import Document
 
-_MISSING = "This view is missing or black, and gets no labels."
+_MISSING = "Missing or black view"
 
 
 class Display:
@@ -170,7 +170,7 @@ class Display:
         overlay, document = self.viewer.text_overlay, self.current
         shown = document and "views" in document.layers and self.turntable.orientation is Orientation.VIEW
         if document and shown and document.field.is_missing(*self.view):
-            overlay.update({"text": _MISSING, "visible": True, "font_size": 16, "position": "top_center"})
+            overlay.update({"text": _MISSING, "visible": True, "position": "top_center"})
         elif overlay.text == _MISSING:
             overlay.update({"text": "", "visible": False})
 

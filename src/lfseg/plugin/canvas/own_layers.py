@@ -18,9 +18,11 @@ from lfseg.project import Project
 
 
 def may_be_views(layer: Layer) -> bool:
-    """Whether a layer that is not ours is a light field, or a flat stack of its views."""
+    """Whether another's layer is a light field, a stack of its views, or a file that may hold them."""
     if not isinstance(layer, Image) or layer.multiscale or LINK in layer.metadata:
         return False
+    if layer.ndim == 2:
+        return layer.source.path is not None
     return layer.ndim in (3, 4) or (
         layer.ndim == 5 and not layer.rgb and layer.data.shape[4] < min(layer.data.shape[2:4])
     )

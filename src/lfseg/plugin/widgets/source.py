@@ -31,6 +31,7 @@ from lfseg.project.swapping import is_about_nearness, may_be_swapped
 
 _WELCOME = "Open a folder of views, a light field file or a project, or drop one here."
 _STACK = "This is a flat stack of {} views. They are taken row by row, from the top left."
+_PICTURE = "If this picture holds lenslets or a mosaic of views, it can be opened as a light field."
 _CHANNELS = "The last of this layer's five axes can be taken as the channels of a light field."
 _DOUBT = "Near and far may be the wrong way round."
 _SWAPPED = "You have swapped near and far."
@@ -65,9 +66,7 @@ class SourceWidget(Section):
         self.nearness = row(self.doubt, self.swap)
         self.nearness.native.layout().setStretch(0, 1)
         self.rows, self.cols = (SpinBox(value=1, min=1, max=10_000) for _ in range(2))
-        self.fold = button(
-            "Use it", "This replaces the layer by one of four axes, on the same pixels", self._fold
-        )
+        self.fold = button("Use it", "Make a light field of four axes from the layer", self._fold)
         self.grid = row("Grid", self.rows, "by", self.cols)
         self.stack = row(self.grid, self.fold)
         self.offer = note()
@@ -95,9 +94,11 @@ class SourceWidget(Section):
         notes, field = [], None if document is None or self._asking else document.field
         if self._asking is not None:
             self.fields.setCurrentIndex(names.index(self._asking))
-            flat = is_stack(stacks[self._asking])
+            layer = stacks[self._asking]
+            flat = layer.ndim > 2 and is_stack(layer)
             self.grid.native.setVisible(flat)
-            self.about.value = _STACK.format(stacks[self._asking].data.shape[0]) if flat else _CHANNELS
+            about = _PICTURE if layer.ndim == 2 else _CHANNELS
+            self.about.value = _STACK.format(layer.data.shape[0]) if flat else about
         elif document is not None:
             self.fields.setCurrentIndex(choices.index(document))
             self.about.value, notes = _summary(document.field), document.field.notes
@@ -135,9 +136,12 @@ class SourceWidget(Section):
         self.rows.value, self.cols.value = own_layers.likely_grid(layer.data.shape[0])
 
     def _fold(self) -> None:
-        own_layers.fold(
-            self.bench, self.bench.viewer.layers[self._asking], (self.rows.value, self.cols.value)
-        )
+        layer = self.bench.viewer.layers[self._asking]
+        if layer.ndim == 2:
+            layer.visible, self._asking = False, None
+            files.open_path(self.bench, Path(layer.source.path))
+        else:
+            own_layers.fold(self.bench, layer, (self.rows.value, self.cols.value))
 
     def _fill_open(self, menu: QMenu) -> None:
         bench = self.bench

@@ -56,9 +56,11 @@ class Strip(QWidget):
 
 
 class ViewGrid(QWidget):
-    """A cell for each view. ``source()`` gives the grid and the view, and the mouse calls `choose`."""
+    """A cell for each view. ``source()`` gives those missing and the one shown; the mouse calls `choose`."""
 
-    def __init__(self, source: Callable[[], tuple[View, View]], choose: Callable[[int, int], object]) -> None:
+    def __init__(
+        self, source: Callable[[], tuple[np.ndarray, View]], choose: Callable[[int, int], object]
+    ) -> None:
         super().__init__()
         self._source = source
         self._choose = choose
@@ -67,17 +69,19 @@ class ViewGrid(QWidget):
         self.setToolTip("The grid of views. Click one, or drag to look around.")
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
-        (rows, cols), view = self._source()
+        missing, view = self._source()
+        rows, cols = missing.shape
         height, width = self.height() / rows, self.width() / cols
         painter = QPainter(self)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         for row, col in np.ndindex(rows, cols):
             cell = QRectF(col * width, row * height, width - min(1, width / 4), height - min(1, height / 4))
-            painter.fillRect(cell, _MARK if (row, col) == view else QColor(128, 136, 150, 150))
+            grey = QColor(128, 136, 150, 25 if missing[row, col] else 150)
+            painter.fillRect(cell, _MARK if (row, col) == view else grey)
         painter.end()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        self._choose(*cell_at(self, event, self._source()[0]))
+        self._choose(*cell_at(self, event, self._source()[0].shape))
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         self.mousePressEvent(event)

@@ -7,7 +7,7 @@ from typing import Any
 
 from lfseg.core.errors import LightFieldError
 from lfseg.core.progress import Progress, span
-from lfseg.io import frames
+from lfseg.io import rig_frames
 from lfseg.project.dataset.cluster import run_on_cluster
 from lfseg.project.dataset.records import (
     name_outputs,
@@ -52,7 +52,7 @@ def run_dataset(
     files: dict[Path, list[Path]] = {}
     for path in paths:
         try:
-            files |= frames(path, **reading or {}) or {path: [path]}
+            files |= rig_frames(path, **reading or {}) or {path: [path]}
         except LightFieldError:  # which its own task will report
             files[path] = [path]
     outputs = name_outputs(list(files), Path(folder).resolve(), suffix)

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import numpy as np
 from magicgui.widgets import Container
 from napari.layers import Labels
 
@@ -65,9 +66,12 @@ class ExploreWidget(Section):
         for picture in (self.grid, *self.strips):
             picture.update()
 
-    def _grid_and_view(self) -> tuple[View, View]:
-        document = self.bench.current
-        return (document.field.grid, self.bench.view) if document else ((1, 1), (-1, -1))
+    def _grid_and_view(self) -> tuple[np.ndarray, View]:
+        if (document := self.bench.current) is None:
+            return np.zeros((1, 1), bool), (-1, -1)
+        field = document.field  # of a lazy one, not all views are looked at just for this
+        known = "missing" in field.metadata or isinstance(field.views, np.ndarray)
+        return field.missing if known else np.zeros(field.grid, bool), self.bench.view
 
     def _turn(self, orientation: Orientation) -> None:
         if self.bench.current is not None:
