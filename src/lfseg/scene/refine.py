@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeAlias, get_args
 import numpy as np
 
 from lfseg.core.errors import InputError
-from lfseg.core.kernels import kernel
+from lfseg.core.kernels import formula, kernel
 from lfseg.core.lazy import Array, PerView, view_of
 from lfseg.core.progress import Progress
 from lfseg.core.threads import thread_map
@@ -136,7 +136,7 @@ def _fit_planes(values: np.ndarray, pixels: np.ndarray, starts: np.ndarray, repl
                 seen, last = seen + 1, flat[pixel]
                 if count == _PLANE_PIXELS:
                     break
-        height, slope_y, slope_x, spread = _plane(points, count)
+        height, slope_y, slope_x, spread = fit_plane(points, count)
         is_flat = replace_all or not pairs or spread <= _FLAT_WITHIN * np.median(noise[:pairs])
         bound = max(_OUTLIER_SIGMAS * _SIGMA_PER_MEDIAN * spread, _LEAST_OUTLIER)
         for pixel in own:
@@ -145,8 +145,14 @@ def _fit_planes(values: np.ndarray, pixels: np.ndarray, starts: np.ndarray, repl
                 flat[pixel] = fitted
 
 
+@formula
+def biweight(error: Any, median: Any) -> Any:
+    """Tukey's weight of an error, given the median error: 1 for none, and 0 for an outlier."""
+    return np.maximum(1 - (error / (4 * _SIGMA_PER_MEDIAN * median)) ** 2, 0) ** 2
+
+
 @kernel
-def _plane(points: np.ndarray, count: int) -> tuple[float, float, float, float]:
+def fit_plane(points: np.ndarray, count: int) -> tuple[float, float, float, float]:
     """Reweighted least squares from the median: height at the origin, two slopes, and median error."""
     y, x, d = points[0, :count], points[1, :count], points[2, :count]
     height, slope_y, slope_x, spread = np.median(d), 0.0, 0.0, 0.0
@@ -159,7 +165,7 @@ def _plane(points: np.ndarray, count: int) -> tuple[float, float, float, float]:
             break
         n = sy = sx = sd = syy = sxx = sxy = syd = sxd = 0.0
         for i in range(count):
-            w = max(1 - (errors[i] / (4 * _SIGMA_PER_MEDIAN * spread)) ** 2, 0) ** 2  # Tukey's biweight
+            w = biweight(errors[i], spread)
             n, sy, sx, sd = n + w, sy + w * y[i], sx + w * x[i], sd + w * d[i]
             syy, sxx, sxy = syy + w * y[i] * y[i], sxx + w * x[i] * x[i], sxy + w * x[i] * y[i]
             syd, sxd = syd + w * y[i] * d[i], sxd + w * x[i] * d[i]
