@@ -45,7 +45,8 @@ def infer_layout(image: np.ndarray, kind: str | None = None, grid: Any = None) -
                 lenslets.append(layout)
     trials = Trials(image)
     if grid is None:
-        trials.add(lenslets)
+        for layout in lenslets:  # an overtone of whole seams looks like a fraction
+            trials.add([layout], guessed=not _is_whole(layout))
         _search(trials, kind)
     elif kind is None:
         trials.add([Layout("mosaic", grid), Layout.of_whole_lenslets(image, grid)])
