@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     import numpy as np
 
     from lfseg.core.lazy import Array
+    from lfseg.edits.store import Labels
     from lfseg.lightfield import DepthScale, LightField, View
     from lfseg.project import Project
 
@@ -92,7 +93,7 @@ class Request:
     objects: Sequence[int] | None = None
     metres: bool = False
     #: The rays of all objects.
-    rays: "Array" = field(init=False)
+    rays: "Labels" = field(init=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "rays", self.project.objects.snapshot())
@@ -202,7 +203,7 @@ def _cutouts(request: Request, target: Target) -> None:
 
 
 def _disparity(request: Request, target: Target) -> None:
-    values = target.arranged(request.project.disparity, request.project.field)
+    values = target.arranged(request.project.analysis.depth().disparity, request.project.field)
     io.write_disparity(
         target.path, values, depth_scale=request.scale, **target.map_options(request.project.field)
     )

@@ -6,7 +6,7 @@ import os
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterator
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
@@ -15,8 +15,29 @@ from numpy.typing import DTypeLike
 from lfseg.core.limits import check_memory
 from lfseg.core.threads import thread_map
 
-#: Anything with ``shape``, ``dtype`` and slicing: numpy, dask, Zarr or a `LazyArray`.
-Array: TypeAlias = Any
+
+class Shaped(Protocol):
+    """An array, or the header of one that has not been read."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    @property
+    def dtype(self) -> np.dtype: ...
+
+
+class Array(Shaped, Protocol):
+    """What numpy, dask, Zarr and a `LazyArray` have in common."""
+
+    @property
+    def ndim(self) -> int: ...
+
+    @property
+    def size(self) -> int: ...
+
+    def __getitem__(self, key: Any, /) -> Any: ...
+
+
 #: One slice for each axis, with its start, stop and positive step filled in.
 Box: TypeAlias = tuple[slice, ...]
 

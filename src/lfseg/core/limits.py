@@ -2,7 +2,7 @@
 
 import math
 
-from lfseg.core.errors import LimitError
+from lfseg.core.errors import LimitError, Option
 
 MAX_VIEWS = 10_000
 MAX_PIXELS = 1 << 27  # in one view: 134 million
@@ -21,12 +21,12 @@ def check_size(shape: tuple[int, ...]) -> None:
             raise LimitError(f"A light field of {size} has {count:,} {what}; the limit is {limit:,}.")
 
 
-def check_memory(needed: int, what: str, advice: str) -> None:
+def check_memory(needed: int, what: str, *advice: str | Option) -> None:
     """Refuse a job before it allocates more bytes than this machine has free."""
     import psutil
 
     free = psutil.virtual_memory().available
     if needed > free:
         raise LimitError(
-            f"{what} needs {needed / 1e9:.1f} GB of memory, and {free / 1e9:.1f} GB is free. {advice}"
+            f"{what} needs {needed / 1e9:.1f} GB of memory, and {free / 1e9:.1f} GB is free. ", *advice
         )

@@ -25,7 +25,7 @@ from lfseg.hierarchy.smoothing import smoothing_moves
 from lfseg.hierarchy.stages import UNITS, Distance, optimise
 from lfseg.hierarchy.tree import NO_PAIRS, Hierarchy, build_tree
 from lfseg.lightfield import LightField, as_field
-from lfseg.scene import build_scene
+from lfseg.scene import Scene, build_scene
 
 MAX_WEIGHT = 1e6
 
@@ -51,7 +51,7 @@ class Options(NamedTuple):
 
 def segment(
     field: LightField | Array,
-    disparity: Array | None = None,
+    disparity: Scene | Array | None = None,
     *,
     objects: Array | None = None,
     graph: Literal["bundles", "rays"] = "bundles",

@@ -32,7 +32,7 @@ def settle(
     if stored.grid_known and (
         stored.tag.get("ordered") or (given is not None and (imposed or not stored.others))
     ):
-        found = Arrangement(stored.views.shape[:2], ViewOrder())
+        found = Arrangement((stored.views.shape[0], stored.views.shape[1]), ViewOrder())
     else:
         stored, found = _inferred(stored, imposed, values)
     if given is not None:

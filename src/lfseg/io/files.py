@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from lfseg.core.errors import FormatError, Option
-from lfseg.core.lazy import Array
+from lfseg.core.lazy import Array, Shaped
 from lfseg.io.formats import hdf5, lytro, matlab, npy, pictures, zarr_store
 from lfseg.io.formats.base import Contents, Entry, Streamed, check_fits, decoding, is_large
 from lfseg.io.inference.axes import axis_names, find_axes
@@ -93,7 +93,7 @@ def picture_header(path: Path) -> Entry:
     return entry
 
 
-def is_picture(array: Array) -> bool:
+def is_picture(array: Shaped) -> bool:
     """Whether an array, or an entry, is ``(H, W)`` or ``(H, W, 1 to 4 channels)``."""
     return len(array.shape) == 2 or (len(array.shape) == 3 and array.shape[2] <= 4)
 

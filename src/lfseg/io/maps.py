@@ -56,8 +56,8 @@ def read_labels(
         Whether a 4D map whose edges show no order of views has that of the input's files.
     """
     source = files.existing(path)
-    if field is not None and _is_truth(source, field, "labels"):
-        return field.true_labels
+    if (held := _held(source, field, "labels")) is not None:
+        return held
     values, tag, members = _read(source, "labels", field)
     pictured = (
         members[0].suffix.lower() in pictures.SUFFIXES
@@ -67,9 +67,9 @@ def read_labels(
     if pictured and tag.get("content") != "labels":
         if view is None and field is not None and values.ndim < 4:
             view = field.to_photo(view_of(field.views, *field.centre))
-        values = _from_pictures(source, members, values, view, field)
+        values = _from_pictures(source, members, np.asarray(values), view, field)
     elif values.ndim in (3, 5) and values.dtype == np.uint8:
-        values = _from_pictures(source, [], values, view, field)
+        values = _from_pictures(source, [], np.asarray(values), view, field)
     values = _whole(source, _one_channel(source, values))
     return _settled(
         fitted(values, field, "labels", stored_order=input_order or (len(members) > 1 and not tag))
@@ -83,8 +83,8 @@ def read_disparity(path: str | Path, field: LightField | None = None, *, input_o
     wrote are turned back into disparity. `input_order` is as for `read_labels`.
     """
     source = files.existing(path)
-    if field is not None and _is_truth(source, field, "disparity"):
-        return field.true_disparity
+    if (held := _held(source, field, "disparity")) is not None:
+        return held
     values, tag, members = _read(source, "disparity", field)
     if tag.get("content", "disparity") not in ("disparity", "depth", "picture"):
         raise FormatError(f"{source} holds {tag['content']}, not disparity.")
@@ -120,10 +120,11 @@ def _settled(values: Array) -> Array:
     return values if is_large(values) else np.asarray(values)
 
 
-def _is_truth(source: Path, field: LightField, what: str) -> bool:
-    """Whether the file came with the views, and so has been put in their order already."""
-    held = field.true_labels if what == "labels" else field.true_disparity
-    return held is not None and field.metadata.get("truth", {}).get(what) == files.fingerprint(source)
+def _held(source: Path, field: LightField | None, what: str) -> Array | None:
+    """The map of a file that came with the views, and so has been put in their order already."""
+    if field is None or field.metadata.get("truth", {}).get(what) != files.fingerprint(source):
+        return None
+    return field.true_labels if what == "labels" else field.true_disparity
 
 
 def _read(source: Path, what: str, field: LightField | None) -> tuple[Array, dict[str, Any], list[Path]]:
@@ -134,10 +135,10 @@ def _read(source: Path, what: str, field: LightField | None) -> tuple[Array, dic
     tag = found.tag
     values = files.open_map(source, files.choose(source, found, _USUAL[what]))
     if "grid" in tag:
-        values = np.ascontiguousarray(Layout("mosaic", tuple(tag["grid"])).split(values))
+        values = np.ascontiguousarray(Layout("mosaic", tuple(tag["grid"])).split(np.asarray(values)))
     elif values.ndim == 3 and values.shape[2] > 4:
-        values = values[0] if len(values) == 1 else _on_grid(values[None], field)
-    if values.ndim not in (2, 3, 4, 5) or not values.size:
+        values = values[0] if values.shape[0] == 1 else _on_grid(values[None], field)
+    if values.ndim not in (2, 3, 4, 5) or not all(values.shape):
         raise FormatError(f"{source} has shape {values.shape}, not (H, W) or (rows, cols, H, W).")
     return values, tag, [source]
 
@@ -239,7 +240,7 @@ def _one_channel(source: Path, values: Array) -> Array:
         return values
     first = values[..., :1]
     if values.shape[-1] > 4 or not np.array_equal(
-        np.broadcast_to(first, values.shape), values, equal_nan=True
+        np.broadcast_to(first, values.shape), values[...], equal_nan=True
     ):
         raise FormatError(f"{source} has shape {values.shape}, not (H, W) or (rows, cols, H, W).")
     return np.ascontiguousarray(first[..., 0])

@@ -142,7 +142,7 @@ def has_wrong_sign(field: LightField, disparity: Array) -> bool:
     from scipy.ndimage import map_coordinates
 
     centre = np.nan_to_num(
-        view_of(disparity, *field.centre) if len(disparity.shape) == 4 else disparity, posinf=0, neginf=0
+        view_of(disparity, *field.centre) if len(disparity.shape) == 4 else disparity[...], posinf=0, neginf=0
     )
     steps = np.argwhere(~field.missing) - field.centre
     step = max(field.size) // _COMPARED + 1
@@ -173,7 +173,7 @@ def _add_series(
 
         def read(_: int, at: int) -> np.ndarray:
             file = own[view] if (view := places[at]) else None
-            return _read_map(file, size, 1) if file else np.zeros_like(first)
+            return np.asarray(_read_map(file, size, 1)) if file else np.zeros_like(first)
 
         truth.add(what, found[0], Streamed((1, len(places), *size), first.dtype, read))
     elif file := (own[centre] if centre else None) if count else found[0]:

@@ -10,13 +10,13 @@ from lfseg.core.progress import Progress, report
 from lfseg.edits.marks import whole_labels
 from lfseg.labelling.carry import carry_labels
 from lfseg.lightfield import LightField, as_field
-from lfseg.scene import build_scene
+from lfseg.scene import Scene, build_scene
 
 
 def propagate_labels(
     field: LightField | Array,
     labels: Array,
-    disparity: Array | None = None,
+    disparity: Scene | Array | None = None,
     *,
     view: Any = None,
     progress: Progress = None,

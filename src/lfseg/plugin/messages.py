@@ -1,6 +1,5 @@
 """Tell the user what happened, in one notification."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -9,7 +8,6 @@ from napari.utils.notifications import show_error, show_info
 from lfseg.core.errors import Cancelled, LightFieldError
 
 _WORD_JOINER = "\u2060"
-_READING_FLAG = re.compile(r"(?<= )--(?:no-)?(layout|grid|order|central|crop|shrink|linear|key)\b")
 _WHERE = "See Open > With options."
 
 
@@ -18,15 +16,12 @@ def plain(text: str) -> str:
     return text.replace("<", f"<{_WORD_JOINER}").replace("&", f"&{_WORD_JOINER}")
 
 
-def without_flags(text: str) -> str:
-    """A reader's message with the options of Import in place of the command's flags."""
-    return _READING_FLAG.sub(r"the option “\1”", re.sub(r" \(--order [^)]*\)", "", text))
-
-
-def with_directions(text: str) -> str:
-    """`without_flags`, and where to find any option that is named."""
-    text = without_flags(text)
-    return f"{text} {_WHERE}" if "the option “" in text else text
+def worded(error: Exception, directions: bool = True) -> str:
+    """An error with the options of Import in place of the command's flags, and where to find those."""
+    if not isinstance(error, LightFieldError) or not error.options:
+        return str(error)
+    text = error.worded(lambda option: f"the option “{option.name}” {option.value}".strip())
+    return f"{text} {_WHERE}" if directions else text
 
 
 def tell(text: str) -> None:
@@ -42,4 +37,4 @@ def reported() -> Iterator[None]:
     except Cancelled:
         pass
     except (LightFieldError, OSError, MemoryError) as error:
-        show_error(plain(with_directions(str(error)) or "There is not enough memory."))
+        show_error(plain(worded(error) or "There is not enough memory."))

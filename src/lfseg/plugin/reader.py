@@ -19,12 +19,12 @@ def read(path: str | Path | list[str]) -> list:
     """The layers of each light field or project."""
     check_napari()
     from lfseg.plugin.files import load
-    from lfseg.plugin.messages import with_directions
+    from lfseg.plugin.messages import worded
 
     try:
         projects = [load(each) for each in (path if isinstance(path, list) else [path])]
     except LightFieldError as error:
-        error.args = (with_directions(str(error)),)
+        error.args = (worded(error),)
         raise
     return [layer for project in projects for layer in _layers(project)]
 

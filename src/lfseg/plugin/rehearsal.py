@@ -68,7 +68,7 @@ def _objects() -> None:
 
 def _effects() -> None:
     project, mask = _scene()
-    field, disparity = project.field, project.disparity
+    field, disparity = project.field, project.analysis.depth().disparity
     lfseg.refocus(field, 0.5, mask=mask, blur=2, disparity=disparity)
     lfseg.refocus(field, 0.5, without=mask, disparity=disparity)
     labels = lfseg.propagate_labels(field, 1 + mask, disparity)

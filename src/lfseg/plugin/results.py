@@ -85,7 +85,8 @@ def refine_depth(bench: Workbench, document: Document) -> None:
     def refine(progress: Progress) -> None:
         hierarchy = project.segment(progress=span(progress, 0, 0.5))
         labels = hierarchy.labels(min(count, hierarchy.n_leaves))
-        project.use_disparity(refine_disparity(project.disparity, labels), progress=span(progress, 0.5, 1))
+        refined = refine_disparity(project.analysis.depth().disparity, labels)
+        project.use_disparity(refined, progress=span(progress, 0.5, 1))
 
     change_depth(bench, document, "Refining depth", refine)
 

@@ -136,8 +136,6 @@ class Project:
         depth = self.results.depth
         return depth.scene if depth else None
 
-    bundles = scene
-
     @property
     def disparity(self) -> Array | None:
         """``(rows, cols, H, W)``, once there is depth."""

@@ -62,7 +62,7 @@ def write_array(folder: Path, array: Array, axes: Sequence[str], progress: Progr
         file.write(_with_checksum(places.tobytes()))
 
 
-def open_array(folder: Path, below: int | None = None) -> Array:
+def open_array(folder: Path, below: int | None = None) -> Any:
     """An array that `write_array` wrote: lazy if it is over rays, and otherwise in memory.
 
     With `below`, a value outside ``range(below)`` counts as damage.
@@ -160,7 +160,7 @@ def _cut(values: np.ndarray, tile: tuple[int, ...], dtype: np.dtype) -> Iterator
         yield block
 
 
-def _encode(tile: Array) -> bytes:
+def _encode(tile: Any) -> bytes:
     """Blosc shuffles by the item size of what it is given, so this must be the array and not its bytes."""
     return _with_checksum(
         bytes(imagecodecs.blosc_encode(tile, _LEVEL, compressor="lz4", shuffle=1, numthreads=1))

@@ -49,7 +49,7 @@ def refine_disparity(
         raise InputError(f"The method is one of {', '.join(get_args(Method))}, not {method!r}.")
     disparity, labels = _checked(disparity, labels)
     if disparity.ndim == 2:
-        return refine_disparity(disparity[None, None], labels[None, None], method, progress).view(0, 0)
+        return refine_disparity(disparity[None, None], labels[None, None], method, progress)[0, 0]
     medians = _medians(disparity, labels, progress) if method == "median" else None
 
     def refined(row: int, col: int) -> np.ndarray:

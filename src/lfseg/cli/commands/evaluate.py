@@ -119,7 +119,7 @@ def _score(
         )
     if "disparity" in given and truth.get("true_disparity") is None:
         raise InputError("There is no true disparity. Give --true-disparity, or a dataset that has its own.")
-    entrants = {"given": given} if given else {}
+    entrants: dict[str, dict[str, Any]] = {"given": given} if given else {}
     if project is not None and (args.compare or not given):
         entrants["lfseg"] = _own(args, project, given, span(progress, 0, 0.3))
     card = {}

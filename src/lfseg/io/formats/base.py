@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from lfseg.core.errors import FormatError, InputError, LightFieldError, LimitError
-from lfseg.core.lazy import Array, PerView, view_of
+from lfseg.core.errors import FormatError, InputError, LightFieldError, LimitError, Option
+from lfseg.core.lazy import Array, PerView, Shaped, view_of
 from lfseg.core.limits import check_memory
 from lfseg.core.progress import Progress, span
 from lfseg.core.threads import bands, thread_map
@@ -22,7 +22,7 @@ TAG = "lfseg"
 AXES = ("row", "col", "y", "x", "channel")
 #: The number of that tag in TIFF and Exif.
 ORIENTATION = 0x0112
-_SMALLER = "Read a part of it with --central, --crop or --shrink."
+_SMALLER = ("Read a part of it with ", Option("central"), ", ", Option("crop"), " or ", Option("shrink"), ".")
 #: Of three grey views each. An array with more is a stack of colour views with their channels first.
 MOST_GREY_ROWS = 8
 _ALWAYS_FITS = 1 << 26
@@ -57,7 +57,7 @@ class Entry(NamedTuple):
         flips = [first] * (orientation in (3, 4, 7, 8)) + [first + 1] * (orientation in (2, 3, 6, 7))
         return self._replace(
             shape=tuple(self.shape[axis] for axis in axes),
-            open=lambda: np.ascontiguousarray(np.flip(np.transpose(self.open(), axes), flips)),
+            open=lambda: np.ascontiguousarray(np.flip(np.asarray(self.open()).transpose(axes), flips)),
         )
 
 
@@ -150,18 +150,18 @@ def _parsed(text: Any) -> dict[str, Any]:
     return {}
 
 
-def is_large(array: Array) -> bool:
+def is_large(array: Shaped) -> bool:
     """Whether an array, or an entry, is worth leaving on the disk."""
     return _bytes(array) > _ALWAYS_FITS
 
 
-def check_fits(what: object, array: Array, advice: str = _SMALLER) -> None:
+def check_fits(what: object, array: Shaped, *advice: str) -> None:
     """Refuse to load an array, or an entry, that is larger than the free memory."""
     if is_large(array):
-        check_memory(_bytes(array), f"Reading {what}", advice)
+        check_memory(_bytes(array), f"Reading {what}", *(advice or _SMALLER))
 
 
-def _bytes(array: Array) -> int:
+def _bytes(array: Shaped) -> int:
     return math.prod(array.shape) * array.dtype.itemsize
 
 

@@ -63,7 +63,7 @@ def _version_5(path: Path) -> Iterator[tuple[str, Entry | str]]:
 
     for name, shape, kind in whosmat(path):
         if kind in _CLASSES:
-            entry = Entry(shape, np.dtype(_CLASSES[kind]), lambda: None)
+            entry = Entry(shape, np.dtype(_CLASSES[kind]), partial(np.empty, 0))
             yield name, entry._replace(open=partial(load, name, entry))
         elif kind in ("struct", "cell"):
             yield from parts(name, load(name))

@@ -43,7 +43,7 @@ def palette_indices(path: Path) -> np.ndarray | None:
         ):
             return None
         with _open(path) as image:
-            return _entry(path, image, "P").open() if image.mode == "P" else None
+            return np.asarray(_entry(path, image, "P").open()) if image.mode == "P" else None
 
 
 def is_lossy(path: Path) -> bool:

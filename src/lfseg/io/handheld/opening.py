@@ -14,7 +14,7 @@ from lfseg.core.lazy import Array, view_of
 from lfseg.core.notes import Note
 from lfseg.core.progress import Progress, report, span
 from lfseg.core.threads import thread_map
-from lfseg.io.formats.base import Entry, Streamed, check_fits
+from lfseg.io.formats.base import Streamed, check_fits
 from lfseg.io.handheld.film import Film
 from lfseg.io.handheld.rectify import find_motion, warped
 from lfseg.io.handheld.stretch import choose_frames, no_light_field
@@ -70,7 +70,7 @@ def open_film(path: Path, choice: Choice, progress: Progress) -> Stored:
         film.count, film.size, lambda at, shrink: film.frames(at, shrink, grey=True), span(progress, 0, 0.7)
     )
     shape = (1, len(numbers), *film.size, 3)
-    check_fits(path, Entry(shape, np.dtype(np.uint8), list), "Ask for fewer frames.")
+    check_fits(path, np.broadcast_to(np.uint8(0), shape), "Ask for fewer frames.")
     frames: dict[int, np.ndarray] = {}
     for number, frame in zip(sorted(numbers), film.frames(sorted(numbers)), strict=True):
         frames[number] = frame

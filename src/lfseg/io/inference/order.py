@@ -76,7 +76,7 @@ def readings(places: np.ndarray, grid: tuple[int, int]) -> list[Reading]:
     for snake in ((False, False), (True, False), (False, True)):
         for transpose in (False, True):
             order = ViewOrder(*snake, transpose)
-            ordered = order.apply(places.reshape(*grid, 2))
+            ordered = np.asarray(order.apply(places.reshape(*grid, 2)))
             down, right = heading(ordered.swapaxes(0, 1))[0], heading(ordered)[1]
             axes = sum(count > 1 for count in grid)
             found.append(Reading(abs(right + down) / axes, grid, order))
@@ -97,7 +97,7 @@ def _decide(survey: Survey, grids: list[tuple[int, int]]) -> Arrangement:
         return Arrangement(grids[0], ViewOrder(), _unknown(grids), best.agreement)
     stored = next(option for option in options if option.grid == best.grid and not any(option.order))
     _, grid, order = best if best.agreement > stored.agreement + _BETTER else stored
-    ordered = order.apply(survey.places.reshape(*grid, 2))
+    ordered = np.asarray(order.apply(survey.places.reshape(*grid, 2)))
     evidence = survey.nearness() * np.sign(heading(ordered.swapaxes(0, 1))[0] + heading(ordered)[1])
     other = order._replace(
         flip_rows=len(ordered) > 1 and not order.flip_rows,

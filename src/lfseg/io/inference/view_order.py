@@ -48,7 +48,7 @@ class ViewOrder(NamedTuple):
         """What is done to the stored views, in words."""
         return ", then ".join(_SENTENCES[name] for name in self._steps()) or "as stored"
 
-    def sources(self, grid: tuple[int, int]) -> np.ndarray:
+    def sources(self, grid: tuple[int, ...]) -> np.ndarray:
         """For each place in the ordered grid, the running index of its view in the stored `grid`."""
         index = np.arange(grid[0] * grid[1]).reshape(grid)
         if self.snake_rows:

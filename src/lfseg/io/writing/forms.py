@@ -70,7 +70,7 @@ def _write_file(path: Path, form: str, array: Array, tag: dict[str, Any], progre
     elif form == ".h5":
         hdf5.write(path, array, tag, progress)
     elif form == ".pfm":
-        netpbm.write_pfm(path, array)
+        netpbm.write_pfm(path, np.asarray(array))
     elif len(array.shape) < 4:
         png.write(path, np.asarray(array), tag)
     else:

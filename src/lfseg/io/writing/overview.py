@@ -1,5 +1,7 @@
 """The overview picture: the centre view with the contours of its regions, and an EPI along each side."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from lfseg.core.errors import InputError
@@ -42,7 +44,7 @@ def overview(field: LightField | Array, labels: Array, disparity: Array | None =
     return np.concatenate(sheets, axis=1)
 
 
-def _panels(field: LightField, view: Array, zoom: int) -> list[np.ndarray]:
+def _panels(field: LightField, view: Callable[[int, int], np.ndarray], zoom: int) -> list[np.ndarray]:
     """The centre view and its two EPIs, enlarged. An EPI across a single view is empty."""
     (rows, cols), (row, col), (height, width) = field.grid, field.centre, field.size
     across = np.stack([view(row, each)[height // 2] for each in range(cols)])

@@ -10,6 +10,7 @@ from dask.task_spec import Task
 
 from lfseg.core.lazy import Array, Box, LazyArray
 from lfseg.lightfield import LightField
+from lfseg.project.editable_labels import EditableLabels
 
 
 class SharedArray(da.Array):
@@ -156,15 +157,16 @@ class Change(LazyArray):
 class Paintable(Live):
     """A project's objects or scribbles, for napari's tools to write to."""
 
-    def __init__(self, labels: Array, dtype: Any) -> None:
+    def __init__(self, labels: EditableLabels, dtype: Any) -> None:
         super().__init__(lambda: labels, labels.shape, dtype)
+        self._labels = labels
         #: Whether napari has written since this was last set false.
         self.wet = False
         #: Called once, after the next write.
         self.after_write: Callable[[], object] | None = None
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        self.source()[key] = value
+        self._labels[key] = value
         self.wet = True
         after_write, self.after_write = self.after_write, None
         if after_write is not None:

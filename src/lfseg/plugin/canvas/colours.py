@@ -71,7 +71,8 @@ class MeanColours:
     def _at(self, regions: int, sums: np.ndarray) -> np.ndarray:
         """Sums for the ids of one level, added up into those of a coarser one."""
         finer = sums.shape[1] - 1
-        top = Hierarchy(None, np.arange(finer + 1, dtype=np.int32), self.hierarchy.parents[: finer + 1])
+        ids = np.arange(finer + 1, dtype=np.int32)
+        top = Hierarchy(ids, ids, self.hierarchy.parents[: finer + 1])
         return _add_up(top.table(regions), sums, regions + 1)
 
 

@@ -34,7 +34,7 @@ class Content(NamedTuple):
     #: The things that its pixels, and those that its looks, are made from. They are compared by identity.
     pixels: tuple[object, ...]
     looks: tuple[object, ...]
-    data: Callable[[], Array]
+    data: Callable[[], Any]
     settings: Callable[[], dict[str, Any]]
 
 

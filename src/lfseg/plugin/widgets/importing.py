@@ -14,7 +14,7 @@ from lfseg.io import read
 from lfseg.io.inference.view_order import ViewOrder
 from lfseg.io.lenslets.drawing import lattice_picture
 from lfseg.lightfield import LightField
-from lfseg.plugin.messages import without_flags
+from lfseg.plugin.messages import worded
 from lfseg.plugin.widgets.preview import Preview
 from lfseg.plugin.widgets.section import Section, ask_folder, ask_open, button, form, row
 from lfseg.plugin.workbench import Workbench
@@ -109,7 +109,7 @@ class ImportWidget(Section):
             except Cancelled:
                 raise
             except LightFieldError as error:
-                return str(error), None
+                return worded(error, directions=False), None
 
         self.bench.jobs.run("Reading", work, lambda found: self._show(*found), owner=self)
 
@@ -119,7 +119,7 @@ class ImportWidget(Section):
         self.add.enabled = field is not None
         self.preview.show_field(field, lattice)
         about = [size_of(field), *(each.text for each in field.notes)] if field else [str(result)]
-        self.about.setPlainText(without_flags(" ".join(about)))
+        self.about.setPlainText(" ".join(about))
         if field is not None:
             for step, taken in zip(self.steps, ViewOrder.parse(field.metadata["order"]), strict=True):
                 with step.changed.blocked():
