@@ -1,8 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from lfseg import Cancelled, InputError, LightField, propagate_labels
+from lfseg import Cancelled, InputError, LightField, build_scene, propagate_labels
 from lfseg.geometry import Cameras
+from lfseg.labelling.carry import carry_labels
+from lfseg.labelling.strokes import stroke_carrier
 
 
 @pytest.mark.parametrize("view", [None, (0, 0), (3, 4)])
@@ -72,3 +76,20 @@ def test_an_outline_without_antialiasing_is_followed_in_every_view():
     field = LightField(views, cameras=Cameras.ideal((5, 5)))
     found = propagate_labels(field, truth[2, 2], np.where(truth, 0.37, -1.0))
     assert (found == truth).mean() > 0.9995
+
+
+def test_the_labelled_view_costs_nothing(cards):
+    scene = replace(cards.bundles, index=None)
+    assert np.array_equal(carry_labels(scene, cards.labels[0, 1], (0, 1))[0, 1], cards.labels[0, 1])
+
+
+def test_a_missing_view_gets_no_labels_and_no_confidence(cards):
+    views = cards.field.views.copy()
+    views[0, 0] = views[1, 2] = 0
+    field = LightField(views, metadata={"missing": [[0, 0], [1, 2]]})
+    scene = build_scene(field, cards.disparity[2, 2])
+    carried = np.asarray(propagate_labels(field, cards.labels[2, 2], scene))
+    stroke = stroke_carrier(scene, np.arange(64 * 80) + 12 * 64 * 80)
+    assert not carried[field.missing].any() and not scene.confidence[1, 2].any()
+    assert not len(stroke(7)) and len(stroke(8))
+    assert (carried == cards.labels)[~field.missing].mean() > 0.998

@@ -11,6 +11,7 @@ from lfseg.core.kernels import bare_kernel, inline
 from lfseg.core.lazy import view_of
 from lfseg.core.progress import Progress, report
 from lfseg.core.threads import bands, thread_map
+from lfseg.geometry.cameras import project
 from lfseg.lightfield import LightField, View
 
 _BAND = 64  # rows, whose sums stay in a core's cache
@@ -66,7 +67,7 @@ def shift_and_sum(
         rows = np.ascontiguousarray(pixels, dtype).reshape(height, -1)
         rows.flags.writeable = False
         each = _NO_WEIGHTS if ray_weights is None else np.array(ray_weights(view), np.float32, order="C")
-        dy, dx = np.clip(cameras.offsets[view] - focus * cameras.positions[view].astype(float), -1e9, 1e9)
+        dy, dx = np.clip(project(cameras.poses()[view].astype(float), 0, 0, focus), -1e9, 1e9)
         return _Shifted(rows, each, np.tile(gains[view], width), float(weights[view]), float(dy), float(dx))
 
     def add(batch: list[_Shifted], band: tuple[int, int]) -> None:

@@ -10,8 +10,8 @@ from functools import cache
 import numpy as np
 
 from lfseg.core.lazy import PerView
+from lfseg.core.masks import near_boundaries
 from lfseg.core.threads import thread_map
-from lfseg.labelling.outlines.outline import mended_disparity
 from lfseg.lightfield import View
 from lfseg.scene import Points, Scene
 from lfseg.scene.filling import NOTHING, surfaces_about, vote
@@ -20,6 +20,8 @@ from lfseg.scene.points import Sight
 from lfseg.scene.projection import render
 from lfseg.scene.visibility import sightings
 
+_RIM = 2  # pixels on each side of a boundary in which matching mixes up the two surfaces
+_ABOUT = 2 * np.mgrid[-2:3, -2:3].reshape(2, -1)  # the pixels whose median mends one
 _PER_STEP, _MOST_STEPS = 60.0, 4  # grey levels against a surface at another depth than a hidden point's
 
 
@@ -38,7 +40,7 @@ def carry_labels(
     @cache
     def labelled_points() -> tuple[Points, np.ndarray]:
         ids = values.searchsorted(labels).astype(np.float32)
-        depth = mended_disparity(ids, scene.depth(view), scene.step)
+        depth = _mended(ids, scene.depth(view), scene.step)
         seen = lift(Sight.of(field, view), (depth, np.ones_like(depth)), 2 * ids, np.arange(ids.size))
         seen_at = sightings(scene.points, field.cameras.poses()[view], depth, scene.step)
         hidden = seen_at < 0
@@ -60,6 +62,19 @@ def carry_labels(
         return of_point.take(render(points, Sight.of(field, (row, col)), scene.step, labels=of_point))
 
     return PerView(field.shape, labels.dtype, make)
+
+
+def _mended(labels: np.ndarray, disparity: np.ndarray, step: float) -> np.ndarray:
+    """A disparity in which a pixel near a boundary is within a `step` of its own label's median about it."""
+    rim, (height, width) = near_boundaries(labels, _RIM), labels.shape
+    y, x = np.divmod(rim[:, None], width)
+    about = (y + _ABOUT[0]).clip(0, height - 1) * width + (x + _ABOUT[1]).clip(0, width - 1)
+    own = labels.take(about) == labels.take(rim)[:, None]
+    ordered = np.sort(np.where(own, disparity.take(about), np.inf), axis=1)
+    median = ordered[np.arange(len(rim)), own.sum(axis=1) // 2]
+    astray, mended = np.abs(median - disparity.take(rim)) > step, disparity.copy()
+    mended.put(rim[astray], median[astray])
+    return mended
 
 
 def _continue_labels(scene: Scene, ids: np.ndarray, known: np.ndarray) -> np.ndarray:

@@ -10,6 +10,7 @@ from lfseg.core.limits import check_memory, check_size
 from lfseg.core.progress import Progress
 from lfseg.core.threads import thread_map
 from lfseg.geometry import Cameras
+from lfseg.geometry.cameras import project, project_back
 from lfseg.lightfield import LightField
 
 #: A function of the ``y`` and ``x`` of points in the centre view.
@@ -95,7 +96,7 @@ def render(
 
     def draw(view: tuple[int, ...]) -> None:
         picture = np.zeros((*size, 3), np.float32)
-        camera = np.concatenate([cameras.positions[view], cameras.offsets[view]]).astype(np.float64)
+        camera = cameras.poses()[view].astype(np.float64)
         for label, surface in enumerate(surfaces, 1):
             _draw(surface, label, camera, picture, disparity[view], labels[view])
         picture *= 255
@@ -133,11 +134,11 @@ def _draw(
     labels: np.ndarray,
 ) -> None:
     texels, relief = surface.texels, surface.relief
-    at_y, at_x, shift_y, shift_x = camera[0], camera[1], camera[2], camera[3]
+    at_y, at_x = camera[0], camera[1]
     tall, wide = texels.shape[0] / TEXELS, texels.shape[1] / TEXELS
     sway = abs(relief.slope_y) * tall + abs(relief.slope_x) * wide + 2 * abs(relief.bulge)
-    top = surface.top + shift_y - relief.disparity * at_y - sway * abs(at_y)
-    left = surface.left + shift_x - relief.disparity * at_x - sway * abs(at_x)
+    top, left = project(camera, surface.top, surface.left, relief.disparity)
+    top, left = top - sway * abs(at_y), left - sway * abs(at_x)
     glint_y = relief.y + relief.radius * (_GLINT_TRAVEL * at_y - 0.35)
     glint_x = relief.x + relief.radius * (_GLINT_TRAVEL * at_x - 0.35)
     for row in range(max(int(top), 0), min(int(top + tall + 2 * sway * abs(at_y)) + 1, picture.shape[0])):
@@ -147,7 +148,7 @@ def _draw(
         ):
             y = x = 0.0
             for _ in range(50):  # where the ray meets the surface, starting from its neighbour's answer
-                y, x = row - shift_y + d * at_y, col - shift_x + d * at_x
+                y, x = project_back(camera, row, col, d)
                 last, d = d, _height(relief, y, x)
                 if abs(d - last) < 2e-4:
                     break

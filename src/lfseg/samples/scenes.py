@@ -87,7 +87,7 @@ def render_scene(
         paint = backdrop if rng.random() < style.camouflaged else _paint(rng)
         if rng.random() < style.shaped:
             # Any steeper, and an outer camera would see the surface fold over itself.
-            rise = min(0.07 * depth, 0.15 * radius / max(float(np.abs(cameras.positions).max()), 1))
+            rise = min(0.07 * depth, 0.15 * radius / cameras.reach)
             if shape in ("disc", "flower"):
                 relief = relief._replace(bulge=rise, gloss=0.4 if gloss is None else gloss)
                 paint = paint if paint is backdrop else _shaded(paint, relief)

@@ -43,8 +43,8 @@ class Scene:
 
     @property
     def confidence(self) -> Lookup:
-        """How far each ray's disparity can be trusted, from 0 to 1."""
-        return Lookup(self.index, self.points.confidence)
+        """How far each ray's disparity can be trusted, from 0 to 1. It is 0 in missing views."""
+        return Lookup(self.index, self.points.confidence, self.field.missing)
 
     @cached_property
     def step(self) -> np.float32:

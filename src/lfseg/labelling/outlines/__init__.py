@@ -1,1 +1,1 @@
-"""Boundaries between labels, ray by ray: placed between pixels in one view, then seen from the others."""
+"""Boundaries between the labels of one view, placed where the views show them."""

@@ -13,7 +13,7 @@ from lfseg.core.masks import near_boundaries
 from lfseg.core.mixing import Colour, colour_at, dot, other_share, plus
 from lfseg.core.progress import Progress
 from lfseg.core.threads import bands, thread_map
-from lfseg.labelling.outlines.outline import mended_disparity
+from lfseg.geometry.cameras import project, project_back
 from lfseg.scene import Scene
 from lfseg.scene.witnesses import Witnesses, colour_between, colour_in
 
@@ -53,9 +53,8 @@ def matte(
     field, purity = scene.field, np.ones(labels.shape, np.float32)
     for radius in (2, 1):
         purity.put(near_boundaries(labels, radius), _PURITY[radius - 1])
-    disparity = mended_disparity(labels, scene.depth(), scene.step)
     step = float(scene.step) if use_depth else np.inf
-    view = _Labelled(field.picture(*field.centre), labels, disparity, purity, step)
+    view = _Labelled(field.picture(*field.centre), labels, scene.depth(), purity, step)
     witnesses = Witnesses.of(field, field.centre, far=True)
     result = Matte(np.empty(len(pixels), np.int32), *np.empty((2, len(pixels))))
 
@@ -128,7 +127,8 @@ def _by_parallax(
     sum_seen = sum_passed = (0.0, 0.0, 0.0)
     count = change = passing = both = 0.0
     for k in range(len(witnesses.poses)):
-        at_y, at_x = y - (front - back) * witnesses.poses[k, 0], x - (front - back) * witnesses.poses[k, 1]
+        at_y, at_x = project(witnesses.poses[k], y, x, front)
+        at_y, at_x = project_back(witnesses.poses[k], at_y, at_x, back)
         seen, passed = (
             colour_in(witnesses, k, y, x, front),
             colour_between(view.picture, at_y, at_x, _NO_GAIN),
