@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lfseg.geometry.parallax import fit_positions
 from lfseg.geometry.tracking import FEWEST, Tracker, Tracks, masked_median
 
 #: A turn is the identity plus some of each: two shifts, roll, zoom, two keystones, stretch and shear.
@@ -19,7 +20,8 @@ _BASIS[[2, 3, 6, 7], :2, :2] = [[0, -1], [1, 0]], [[1, 0], [0, 1]], [[1, 0], [0,
 # shears, and if that were free, any plane could be added to the disparity.
 _STIFFNESS = np.array([0, 0, 0, 0, 0, 0, 1, 1, 0, 0, 0]) / 0.002**2
 _DAMPING = 1.0
-_ROUNDS = 12
+_WOBBLE = 0.05  # the usual move forward, for each move sideways
+_ROUNDS = 9
 _FEWEST = 15  # independent tracks that fix a pose
 _NOISE = 0.3  # pixels
 #: A track that is farther than this from its prediction, in tracked pixels, is not explained.
@@ -46,7 +48,7 @@ class Motion:
         places = (tracker.points - (self._size - 1) / 2) / max(tracker.size)
         self._points = np.pad(places, ((0, 0), (0, 1)), constant_values=1)
         self._seen, self._found = places + tracks.shifts / self.unit, tracks.found
-        self.poses = self._fit(tracks.shifts / self.unit)
+        self.poses = self._fit(tracks)
         #: ``(v, n)`` bool: the tracks that lie where they should.
         self.explained = explained = self._misses(self.poses) < _MISS
         #: ``(v,)`` bool: the views whose pose is borne out by enough tracks.
@@ -134,24 +136,26 @@ class Motion:
         turns = turns @ (np.eye(3) - middle * moves[:, :, None] * (0, 0, 1))
         return turns / turns[:, 2:, 2:]
 
-    def _fit(self, shifts: np.ndarray) -> Poses:
-        """Fit one plane, take first disparities from what is left over, and then fit everything."""
+    def _fit(self, tracks: Tracks) -> Poses:
+        """The best of three fits: sideways with small turns, sideways with large ones, and forward."""
         count, points = self._found.shape
-        turns = np.tile(np.eye(3), (count, 1, 1))
-        turns[:, :2, 2] = masked_median(shifts, self._found)
-        plane = Poses(turns, np.zeros((count, 3)), np.zeros(points))
+        still = Poses(np.tile(np.eye(3), (count, 1, 1)), np.zeros((count, 3)), np.zeros(points))
         if not self._found.any():
-            return plane
-        plane = self._refine(plane, _ROUNDS // 2)
-        left = (self._seen - self._predict(plane)[0]) * self._found[..., None]
-        left /= np.maximum(self._misses(plane) / self._spread(plane), 1)[..., None]
-        # A move sideways leaves parallel shifts, and one forward leaves shifts from the middle outwards.
-        radii = np.square(self._points[:, :2]).sum(1) + 0.01
+            return still
+        plane = self._refine(_shifted(still, masked_median(tracks.shifts, tracks.found) / self.unit))
         fits = []
-        for pattern in (left.swapaxes(1, 2).reshape(-1, points), (left * self._points[:, :2]).sum(2) / radii):
-            disparity = np.linalg.eigh(pattern.T @ pattern)[1][:, -1]
-            disparity *= np.sqrt(points) * np.sign(np.sum(disparity**3))
-            fits.append(self._refine(plane._replace(disparity=disparity), _ROUNDS))
+        for base in (still, plane):
+            left = self._seen - self._predict(base)[0]
+            flat = fit_positions(tracks._replace(shifts=self.unit * left), shifted=True)
+            flat = flat.scaled(max(np.quantile(np.abs(flat.disparity), 0.9), 1e-3))
+            moves, offsets = (each[..., 0].T.astype(float) / self.unit for each in flat[3:])
+            start = Poses(base.turns, np.pad(moves, ((0, 0), (0, 1))), flat.disparity.astype(float))
+            fits.append(self._refine(_shifted(start, offsets), sideways=True))
+        # What a move forward leaves beside the plane points away from the middle.
+        left *= (self._found / np.maximum(self._misses(plane) / self._spread(plane), 1))[..., None]
+        outwards = (left * self._points[:, :2]).sum(2) / (np.square(self._points[:, :2]).sum(1) + 0.01)
+        disparity = np.linalg.eigh(outwards.T @ outwards)[1][:, -1] * np.sqrt(points)
+        fits.append(self._refine(plane._replace(disparity=disparity * np.sign(np.sum(disparity**3)))))
         return min(fits, key=lambda poses: np.minimum(self._misses(poses), _MISS).sum().round())
 
     def _predict(self, poses: Poses) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -169,14 +173,19 @@ class Motion:
         ordered = np.sort(np.where(self._found, self._misses(poses), 0), axis=1)
         return np.take_along_axis(ordered, -1 - self._found.sum(1, keepdims=True) // 10, 1) + _NOISE
 
-    def _refine(self, poses: Poses, rounds: int) -> Poses:
+    def _refine(self, poses: Poses, sideways: bool = False) -> Poses:
         """Gauss-Newton steps under robust weights that narrow. The views are eliminated from each system."""
-        spread = self._spread(poses)
-        for step in range(rounds):
+        spread, stiffness = (
+            _MISS * 1.5 if sideways else self._spread(poses),
+            np.tile(_STIFFNESS, (len(poses.turns), 1)),
+        )
+        if sideways:
+            stiffness[:, -1] = 1 / (_WOBBLE**2 * np.square(poses.moves).sum(1) + 1e-8)
+        for step in range(_ROUNDS):
             turns, moves, disparity = poses
             places, rays, turned = self._predict(poses)
             by_turned = np.concatenate([np.zeros((*places.shape, 2)) + np.eye(2), -places[..., None]], axis=3)
-            scale = _NOISE * (spread / _NOISE) ** max(1 - step / (_ROUNDS - 4), 0)
+            scale = _NOISE * (spread / _NOISE) ** max(1 - step / (_ROUNDS - 3), 0)
             root = self.unit * scale / (scale**2 + self._misses(poses) ** 2)
             by_turned *= (root / turned[..., 2])[..., None, None]
             by_ray = (by_turned.reshape(len(turns), -1, 3) @ turns).reshape(by_turned.shape)
@@ -188,9 +197,11 @@ class Motion:
             left = root[..., None] * (self._seen - places)
 
             flat = by_view.reshape(len(turns), -1, len(_STIFFNESS))
-            inverse = np.linalg.inv(flat.swapaxes(1, 2) @ flat + np.diag(_STIFFNESS + _DAMPING))
+            inverse = np.linalg.inv(
+                flat.swapaxes(1, 2) @ flat + (stiffness + _DAMPING)[:, None] * np.eye(len(_STIFFNESS))
+            )
             amounts = ((turns - np.eye(3))[:, None] * _BASIS).sum((2, 3)) / np.square(_BASIS).sum((1, 2))
-            pull = (by_view * left[..., None]).sum((1, 2)) - _STIFFNESS * np.hstack([amounts, moves])
+            pull = (by_view * left[..., None]).sum((1, 2)) - stiffness * np.hstack([amounts, moves])
             mixed = (by_view * by_point[..., None]).sum(2).swapaxes(1, 2)
             response = inverse @ mixed
             system = np.diag(np.square(by_point).sum((0, 2)) + _DAMPING)
@@ -202,3 +213,7 @@ class Motion:
                 turns + np.tensordot(change[:, :8], _BASIS, 1), moves + change[:, 8:], disparity + deeper
             )
         return poses
+
+
+def _shifted(poses: Poses, offsets: np.ndarray) -> Poses:
+    return poses._replace(turns=poses.turns + np.tensordot(offsets, _BASIS[:2], 1))
