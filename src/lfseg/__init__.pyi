@@ -16,6 +16,7 @@ from .hierarchy import segment as segment
 from .io import read as read
 from .labelling import propagate_labels as propagate_labels
 from .labelling import segment_scribbles as segment_scribbles
+from .labelling.clicks.finding import find_objects as find_objects
 from .lightfield import DepthScale as DepthScale
 from .lightfield import LightField as LightField
 from .project import Project as Project

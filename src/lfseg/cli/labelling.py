@@ -1,4 +1,4 @@
-"""What ``scribble`` and ``propagate`` share: their options, finding each scene's labels, and writing."""
+"""What ``scribble``, ``propagate`` and ``find`` share: options, reading a scene's labels, and writing."""
 
 import argparse
 from collections.abc import Callable
@@ -31,14 +31,16 @@ _EPILOG = (
 )
 
 
-def add_labelling(parser: argparse.ArgumentParser, option: str, what: str) -> None:
-    """Add the inputs, the output, and `option` for the file of labels."""
-    parser.epilog = _EPILOG
+def add_labelling(parser: argparse.ArgumentParser, option: str | None = None, what: str = "") -> None:
+    """Add the inputs, the output, and `option` for a file of labels if there is one."""
     add_input(parser, many=True)
     add = parser.add_argument
-    add(option, dest="marks", metavar="FILE", help=what)
+    parser.set_defaults(marks=None, view=None)
+    if option:
+        parser.epilog = _EPILOG
+        add(option, dest="marks", metavar="FILE", help=what)
+        add_view(parser, "the view that was drawn on (default: centre)")
     add_output(parser, "OUT.npy, .tif, .h5, .png or a folder of PNGs; for many inputs, a folder of results")
-    add_view(parser, "the view that was drawn on (default: centre)")
     add("--disparity", metavar="FILE", help="use this map, of the centre or all views, and estimate none")
     add("--format", choices=["npy", "tif", "h5", "png"], default="npy", help="for many inputs (default: npy)")
     add_batch(parser)

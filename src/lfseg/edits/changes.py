@@ -48,13 +48,17 @@ def merged(edits: Edits, numbers: Collection[int], into: int) -> Edits:
 
 
 def relabelled(edits: Edits, numbers: Collection[int], to: int) -> Edits:
-    """With the rays and the scribbles of some objects given to `to`, and those objects off the list."""
+    """With the rays, scribbles and clicks of some objects given to `to`, and those objects off the list."""
     for number in numbers:
         _entry(edits, number)
     if not numbers:
         return edits
     scribbled = edits.scribbles.counts().keys() & set(numbers)
+    clicked = edits.clicked
+    if clicked and clicked.label in numbers:
+        clicked = clicked._replace(label=to) if to else None
     return edits._replace(
+        clicked=clicked,
         objects=edits.objects.renumbered(numbers, to),
         scribbles=edits.scribbles.renumbered(scribbled, to) if scribbled else edits.scribbles,
         catalogue=without(edits.catalogue, numbers),

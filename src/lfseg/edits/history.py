@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from lfseg.edits.catalogue import Catalogue
+from lfseg.edits.clicked import Clicked
 from lfseg.edits.picking import Pick
 from lfseg.edits.store import Labels
 
@@ -20,6 +21,8 @@ class Edits(NamedTuple):
     catalogue: Catalogue
     #: The pick that made these objects, while it can still be extended, grown and shrunk.
     pick: Pick | None = None
+    #: The object that waits to be kept. Scribbling drops it.
+    clicked: Clicked | None = None
 
     @classmethod
     def blank(cls, shape: tuple[int, ...]) -> "Edits":
@@ -27,22 +30,22 @@ class Edits(NamedTuple):
         return cls(Labels(shape), Labels(shape), {})
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Edits, (self.objects, self.scribbles, dict(self.catalogue))
+        return Edits, (self.objects, self.scribbles, dict(self.catalogue), None, self.clicked)
 
     @property
     def is_empty(self) -> bool:
         """Whether there is nothing to lose. Every label of the objects is in the catalogue."""
-        return not self.catalogue and self.scribbles.is_empty
+        return not self.catalogue and self.scribbles.is_empty and self.clicked is None
 
     @property
     def numbers(self) -> set[int]:
-        """Those in use: of the objects, and of scribbles that have not become objects yet."""
-        return {*self.catalogue, *self.scribbles.counts()}
+        """Those in use: of the objects, and of scribbles and clicks that have not become objects yet."""
+        return {*self.catalogue, *self.scribbles.counts(), *([self.clicked.label] if self.clicked else [])}
 
     def same_as(self, other: "Edits") -> bool:
         """Whether no edit lies between the two."""
         same_rays = self.objects is other.objects and self.scribbles is other.scribbles
-        return same_rays and self.catalogue == other.catalogue
+        return same_rays and self.catalogue == other.catalogue and self.clicked is other.clicked
 
 
 class _Step(NamedTuple):
@@ -80,6 +83,8 @@ class History:
                 return
             if after.pick is before.pick and after.objects is not before.objects:
                 after = after._replace(pick=None)
+            if after.clicked is before.clicked and after.scribbles is not before.scribbles:
+                after = after._replace(clicked=None)
             if amend and self._past and self._past[-1].swap is None:
                 before = self._past.pop().edits
             self.edits = after

@@ -1,6 +1,7 @@
 """How each part of a project maps to arrays and attributes."""
 
 import json
+import operator
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -9,8 +10,10 @@ import numpy as np
 
 from lfseg.core.lazy import Array
 from lfseg.core.progress import Progress, span
-from lfseg.edits.catalogue import check_labels, from_json, to_json
+from lfseg.edits.catalogue import check_label, check_labels, from_json, to_json
+from lfseg.edits.clicked import Clicked
 from lfseg.edits.history import Edits
+from lfseg.edits.prompts import Prompts
 from lfseg.edits.runs import Runs
 from lfseg.edits.store import Labels
 from lfseg.geometry import Cameras
@@ -106,15 +109,31 @@ def read_hierarchy(folder: Path, field: LightField, depth: Depth) -> Hierarchy:
 
 def write_edits(edits: Edits, folder: Path, progress: Progress) -> None:
     arrays: _Arrays = {}
-    for name, labels in ("objects", edits.objects), ("scribbles", edits.scribbles):
+    layers, facts = {"objects": edits.objects, "scribbles": edits.scribbles}, {}
+    if clicked := edits.clicked:
+        layers["readings"] = clicked.readings
+        counts = {"label": clicked.label, "readings": clicked.readings.shape[1], "chosen": clicked.chosen}
+        facts["clicked"] = counts | {"prompts": clicked.prompts._asdict()}
+    for name, labels in layers.items():
         runs = [np.column_stack([each.labels, each.lengths]) for each in labels.all_runs()]
         arrays[name] = np.concatenate(runs, dtype=np.int32), ["run", "label_length"]
-    _write(folder, arrays, {"catalogue": to_json(edits.catalogue)}, progress)
+    _write(folder, arrays, {"catalogue": to_json(edits.catalogue), **facts}, progress)
 
 
 def read_edits(folder: Path, shape: tuple[int, ...]) -> Edits:
     objects, scribbles = (_labels(open_array(folder / name), shape) for name in ("objects", "scribbles"))
-    return Edits(objects, scribbles, from_json(_attributes(folder)["catalogue"]))
+    facts = _attributes(folder)
+    clicked = _clicked(folder, shape, facts["clicked"]) if "clicked" in facts else None
+    return Edits(objects, scribbles, from_json(facts["catalogue"]), clicked=clicked)
+
+
+def _clicked(folder: Path, shape: tuple[int, ...], facts: dict[str, Any]) -> Clicked:
+    runs = open_array(folder / "readings")
+    if not 0 <= operator.index(facts["chosen"]) < facts["readings"] <= len(runs):
+        raise ValueError("its clicks have no reading")
+    readings = _labels(runs, (1, facts["readings"], *shape[2:]))
+    prompts = Prompts.checked(shape, **facts["prompts"])
+    return Clicked(check_label(facts["label"], least=1), prompts, readings, facts["chosen"])
 
 
 def _labels(runs: np.ndarray, shape: tuple[int, ...]) -> Labels:

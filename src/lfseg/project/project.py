@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from types import MappingProxyType
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from lfseg.core.errors import FormatError, InputError
 from lfseg.core.lazy import Array
@@ -13,13 +13,16 @@ from lfseg.edits import changes
 from lfseg.edits.catalogue import Catalogue, check_label, from_json, including, to_json
 from lfseg.edits.history import Edits, History
 from lfseg.edits.picking import Mode, Pick
+from lfseg.edits.prompts import Prompts
 from lfseg.edits.store import Labels
 from lfseg.hierarchy import Hierarchy
 from lfseg.io import atomic
+from lfseg.labelling.clicks.model import model_name
 from lfseg.labelling.propagate import propagate_labels
 from lfseg.lightfield import LightField, as_field
 from lfseg.project import strokes
 from lfseg.project.analysis import Analysis
+from lfseg.project.clicking import Clicking
 from lfseg.project.editable_labels import EditableLabels
 from lfseg.project.file import Contents, ProjectFile
 from lfseg.project.results import Depth, Results
@@ -60,6 +63,7 @@ class Project:
         self.field = as_field(field)
         self.history = History(Edits.blank(self.field.shape))
         self.analysis = Analysis(self.field, self.history)
+        self.clicking = Clicking(self.field, self.history, self.analysis)
         self.file = ProjectFile()
         self.objects = EditableLabels(self.history, "objects")
         self.scribbles = EditableLabels(self.history, "scribbles")
@@ -238,11 +242,18 @@ class Project:
         return self._pick_again(lambda pick, hierarchy: pick.extended(hierarchy, rays), amend=True)
 
     def grow(self) -> bool:
-        """Widen the last pick to its parent regions. False at the root, or after another edit of rays."""
+        """Widen the last pick to its parent regions, or the clicked object from part to whole.
+
+        False where there is nothing larger, or after another edit of a pick's rays.
+        """
+        if self.history.edits.pick is None:
+            return self.clicking.step(1)
         return self._pick_again(lambda pick, hierarchy: pick.stepped(hierarchy, grow=True))
 
     def shrink(self) -> bool:
         """The reverse of `grow`. Past the pick as it was made, it goes on toward the picked rays."""
+        if self.history.edits.pick is None:
+            return self.clicking.step(-1)
         return self._pick_again(lambda pick, hierarchy: pick.stepped(hierarchy, grow=False))
 
     def _pick_again(self, vary: Callable[[Pick, Hierarchy], Pick], amend: bool = False) -> bool:
@@ -325,11 +336,50 @@ class Project:
             )
         )
 
-    # Scribbles
+    # Clicks and scribbles
+
+    def click(
+        self,
+        inside: Any = (),
+        label: int = 1,
+        outside: Any = (),
+        box: Any = None,
+        *,
+        model: str | Path | Literal[False] | None = None,
+        progress: Progress = None,
+    ) -> Array:
+        """Outline an object from all its prompts, which replace the last. Objects change only on `commit`.
+
+        Parameters
+        ----------
+        inside, outside
+            Rays ``(row, col, y, x)`` in any views, on the object and off it.
+        label
+            The object. If it has rays already, the prompts correct it.
+        box
+            ``(row, col, top, left, bottom, right)`` round it, where `bottom` and `right` are just past it.
+        model
+            As for `lfseg.find_objects`. With False, regions and scribbles do the work, and need no extra.
+        progress
+            Called as ``progress(stage, fraction)``. What it raises ends the call.
+
+        Returns
+        -------
+        array
+            The new `preview`: `label` on the object, and 0 elsewhere.
+        """
+        prompts, label = Prompts.checked(self.field.shape, inside, outside, box), check_label(label, least=1)
+        return self.clicking.click(prompts, label, None if model is False else model_name(model), progress)
+
+    def find_objects(self, *, model: str | Path | None = None, progress: Progress = None) -> list[int]:
+        """Add what `lfseg.find_objects` finds as new objects, and give their numbers. Others stay."""
+        return self.clicking.find(model_name(model), progress)
 
     @property
     def preview(self) -> Array | None:
-        """The 4D labels that the present scribbles give, or None if those have not been worked out."""
+        """The 4D labels that the present clicks or else scribbles give, once they have been worked out."""
+        if self.history.edits.clicked:
+            return self.clicking.preview
         preview = self.analysis.preview
         return preview.labels if preview else None
 
@@ -363,7 +413,10 @@ class Project:
         return preview.labels
 
     def update_preview(self, use_depth: bool = True, progress: Progress = None) -> Array | None:
-        """Work out the `preview` of the present scribbles, and give it. With no scribbles there is none."""
+        """Work out the `preview` of the present clicks or else scribbles, and give it, if there are any."""
+        if self.history.edits.clicked:
+            self.analysis.depth(progress)
+            return self.clicking.preview
         scribbles = self.scribbles.snapshot()
         return None if scribbles.is_empty else self.analysis.solve(scribbles, use_depth, progress).labels
 
@@ -372,9 +425,9 @@ class Project:
         return self._keeping(labels, progress)(self.history.edits).objects
 
     def commit(self, labels: Iterable[int] | None = None, progress: Progress = None) -> None:
-        """Make the preview objects, and clear the scribbles.
+        """Make the preview objects, and clear the clicks or scribbles that it came from.
 
-        A stroke on an object corrects it. An object keeps its rays against any label not scribbled on it.
+        A stroke on an object corrects it. An object keeps its rays against any label not put on it.
 
         Parameters
         ----------
@@ -384,6 +437,10 @@ class Project:
         self.history.apply(self._keeping(labels, progress))
 
     def _keeping(self, labels: Iterable[int] | None, progress: Progress) -> Callable[[Edits], Edits]:
+        if clicked := self.history.edits.clicked:
+            if labels is not None and list(labels) != [clicked.label]:
+                raise InputError(f"The clicks are on object {clicked.label}, so only that can be kept.")
+            return self.clicking.keeping(clicked, progress)
         scribbles = self.scribbles.snapshot()
         scribbled = scribbles.counts()
         if not scribbled:
@@ -399,9 +456,9 @@ class Project:
         )
 
     def clear_scribbles(self) -> None:
-        """Remove all scribbles, and with them the preview."""
-        if not self.scribbles.is_empty:
-            self.history.apply(lambda edits: edits._replace(scribbles=Labels(self.field.shape)))
+        """Remove all scribbles and clicks, and with them the preview."""
+        if self.history.edits.clicked or not self.scribbles.is_empty:
+            self.history.apply(lambda edits: edits._replace(scribbles=Labels(self.field.shape), clicked=None))
 
     # The list of objects
 

@@ -1,0 +1,1 @@
+"""Whole objects from clicks: a pretrained model offers masks of one view, and the light field judges them."""

@@ -1,0 +1,55 @@
+"""Outline without the model: marks are taken as scribbles, and regions give the other readings."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from lfseg.core.lazy import view_of
+from lfseg.core.masks import grown
+from lfseg.edits.prompts import Mark
+from lfseg.hierarchy import Hierarchy
+from lfseg.labelling.clicks.choice import box_of, middle
+from lfseg.labelling.clicks.evidence import Evidence
+from lfseg.labelling.clicks.outliner import Start, differs, honouring
+from lfseg.labelling.scribbles import Scribbler
+from lfseg.lightfield import View
+
+_LEVELS = (10, 40, 160, 640)
+
+
+class UnaidedOutliner:
+    """Stands in for an `Outliner` of a whole view."""
+
+    def __init__(self, scribbler: Scribbler, hierarchy: Hierarchy, view: View, evidence: Evidence) -> None:
+        self._scribbler, self._hierarchy, self._view, self._evidence = scribbler, hierarchy, view, evidence
+
+    def readings(self, marks: Sequence[Mark], start: Start | None = None) -> list[np.ndarray]:
+        """As for `Outliner`."""
+        outside, inside, boxed = sides = np.zeros((3, *self._evidence.depth.shape), bool)
+        for y, x, kind in marks:
+            sides[min(kind, len(sides) - 1), y, x] = True
+        if box := box_of(marks):
+            boxed[box] = True
+            outside |= grown(boxed, 1) & ~boxed & ~inside
+            if not inside.any():
+                inside[middle(boxed & ~outside)] = True
+        if start is None:
+            mask = self._cut(inside, outside & bool(box))
+        else:
+            mask = start.mask | self._cut(inside & ~start.mask, outside & False)
+        if (mask & outside).any():
+            mask &= self._cut(inside, outside)
+        found, nodes = [honouring(mask, marks, self._evidence)], view_of(self._hierarchy.index, *self._view)
+        for level in _LEVELS:
+            regions = self._hierarchy.table(min(level, self._hierarchy.n_leaves)).take(nodes)
+            other = np.isin(regions, regions[inside])
+            if not (other & outside).any() and differs(other, found):
+                found.append(honouring(other, marks, self._evidence))
+        return found
+
+    def _cut(self, inside: np.ndarray, outside: np.ndarray) -> np.ndarray:
+        if not inside.any():
+            return inside
+        pixels, (row, col) = np.flatnonzero(inside | outside), self._view
+        rays = pixels + (row * self._scribbler.field.grid[1] + col) * inside.size
+        return view_of(self._scribbler.solve(rays, 2 - inside.take(pixels).astype(np.uint8)), row, col) == 1
