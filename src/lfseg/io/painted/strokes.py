@@ -22,6 +22,8 @@ def stroke_labels(picture: np.ndarray, ground: np.ndarray) -> np.ndarray:
     painted = change > ALIKE
     pieces, areas = ndimage.label(painted, _AROUND)[0], blocks(colours, 3)
     flat = painted & blocks(colours)
+    if painted.sum() > max(painted.size / 2, 4 * flat.sum()):  # a photograph
+        raise _refusal(painted)
     cores, inks, free = np.zeros(painted.shape, np.uint8), [np.zeros(picture.shape[2], np.uint8)], painted
     low, high = ground.astype(np.int16), ground.astype(np.int16)
     ridges = change == ndimage.maximum_filter(change, 3)
@@ -59,9 +61,9 @@ def stroke_labels(picture: np.ndarray, ground: np.ndarray) -> np.ndarray:
             or _shows_through(ink, ground[pure], touching if wide else others, others)
         ):
             raise _refusal(own)
-    # The ink of a thin stroke is a little off, so inks are ordered by coarse values first.
-    order = np.lexsort((codes(palette[1:]), *np.rint(palette[1:] / 64).T[::-1]))
-    return np.append(0, order.argsort() + 1).astype(np.uint8)[labels]
+        if not wide:  # a thin stroke falls a little short of its ink, which must not change its number
+            palette[label] = np.select([ink <= ALIKE, ink >= 255 - ALIKE], [0, 255], ink.astype(int))
+    return np.append(0, codes(palette[1:]).argsort().argsort() + 1).astype(np.uint8)[labels]
 
 
 def _shows_through(ink: np.ndarray, under: np.ndarray, rivals: np.ndarray, others: np.ndarray) -> bool:
