@@ -87,8 +87,9 @@ class LightField:
         self.metadata = metadata or {}
         last = views.shape[4] - 1
         if channels is not None:
-            views = picked(views, chosen(channels, last + 1))
-        elif "channels" not in self.metadata and ends_in_weight(views):  # or else the reader has chosen
+            channels = chosen(channels, last + 1)
+            views, self.metadata = picked(views, channels), {"channels": channels} | self.metadata
+        elif "channels" not in self.metadata and ends_in_weight(views):  # or else they were chosen
             views, weights = (
                 picked(views, list(range(last))),
                 picked(views, last) if weights is None else weights,

@@ -167,6 +167,24 @@ def copy(source, output, progress):
     np.save(output, lfseg.read(source).views)
 
 
+def test_a_stated_grid_shows_a_lost_row_and_keeps_its_centre(tmp_path, scene):
+    save(tmp_path / "desk_5x5", {f"{at}": scene.views[divmod(at, 5)] for at in range(5, 25)})
+    np.testing.assert_array_equal(lfseg.read(tmp_path / "desk_5x5").missing, ROWS == -2)
+
+
+@pytest.mark.parametrize("name", ["{side}/{frame:04}", "{side}_{frame}", "{frame}_{side}"])
+def test_a_stereo_rig(tmp_path, views, name):
+    sides = {"left": views[1, 0], "right": views[1, 2]}
+    save(tmp_path, {name.format(side=side, frame=frame): sides[side] for side in sides for frame in range(3)})
+    np.testing.assert_array_equal(lfseg.read(tmp_path, frame=2).views, views[1:2, ::2])
+
+
+def test_numbered_scenes_are_no_rig(tmp_path, views):
+    save(tmp_path, {f"collection_{n}/{row}_{col}": views[row, col] for n, row, col in np.ndindex(2, 3, 3)})
+    with pytest.raises(FormatError, match="no single light field"):
+        lfseg.read(tmp_path)
+
+
 def test_black_views_of_an_array_are_missing(tmp_path, scene):
     np.save(tmp_path / "a.npy", scene.views * GAPS["star"][..., None, None, None])
     np.testing.assert_array_equal(lfseg.read(tmp_path / "a.npy").missing, ~GAPS["star"])

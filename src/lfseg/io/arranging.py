@@ -72,12 +72,12 @@ def _inferred(first: Stored, imposed: bool, values: dict[str, Any]) -> tuple[Sto
                     stored, found = rival, arranged
     if stored.grid_known:
         return stored, found
-    if found.agreement < _SURE or (stored.absent and stored.stated):
-        slots = find_slots(stored.field(**values), stored.stated if stored.absent else None, stored.first)
+    if found.agreement < _SURE or stored.stated:
+        slots = find_slots(stored.field(**values), stored.stated, stored.first)
         if slots is not None:
             rival = stored.placed(slots)
             arranged = _infer(rival, values)
-            if (stored.absent and stored.stated) or arranged.agreement > found.agreement + _BETTER:
+            if arranged.agreement > found.agreement + (-_BETTER if stored.stated else _BETTER):
                 stored, found = rival, arranged
     stored.notes.append(Note("guessed", "The grid of {}x{} is inferred.".format(*found.grid), "grid"))
     return stored, found

@@ -8,27 +8,26 @@ from typing import Any
 
 import numpy as np
 
-from lfseg.core.channels import picked
 from lfseg.core.errors import FormatError
-from lfseg.core.lazy import Array, view_of
 from lfseg.core.notes import Note
 from lfseg.core.progress import Progress, report, span
-from lfseg.core.threads import thread_map
-from lfseg.io import files, folders, truth
+from lfseg.io import files, folders
 from lfseg.io.archives import unpacked
 from lfseg.io.arranging import settle
+from lfseg.io.assembling import assemble
+from lfseg.io.containers import open_container
 from lfseg.io.formats import pictures, zarr_store
-from lfseg.io.formats.base import check_fits, mapped, naming, regrid
+from lfseg.io.formats.base import check_fits, naming
 from lfseg.io.handheld import film
 from lfseg.io.handheld.opening import Choice, choose_photos, open_film, rectified
 from lfseg.io.inference import rigs
-from lfseg.io.inference.names import listed
-from lfseg.io.inference.order import Arrangement
+from lfseg.io.inference.layout import infer_layout
 from lfseg.io.inference.view_order import ViewOrder
-from lfseg.io.part import Part, whole_numbers
+from lfseg.io.part import whole_numbers
+from lfseg.io.series import open_series
 from lfseg.io.single_image import Calibration
-from lfseg.io.stored import Grid, Stored, Wanted, open_stored
-from lfseg.lightfield import DepthScale, LightField
+from lfseg.io.stored import Grid, Stored, Wanted
+from lfseg.lightfield import LightField
 
 SUFFIXES = (*pictures.SUFFIXES, *files.ARRAY_SUFFIXES, *files.LYTRO_SUFFIXES, *film.SUFFIXES, ".zip")
 
@@ -98,8 +97,7 @@ def read(
     Returns
     -------
     LightField
-        Its `notes` say what was found and inferred. The views are in memory,
-        except those of a Zarr store.
+        Its `notes` say what was found and inferred. The views are in memory, except a Zarr store's.
     """
     source, frame = _source(path, frame)
     if source.suffix.lower() == ".lfseg":
@@ -117,7 +115,7 @@ def read(
         choice, values = Choice(stretch, frames), {"channels": channels, "linear": linear}
         filmed = inner.is_file() and inner.suffix.lower() in film.SUFFIXES
         start = 0.7 if filmed else 0.2
-        stored = open_film(inner, choice, span(progress, 0, start)) if filmed else open_stored(inner, wanted)
+        stored = open_film(inner, choice, span(progress, 0, start)) if filmed else _open(inner, wanted)
         if not stored.chosen and any(each is not None for each in choice):
             stored = choose_photos(stored, choice, values, span(progress, 0.1, start))
         if (central, crop, shrink) == (None, None, 1) and not (stored.lazy or stored.others):
@@ -125,7 +123,7 @@ def read(
         stored = rectified(stored, values, grid is not None) if rectify else stored
         stored, arrangement = settle(stored, grid, given, **values)
         stored.lazy &= not zipped
-        field = _assembled(
+        field = assemble(
             stored, arrangement, (central, crop, shrink), channels, linear, span(progress, start, 1)
         )
         if zipped:  # its files are about to go
@@ -146,12 +144,12 @@ def rig_frames(path: str | Path, **options: Any) -> dict[Path, list[Path]]:
     Empty for anything else. `options` are those of `read`.
     """
     source = Path(path)
-    wanted = Wanted(*(options.get(name) for name in ("layout", "grid", "key", "frame")))
+    wanted = Wanted(**{name: options[name] for name in Wanted._fields if name in options})
     if not source.is_dir() or zarr_store.is_store(source) or wanted.frame is not None:
         return {}
     if not rigs.split(folders.find_input(source, wanted.key, wanted.layout is not None)).ways:
         return {}
-    stored = open_stored(source, wanted)
+    stored = _open(source, wanted)
     if stored.others:
         stored, _ = settle(
             stored, wanted.grid, None, channels=options.get("channels"), linear=options.get("linear")
@@ -172,110 +170,27 @@ def _source(path: str | Path, frame: Any) -> tuple[Path, int | None]:
     return files.existing(path), frame
 
 
-def _assembled(
-    stored: Stored,
-    arrangement: Arrangement,
-    cut: tuple[Any, ...],
-    channels: Any,
-    linear: bool | None,
-    progress: Progress,
-) -> LightField:
-    """The part that is wanted, in order and in memory, with its truth and all that is known of it."""
-
-    def arranged(array: Array) -> Array:
-        return array if len(array.shape) == 2 else arrangement.order.apply(regrid(array, arrangement.grid))
-
-    views, notes = arranged(stored.views), stored.notes
-    shape = tuple(views.shape[:4])
-    part = Part.of(shape, *cut)
-    if part.shape != shape:
-        notes.append(Note("found", "Only a part was read: {}x{} views of {}x{} pixels.".format(*part.shape)))
-    colours, weighted = stored.channels(channels)
-    views, weights = _loaded(stored, part.of_views(views), colours, weighted, progress)
-    if weights is not None:
-        notes.append(Note("guessed", "The last channel is taken as each ray's weight.", "channels"))
-    if linear is None and stored.linear:
-        notes.append(Note("guessed", "The values are taken as linear light.", "linear", "no"))
-    scale, (central, crop, _) = stored.known.depth_scale, cut
-    field = LightField(
-        views,
-        weights=weights,
-        linear=bool(stored.linear if linear is None else linear),
-        depth_scale=scale and DepthScale(scale.factor / part.shrink, scale.shift / part.shrink),
-        metadata={"channels": colours, "white": stored.white},
-    )
-    if not stored.lazy or stored.tag.get("missing"):
-        field.metadata["missing"] = missing = np.argwhere(field.missing).tolist()
-        if missing:
-            where = listed([str(tuple(view)) for view in missing])
-            text = f"Of the {field.missing.size} views, {len(missing)} {'is' if len(missing) == 1 else 'are'}"
-            notes.append(Note("missing", f"{text} missing or black: {where}."))
-
-    maps = {what: arranged(values) for what, values in _usable_truth(stored, arrangement, field).items()}
-    if "labels" in maps:
-        field.true_labels = part.of_labels(maps["labels"])
-    if "disparity" in maps:
-        field.true_disparity = part.of_disparity(maps["disparity"])
-        if truth.has_wrong_sign(field, field.true_disparity):
-            field.true_disparity = mapped(field.true_disparity, np.float32, np.negative)
-            notes.append(Note("doubt", truth.WRONG_SIGN))
-    notes += stored.known.notes
-    field.metadata |= {
-        "layout": stored.layout,
-        "stored_grid": list(arrangement.grid),
-        "order": str(arrangement.order),
-        "doubt": str(arrangement.doubt or ""),
-        "input_shape": list(shape),
-        "part": {
-            "central": None if central is None else int(central),
-            "crop": None if crop is None else list(map(int, crop)),
-            "shrink": part.shrink,
-        },
-        "truth": {what: files.fingerprint(stored.known.sources[what]) for what in maps},
-        "notes": list(map(str, notes)),
-        "findings": [note._asdict() for note in notes],
-    }
-    if stored.chosen:
-        field.metadata["frames"] = arrangement.order.apply(np.reshape(stored.chosen, arrangement.grid))[
-            part.box[:2]
-        ].tolist()
-    if stored.lattice is not None:
-        field.metadata["lattice"] = [list(pair) for pair in stored.lattice[:3]]
-    return field
+def _open(path: Path, wanted: Wanted) -> Stored:
+    """Find the views at a path, reading only headers where the format allows."""
+    if not path.is_dir() or zarr_store.is_store(path):
+        return open_container(path, wanted)
+    key = wanted.key
+    found = folders.find_input(path, key, wanted.layout is not None, wanted.frame is not None)
+    if len(found) == 1:
+        name = found[0].relative_to(path).as_posix()
+        stored = open_container(
+            found[0], wanted._replace(key=None if key and key.lower() in name.lower() else key)
+        )
+        stored.notes.insert(0, Note("found", f"The light field in the folder is {name}."))
+        return stored
+    if len(found) <= 3 and wanted.grid is None and _holds_views(found[0]):
+        raise folders.several(path, found)
+    return open_series(found, wanted)
 
 
-def _usable_truth(stored: Stored, arrangement: Arrangement, field: LightField) -> dict[str, Array]:
-    """The true maps, without those of a centre view that is missing, or that the new order has moved."""
-    rows, cols = arrangement.grid
-    sources = arrangement.order.sources(arrangement.grid)
-    stayed = sources[sources.shape[0] // 2, sources.shape[1] // 2] == rows // 2 * cols + cols // 2
-    if not stored.known.maps or (stayed and field.centre == (field.grid[0] // 2, field.grid[1] // 2)):
-        return stored.known.maps
-    maps = {what: values for what, values in stored.known.maps.items() if values.ndim == 4}
-    if len(maps) < len(stored.known.maps):
-        text = "The truth of one view is left out, since that view is no longer the centre."
-        stored.known.notes.append(Note("unused", text))
-    return maps
-
-
-def _loaded(
-    stored: Stored, views: Array, colours: list[int], weighted: bool, progress: Progress
-) -> tuple[Array, Array | None]:
-    """The colours and the weights, decoded on all cores. Weights that are the same everywhere are dropped."""
-    whole = colours == list(range(views.shape[4]))
-    ready = whole and type(views) is np.ndarray and views[0, 0].flags.c_contiguous and views.dtype.isnative
-    if stored.lazy or (ready and views.size == stored.views.size):
-        return picked(views, colours), picked(views, views.shape[4] - 1) if weighted else None
-    check_fits(stored.path, views)
-    dtype = views.dtype.newbyteorder("=")
-    values = np.empty((*views.shape[:4], len(colours)), dtype)
-    weights = np.empty(views.shape[:4], dtype) if weighted else None
-
-    def fill(place: tuple[int, ...]) -> None:
-        view = view_of(views, *place)
-        values[place] = view if whole else view[..., colours]
-        if weights is not None:
-            weights[place] = view[..., -1]
-
-    thread_map(fill, np.ndindex(views.shape[:2]), progress, "Reading")
-    return values, None if weights is None or weights.min() == weights.max() else weights
+def _holds_views(file: Path) -> bool:
+    try:
+        infer_layout(files.load(file, files.picture_header(file)))
+    except FormatError:
+        return False
+    return True

@@ -3,6 +3,8 @@
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from lfseg.core.notes import Note
 from lfseg.edits.store import Labels
 from lfseg.io.inference.view_order import ViewOrder
@@ -57,7 +59,7 @@ def _swapped_field(field: LightField) -> LightField:
     metadata = field.metadata | {
         "order": str(order),
         "swapped": not field.metadata.get("swapped"),
-        "missing": [[rows - 1 - row, cols - 1 - col] for row, col in field.metadata.get("missing", [])],
+        "missing": np.argwhere(field.missing[::-1, ::-1]).tolist(),
         "findings": [note._asdict() for note in notes],
         "notes": list(map(str, notes)),
         "doubt": "",

@@ -62,12 +62,12 @@ def _text(facts: dict[str, Any]) -> str:
     offset = facts["largest_offset"]
     cameras.append(f"pictures are shifted by up to {offset:.2f} px" if offset else "pictures are aligned")
     if facts["dark_views"]:
-        cameras.append(f"{len(facts['dark_views'])} dark views are left out of matching")
+        cameras.append(f"{len(facts['dark_views'])} dark or missing views are left out of matching")
     truth = [
         f"{what} of {'all views' if len(shape) == 4 else 'the centre view'}"
         for what, shape in facts["truth"].items()
     ]
-    colours = "colour" if facts["channels"] == 3 else "grey"
+    colours = {1: "grey", 3: "colour"}.get(facts["channels"], f"{facts['channels']} channels")
     lines = [
         ("Name", facts["name"]),
         ("Grid", "{}x{} views (rows x columns)".format(*facts["grid"])),

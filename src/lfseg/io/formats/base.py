@@ -57,7 +57,7 @@ class Entry(NamedTuple):
         flips = [first] * (orientation in (3, 4, 7, 8)) + [first + 1] * (orientation in (2, 3, 6, 7))
         return self._replace(
             shape=tuple(self.shape[axis] for axis in axes),
-            open=lambda: np.ascontiguousarray(np.flip(np.asarray(self.open()).transpose(axes), flips)),
+            open=lambda: np.ascontiguousarray(np.flip(np.asarray(self.open()).transpose(axes), tuple(flips))),
         )
 
 

@@ -77,7 +77,7 @@ def _open(path: Path) -> Any:
     """Pillow's reader, without the cap on pixels of ``Image.open``, which large mosaics pass."""
     start = _first_bytes(path)
     if start.startswith((png.MAGIC, _JPEG)):
-        return png.opened(path) if start == png.MAGIC else jpeg_factory(path)
+        return png.opened(path) if start == png.MAGIC else jpeg_factory(path)  # type: ignore[arg-type]
     name = next((name for magic, name in _PILLOW.items() if start.startswith(magic)), None)
     if name is None:
         cause = "is not a picture or an array in a format that lfseg reads" if start else "is empty"

@@ -32,7 +32,7 @@ def contents(path: Path) -> Contents:
             alpha=alpha,
             linear=None if gamma is None else gamma == 1,
         )
-        return Contents({"": entry.upright(orientation(image))}, image.info)
+        return Contents({"": entry.upright(orientation(image))}, {TAG: image.info.get(TAG, {})})
 
 
 def opened(path: Path, pixels: bool = True) -> PngImageFile:

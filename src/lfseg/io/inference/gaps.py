@@ -22,7 +22,7 @@ def find_slots(row: LightField, stated: tuple[int, int] | None, first: int) -> n
     places = np.full((count, 2), np.nan)
     if len(present) <= MOST_TRACKED:
         views = np.argwhere(np.ones((1, len(present))))
-        survey = Survey(lambda _, at: row.picture(0, present[at]), (1, len(present)), views)
+        survey = Survey(lambda _, at: row.picture(0, int(present[at])), (1, len(present)), views)
         places[present] = survey.places[0]
     side = math.isqrt(count - 1) + 1
     grids = [stated] if stated else [(side, side), *_grids(count), *_grids(count + 1)]

@@ -27,6 +27,9 @@ _COMPANION = re.compile(
 _SHOWN = 5
 
 
+_Reading = Sequence[tuple[Fraction | int, ...]]
+
+
 class Series(NamedTuple):
     """Files whose names differ only in their numbers."""
 
@@ -89,7 +92,7 @@ def with_positions(name: str) -> str:
         row, col = (next((at[word] for word in found.groups() if word in at), 1) for at in (_ROWS, _COLS))
         return f"position{row}position{col}"
 
-    return _POSITION.sub(spelled, re.sub("(?<=[a-z])(?=[A-Z][a-z])", "_", name).lower())
+    return _POSITION.sub(spelled, _parted(name))
 
 
 def find_series(files: Iterable[Path]) -> list[Series]:
@@ -118,7 +121,7 @@ def columns(files: list[Path]) -> list[Column]:
         names = list(map(with_positions, names))
     found = []
     for matches in zip(*map(_NUMBER.finditer, names), strict=False):
-        before = names[0][: matches[0].start()].lower()
+        before = _parted(names[0][: matches[0].start()])
         hyphens = min(match[1].count("-") for match in matches) if before[-1:].isalnum() else 0
         values = [Fraction(match[2]) * (-1 if match[1].count("-") > hyphens else 1) for match in matches]
         word = re.split(r"[\W\d_]", before.rstrip("_ .="))[-1]
@@ -168,7 +171,12 @@ def place(files: list[Path], grid: tuple[int, int] | None = None) -> Placed:
     )
 
 
-def _readings(files: list[Path]) -> Iterator[list[tuple[Fraction | int, ...]]]:
+def _parted(name: str) -> str:
+    """In lower case, with an underscore between the words of ``topLeft``."""
+    return re.sub("(?<=[a-z])(?=[A-Z][a-z])", "_", name).lower()
+
+
+def _readings(files: list[Path]) -> Iterator[_Reading]:
     """The ways to take the numbers that vary: as row and column, a running index, ``RRCC`` or ``R.C``."""
     varying = [column.values for column in columns(files) if len(set(column.values)) > 1]
     yield from (list(zip(*pair, strict=True)) for pair in pairwise(varying))
@@ -180,7 +188,7 @@ def _readings(files: list[Path]) -> Iterator[list[tuple[Fraction | int, ...]]]:
         )
 
 
-def _cells(reading: list[tuple[Fraction | int, ...]]) -> Iterator[tuple[list[tuple[int, ...]], list[int]]]:
+def _cells(reading: _Reading) -> Iterator[tuple[list[tuple[int, ...]], list[int]]]:
     """Each file's place and the grid's shape, if the numbers are spaced as those of cameras are."""
     axes = [sorted(set(values)) for values in zip(*reading, strict=True)]
     if min(map(len, axes)) < 2:

@@ -11,10 +11,10 @@ from lfseg.io.inference.names import Column, Series, columns, is_one_field, temp
 #: The files of each frame, by its number.
 Frames = dict[int, list[Path]]
 
-_CAMERA = r"cam|view|pos"
-_AXIS = r"row|col|^[rcxyuv]$"
-_FRAME = r"frame|take|time|shot|^f$"
-_PART = re.compile(rf"(?:{_CAMERA}|row|col|frame|take)[a-z]*[\W_]?#|^(?:[rcxyuvtf]?#[\W_]?)+$")
+_CAMERA = r"cam(era)?|view(point)?|pos(ition)?"
+_AXIS = r"row|col(umn)?|[rcxyuv]"
+_FRAME = r"frame|take|time|shot|f"
+_PART = re.compile(rf"(?<![a-z])({_CAMERA}|row|col(umn)?|frame|take)[\W_]?#|^([rcxyuvtf]?#[\W_]?)+$")
 _LONGEST_SIDE = 100  # of a grid that is likelier than frames
 
 
@@ -33,8 +33,7 @@ def joined(series: list[Series], frame_given: bool) -> list[Series]:
         folder, name = (template(with_positions(part)) for part in (file.parent.name, file.stem))
         # As left_0 to left_24 and right_0 to right_24 may be, a square count is a light field of its own.
         square = 9 <= len(each.files) == math.isqrt(len(each.files)) ** 2 and not frame_given
-        if square and (folder, name) != (template(file.parent.name), each.template):
-            folder, name = "", each.template
+        name = each.template if square else name
         home = file.parent.parent / folder if _PART.search(folder) else file.parent
         rigs[home, name, file.suffix.lower()].append(each)
     return [
@@ -47,18 +46,18 @@ def split(files: list[Path]) -> Split:
     varying = [column for column in columns(files) if len(set(column.values)) > 1]
     folders = _grouped(files, [file.parent for file in files])
     outer = [column.word for column in varying if column.in_folder]
-    if len(files) > len(folders) and (len(outer) > 1 or any(re.search(_CAMERA, word) for word in outer)):
+    if len(files) > len(folders) and (len(outer) > 1 or any(re.fullmatch(_CAMERA, word) for word in outer)):
         return Split([_by_camera(list(folders.values()))], False)
     counters = [column for column in varying if _may_count_frames(column)]
-    counters.sort(key=lambda column: (not re.search(_FRAME, column.word), -column.digits))
+    counters.sort(key=lambda column: (not re.fullmatch(_FRAME, column.word), -column.digits))
     ways = [{int(n): part for n, part in _grouped(files, column.values).items()} for column in counters]
     if not ways or len(varying) < 2:
         return Split([], True)
     others = [column for column in varying if column is not counters[0]]
-    worded = re.search(_FRAME, counters[0].word) and any(
+    worded = re.fullmatch(_FRAME, counters[0].word) and any(
         column.word or counters[0].in_folder for column in others
     )
-    cameras = any(re.search(_CAMERA, column.word) for column in others) and counters[0].word
+    cameras = any(re.fullmatch(_CAMERA, column.word) for column in others) and counters[0].word
     if worded or cameras or others[0].word == "position" or not is_one_field(files):
         return Split(ways[:1], False)
     if max(map(len, ways)) > _LONGEST_SIDE:
@@ -70,7 +69,7 @@ def split(files: list[Path]) -> Split:
 def _may_count_frames(column: Column) -> bool:
     repeated = 2 * len(set(column.values)) <= len(column.values) + 1
     whole = all(value.denominator == 1 and value >= 0 for value in column.values)
-    return repeated and whole and not re.search(f"{_AXIS}|^cam|position", column.word)
+    return repeated and whole and not re.fullmatch(f"{_AXIS}|cam(era)?|position", column.word)
 
 
 def _by_camera(cameras: list[list[Path]]) -> Frames:

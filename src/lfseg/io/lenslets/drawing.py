@@ -18,7 +18,7 @@ def lattice_picture(field: LightField) -> np.ndarray | None:
 
     A lattice that fits in opposite corners fits between them.
     """
-    if "lattice" not in field.metadata:
+    if "lattice" not in field.metadata or field.metadata["source"].lower().endswith(".zip"):
         return None
     source, lattice = Path(field.metadata["source"]), Lattice(*field.metadata["lattice"])
     image = files.load(source, files.picture_header(source))
