@@ -3,7 +3,7 @@ import pytest
 
 from lfseg.geometry import Cameras
 from lfseg.graph import bundle_graph, parting_chances, region_graph
-from lfseg.graph.affinity import _layer
+from lfseg.graph.network import _layer
 from lfseg.graph.rays import ray_graph
 from lfseg.graph.records import as_rows
 from lfseg.lightfield import LightField

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lfseg.graph.network import compressed
 from lfseg.graph.records import as_rows
 from lfseg.graph.regions import Graph
 
@@ -14,11 +15,18 @@ _BATCH = 4096  # edges, whose cues stay in a core's cache
 
 
 class Cues(NamedTuple):
-    """Lists of float32 arrays with a number for each edge, none below 0. All are 0 for no difference."""
+    """Lists of float32 arrays with a number for each edge, none below 0."""
 
-    shape: list[np.ndarray]
+    #: Differences, which can only speak for a boundary.
     appearance: list[np.ndarray]
     depth: list[np.ndarray]
+    #: Variation inside the regions, which can only speak against one.
+    noise: list[np.ndarray]
+    #: What may speak either way.
+    context: list[np.ndarray]
+
+    def inputs(self) -> np.ndarray:
+        return compressed([cue for kind in self for cue in kind])
 
 
 class _Region(NamedTuple):
@@ -65,40 +73,40 @@ def batches_of_cues(graph: Graph) -> Iterator[Cues]:
 
 def _cues(a: _Region, b: _Region, length: np.ndarray, edge: dict[str, np.ndarray], sign: np.ndarray) -> Cues:
     """Each is scaled so that 1 is about the least that matters. Region `a` is the smaller."""
-    shape = [
-        a.mass,
-        b.mass,
-        length,
-        30 * length / a.perimeter,
-        30 * length / b.perimeter,
-        a.mass / a.perimeter,
-    ]
     lit_a, lit_b = a.lightness + _DARK, b.lightness + _DARK
+    lighter, darker = _both_ways(edge["ridge"])
     appearance = [
         30 * edge["contrast"],
         30 * edge["wide_contrast"],
         np.abs(edge["lighter"]),
         _norm(edge["redder"], edge["yellower"]),
-        *_both_ways(edge["ridge"]),
+        darker,
         *_both_ways((a.lightness - b.lightness) / 2),
         _norm(a.green_red - b.green_red, a.blue_yellow - b.blue_yellow),
         60 * _norm(a.green_red / lit_a - b.green_red / lit_b, a.blue_yellow / lit_a - b.blue_yellow / lit_b),
-        np.minimum(a.lightness, b.lightness).clip(0) / 10,
-        *(cue for each in (a, b) for cue in (each.texture, each.motley, 30 * each.contrast)),
     ]
-    gap = _plane(a, edge["y"], edge["x"]) - _plane(b, edge["y"], edge["x"])
     depth = [
         50 * edge["step"],
         30 * edge["wide_step"],
         *_both_ways(30 * sign * edge["nearer"]),
         *_both_ways(30 * edge["crease"]),
-        10 * np.abs(gap),
+        10 * np.abs(_plane(a, edge["y"], edge["x"]) - _plane(b, edge["y"], edge["x"])),
         10 * np.abs(a.d - b.d),
         200 * _norm(a.slope_y - b.slope_y, a.slope_x - b.slope_x),
-        5 * edge["confidence"],
-        *(cue for each in (a, b) for cue in (20 * each.roughness, 5 * each.confidence, 30 * each.step)),
     ]
-    return Cues(shape, appearance, depth)
+    noise = [cue for each in (a, b) for cue in (each.texture, each.motley, 20 * each.roughness)]
+    context = [
+        length,
+        a.mass / a.perimeter,
+        lighter,
+        np.minimum(lit_a, lit_b) / 10,
+        5 * edge["confidence"],
+        3 * _norm(edge["down"], edge["across"]),
+    ]
+    for each in (a, b):
+        share = length / each.perimeter
+        context += [each.mass, 30 * share, 30 * each.contrast, 30 * each.step, 5 * each.confidence]
+    return Cues(appearance, depth, noise, context)
 
 
 def _regions(graph: Graph) -> _Region:

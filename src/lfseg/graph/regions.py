@@ -7,7 +7,7 @@ import numpy as np
 from lfseg.core.errors import LimitError
 from lfseg.core.kernels import bare_kernel, inline
 from lfseg.core.limits import check_memory
-from lfseg.graph.adjacency import ACROSS, DOWN
+from lfseg.graph.adjacency import ACROSS, BETWEEN_VIEWS, DOWN
 from lfseg.graph.contraction import add_rows, join_pairs
 from lfseg.graph.points import Point, PointGraph, are_kin, colour_gap
 from lfseg.graph.records import as_rows, record_type
@@ -69,10 +69,13 @@ class Edge(Protocol):
     redder: float
     yellower: float
     nearer: float
+    #: The way from the first to the second. It cancels out of a boundary that winds.
+    down: float
+    across: float
 
 
 NODE, EDGE = record_type(Node), record_type(Edge)
-_SIGNED = 4  # the last fields of an edge
+_SIGNED = 6  # the last fields of an edge
 
 
 class Graph(NamedTuple):
@@ -159,7 +162,7 @@ def _add_boundaries(
             continue
         a, b, ray = points[pairs[i, 0]], points[pairs[i, 1]], rays[i]
         line = a, a, a, b, b, b
-        if ways[i] == ACROSS or ways[i] == DOWN:
+        if ways[i] != BETWEEN_VIEWS:
             stride, count = (1, width) if ways[i] == ACROSS else (width, height)
             before = np.int64(np.uint32(ray) // np.uint32(stride) % np.uint32(count))
             after = count - 2 - before
@@ -171,11 +174,11 @@ def _add_boundaries(
                 points[views[ray + stride * (1 + min(_NEAR, after))]],
                 points[views[ray + stride * (1 + min(_FAR, after))]],
             )
-        _add_crossing(line, lengths[i], signs[i], edges[targets[i]])
+        _add_crossing(line, lengths[i], signs[i], ways[i], edges[targets[i]])
 
 
 @inline
-def _add_crossing(line: tuple[Point, ...], length: float, sign: int, edge: Edge) -> None:
+def _add_crossing(line: tuple[Point, ...], length: float, sign: int, way: int, edge: Edge) -> None:
     """Add what six points in a line across the boundary show. The middle two are the neighbours."""
     far_a, near_a, a, b, near_b, far_b = line
     slope_a, slope_b = (near_a.d - far_a.d) / (_FAR - _NEAR), (far_b.d - near_b.d) / (_FAR - _NEAR)
@@ -196,6 +199,8 @@ def _add_crossing(line: tuple[Point, ...], length: float, sign: int, edge: Edge)
     edge.redder += sign * length * (near_b.green_red - near_a.green_red)
     edge.yellower += sign * length * (near_b.blue_yellow - near_a.blue_yellow)
     edge.nearer += sign * length * rise
+    edge.down += sign * length * (way == DOWN)
+    edge.across += sign * length * (way == ACROSS)
 
 
 @inline

@@ -6,16 +6,19 @@ The objective has next to nothing to say at that size, and would take most of th
 import numpy as np
 
 from lfseg.core.disjoint import find, flattened
-from lfseg.core.kernels import bare_kernel
+from lfseg.core.kernels import bare_kernel, inline
 from lfseg.core.progress import Progress, report
-from lfseg.graph.points import PointGraph, are_kin, unlikeness
+from lfseg.graph.adjacency import BETWEEN_VIEWS
+from lfseg.graph.points import POINT, Point, PointGraph, are_kin, unlikeness
 from lfseg.graph.records import as_rows
 from lfseg.graph.regions import STAGE
 from lfseg.hierarchy.owners import may_merge
+from lfseg.hierarchy.tree import NO_PAIRS
 
-_LEAST_MASS = 6  # pixels in an atom, on average
-_LOOKS = 5  # the first fields of a point, which `unlikeness` reads
+_LEAST_MASS = 20  # pixels in an atom, on average
+_FEW = 6000  # atoms, which the optimiser takes no time for
 _LEAST_COST = np.float32(1)
+_NO_LINK = np.iinfo(np.int64).max
 
 
 def find_atoms(
@@ -25,28 +28,30 @@ def find_atoms(
 
     Rays of one scene point count as ``1 + kinship`` times more alike.
     """
-    count, pairs = len(graph.points), graph.adjacency.pairs
-    sums, roots = as_rows(graph.points).copy(), np.arange(count, dtype=np.int32)
-    means, masses = sums.view(graph.points.dtype)[:, 0], graph.points["mass"].copy()
-    merges, made, most = np.empty((count, 2), np.int32), 0, count - graph.views[0].size / _LEAST_MASS
-    while made < most:
-        report(progress, STAGE, made / most)
-        best = np.full(count, np.iinfo(np.int64).max)
-        _find_best(graph.points, pairs, roots, means, owners, np.float32(1 / (1 + kinship)), best)
-        best = best[best < np.iinfo(np.int64).max]
-        if not len(best):
+    count, (pairs, *_, ways) = len(graph.points), graph.adjacency
+    means, roots = as_rows(graph.points).copy().view(POINT)[:, 0], np.arange(count, dtype=np.int32)
+    merges, left, enough = [NO_PAIRS], count, max(graph.views[0].size / _LEAST_MASS, _FEW)
+    while left > enough:
+        report(progress, STAGE, 1 - left / count)
+        best = np.full(count, _NO_LINK)
+        _find_best(graph.points, pairs, ways, roots, means, owners, np.float32(1 / (1 + kinship)), best)
+        best = best[best < _NO_LINK]
+        links, made = pairs.take(best & 0xFFFFFFFF, axis=0), np.zeros(len(best), bool)
+        _link(links, roots, means, owners, made)
+        if not made.any():
             break
         # The top bits of a cost are its rough logarithm, which sorts quickly.
-        links = (best & 0xFFFFFFFF).take(np.argsort((best >> 53).astype(np.uint16), kind="stable"))
-        made += _link(pairs.take(links, axis=0), roots, sums, masses, owners, merges[made:])
-        roots = flattened(roots)
-    return merges[:made], roots
+        order = np.argsort((best >> 53).astype(np.uint16), kind="stable")
+        merges.append(links.take(order.compress(made.take(order)), axis=0))
+        roots, left = flattened(roots), left - len(merges[-1])
+    return np.concatenate(merges), roots
 
 
 @bare_kernel
 def _find_best(
     points: np.ndarray,
     pairs: np.ndarray,
+    ways: np.ndarray,
     roots: np.ndarray,
     means: np.ndarray,
     owners: np.ndarray,
@@ -57,30 +62,33 @@ def _find_best(
     for i in range(len(pairs)):
         p, q = np.uint32(pairs[i, 0]), np.uint32(pairs[i, 1])
         a, b = np.uint32(roots[p]), np.uint32(roots[q])
-        if a != b and may_merge(owners[a], owners[b]):
-            cost = _LEAST_COST + unlikeness(means[a], means[b])
-            cost = np.float32(cost * for_kin if are_kin(points[p], points[q]) else cost)
-            item = np.int64(cost.view(np.int32)) << 32 | i
-            best[a], best[b] = min(best[a], item), min(best[b], item)
+        cost = _LEAST_COST + unlikeness(means[a], means[b])
+        if ways[i] == BETWEEN_VIEWS and are_kin(points[p], points[q]):
+            cost *= for_kin
+        item = np.int64(np.float32(cost).view(np.int32)) << 32 | i
+        item |= _NO_LINK * ((a == b) | ~may_merge(owners[a], owners[b]))
+        best[a], best[b] = min(best[a], item), min(best[b], item)
 
 
 @bare_kernel
 def _link(
-    links: np.ndarray,
-    roots: np.ndarray,
-    means: np.ndarray,
-    masses: np.ndarray,
-    owners: np.ndarray,
-    merges: np.ndarray,
-) -> int:
-    made = 0
+    links: np.ndarray, roots: np.ndarray, means: np.ndarray, owners: np.ndarray, made: np.ndarray
+) -> None:
     for i in range(len(links)):
         a, b = find(roots, links[i, 0]), find(roots, links[i, 1])
         if a != b and may_merge(owners[a], owners[b]):
-            roots[b], owners[a] = a, max(owners[a], owners[b])
-            masses[a] += masses[b]
-            for k in range(_LOOKS):
-                means[a, k] += masses[b] / masses[a] * (means[b, k] - means[a, k])
-            merges[made, 0], merges[made, 1] = a, b
-            made += 1
-    return made
+            a, b = min(a, b), max(a, b)
+            roots[b], owners[a], made[i] = a, max(owners[a], owners[b]), True
+            _pool(means[a], means[b])
+
+
+@inline
+def _pool(mean: Point, other: Point) -> None:
+    """Take another region into the means that `unlikeness` reads."""
+    mean.mass += other.mass
+    share = other.mass / mean.mass
+    mean.lightness += share * (other.lightness - mean.lightness)
+    mean.green_red += share * (other.green_red - mean.green_red)
+    mean.blue_yellow += share * (other.blue_yellow - mean.blue_yellow)
+    mean.d += share * (other.d - mean.d)
+    mean.confidence += share * (other.confidence - mean.confidence)

@@ -56,7 +56,7 @@ def _stage(
     # A merge risks more the less alike the regions are, and the larger.
     risks = distance(graph) * rough_exp2(_STAKE_POWER * rough_log2(stake(*mass.take(graph.pairs.T))))
     # The median stands for the paper's fixed sigma. The tail is long, so even a speck's edges stay in order.
-    weights = 1 / (1 + risks.astype(float) / (_HALF_WEIGHT * float(np.median(risks))))
+    weights = 1 / (1 + risks.astype(float) / (_HALF_WEIGHT * float(np.sort(risks)[len(risks) // 2])))
     # Sums over nodes and edges are shares of the whole walk, and sums over regions shares of all rays.
     for_each_ray = (count + 2 * weights.sum()) / mass.sum()
     scaled = Terms(*np.multiply(terms, UNITS) * (for_each_ray, for_each_ray, for_each_ray, 1))
