@@ -228,6 +228,17 @@ def test_exports_hold_what_their_entries_say(window, scene, tmp_path, monkeypatc
     assert "empty" in window.messages[-1]
 
 
+def test_the_panel_and_naparis_writers_export_in_the_order_of_the_input(window, scene, tmp_path, monkeypatch):
+    np.save(tmp_path / "flipped.npy", scene.views[::-1])
+    window.open(lfseg.read(tmp_path / "flipped.npy"))
+    window.click((2, 2, 48, 64))
+    monkeypatch.setattr(exporting, "ask_save", lambda *_: tmp_path / "panel.npy")
+    window.choose(window.part(ObjectsWidget).export.button, "All objects")
+    window.document.layers["objects"].save(str(tmp_path / "layer.npy"), plugin=NAME)
+    for name in "panel.npy", "layer.npy":
+        np.testing.assert_array_equal(np.load(tmp_path / name), window.project.objects[::-1])
+
+
 def test_the_save_dialog_adds_the_suffix_of_the_chosen_format(window, tmp_path):
     def answer():
         dialog = QApplication.activeModalWidget()

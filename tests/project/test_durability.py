@@ -131,3 +131,20 @@ def test_autosave_works_where_the_home_cannot_be_written_to(project, tmp_path, m
     next(tmp_path.glob("lfseg-*")).chmod(0o777)  # as if another user had made it
     with pytest.raises(OutputError, match="Cannot autosave"):
         Autosave(project).write()
+
+
+def test_kernels_run_where_no_cache_can_be_written(tmp_path):
+    (tmp_path / "home").write_text("a file, under which not even root can make a folder")
+    code = f"""
+import tempfile, lfseg
+real = tempfile.TemporaryFile
+tempfile.TemporaryFile = lambda dir: real(dir={str(tmp_path / "home")!r})  # by which numba tries a folder
+project = lfseg.Project.open({str(OLD)!r})
+project.pick((0, 0, 3, 3), 6, 9)
+assert project.objects[0, 0, 3, 3] == 9
+assert lfseg.edits.runs._crossings.stats.cache_path is None
+"""
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_")}
+    subprocess.run(
+        [sys.executable, "-c", code], env=environment | {"HOME": str(tmp_path / "home")}, check=True
+    )

@@ -190,8 +190,10 @@ def test_a_project_of_version_1_opens():
     for name in "disparity", "objects", "scribbles":
         assert np.array_equal(getattr(project, name), expected[name])
     assert project.catalogue[7] == ("cup", "#ff8000") and project.settings["regions"] == {"balance": 2.0}
-    project.pick((0, 0, 3, 3), 6, 9)
     project.commit()
+    marked = expected["scribbles"] > 0
+    assert np.array_equal(project.objects[marked], expected["scribbles"][marked])
+    project.pick((0, 0, 3, 3), 6, 9)
     assert project.objects[0, 0, 3, 3] == 9
 
 

@@ -19,7 +19,7 @@ from filelock import FileLock
 
 from lfseg.core.errors import FormatError, InputError, OutputError
 from lfseg.io import atomic, check_output
-from lfseg.io.writing.drafts import is_draft
+from lfseg.io.writing.drafts import draft, is_draft
 from lfseg.project.migrations import VERSION, upgraded
 from lfseg.project.shards import METADATA
 
@@ -28,7 +28,6 @@ SUFFIX = ".lfseg"
 
 _PART = re.compile(r"(field|depth|hierarchy|edits)-[0-9a-f]{16}")
 _LOCK = ".lock"
-_DRAFT = ".draft"
 
 
 class Part(NamedTuple):
@@ -95,14 +94,13 @@ def commit(
 
     `check` may refuse. It is called once no other save can come between it and this one.
     """
-    draft = path.with_name(f".{path.name}{_DRAFT}")
     try:
         if not is_project(path):
             check_output(path, overwrite=True)
             path.parent.mkdir(parents=True, exist_ok=True)
-            with _locked(draft.with_suffix(_LOCK)):
+            with _locked(path.with_name(f".{path.name}{_LOCK}")):
                 check()
-                return _create(path, draft, parts, attributes)
+                return _create(path, parts, attributes)
         with _locked(path / _LOCK):
             check()
             try:
@@ -135,20 +133,14 @@ def _locked(file: Path) -> Iterator[None]:
                 file.unlink()
 
 
-def _create(
-    path: Path, draft: Path, parts: Mapping[str, Part], attributes: Mapping[str, Any]
-) -> dict[str, str]:
-    """A new project arrives whole. Its `draft` has a fixed name, so the next try removes what a kill left."""
-    shutil.rmtree(draft, ignore_errors=True)
-    try:
-        draft.mkdir()
-        folders = _switch(draft, parts, attributes, {})
+def _create(path: Path, parts: Mapping[str, Part], attributes: Mapping[str, Any]) -> dict[str, str]:
+    """A new project arrives whole."""
+    with draft(path.parent) as scratch:
+        folders = _switch(scratch, parts, attributes, {})
         with suppress(OSError):
             path.unlink() if path.is_file() else path.rmdir()  # a folder goes only if it is empty
         with atomic(path, overwrite=True) as staged:
-            draft.rename(staged)
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
+            scratch.rename(staged)
     with _locked(path / _LOCK):
         _sweep(path)  # the parts of a damaged project that was here
     return folders
