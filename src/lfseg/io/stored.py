@@ -114,7 +114,7 @@ class Stored:
 
         maps = {what: gathered(values) for what, values in self.known.maps.items()}
         notes, taken = [*self.notes], slots[slots >= 0]
-        if np.ptp(np.flatnonzero(slots >= 0) - taken) and not self.absent:
+        if np.ptp(np.flatnonzero(slots >= 0) - taken) > 1 and not self.absent:
             where = listed([str(tuple(np.argwhere(slots == view)[0].tolist())) for view in np.sort(taken)])
             text = f"The views were put on a grid by their parallax, in turn at {where}."
             notes.append(Note("reordered", text, "grid", f"1x{len(taken)}"))

@@ -5,9 +5,10 @@ import math
 import numpy as np
 
 from lfseg.geometry.survey import Survey
-from lfseg.io.inference.order import CONVINCING, MOST_TRACKED, readings
+from lfseg.io.inference.order import MOST_TRACKED, readings
 from lfseg.lightfield import LightField
 
+_CLOSE = 0.95  # a correlation
 _SAME_LINE = 0.25  # of the distance between neighbouring cameras
 _SPARSEST = 10  # places for each view
 
@@ -33,12 +34,14 @@ def find_slots(row: LightField, stated: tuple[int, int] | None, first: int) -> n
         for rows, cols in grids
         for before in sorted(range(rows * cols - count + 1), key=lambda before: abs(before - first))
     ]
+    if len(present) == count == side * side - 1:  # one is gone, and the rest were numbered anew
+        options += [np.insert(present, at, -1).reshape(side, side) for at in range(1, count)]
     fits = [_fit(np.vstack([places, (np.nan, np.nan)])[slots]) for slots in options]
-    best = options[int(np.argmax(np.round(fits, 2)))]
+    best = options[int(np.argmax(np.round(fits, 3)))]
     lattice = _lattice(places[present])
-    if lattice is not None and max(fits) < 0.95:
+    if lattice is not None and max(fits) < _CLOSE:
         return np.append(present, -1)[lattice]
-    if max(fits) < CONVINCING:
+    if max(fits) < _CLOSE:
         return options[0] if stated else None
     return _trimmed(np.where(np.isin(best, present), best, -1))
 
@@ -68,7 +71,7 @@ def _lattice(places: np.ndarray) -> np.ndarray | None:
     for values in (places - places.min(axis=0)).T:
         steps = np.diff(np.sort(values))
         line = np.rint(values * (steps > tolerance).sum() / max(values.max(), 1e-12)).astype(int)
-        if line.max() < 2 or np.abs(values - line * values.max() / line.max()).max() > tolerance / 2:
+        if line.max() < 2 or np.abs(values - line * values.max() / line.max()).max() > tolerance:
             return None
         lines.append(line if line[0] <= line[-1] else line.max() - line)
     slots = np.full([line.max() + 1 for line in lines], -1)

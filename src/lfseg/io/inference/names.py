@@ -41,7 +41,7 @@ class Series(NamedTuple):
 class Column(NamedTuple):
     """The number at one place in the names of a series."""
 
-    values: list[Fraction]
+    values: list[Fraction | int]
     #: The word just before it, if any.
     word: str
     digits: int
@@ -75,9 +75,9 @@ def visible(folder: Path) -> list[Path]:
     )
 
 
-def numbers(file: Path) -> tuple[Fraction, ...]:
+def numbers(file: Path) -> tuple[Fraction | int, ...]:
     """The numbers in a file's name, each with the dash before it as its sign."""
-    return tuple(Fraction(digits) * (-1 if "-" in sign else 1) for sign, digits in _NUMBER.findall(file.stem))
+    return tuple(_number(digits, "-" in sign) for sign, digits in _NUMBER.findall(file.stem))
 
 
 def template(name: str) -> str:
@@ -123,7 +123,7 @@ def columns(files: list[Path]) -> list[Column]:
     for matches in zip(*map(_NUMBER.finditer, names), strict=False):
         before = _parted(names[0][: matches[0].start()])
         hyphens = min(match[1].count("-") for match in matches) if before[-1:].isalnum() else 0
-        values = [Fraction(match[2]) * (-1 if match[1].count("-") > hyphens else 1) for match in matches]
+        values = [_number(match[2], match[1].count("-") > hyphens) for match in matches]
         word = re.split(r"[\W\d_]", before.rstrip("_ .="))[-1]
         found.append(
             Column(values, word, min(len(match[2]) for match in matches), spread and "/" not in before)
@@ -146,7 +146,12 @@ def place(files: list[Path], grid: tuple[int, int] | None = None) -> Placed:
             raise FormatError(
                 f"In {first.parent}, {first.name} and {second.name} name the same view. Remove one."
             )
-    readings = [reading for reading in _readings(files) if len(set(reading)) == len(files)]
+    readings, regular = [], []
+    for reading in (each for each in _readings(files) if len(set(each)) == len(files)):
+        readings.append(reading)
+        regular += [(shape, cells, reading) for cells, shape in _cells(reading)]
+        if regular and math.prod(regular[-1][0]) == len(files):  # no other can have fewer gaps
+            break
     if not readings:
         raise FormatError(
             f"{files[0].parent} holds more than one light field, from {files[0].name} to {files[-1].name}. "
@@ -154,7 +159,6 @@ def place(files: list[Path], grid: tuple[int, int] | None = None) -> Placed:
             Option("key"),
             " with a part of the names that only one of them has.",
         )
-    regular = [(shape, cells, reading) for reading in readings for cells, shape in _cells(reading)]
     shape, cells, reading = min(regular, key=lambda each: math.prod(each[0]), default=((), [], readings[0]))
     if not shape or (grid and math.prod(grid) == len(files) < math.prod(shape)):
         ranked = sorted(zip(reading, files, strict=True))
@@ -169,6 +173,12 @@ def place(files: list[Path], grid: tuple[int, int] | None = None) -> Placed:
         if len(shape) == 2
         else Placed(ordered, None, int(min(reading)[0]))
     )
+
+
+def _number(digits: str, negative: bool) -> Fraction | int:
+    whole, _, decimals = digits.partition(".")
+    value = int(whole + decimals) * (-1 if negative else 1)
+    return Fraction(value, 10 ** len(decimals)) if decimals else value
 
 
 def _parted(name: str) -> str:
