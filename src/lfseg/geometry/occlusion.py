@@ -1,10 +1,11 @@
-"""Which way is near? Parallax cannot tell, but occlusion can.
+"""Which way is near? Parallax cannot tell, but occlusion can, and the floor gives a hint.
 
 Where two points of the reference view land on one pixel of another view, that pixel shows the nearer of them.
-And the edge between two surfaces moves with the nearer, which shows at less parallax if their colours differ.
+The edge between two surfaces moves with the nearer, which shows at less parallax if their colours differ.
+And floors and tables recede upward, so in most photographs what is lower is nearer.
 """
 
-from typing import NamedTuple
+from functools import partial
 
 import numpy as np
 
@@ -13,149 +14,152 @@ from lfseg.geometry.parallax import Parallax
 from lfseg.geometry.patches import cut, pyramid
 from lfseg.geometry.tracking import FEWEST, Tracker, Tracks
 
+_CERTAIN = 3  # standard deviations of occlusions, beside which the floor counts for nothing
+_HINT = 2.4  # and the most that it counts for, which is too little to turn a grid
 _TILE = 64  # pixels across
 _TILES = 16
 _CELL = 8  # pixels across; the votes in a cell count as one
 _FEW = 4  # votes in a cell that count for half
 _SPREAD = 14  # pixels between the nearest and the farthest surface in the outermost view, at most
-_STEP = 0.5  # pixels between the disparities tried, in that view
-_APART = 1.4  # pixels; surfaces that part by less are taken as one
+_APART = 2  # of the disparities tried, by which two surfaces must differ
 _CLEAR = 2  # how many times greater an error must be to count as a mismatch
 _ASIDE = 3.5  # pixels from an edge to its two sides
 _STRONG = 1.5  # how many times steeper an edge must be than the texture on its sides
-_LEVELS = 2  # of the disparities tried, by which its sides must differ
-_OWN = 1.3  # how many times greater its error must be at the other side's disparity
 _ROUNDING = 0.3  # grey levels
-
-
-class _View(NamedTuple):
-    """A padded grey image, and where it shows each disparity tried, as ``(k, 2)`` shifts."""
-
-    image: np.ndarray
-    shifts: np.ndarray
 
 
 def nearness(tracker: Tracker, tracks: Tracks, fit: Parallax) -> float:
     """The evidence, in standard deviations, that greater disparity is nearer. It is negative for farther."""
-    reliable = fit.reliable()
-    positions = fit.positions[..., 0].T
-    if reliable.sum() < FEWEST:
+    if (reliable := fit.reliable()).sum() < FEWEST:
         return 0.0
-    disparity, points = fit.disparity[reliable], tracker.points[reliable] / tracker.scale
-    low, high = np.quantile(disparity, (0.02, 0.98))
-    sides = _choose_views(positions, fit.explained().sum(1) >= FEWEST, _SPREAD / (high - low + 1e-9))
-    reach = max((np.hypot(*positions[v]) for side in sides for v in side), default=0)
-    if len(sides) < 2 or (high - low) * reach < _APART / 2:
+    disparity = fit.disparity[reliable].clip(*np.quantile(fit.disparity[reliable], (0.02, 0.98)))
+    hiding = _hiding(tracker, tracks, fit, disparity)
+    floor = _floor(tracker.points[reliable] / tracker.size[0], disparity / (np.ptp(disparity) + 1e-9))
+    return hiding + floor * max(1 - abs(hiding) / _CERTAIN, 0)
+
+
+def _floor(points: np.ndarray, disparity: np.ndarray) -> float:
+    """Up to `_HINT`: how far disparity grows downward, both over the picture and along smooth surfaces."""
+    depth, height = (each - each.mean() for each in (disparity, points[:, 0]))
+    overall = (depth * height).sum() / np.sqrt(np.square(depth).sum() * np.square(height).sum() + 1e-12)
+    down, across = np.moveaxis(points[:, None] - points, 2, 0)
+    below = (down > np.abs(across)) & (down < 0.25)
+    slopes = (depth[:, None] - depth)[below] / down[below]
+    sloping = np.sign(slopes[(np.abs(slopes) > 0.3) & (np.abs(slopes) < 3)])
+    smooth = sloping.sum() / (len(sloping) + len(points) / 4)
+    return float(np.clip(5 * np.median([overall, 4 * smooth, 0]), -_HINT, _HINT))
+
+
+def _hiding(tracker: Tracker, tracks: Tracks, fit: Parallax, disparity: np.ndarray) -> float:
+    """The evidence of occlusions, about the reliable points, whose `disparity` is given."""
+    reliable, positions = fit.reliable(), fit.positions[..., 0].T
+    points, low, high = (
+        tracker.points[reliable] / tracker.scale,
+        float(disparity.min()),
+        float(disparity.max()),
+    )
+    views = _choose_views(positions, fit.explained().sum(1) >= FEWEST, _SPREAD / (high - low + 1e-9))
+    if len(views) < 2:
         return 0.0
-    finest = tracker.scale.bit_length() - 1
-    levels = pyramid(tracker.picture(*tracker.view))[finest:]
-    level = int(np.clip(np.ceil(np.log2((high - low) * reach / (1.5 * _SPREAD))), 0, len(levels) - 1))
-    step = max(_STEP * 2**level / reach, (high - low) / (4 * _SPREAD))
-    tried = np.arange(low - 3 * step, high + 3 * step, step)
-    size = levels[level].shape
-    tile = min(_TILE, *size)
-
-    def load(v: int) -> _View:
-        image = pyramid(tracker.picture(*tracks.views[v].tolist()))[finest + level] * float(
-            np.median(((tracker.colours + 1) / (tracks.colours[v] + 1))[tracks.found[v], 1])
-        )
-        shifts = (fit.offsets[:, v, 0] - tried[:, None] * positions[v]) / 2**level
-        margin = min(int(np.abs(shifts).max()), max(size)) + 2
-        return _View(np.pad(image, margin, "edge"), shifts + margin)
-
-    views = [[load(v) for v in side] for side in sides]
-    reference = _View(np.pad(levels[level], 2, "edge"), np.full((1, 2), 2))
-    corners = _choose_tiles(points / 2**level, disparity, size, tile)
-    votes = np.concatenate(thread_map(lambda corner: _vote(reference, views, corner, tile), corners))
+    spread = (high - low) * np.hypot(*positions[views].T).max()
+    pyramids = [
+        pyramid(tracker.picture(*view))[-len(tracker.levels) :] for view in tracks.views[views].tolist()
+    ]
+    gains = [np.median(((tracker.colours + 1) / (tracks.colours[v] + 1))[tracks.found[v], 1]) for v in views]
+    # Fine detail shows most at one size, and noise and faint stripes mislead least at half of it.
+    finest = min(int(np.ceil(np.log2(max(spread / _SPREAD, 1)))), len(tracker.levels) - 1)
+    votes = []
+    for level, reference in list(enumerate(tracker.levels))[finest : finest + 2]:
+        steps = int(np.clip(2 * spread / 2**level, 8, 2 * _SPREAD))
+        tried = low + (high - low) / steps * np.arange(-3, steps + 3)[:, None]
+        shifts = [(fit.offsets[:, v, 0] - tried * positions[v]) / 2**level for v in views]
+        margin = min(int(np.abs(shifts).max()), max(reference.shape)) + 2
+        images = [
+            np.pad(each[level] * float(gain), margin, "edge")
+            for each, gain in zip(pyramids, gains, strict=True)
+        ]
+        tile = min(_TILE, *reference.shape)
+        vote = partial(_vote, np.pad(reference, margin, "edge"), images, shifts, tile)
+        votes += thread_map(vote, _choose_tiles(points / 2**level, disparity, reference.shape, tile) + margin)
     # In repeating texture a disparity may be off by a period, and so be on the wrong side of another.
     # It shows in patches that repeat nearby, and in matches that parallax does not explain.
     trust = tracker.distinct()[reliable].mean() * fit.explained().sum() / tracks.found.sum()
-    return float(trust * votes.sum() / np.sqrt(np.square(votes).sum() + 1))
+    cells = np.concatenate(votes)
+    return float(trust * cells.sum() / np.sqrt(np.square(cells).sum() + 1))
 
 
-def _choose_views(positions: np.ndarray, known: np.ndarray, reach: float) -> list[list[int]]:
-    """On each of the four sides that has views: the outermost within reach, and one halfway."""
-    sides = []
+def _choose_views(positions: np.ndarray, known: np.ndarray, reach: float) -> list[int]:
+    """On each of the four sides that has views, the one that is nearest to being `reach` away."""
+    views = []
     for direction in ((0, -1), (0, 1), (-1, 0), (1, 0)):
         along, across = positions @ direction, np.abs(positions @ direction[::-1])
-        on_axis = np.flatnonzero(known & (across < 0.2 * along))
-        if len(on_axis):
-            far = np.clip(reach, along[on_axis].min(), along[on_axis].max())
-            nearest = [on_axis[np.argmin((np.abs(along - aim) + across)[on_axis])] for aim in (far, far / 2)]
-            sides.append(list(dict.fromkeys(nearest)))
-    return sides
+        if len(on_axis := np.flatnonzero(known & (across < 0.5 * along))):
+            views.append(on_axis[np.argmin((np.abs(along - min(reach, along.max())) + 2 * across)[on_axis])])
+    return views
 
 
 def _choose_tiles(points: np.ndarray, disparity: np.ndarray, size: tuple[int, ...], tile: int) -> np.ndarray:
-    """The top left corners of the tiles about which disparity varies most."""
+    """The middles of the tiles about which disparity varies most."""
     starts = [np.linspace(0, side - tile, round(side / tile)).round() for side in size]
-    corners = np.stack(np.meshgrid(*starts), axis=-1).reshape(-1, 2)
-    about = np.square(corners[:, None] + tile / 2 - points).sum(2).argsort(1, kind="stable")[:, :4]
-    return corners[np.argsort(-np.ptp(disparity[about], axis=1), kind="stable")[:_TILES]]
+    middles = np.stack(np.meshgrid(*starts), axis=-1).reshape(-1, 2) + (tile - 1) / 2
+    about = np.square(middles[:, None] - points).sum(2).argsort(1, kind="stable")[:, :4]
+    return middles[np.argsort(-np.ptp(disparity[about], axis=1), kind="stable")[:_TILES]]
 
 
-def _vote(reference: _View, sides: list[list[_View]], corner: np.ndarray, tile: int) -> np.ndarray:
+def _vote(
+    reference: np.ndarray, images: list[np.ndarray], shifts: list[np.ndarray], tile: int, middle: np.ndarray
+) -> np.ndarray:
     """For each cell of a tile, from -1 to 1: whether the points of greater disparity hide the others."""
-    centre = corner + (tile - 1) / 2
-    own = cut(reference.image, centre + reference.shifts, tile)
-    errors = [[np.abs(cut(view.image, centre + view.shifts, tile) - own) for view in side] for side in sides]
+    own = cut(reference, middle[None], tile)
+    errors = [
+        np.abs(cut(image, middle + shift, tile) - own) for image, shift in zip(images, shifts, strict=True)
+    ]
+    sides = [_box(error).reshape(-1, tile * tile) for error in errors]
     # A hidden point is still seen from the other side, so each pair of sides counts with its better one.
-    by_side = [_box(sum(side[1:], side[0])) / len(side) for side in errors]
-    pairs = [by_side[:2], by_side[2:]] if len(sides) == 4 else [by_side]
-    cost = np.mean([np.minimum.reduce(pair) for pair in pairs], axis=0).reshape(-1, tile * tile)
+    cost = np.mean(
+        [np.minimum.reduce(pair) for pair in ([sides[:2], sides[2:]] if len(sides) == 4 else [sides])], 0
+    )
     best, pixels = cost.argmin(0), np.arange(tile * tile)
     places = np.stack(np.divmod(pixels, tile), axis=1)
     cells = places // _CELL @ (_TILE // _CELL, 1)
     tally = np.zeros((2, cells[-1] + 1))
-    for side, side_errors in zip(sides, errors, strict=True):
-        shifts = side[0].shifts
-        greater, lesser = _collisions(places + shifts[best], best)
-        certain = np.hypot(*(shifts[best[greater]] - shifts[best[lesser]]).T) > _APART
-        certain &= _is_clear(cost, best, greater, lesser)
-        error = _box(side_errors[0].reshape(len(shifts), -1)[best, pixels].reshape(1, tile, tile)).ravel()
-        for count, (seen, hidden) in zip(tally, ((greater, lesser), (lesser, greater)), strict=True):
-            floor = np.maximum(error[seen], cost[best[hidden], hidden])
-            np.add.at(count, cells[hidden[certain & (error[hidden] > _CLEAR * floor + _ROUNDING)]], 1)
-    for count, edges in zip(
-        tally, _edges(own[0], cost, best, sum(by_side[1:], by_side[0]) / len(sides)), strict=True
-    ):
-        np.add.at(count, cells[edges], 1)
+
+    def differ(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+        """Whether each of two pixels fits its own disparity far better than the other's."""
+        fits = [
+            cost[best[b], a] > _CLEAR * cost[best[a], a] + _ROUNDING for a, b in ((one, other), (other, one))
+        ]
+        return fits[0] & fits[1] & (np.abs(best[one] - best[other]) >= _APART)
+
+    def count(where: np.ndarray, greater: np.ndarray, lesser: np.ndarray, floor: np.ndarray | int) -> None:
+        """A vote for the surface whose error is clearly the lower."""
+        for votes, (a, b) in zip(tally, ((greater, lesser), (lesser, greater)), strict=True):
+            np.add.at(votes, cells[where[b > _CLEAR * np.maximum(a, floor) + _ROUNDING]], 1)
+
+    for error, shift in zip(errors, shifts, strict=True):
+        pairs = _collisions(places + shift[best], best)
+        pairs = pairs[:, differ(*pairs)]
+        seen = _box(error.reshape(len(shift), -1)[best, pixels].reshape(1, tile, tile)).ravel()
+        count(pairs[0], seen[pairs[0]], seen[pairs[1]], cost[best[pairs], pairs].max(0))
+
+    slopes = np.stack(np.gradient(own[0]), axis=-1).reshape(-1, 2)
+    steepness = np.hypot(*slopes.T)
+    across = (_ASIDE * slopes / (steepness[:, None] + 1e-9)).round().astype(int)
+    pairs = np.array([(places + sign * across).clip(0, tile - 1) @ (tile, 1) for sign in (1, -1)])
+    texture = _box(steepness.reshape(1, tile, tile)).ravel()[pairs].max(0)
+    edges = np.flatnonzero((steepness > _STRONG * texture + _ROUNDING) & differ(*pairs))
+    lesser, greater = np.mean(sides, 0)[np.sort(best[pairs[:, edges]], axis=0), edges]
+    count(edges, greater, lesser, 0)
     return (tally[0] - tally[1]) / (tally.sum(0) + _FEW)
 
 
-def _edges(image: np.ndarray, cost: np.ndarray, best: np.ndarray, in_all: np.ndarray) -> list[np.ndarray]:
-    """The pixels of strong edges that move with their side of greater disparity, and with that of lesser."""
-    tile = len(image)
-    slopes = np.stack(np.gradient(image), axis=-1).reshape(-1, 2)
-    steepness = np.hypot(*slopes.T)
-    places = np.stack(np.divmod(np.arange(tile * tile), tile), axis=1)
-    across = (_ASIDE * slopes / (steepness[:, None] + 1e-9)).round().astype(int)
-    one, other = ((places + sign * across).clip(0, tile - 1) @ (tile, 1) for sign in (1, -1))
-    texture = _box(steepness.reshape(1, tile, tile)).ravel()
-    strong = steepness > _STRONG * np.maximum(texture[one], texture[other]) + _ROUNDING
-    edges = np.flatnonzero(strong & (np.abs(best[one] - best[other]) >= _LEVELS))
-    one, other = one[edges], other[edges]
-    certain = _is_clear(cost, best, one, other)
-    sides = np.sort([best[one], best[other]], axis=0)
-    lesser, greater = in_all.reshape(len(cost), -1)[sides, edges]
-    return [edges[certain & (a > _OWN * b + _ROUNDING)] for a, b in ((lesser, greater), (greater, lesser))]
-
-
-def _is_clear(cost: np.ndarray, best: np.ndarray, one: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """Whether each of two pixels fits its own disparity far better than the other's."""
-    first, second = (
-        cost[best[b], a] > _CLEAR * cost[best[a], a] + _ROUNDING for a, b in ((one, other), (other, one))
-    )
-    return first & second
-
-
-def _collisions(landed: np.ndarray, best: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each pixel that several points land on, those of the greatest and the least disparity."""
+def _collisions(landed: np.ndarray, best: np.ndarray) -> np.ndarray:
+    """``(2, n)``: for each pixel that several points land on, those of greatest and least disparity."""
     targets = landed.round().astype(np.int64) @ (1 << 20, 1)
     order = np.lexsort((best, targets))
     firsts = np.flatnonzero(np.diff(targets[order], prepend=targets.min() - 1))
     lasts = np.append(firsts[1:], len(order)) - 1
-    return order[lasts[lasts > firsts]], order[firsts[lasts > firsts]]
+    return order[np.array([lasts, firsts])[:, lasts > firsts]]
 
 
 def _box(stack: np.ndarray) -> np.ndarray:
