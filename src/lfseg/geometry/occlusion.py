@@ -15,7 +15,7 @@ from lfseg.geometry.patches import cut, pyramid
 from lfseg.geometry.tracking import FEWEST, Tracker, Tracks
 
 _CERTAIN = 3  # standard deviations of occlusions, beside which the floor counts for nothing
-_HINT = 2.4  # and the most that it counts for, which is too little to turn a grid
+_HINT = 2.0  # and the most that it counts for, which is too little to turn a grid
 _TILE = 64  # pixels across
 _TILES = 16
 _CELL = 8  # pixels across; the votes in a cell count as one
@@ -34,20 +34,9 @@ def nearness(tracker: Tracker, tracks: Tracks, fit: Parallax) -> float:
         return 0.0
     disparity = fit.disparity[reliable].clip(*np.quantile(fit.disparity[reliable], (0.02, 0.98)))
     hiding = _hiding(tracker, tracks, fit, disparity)
-    floor = _floor(tracker.points[reliable] / tracker.size[0], disparity / (np.ptp(disparity) + 1e-9))
-    return hiding + floor * max(1 - abs(hiding) / _CERTAIN, 0)
-
-
-def _floor(points: np.ndarray, disparity: np.ndarray) -> float:
-    """Up to `_HINT`: how far disparity grows downward, both over the picture and along smooth surfaces."""
-    depth, height = (each - each.mean() for each in (disparity, points[:, 0]))
-    overall = (depth * height).sum() / np.sqrt(np.square(depth).sum() * np.square(height).sum() + 1e-12)
-    down, across = np.moveaxis(points[:, None] - points, 2, 0)
-    below = (down > np.abs(across)) & (down < 0.25)
-    slopes = (depth[:, None] - depth)[below] / down[below]
-    sloping = np.sign(slopes[(np.abs(slopes) > 0.3) & (np.abs(slopes) < 3)])
-    smooth = sloping.sum() / (len(sloping) + len(points) / 4)
-    return float(np.clip(5 * np.median([overall, 4 * smooth, 0]), -_HINT, _HINT))
+    depth, height = (each - each.mean() for each in (disparity, tracker.points[reliable, 0]))
+    floor = (depth * height).sum() / np.sqrt(np.square(depth).sum() * np.square(height).sum() + 1e-12)
+    return hiding + float(np.clip(4 * floor, -_HINT, _HINT)) * max(1 - abs(hiding) / _CERTAIN, 0)
 
 
 def _hiding(tracker: Tracker, tracks: Tracks, fit: Parallax, disparity: np.ndarray) -> float:

@@ -93,7 +93,8 @@ def _infer(stored: Stored, values: dict[str, Any]) -> Arrangement:
             return whole.picture(*(whole.centre if (row, col) == middle else (row, col)))
 
         field = LightField(PerView((*field.shape, 3), np.uint8, view))
-    return infer_order(field) if stored.grid_known else infer_grid(field)
+    handheld = bool(stored.chosen) or any(note.kind == "rectified" for note in stored.notes)
+    return (infer_order if stored.grid_known else infer_grid)(field, either_way=handheld)
 
 
 def _impose(stored: Stored, grid: Grid, values: dict[str, Any]) -> Stored:

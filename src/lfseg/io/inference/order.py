@@ -41,14 +41,17 @@ class Reading(NamedTuple):
     order: ViewOrder
 
 
-def infer_order(stored: LightField) -> Arrangement:
-    """The order of views whose grid is known. It stays as stored unless the evidence is clear."""
+def infer_order(stored: LightField, either_way: bool = False) -> Arrangement:
+    """The order of views whose grid is known. It stays as stored unless the evidence is clear.
+
+    A camera in the hand may move `either_way`, so then any evidence decides which way is near.
+    """
     if stored.grid == (1, 1):
         return Arrangement(stored.grid, ViewOrder())
-    return _decide(Survey(stored.picture, stored.grid), [stored.grid])
+    return _decide(Survey(stored.picture, stored.grid), [stored.grid], either_way)
 
 
-def infer_grid(stored: LightField) -> Arrangement:
+def infer_grid(stored: LightField, either_way: bool = False) -> Arrangement:
     """The grid and the order of views that have only a running index, given as one row."""
     count = stored.grid[1]
     if count == 1:
@@ -57,13 +60,13 @@ def infer_grid(stored: LightField) -> Arrangement:
     if math.prod(square) == count >= _SAMPLED_FROM:
         sampled = Survey(lambda row, col: stored.picture(0, row * square[1] + col), square)
         if readings(sampled.places, square)[0].agreement > _BEYOND_DOUBT:
-            return _decide(sampled, [square])
+            return _decide(sampled, [square], False)
     first = max(count - MOST_TRACKED, 0) // 2
     views = np.array([(0, col) for col in range(first, min(first + MOST_TRACKED, count))])
     grids = [(rows, count // rows) for rows in range(1, count + 1) if count % rows == 0]
     grids.sort(key=lambda grid: grid[0] != grid[1])
     survey = Survey(stored.picture, stored.grid, views)
-    return _decide(survey, grids)
+    return _decide(survey, grids, either_way)
 
 
 def readings(places: np.ndarray, grid: tuple[int, int]) -> list[Reading]:
@@ -89,7 +92,7 @@ def _merit(reading: Reading) -> float:
     return reading.agreement - _PER_STEP * sum(reading.order)
 
 
-def _decide(survey: Survey, grids: list[tuple[int, int]]) -> Arrangement:
+def _decide(survey: Survey, grids: list[tuple[int, int]], either_way: bool) -> Arrangement:
     """The best arrangement on any of `grids`, of which the first is the default."""
     options = list(itertools.chain.from_iterable(readings(survey.places, grid) for grid in grids))
     best = max(options, key=_merit)
@@ -104,11 +107,13 @@ def _decide(survey: Survey, grids: list[tuple[int, int]]) -> Arrangement:
         flip_cols=ordered.shape[1] > 1 and not order.flip_cols,
     )
     # With one axis flipped, either might be. Any other order is the likelier of its pair.
-    if evidence < (0 if order.flip_rows else -_DECISIVE if any(order) else -_OVERRULING):
+    if evidence < (
+        0 if order.flip_rows or (either_way and 1 in grid) else -_DECISIVE if any(order) else -_OVERRULING
+    ):
         order, other, evidence = other, order, -evidence
     doubt = Note(
         "doubt",
-        "Occlusions do not show which way is near, so near and far may be swapped.",
+        "The pictures do not show which way is near, so near and far may be swapped.",
         "order",
         str(other),
     )
