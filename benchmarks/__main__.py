@@ -4,7 +4,7 @@ import argparse
 from importlib import import_module
 
 NAMES = ["real", "speed", "depth", "regions", "scribbles", "effects", "reading", "geometry", "projects"]
-ON_REQUEST = ["lenslets", "viewer", "large", "experiments"]
+ON_REQUEST = ["clicks", "lenslets", "viewer", "large", "experiments"]
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

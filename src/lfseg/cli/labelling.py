@@ -11,7 +11,7 @@ from lfseg.cli import companions
 from lfseg.cli.batch import add_batch, is_batch, run_batch
 from lfseg.cli.inputs import add_input, open_project, read_options
 from lfseg.cli.maps import labels_on, take_disparity
-from lfseg.cli.options import add_view
+from lfseg.cli.options import add_input_order, add_view
 from lfseg.cli.terminal import add_output, check_output, progress_bar
 from lfseg.core.errors import InputError
 from lfseg.core.progress import Progress, span
@@ -40,6 +40,8 @@ def add_labelling(parser: argparse.ArgumentParser, option: str | None = None, wh
         parser.epilog = _EPILOG
         add(option, dest="marks", metavar="FILE", help=what)
         add_view(parser, "the view that was drawn on (default: centre)")
+    else:
+        add_input_order(parser)
     add_output(parser, "OUT.npy, .tif, .h5, .png or a folder of PNGs; for many inputs, a folder of results")
     add("--disparity", metavar="FILE", help="use this map, of the centre or all views, and estimate none")
     add("--format", choices=["npy", "tif", "h5", "png"], default="npy", help="for many inputs (default: npy)")

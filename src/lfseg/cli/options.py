@@ -41,6 +41,11 @@ def matching_options(args: argparse.Namespace) -> dict[str, Any]:
 def add_view(parser: argparse.ArgumentParser, what: str) -> None:
     """Add ``--view`` and ``--input-order``."""
     parser.add_argument("--view", type=int, nargs=2, metavar=("ROW", "COL"), help=what)
+    add_input_order(parser)
+
+
+def add_input_order(parser: argparse.ArgumentParser) -> None:
+    """Add ``--input-order``."""
     parser.add_argument(
         "--input-order",
         action=argparse.BooleanOptionalAction,

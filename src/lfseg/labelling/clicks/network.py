@@ -51,13 +51,16 @@ class Network:
         model.mask_decoder._dynamic_multimask_via_stability = lambda *all_four: all_four
         model.mask_decoder.transformer.register_forward_pre_hook(_channels_last, with_kwargs=True)
 
-    def encode(self, picture: np.ndarray) -> Encoding:
-        """For an ``(H, W, 3)`` uint8 picture. This is nearly all of the model's work."""
+    def pixels(self, picture: np.ndarray) -> torch.Tensor:
+        """An ``(H, W, 3)`` uint8 picture as the model takes it."""
         side = self._model.prompt_encoder.input_image_size
+        pixels = _resized(torch.tensor(picture).permute(2, 0, 1) / 255, (side, side))
+        return (pixels - torch.tensor(_MEAN)[:, None, None]) / torch.tensor(_SPREAD)[:, None, None]
+
+    def encode(self, picture: np.ndarray) -> Encoding:
+        """This is nearly all of the model's work."""
         with _own_threads():
-            pixels = _resized(torch.tensor(picture).permute(2, 0, 1) / 255, (side, side))
-            pixels = (pixels - torch.tensor(_MEAN)[:, None, None]) / torch.tensor(_SPREAD)[:, None, None]
-            maps = self._model.get_image_embeddings(pixels[None].to(self.device, self.dtype))
+            maps = self._model.get_image_embeddings(self.pixels(picture)[None].to(self.device, self.dtype))
             maps = [each.to(self.dtype).contiguous() for each in maps]
         return Encoding((len(picture), picture.shape[1]), maps, sum(each.nbytes for each in maps))
 
