@@ -16,7 +16,7 @@ def test_info_says_what_was_inferred(flipped, capsys):
     assert main(["info", flipped]) == 0
     text = " ".join(capsys.readouterr().out.split())
     assert "5x5 views" in text
-    assert "--order flip-rows" in text
+    assert "rows flipped" in text and "--order as-stored" in text
 
 
 def test_json_follows_the_options(flipped, scene, capsys):

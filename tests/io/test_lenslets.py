@@ -4,7 +4,7 @@ import pytest
 import tifffile
 
 import lfseg
-from lfseg.io.lenslets.drawing import lattice_picture
+from lfseg.io.raw.drawing import lattice_picture
 from lfseg.samples import render_scene
 
 SIDE = 40  # lenslets

@@ -46,7 +46,8 @@ def warn_of(source: str | Path, notes: Iterable[Note]) -> None:
     """Print one line if the reader reordered views, is in doubt, or left some out."""
     from tqdm import tqdm
 
-    if warnings := [str(note) for note in notes if note.is_warning]:
+    after = {"reordered": " Results and --view keep the input's order, unless you give --no-input-order."}
+    if warnings := [f"{note}{after.get(note.kind, '')}" for note in notes if note.is_warning]:
         tqdm.write(f"lfseg: {source}: {' '.join(warnings)}", file=sys.stderr)
 
 

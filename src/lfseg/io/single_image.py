@@ -11,9 +11,9 @@ from lfseg.core.errors import FormatError
 from lfseg.core.notes import Note
 from lfseg.io.inference.layout import infer_layout, lenslet_layouts
 from lfseg.io.inference.trials import Layout
-from lfseg.io.lenslets import frames
 from lfseg.io.lenslets.lattice import find_lattices
 from lfseg.io.lenslets.resampling import resample
+from lfseg.io.raw import frames
 
 _QUILT = re.compile(r"_qs(\d+)x(\d+)", re.IGNORECASE)
 _CALIBRATES = (

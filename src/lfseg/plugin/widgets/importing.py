@@ -12,7 +12,7 @@ from lfseg.core.errors import Cancelled, InputError, LightFieldError
 from lfseg.core.progress import Progress
 from lfseg.io import read
 from lfseg.io.inference.view_order import ViewOrder
-from lfseg.io.lenslets.drawing import lattice_picture
+from lfseg.io.raw.drawing import lattice_picture
 from lfseg.lightfield import LightField
 from lfseg.plugin.messages import worded
 from lfseg.plugin.widgets.preview import Preview
