@@ -46,7 +46,7 @@ class Prompts(NamedTuple):
             raise InputError(f"Ray {min(both)} is given as both inside and outside.")
         if not inside and not outside and box is None:
             raise InputError("Give a point inside the object, or a box round it.")
-        return cls(inside, outside, None if box is None else _checked_box(box, shape))
+        return cls(inside, outside, None if box is None else checked_box(box, shape))
 
     @property
     def view(self) -> tuple[int, int]:
@@ -69,7 +69,8 @@ def _distinct(rays: Any, shape: tuple[int, ...]) -> tuple[Ray, ...]:
     return tuple(dict.fromkeys(map(tuple, rays.tolist())))
 
 
-def _checked_box(box: Any, shape: tuple[int, ...]) -> tuple[int, ...]:
+def checked_box(box: Any, shape: tuple[int, ...]) -> tuple[int, ...]:
+    """A user's ``(row, col, top, left, bottom, right)`` in a light field of some shape."""
     if (
         not np.iterable(box)
         or len(box := list(box)) != 6
