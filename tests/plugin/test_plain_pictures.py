@@ -15,4 +15,4 @@ def test_a_plain_picture_of_lenslets_opens_in_one_click_and_marks_its_black_view
     assert not window.viewer.text_overlay.visible
     window.viewer.dims.set_point((0, 1), (0, 0))
     assert window.viewer.text_overlay.visible
-    assert "missing" in window.viewer.text_overlay.text
+    assert "Missing" in window.viewer.text_overlay.text
