@@ -64,7 +64,7 @@ def carry_labels(
     return PerView(field.shape, labels.dtype, make)
 
 
-def _mended(labels: np.ndarray, disparity: np.ndarray, step: float) -> np.ndarray:
+def _mended(labels: np.ndarray, disparity: np.ndarray, step: np.float32) -> np.ndarray:
     """A disparity in which a pixel near a boundary is within a `step` of its own label's median about it."""
     rim, (height, width) = near_boundaries(labels, _RIM), labels.shape
     y, x = np.divmod(rim[:, None], width)
@@ -84,8 +84,8 @@ def _continue_labels(scene: Scene, ids: np.ndarray, known: np.ndarray) -> np.nda
     """
     hidden = known == NOTHING
 
-    def ask(view: list[int]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        shown, picture = scene.shown((view[0], view[1])), scene.field.picture(*view)
+    def ask(view: View) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        shown, picture = scene.shown(view), scene.field.picture(*view)
         gap, depth, found = np.flatnonzero(hidden.take(shown)), known.take(shown), ids.take(shown)
         own = scene.points.disparity.take(shown.take(gap))[:, None]
         surfaces = surfaces_about(picture, depth, scene.step, gap)
@@ -95,7 +95,7 @@ def _continue_labels(scene: Scene, ids: np.ndarray, known: np.ndarray) -> np.nda
         return shown.take(gap), vote(picture, found, 0.5, gap), cost
 
     result, least = ids.copy(), np.full(len(ids), np.inf, np.float32)
-    for points, voted, cost in thread_map(ask, scene.references.tolist()):
+    for points, voted, cost in thread_map(ask, scene.views):
         better = cost < least[points]
         result[points[better]], least[points[better]] = voted[better], cost[better]
     return np.rint(result[hidden]).astype(np.intp)

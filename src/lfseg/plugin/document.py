@@ -7,10 +7,12 @@ from napari.layers import Layer
 from lfseg.core.errors import InputError
 from lfseg.core.lazy import Array, Lookup
 from lfseg.edits.catalogue import Entry
+from lfseg.edits.history import Edits, History
 from lfseg.hierarchy import Hierarchy
 from lfseg.lightfield import LightField
 from lfseg.plugin.canvas.colours import MeanColours
 from lfseg.project import Autosave, Project
+from lfseg.project.editable_labels import EditableLabels
 from lfseg.project.project import DEFAULT_REGIONS
 
 Style: TypeAlias = Literal["contours", "random colours", "mean colours"]
@@ -53,6 +55,9 @@ class Document:
         self.preview: Array | None = None
         #: The project's preview and the objects that it was made from.
         self.previewed: tuple[object, ...] = (None, None)
+        #: The stroke that marks depth as wrong. It is no edit in itself, so it has a history of its own.
+        self.marking = History(Edits.blank(project.field.shape))
+        self.marks = EditableLabels(self.marking, "scribbles")
         self.mean_colours: MeanColours | None = None
         self._level: tuple[Hierarchy, int, Lookup] | None = None
 

@@ -43,7 +43,11 @@ def with_depth(bench: Workbench, document: Document, then: Callable[[], object] 
 
 
 def change_depth(
-    bench: Workbench, document: Document, title: str, change: Callable[[Progress], object]
+    bench: Workbench,
+    document: Document,
+    title: str,
+    change: Callable[[Progress], object],
+    overtakes: bool = True,
 ) -> None:
     """Give the project another disparity. Regions that it had are made again, and objects stay."""
 
@@ -53,7 +57,7 @@ def change_depth(
         if had_regions:
             document.project.segment(progress=span(progress, 0.6, 1))
 
-    _compute(bench, document, title, work, lambda: bench.bring_forward(document, "disparity"))
+    _compute(bench, document, title, work, lambda: bench.bring_forward(document, "disparity"), overtakes)
 
 
 def _compute(

@@ -1,6 +1,6 @@
 """Filling gaps in a view: what cannot be seen nearly always continues a surface about its gap."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -47,7 +47,7 @@ def surfaces_about(picture: np.ndarray, depth: np.ndarray, step: np.float32, gap
     return surfaces
 
 
-def vote(picture: np.ndarray, values: np.ndarray, step: float, pixels: np.ndarray) -> np.ndarray:
+def vote(picture: np.ndarray, values: np.ndarray, step: float | np.float32, pixels: np.ndarray) -> np.ndarray:
     """For flat `pixels`, the mean of the values, within a `step`, that most like-coloured neighbours have."""
     voted = np.empty(len(pixels), np.float32)
     _vote(picture, values, np.float32(step), pixels, np.empty((3, (2 * _VOTE_RADIUS + 1) ** 2)), voted)
@@ -74,7 +74,7 @@ def _next_surface(depth: np.ndarray, y: int, x: int, way: int, step: np.float32)
 
 
 @inline
-def _line(depth: np.ndarray, y: int, x: int, way: int, steps: int, step: np.float32) -> tuple[float, float]:
+def _line(depth: np.ndarray, y: int, x: int, way: int, steps: int, step: np.float32) -> tuple[Any, Any]:
     """The disparity and the slope of the surface that begins `steps` away. Its edge is unreliable."""
     edge, inside = _along(depth, y, x, way, steps), _along(depth, y, x, way, steps + _INSIDE)
     if inside == NOTHING or (

@@ -69,7 +69,7 @@ def hidden_points(
 @bare_kernel
 def _mark_unlike(points: Points, sight: Sight, index: np.ndarray, unknown: np.ndarray) -> None:
     """Where something from past the centre's frame is in front, blocks of rays are unlike their points."""
-    most = max(_MISMATCH, 4 * grain(points, sight, index))
+    most = max(_MISMATCH, 4 * float(grain(points, sight, index)))
     for y in range(0, index.shape[0] - 1, 2):
         for x in range(0, index.shape[1] - 1, 2):
             block = (y, x), (y, x + 1), (y + 1, x), (y + 1, x + 1)

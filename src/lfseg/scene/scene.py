@@ -37,6 +37,11 @@ class Scene:
         return len(self.points.disparity)
 
     @property
+    def views(self) -> list[View]:
+        """The `references`, as pairs."""
+        return [(row, col) for row, col in self.references.tolist()]
+
+    @property
     def disparity(self) -> "Disparity":
         """The disparity of every ray."""
         return Disparity(self)
@@ -55,9 +60,7 @@ class Scene:
         """Whether its points were taken from the pictures of `field`."""
         return field is self.field or (
             field.shape == self.field.shape
-            and all(
-                np.array_equal(field.picture(*at), self.field.picture(*at)) for at in self.references.tolist()
-            )
+            and all(np.array_equal(field.picture(*at), self.field.picture(*at)) for at in self.views)
         )
 
     def shown(self, view: View | None = None) -> np.ndarray:

@@ -25,7 +25,7 @@ def split_by_view(rays: np.ndarray, field: LightField) -> list[tuple[View, slice
 
 
 @inline
-def cover(depth: np.ndarray, y: float, x: float) -> float:
+def cover(depth: np.ndarray, y: float | np.float32, x: float | np.float32) -> float:
     """The disparity of what a view shows at a place. Its frame covers all that lies outside."""
     if -0.5 < y < depth.shape[0] - 0.5 and -0.5 < x < depth.shape[1] - 0.5:
         return depth[int(y + 0.5), int(x + 0.5)]

@@ -19,7 +19,7 @@ from lfseg.scene.witnesses import Witnesses, colour_between, colour_in
 
 RADIUS = 2  # pixels from a boundary within which a pixel can be weighed
 _REACH = 4  # pixels within which a label's colours are sampled
-_PURITY = np.float32([0.05, 0.4])  # the weight of a sample 1 and 2 pixels from a boundary
+_PURITY = np.array([0.05, 0.4], np.float32)  # the weight of a sample 1 and 2 pixels from a boundary
 _NOISE = 3.0  # grey levels
 _PARALLAX_WEIGHT = 3.0
 _BAND = 2048  # pixels

@@ -126,7 +126,7 @@ class Display:
         if role != "views":  # the last effect stays only to be compared with the views
             self.drop(document, *document.layers.keys() - {role, *layers.LASTING})
         for other, layer in document.layers.items():
-            if other == "views" or layer is wanted:
+            if other in ("views", "marks") or layer is wanted:
                 self.set_visible(document, other, True)
             elif isinstance(layer, Image) or (isinstance(wanted, Image) and role != "views"):
                 self.set_visible(document, other, False)
@@ -167,7 +167,7 @@ class Display:
 
     def _mark_missing(self) -> None:
         """Say so on the canvas, while it shows a view that holds no picture."""
-        overlay, document = self.viewer.text_overlay, self.current
+        overlay, document = self.viewer.canvas.overlays.text, self.current
         shown = document and "views" in document.layers and self.turntable.orientation is Orientation.VIEW
         if document and shown and document.field.is_missing(*self.view):
             overlay.update({"text": _MISSING, "visible": True, "position": "top_center"})

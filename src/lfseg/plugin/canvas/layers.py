@@ -18,7 +18,17 @@ from lfseg.plugin.document import LINK, Document, Link
 LayerData: TypeAlias = tuple[Any, dict[str, Any], str]
 
 #: From the bottom of the layer list to the top. Results of effects lie just above the views.
-ROLES = ("views", "disparity", "confidence", "regions", "contours", "objects", "preview", "scribbles")
+ROLES = (
+    "views",
+    "disparity",
+    "confidence",
+    "regions",
+    "contours",
+    "objects",
+    "preview",
+    "scribbles",
+    "marks",
+)
 LASTING = frozenset(ROLES) - {"confidence"}
 EDITABLE = frozenset(("objects", "scribbles"))
 #: What puts a layer in its place in the world.
@@ -123,6 +133,8 @@ def _content(document: Document, role: str) -> Content | None:
     project = document.project
     if role in ("disparity", "confidence") and project.scene is not None:
         return _depth(document) if role == "disparity" else _confidence(document)
+    if role == "marks":
+        return Content((document.marks.snapshot(),), (), lambda: Paintable(document.marks, np.uint16), dict)
     if role in ("regions", "contours"):
         if project.hierarchy is None:
             # Emptying a layer is quick; removing it makes napari collect all garbage.
@@ -228,4 +240,5 @@ _FIRST_SETTINGS: dict[str, dict[str, Any]] = {
     "objects": {"opacity": 0.6},
     "preview": {"opacity": 0.5},
     "scribbles": {"opacity": 1.0},
+    "marks": {"opacity": 0.7, "colormap": object_colours({1: "#00e5ff"}, 1)},
 }

@@ -6,6 +6,7 @@ from functools import partial
 from napari.layers import Labels
 
 from lfseg.plugin import editing, results
+from lfseg.plugin.canvas import depth_brush
 from lfseg.plugin.canvas.layers import EDITABLE
 from lfseg.plugin.document import BACKGROUND, LINK, Document
 from lfseg.plugin.messages import reported
@@ -50,6 +51,7 @@ def use(bench: Workbench, document: Document, tool: Tool) -> None:
         taken = _BACKGROUND_NUMBER in document.project.catalogue
         document.project.describe(document.unused_number() if taken else _BACKGROUND_NUMBER, *BACKGROUND)
     bench.on_click = None
+    bench.drop(document, "marks")
     bench.bring_forward(document, role)
     bench.set_visible(document, "objects", True)
     if tool is Tool.PICK and document.project.hierarchy is not None:
@@ -79,6 +81,9 @@ def wire(bench: Workbench, document: Document, role: str) -> None:
     # napari's own history knows only the slice that was painted. Its keys call these two methods.
     layer.undo, layer.redo = partial(editing.undo, bench, document), partial(editing.redo, bench, document)
     layer.events.mode.connect(lambda _: bench.changed.emit())
+    if role == "marks":
+        layer.events.paint.connect(lambda _: _painted(bench, document, layer))
+        return
     if role not in EDITABLE:
         layer.editable = False
         # napari makes a layer editable again whenever its data or the number of axes shown changes.
@@ -114,6 +119,9 @@ def _painted(bench: Workbench, document: Document, layer: Labels) -> None:
         layer.data.after_write = partial(_painted, bench, document, layer)
         return
     layer.data.wet = False
+    if layer is document.layers.get("marks"):
+        depth_brush.fill(bench, document)
+        return
     project, carry = document.project, document.carry and layer is document.layers.get("objects")
 
     def end() -> None:
