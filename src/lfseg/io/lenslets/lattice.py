@@ -78,7 +78,8 @@ class Lattice(NamedTuple):
         """``(i, j)``, with fractions, of the pixels in these rows and columns."""
         (a, b), (c, d) = self.down, self.across
         y, x = ((at - middle) / (a * d - b * c) for at, middle in zip((y, x), self.origin, strict=True))
-        return np.float32(d * y)[:, None] - np.float32(c * x), np.float32(a * x) - np.float32(b * y)[:, None]
+        y, x = y.astype(np.float32)[:, None], x.astype(np.float32)
+        return d * y - c * x, a * x - b * y
 
     def middles(self, i: np.ndarray, j: np.ndarray) -> np.ndarray:
         """``(..., 2)``: where these lenslets lie."""
@@ -141,8 +142,10 @@ def _lattice(sign: np.ndarray, peaks: np.ndarray, amplitudes: np.ndarray, shift:
     left = np.ones(len(peaks), bool)
     while len(rough) < 2:
         if not left.any():
-            is_line = shift and rough and not rough[0].all()  # the seams of one row or column of views
-            return Lattice.whole(tuple(round(1 / abs(each or 1)) for each in rough[0])) if is_line else None
+            if not shift or not rough or rough[0].all():
+                return None
+            rows, cols = (round(1 / abs(each or 1)) for each in rough[0])  # the seams of one line of views
+            return Lattice.whole((rows, cols))
         strong = peaks[left & (amplitudes >= _FUNDAMENTAL * amplitudes[left].max())]
         rough.append(wave := strong[np.hypot(*strong.T).argmin()])
         left &= np.abs((peaks * wave).sum(1)) < 0.7 * np.hypot(*peaks.T) * np.hypot(*wave)
@@ -158,7 +161,9 @@ def _lattice(sign: np.ndarray, peaks: np.ndarray, amplitudes: np.ndarray, shift:
     if np.array_equal(down, across):
         return None
     # Rounding hides the last bits, which differ between processors.
-    return Lattice(*(tuple(each.tolist()) for each in (origin.round(2), down.round(5), across.round(5))))
+    return Lattice(
+        tuple(origin.round(2).tolist()), tuple(down.round(5).tolist()), tuple(across.round(5).tolist())
+    )
 
 
 def _peaks(sign: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

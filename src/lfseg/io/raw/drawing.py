@@ -27,7 +27,7 @@ def lattice_picture(field: LightField) -> np.ndarray | None:
     for top, left in ((0, 0), np.subtract(image.shape[:2], side)):
         y, x = top + steps, left + steps
         grey = to_grey(image[np.ix_(np.rint(y).astype(int), np.rint(x).astype(int))])
-        part = np.repeat(np.uint8(255 * (grey - grey.min()) / (np.ptp(grey) or 1))[..., None], 3, 2)
+        part = np.repeat((255 * (grey - grey.min()) / (np.ptp(grey) or 1)).astype(np.uint8)[..., None], 3, 2)
         off = np.stack([each - np.rint(each) for each in lattice.places(y, x)], -1) @ lattice.basis
         part[np.linalg.norm(off, axis=-1) < 1.6 * side / _SIDE] = _MARK
         parts.append(np.pad(part, ((0, 2), (0, 0), (0, 0))))
