@@ -214,7 +214,7 @@ class PerView(LazyArray):
     ) -> None:
         super().__init__(shape, dtype)
         self._make = make
-        self._cache = BlockCache()
+        self.forget()
 
     def view(self, row: int, col: int) -> np.ndarray:
         """One whole view without a copy. It is shared, so do not write to it."""
@@ -222,7 +222,11 @@ class PerView(LazyArray):
 
     def forget(self) -> None:
         """Free the views that are kept. They are made again if they are needed."""
-        self._cache = BlockCache()
+        rows, cols = self.shape[:2]
+        each = self.size * self.dtype.itemsize // max(rows * cols, 1)
+        # If not all fit, going through them gains nothing from a cache. EPIs need a row and a column.
+        fits = rows * cols * each <= CACHE_BYTES
+        self._cache = BlockCache(CACHE_BYTES if fits else min((rows + cols) * each, CACHE_BYTES))
 
     def read(self, box: Box) -> np.ndarray:
         return self.read_by_view(box, lambda row, col: self.view(row, col)[box[2:]])

@@ -34,5 +34,5 @@ def fill(bench: Workbench, document: Document) -> None:
     """Fill the stroke that has just ended. It waits for those before it."""
     work = partial(document.project.refill_depth, document.marks.snapshot(), None)
     document.marking.undo()
-    bench.redraw(document)
+    document.layers["marks"].refresh(extent=False)
     results.change_depth(bench, document, "Filling depth", work, overtakes=False)
