@@ -1,6 +1,7 @@
 import dask.array as da
 import numpy as np
 import pytest
+from scipy import ndimage
 
 import lfseg
 from lfseg.geometry import Cameras
@@ -68,6 +69,23 @@ def test_what_the_centre_cannot_see_at_a_wide_baseline():
     hidden = np.asarray(bundles.index) >= 192 * 192
     assert hidden.mean() > 0.08
     assert (np.abs(bundles.disparity - scene.disparity)[hidden] < 0.5).mean() > 0.97
+
+
+@pytest.mark.parametrize("turned", [False, True])
+def test_a_wide_row_finds_what_lies_only_past_the_centres_frame(turned):
+    rng = np.random.default_rng(0)
+    wall, post = (ndimage.gaussian_filter(rng.random((48, 200, 3)), (1, 1, 0)) * 600 - 170 for _ in range(2))
+    views, truth = np.empty((1, 7, 48, 128, 3), np.uint8), np.empty((1, 7, 48, 128))
+    for col in range(7):
+        at_wall, at_post = (np.arange(128) + d * (col - 3) + 36 for d in (7, 10))
+        is_post = at_post < 34
+        views[0, col] = np.where(is_post[:, None], post[:, at_post], wall[:, at_wall]).clip(0, 255)
+        truth[0, col] = np.where(is_post, 10, 7)
+    if turned:
+        views, truth = views.transpose(1, 0, 3, 2, 4), truth.transpose(1, 0, 3, 2)
+    field = lfseg.LightField(views, cameras=Cameras.ideal(views.shape[:2]))
+    right = np.abs(lfseg.estimate_disparity(field, disparity_range=(5, 12)) - truth) < 0.25
+    assert right[truth == 10].mean() > 0.8 and right.mean() > 0.97
 
 
 def test_cameras_are_followed_and_not_the_grid():

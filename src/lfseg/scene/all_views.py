@@ -8,10 +8,13 @@ from lfseg.core.lazy import Array
 from lfseg.core.progress import Progress, span
 from lfseg.depth.single_view import DEFAULT_CUE, Cue, match_view
 from lfseg.lightfield import LightField, View, as_field
+from lfseg.scene.filling import NOTHING
 from lfseg.scene.gathering import gather
 from lfseg.scene.given import check_map, given_confidence, given_view
 from lfseg.scene.lifting import Maps
 from lfseg.scene.scene import Disparity, Scene, scene_behind
+
+_WIDE = 0.02  # the share of the outermost view that lies past the centre's frame
 
 
 def estimate_disparity(field: LightField | Array, *, progress: Progress = None, **options: Any) -> Disparity:
@@ -37,8 +40,34 @@ def estimate_disparity(field: LightField | Array, *, progress: Progress = None, 
 
 def estimate_scene(field: LightField, progress: Progress = None, **options: Any) -> Scene:
     """The scene that the views show, with the options of `estimate_disparity`."""
-    centre = match_view(field, field.centre, progress=span(progress, 0, 0.85), **options)
-    return gather(field, {field.centre: (centre.disparity, centre.confidence)}.get, span(progress, 0.85, 1))
+    share = 0.85 if min(field.grid) > 1 else 0.35
+    centre = match_view(field, field.centre, progress=span(progress, 0, share), **options)
+    maps, outer = (
+        {field.centre: (centre.disparity, centre.confidence)},
+        _views_to_match(field, centre.disparity),
+    )
+    for done, view in enumerate(outer):
+        found = match_view(
+            field, view, progress=span(progress, share + 0.25 * done, share + 0.25 * (done + 1)), **options
+        )
+        maps[view] = np.where(found.confidence > 0.5, found.disparity, NOTHING), found.confidence
+    return gather(field, maps.get, span(progress, 0.85, 1), outer)
+
+
+def _views_to_match(field: LightField, centre: np.ndarray) -> list[View]:
+    """On a wide row or column, much lies past the centre's frame: too much to continue from the rim.
+
+    The last view but one on each side sees most of that, and has a neighbour on both sides to match it with.
+    """
+    past_frame = np.abs(centre[::4, ::4]).mean() * field.cameras.reach / field.size[field.grid[0] == 1]
+    if min(field.grid) > 1 or past_frame < _WIDE:
+        return []
+    usable = [(row, col) for row, col in np.argwhere(field.cameras.usable).tolist()]
+    arms = (
+        [view for view in usable if view < field.centre],
+        [view for view in usable[::-1] if view > field.centre],
+    )
+    return [arm[1 if len(arm) > 2 else 0] for arm in arms if arm]
 
 
 def estimate_view_disparity(

@@ -43,7 +43,7 @@ def gather(
         return hidden_points(field, view, points, centre, step, maps(view), least)
 
     rounds = [set(first[start : start + 2]) for start in range(0, len(first), 2)]
-    rounds += [{outermost(field, way) for way in pair} for pair in _CORNERS + _SIDES]
+    rounds += [{_outermost(field, way) for way in pair} for pair in _CORNERS + _SIDES]
     seen = {field.centre}
     for number, pair in enumerate(rounds):
         views, least = (
@@ -69,7 +69,7 @@ def gather(
     return Scene(field, points, PerView(field.shape, np.int32, make), np.array([field.centre, *own]))
 
 
-def outermost(field: LightField, way: tuple[int, int]) -> View:
+def _outermost(field: LightField, way: tuple[int, int]) -> View:
     """The usable view that lies farthest from the centre along a direction, and nearest to that line."""
     steps = np.moveaxis(np.indices(field.grid), 0, -1) - field.centre
     score = steps @ way - 0.01 * np.abs(steps @ (way[1], -way[0]))
