@@ -6,32 +6,60 @@ import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage
 
-from lfseg.depth import features, semiglobal, spreading, sweep
-from lfseg.depth.edges import enlargement, trim_edges
-from lfseg.depth.features import AROUND, FLAT, Filter, contrasts, noise_level
-from lfseg.depth.filling import patch_sums, remove_specks
-from lfseg.depth.lanes import LANES, beside, full, load, lowest, store
-from lfseg.depth.levels import final_levels
-from lfseg.depth.polish import polish
-from lfseg.depth.stack import COVER, DETAIL, NO_RAY, PAD, TONE, build_stack, find_arms, thin_arms
+from lfseg.depth import features, semiglobal, sweep
+from lfseg.depth.alignment import measure
+from lfseg.depth.edges import trim_edges
+from lfseg.depth.features import (
+    AROUND,
+    COVER,
+    DETAIL,
+    FLAT,
+    GREY_LEVEL,
+    NO_RAY,
+    PAD,
+    RIM,
+    TONE,
+    Filter,
+    contrasts,
+)
+from lfseg.depth.filters import blur
+from lfseg.depth.lanes import FLOATS, LANES, beside, floats, full, load, lowest, store
+from lfseg.depth.pyramid import Pyramid
+from lfseg.depth.stack import build_stack
 from lfseg.depth.visibility import Ranks, draw_cover
 from lfseg.geometry import Cameras
 from lfseg.lightfield import LightField
 
 RANKS = Ranks(-3, 3)
-INNER = np.s_[1:-1, PAD:-PAD]
+INNER = np.s_[RIM:-RIM, PAD:-PAD]
+
+
+def pyramid_of(views):
+    field = LightField(views, cameras=Cameras.ideal(views.shape[:2]))
+    return Pyramid(field, field.centre)
+
+
+def stack_of(views, guess=None):
+    pyramid = pyramid_of(views)
+    return build_stack(pyramid, pyramid.views(24, 0, 1), 1, guess)
 
 
 @pytest.fixture
 def stack(scene):
-    return build_stack(scene.field, (2, 2), find_arms(scene.field, (2, 2)))
+    return stack_of(scene.views)
 
 
 def test_lanes_compute_like_int16():
     @numba.njit
     def compute(small, signed, out):
         a, b = load(small, 3), load(signed, 0)
-        results = (a * b + 7 >> 2, abs(b) // (a + 1), min(-b, 9) & (b <= a), max(a - b, full(5)), *beside(b))
+        results = (
+            a * b + 7 >> 2,
+            abs(b) // (a + 1),
+            min(b * -1, 9) & (b <= a),
+            max(a - b, full(5)),
+            *beside(b),
+        )
         for i, result in enumerate(results):
             store(out, i * LANES, result)
         return lowest(b)
@@ -43,6 +71,29 @@ def test_lanes_compute_like_int16():
     edged = np.pad(b, 1, "edge")
     expected = [a * b + 7 >> 2, abs(b) // (a + 1), np.minimum(-b, 9) * (b <= a), np.maximum(a - b, 5)]
     np.testing.assert_array_equal(out, [*expected, edged[:-2], edged[2:]])
+
+
+def test_lanes_compute_like_float32():
+    @numba.njit
+    def compute(counts, values, out):
+        a, b = floats(counts, 1), floats(values, 0)
+        for i, result in enumerate((a * b + 0.5, abs(b) / (a + 1), b // 2, max(b, full(0.0)) * (b <= a))):
+            store(out, i * FLOATS, result)
+        return lowest(b)
+
+    rng = np.random.default_rng(0)
+    counts, b = rng.integers(0, 9, FLOATS + 1, np.uint16), rng.normal(0, 9, FLOATS).astype(np.float32)
+    a, out = counts[1:].astype(np.float32), np.empty((4, FLOATS), np.float32)
+    assert compute(counts, b, out) == b.min()
+    np.testing.assert_array_equal(out, [a * b + 0.5, abs(b) / (a + 1), b // 2, np.maximum(b, 0) * (b <= a)])
+
+
+@pytest.mark.parametrize("size", [(1, 1), (7, 16), (20, 47)])
+def test_blur_against_scipy(size):
+    values = np.random.default_rng(0).random(size)
+    np.testing.assert_allclose(
+        blur(values, 1.5), ndimage.gaussian_filter(values, 1.5, mode="nearest", radius=3), atol=1e-3
+    )
 
 
 def test_detail_is_an_edge_aware_high_pass(stack):
@@ -64,54 +115,72 @@ def test_contrast_is_the_colour_distance_to_each_neighbour():
     np.testing.assert_array_equal(contrasts(picture, 1), np.minimum(np.dstack(expected), 255))
 
 
-def test_noise_level_follows_the_noise():
-    noise = np.random.default_rng(0).normal(size=(128, 128, 1)).repeat(3, axis=2)
-    levels = [noise_level((128 + sigma * noise).astype(np.uint8)) for sigma in (0, 3, 9)]
-    assert levels[0] == 1
-    assert levels[2] / levels[1] == pytest.approx(3, rel=0.1)
+@pytest.mark.parametrize("grain", [0, 1])
+def test_noise_is_told_from_texture_even_if_it_is_correlated(grain):
+    rng = np.random.default_rng(0)
+    texture, noise = (
+        rng.normal(128, 20, (64, 128)),
+        ndimage.gaussian_filter(rng.normal(size=(3, 3, 64, 128)), grain, axes=(2, 3)),
+    )
+    found = [
+        stack_of(np.uint8(texture + sigma * noise / noise.std()), np.zeros((1, 1))).noise
+        for sigma in (0, 3, 9)
+    ]
+    assert found[0] == 1 and 3.5 < found[1] < 7
+    assert found[2] / found[1] == pytest.approx(3, rel=0.1)
+
+
+def test_vignetting_is_evened_out():
+    y, x = np.mgrid[-1:1:64j, -1:1:128j]
+    picture = np.random.default_rng(0).normal(150, 10, y.shape)
+    views = np.uint8(
+        [[picture * (1 - 0.04 * ((y + r) ** 2 + (x + c) ** 2)) for c in (-1, 0, 1)] for r in (-1, 0, 1)]
+    )
+    grey = stack_of(views, np.zeros((1, 1))).grey / GREY_LEVEL
+    assert np.abs(views - 1.0 * views[1, 1]).mean() > 8 and np.abs(grey - grey[0]).mean() < 1
 
 
 @pytest.mark.parametrize("defocus", [0, sweep.PARTS])
 def test_sweep_is_the_mean_difference_over_the_views_in_sight(scene, stack, defocus):
     stack = stack._replace(correlation=1.0)
-    draw_cover(stack, scene.disparity[2, 2], RANKS)
-    stack.planes[0, COVER] = 0
-    levels, views = np.array([-1.75, 0.5, 1.25]), np.arange(1, len(stack.planes))
-    volume = np.empty((*stack.size, LANES), np.uint8)
-    sweep.sweep(stack, sweep.Search(levels, [views], RANKS, defocus, doubt=0), volume)
-    assert (volume[..., 3:] == sweep.UNTRIED).all()
+    search = sweep.Search(np.array([-1.75, -0.25, 1.25]), np.array([0, 4, 0]), defocus)
+    draw_cover(stack, scene.disparity[2, 2], search.ranks)
+    wanted = np.full((12, 2), 0b111)
+    wanted[-1] = 0b001
+    plan = sweep._Plan(sweep._taps(stack, search), np.int16(search.prior), wanted, 6, 4, 0, defocus)
+    raw = np.full((*stack.size, LANES), sweep.UNTRIED, np.uint8)
+    sweep._sweep(stack.planes, plan, 0, np.empty(LANES, np.uint8), raw)
+    assert (raw[..., 3:] == sweep.UNTRIED).all() and (raw[88:, :, 1:] == sweep.UNTRIED).all()
 
     planes, y, x = stack.planes.astype(float), *np.mgrid[8:88, 8:120]
     line = np.arange(-2, 3)[:, None, None]
     changes = np.diff(
-        [planes[0, TONE, y + 1 + line, x + PAD], planes[0, TONE, y + 1, x + PAD + line]], axis=1
+        [planes[0, TONE, y + RIM + line, x + PAD], planes[0, TONE, y + RIM, x + PAD + line]], axis=1
     )
-    weight = 640 // np.maximum(np.abs(changes[:, 1:3]).sum(axis=(0, 1)), 20) / 32
     ramp = np.maximum(np.maximum(changes.min(axis=1), -changes.max(axis=1)), 0).sum(axis=0)
-    cap = int(6 * stack.noise**0.7) * 2 // np.maximum(ramp + 1, 2)
-    for level, d in enumerate(levels):
+    cap = 12 // np.maximum(ramp + 1, 2)
+    for level, d in enumerate(search.levels):
         errors, seen = [], []
-        for view in views:
-            at = [y + 1 - d * stack.baselines[view, 0], x + PAD - d * stack.baselines[view, 1]]
+        for view in range(1, len(planes)):
+            at = [y + RIM - d * stack.poses[view, 0], x + PAD - d * stack.poses[view, 1]]
             tone, detail = (
-                ndimage.map_coordinates(planes[view, k], at, order=1) - planes[0, k, y + 1, x + PAD]
+                ndimage.map_coordinates(planes[view, k], at, order=1) - planes[0, k, y + RIM, x + PAD]
                 for k in (TONE, DETAIL)
             )
             tone = np.floor(2 * tone)
-            broad = np.sign(tone) * np.minimum(np.floor(abs(tone) * weight), cap)
+            broad = np.clip(tone, -cap, cap)
             errors.append(np.clip(5 * detail + broad if defocus else 5 * abs(detail) + abs(broad), -50, 50))
             cover = planes[view, COVER][tuple((np.floor(k) + (k % 1 > 0.5)).astype(int) for k in at)]
-            alike = abs(tone) <= int(4 * stack.noise**0.7)
-            seen.append(alike | (cover <= RANKS.of(np.array(d + 1 / stack.lengths[view] + 0.2))))
+            seen.append((abs(tone) <= 4) | (cover <= plan.taps["limit"][level, view - 1]))
         errors, seen = np.array(errors), np.array(seen)
-        overall = 2 * np.abs(errors.mean(0))
-        in_sight = (2 * np.abs((errors * seen).sum(0)) + overall) / (seen.sum(0) + 1)
-        assert np.abs(volume[y, x, level] - np.minimum(overall, in_sight)).max() < 3.5
+        overall, stand_ins = 2 * np.abs(errors.mean(0)), sweep._STAND_INS
+        in_sight = (2 * np.abs((errors * seen).sum(0)) + stand_ins * overall) / (seen.sum(0) + stand_ins)
+        assert np.abs(raw[y, x, level] - np.minimum(overall, in_sight) - search.prior[level]).max() < 3.5
 
 
 def test_cover_is_the_nearest_surface_in_each_view(scene, stack):
     draw_cover(stack, scene.disparity[2, 2], RANKS)
-    view = int(np.flatnonzero((stack.baselines == (2, -2)).all(axis=1))[0])
+    view = int(np.flatnonzero((stack.poses[:, :2] == (2, -2)).all(axis=1))[0])
     cover, truth = stack.planes[view, COVER], RANKS.of(scene.disparity[4, 0])
     nearest = ndimage.maximum_filter(truth, 5)
     assert (cover[INNER][6:-6, 6:-6] <= nearest[6:-6, 6:-6]).mean() > 0.999
@@ -128,9 +197,10 @@ def test_paths_against_plain_dynamic_programming(diagonals):
     work = semiglobal._Work(
         costs, np.empty(costs.shape, np.int16), np.empty((2 + 2 * diagonals, 2, width + 2, LANES), np.int16)
     )
+    penalties = np.int16([30 - np.arange(256) // 9, 255 - np.arange(256)])
     for sign in (1, -1):
         work.paths.fill(0)
-        semiglobal._follow_paths(work, contrast, 0, sign)
+        semiglobal._follow_paths(work, contrast, penalties, 0, sign)
 
     apart = np.abs(np.arange(LANES) - np.arange(LANES)[:, None])
 
@@ -138,8 +208,8 @@ def test_paths_against_plain_dynamic_programming(diagonals):
         row, col = AROUND[way] + (y, x)
         if not (0 <= row < height and 0 <= col < width):
             return costs[y, x].astype(int)
-        before, jump = path(row, col, way), semiglobal._JUMP[contrast[y, x, way]]
-        steps = [0, semiglobal._STEP, semiglobal._STEP + semiglobal._SECOND_STEP, jump]
+        before, (step, jump) = path(row, col, way), penalties[:, contrast[y, x, way]]
+        steps = [0, step, 3 * step, jump]
         penalty = np.minimum(np.take(steps, apart, mode="clip"), jump)
         return costs[y, x] + (before + penalty).min(axis=1) - before.min()
 
@@ -148,78 +218,22 @@ def test_paths_against_plain_dynamic_programming(diagonals):
         np.testing.assert_array_equal(work.totals[y, x], expected)
 
 
-def test_final_levels_skip_the_gap_to_a_distant_object(stack):
-    draft = np.zeros(stack.size, np.float32)
-    draft[:4, :4] = 30
-    search = final_levels(stack, Ranks(-1, 31), draft, np.zeros((*stack.size, LANES), np.uint8))
-    assert np.median(np.diff(search.levels)) < 0.25
-    assert search.wanted[0, 0].all()
-    np.testing.assert_array_equal(search.wanted[-1, -1], search.levels < 15)
-
-
-def test_polish_at_least_halves_an_offset(scene, stack):
+@pytest.mark.parametrize("offset", [-0.1, 0.1])
+def test_a_measurement_undoes_most_of_an_offset(scene, stack, offset):
     truth = scene.disparity[2, 2]
     draw_cover(stack, truth, RANKS)
-    assert np.median(np.abs(polish(stack, RANKS, truth + np.float32(0.15), 0.6) - truth)) < 0.075
+    measured, weight = measure(stack, RANKS, truth + np.float32(offset))
+    assert abs(np.median(measured - truth)) < 0.03
+    error, heavy = np.abs(measured - truth), weight > np.median(weight)
+    assert np.median(error[heavy]) < 0.7 * np.median(error[~heavy])
 
 
 @pytest.mark.parametrize("grid", [(9, 9), (17, 17), (33, 33), (1, 101)])
-def test_the_number_of_views_is_bounded_and_spans_the_grid(grid):
-    field = LightField(np.zeros((*grid, 2, 2, 3), np.uint8), cameras=Cameras.ideal(grid))
-    views = [at for arm in thin_arms(find_arms(field, field.centre)) for at in arm]
-    assert 16 <= len(set(views)) == len(views) <= 24
-    assert {(0, 0), (grid[0] - 1, grid[1] - 1)} <= set(views)
-
-
-def test_patch_sums_against_scipy():
-    levels = np.random.default_rng(0).integers(0, 2, (20, 30)).astype(np.float32)
-    expected = np.zeros(levels.shape)
-    for value in (0, 1):
-        patches = ndimage.label(levels == value)[0]
-        expected += (patches > 0) * np.bincount(patches.ravel())[patches]
-    np.testing.assert_array_equal(patch_sums(levels, 0.5, np.ones_like(levels)), expected)
-
-
-def test_a_speck_goes_to_the_side_of_its_colour_unless_it_is_confident():
-    picture = np.zeros((12, 12, 3), np.uint8)
-    picture[:, 6:] = 100
-    truth = picture[..., 0] / np.float32(100)
-    truth[8:10, 2:4] = 5
-    disparity, confidence = truth.copy(), np.full_like(truth, 0.5)
-    disparity[2:5, 4:9], confidence[2:5, 4:9] = 9, 0.05
-    remove_specks(disparity, confidence, contrasts(picture, 1), 0.3)
-    np.testing.assert_array_equal(disparity, truth)
-
-
-def test_a_faint_wall_behind_all_evidence_is_brought_up_to_it():
-    disparity, confidence = np.full((60, 60), -6, np.float32), np.full((60, 60), 0.02, np.float32)
-    disparity[10:30, 10:30], confidence[10:30, 10:30] = -3, 0.4
-    disparity[40:], confidence[40:] = 1, 0.4
-    expected, contrast = np.maximum(disparity, -3), contrasts(np.zeros((60, 60, 3), np.uint8), 1)
-    textured = disparity.copy()
-    remove_specks(textured, confidence + np.float32(0.1), contrast, 0.3)
-    np.testing.assert_array_equal(textured, disparity)
-    remove_specks(disparity, confidence, contrast, 0.3)
-    np.testing.assert_array_equal(disparity, expected)
-    assert not confidence[:10].any()
-
-
-def test_passing_along_a_column_solves_its_least_squares():
-    weights, values, links = np.random.default_rng(0).random((3, 9, 1), np.float32)
-    own = np.stack([weights, weights * values])
-    totals, steps = own.copy(), np.diff(np.eye(9), axis=0)
-    spreading._pass_along(own, links[1:], np.zeros((2, 2, 1), np.float32), totals)
-    expected = np.linalg.solve(np.diag(weights[:, 0]) + steps.T @ (links[1:] * steps), own[1])
-    np.testing.assert_allclose(totals[1] / totals[0], expected, rtol=1e-4)
-
-
-def test_spreading_smooths_only_what_has_no_evidence_and_keeps_jumps():
-    rng = np.random.default_rng(0)
-    truth = np.tile(np.float32([0] * 20 + [3] * 20), (40, 1))
-    noisy = truth + rng.uniform(-0.2, 0.2, truth.shape).astype(np.float32)
-    contrast = contrasts(rng.integers(0, 3, (40, 40, 3), np.uint8), 1)
-    assert np.abs(spreading.spread(noisy, 0 * truth, contrast, 1) - truth).max() < 0.04
-    assert np.abs(spreading.spread(noisy, 0 * truth + 0.5, contrast, 1) - noisy).max() < 0.005
+def test_the_views_span_the_grid_unless_the_steps_are_coarse(grid):
+    pyramid = pyramid_of(np.zeros((*grid, 2, 2, 3), np.uint8))
+    views = pyramid.views(16, 0.01, 1)
+    assert len(set(views)) == 17 and {(0, 0), (grid[0] - 1, grid[1] - 1)} <= set(views)
+    assert np.abs(np.subtract(pyramid.views(16, 0.5, 1), pyramid.view)).max() == 2
 
 
 @pytest.mark.parametrize(("share", "expected"), [(0.2, 0), (0.8, 1)])
@@ -229,8 +243,9 @@ def test_a_mixed_pixel_goes_to_the_surface_that_covers_most_of_it(share, expecte
     assert list(trim_edges(disparity, 0 * disparity, picture, 0.2)[2]) == [0, 0, expected, 1, 1]
 
 
-def test_enlargement_follows_the_colours_of_the_full_picture():
+def test_parents_follow_the_colours_of_the_full_picture():
     picture = np.zeros((7, 12, 3), np.uint8)
     picture[:, 7:] = 200
-    small = picture[1::3, 1::3][[0, 1, 1]]
-    np.testing.assert_array_equal(small[..., 0].take(enlargement(small, picture, 3)), picture[..., 0])
+    pyramid = pyramid_of(picture[None, None])
+    enlarged = pyramid.picture((0, 0), 2)[..., 0].take(pyramid.parents(1))
+    np.testing.assert_array_equal(enlarged, picture[..., 0])

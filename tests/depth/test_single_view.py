@@ -82,6 +82,7 @@ def test_confidence_is_higher_where_the_result_is_right():
     right = np.abs(disparity - scene.disparity[2, 2]) < 0.3
     assert 0 <= confidence.min() <= confidence.max() <= 1
     assert confidence[right].mean() > 1.5 * confidence[~right].mean()
+    assert confidence.mean() == pytest.approx(1 - wrong(disparity, scene.disparity[2, 2], 0.07), abs=0.06)
 
 
 def test_cameras_off_the_grid():

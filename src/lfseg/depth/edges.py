@@ -26,21 +26,6 @@ def trim_edges(disparity: np.ndarray, confidence: np.ndarray, picture: np.ndarra
     return out
 
 
-def enlargement(small: np.ndarray, picture: np.ndarray, shrink: int) -> np.ndarray:
-    """For each pixel, the flat index of the most alike of the four nearest in the `small` copy."""
-    rows, cols = (
-        np.clip((np.arange(side) - shrink // 2) // shrink + [[0], [1]], 0, limit - 1)
-        for side, limit in zip(picture.shape[:2], small.shape[:2], strict=True)
-    )
-    source, least = np.zeros(picture.shape[:2], np.intp), np.full(picture.shape[:2], np.inf, np.float32)
-    for row in rows:
-        for col in cols:
-            distance = np.abs(small[row][:, col].astype(np.float32) - picture) @ np.ones(3, np.float32)
-            np.copyto(source, row[:, None] * small.shape[1] + col, where=distance < least)
-            np.minimum(least, distance, out=least)
-    return source
-
-
 @bare_kernel
 def _trim(
     disparity: np.ndarray,

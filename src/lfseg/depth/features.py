@@ -5,11 +5,19 @@ from typing import NamedTuple
 import numpy as np
 
 from lfseg.core.kernels import bare_kernel, inline
+from lfseg.depth.filters import blur
+from lfseg.depth.lanes import LANES
 
 #: The eight neighbours of a pixel, each followed four places later by its opposite.
 AROUND = np.array([(0, 1), (1, 0), (1, 1), (1, -1), (0, -1), (-1, 0), (-1, -1), (-1, 1)])
-#: The value of the detail plane where there is none.
-FLAT = 128
+#: The planes of a view. `COVER` holds the rank of the nearest surface known at each pixel, 0 for none.
+TONE, DETAIL, COVER = range(3)
+#: In `DETAIL`, no detail. In `COVER`, outside the frame, or a ray that the file marks as worthless.
+FLAT, NO_RAY = 128, 255
+#: The columns on each side of a plane, so that lanes may hang over its edge, and the rows above and below.
+PAD, RIM = LANES + 2, 3
+#: One level of a picture, in the grey plane.
+GREY_LEVEL = 32
 
 # Two different mixes of red, green and blue, so that hardly any pair of colours looks the same in both.
 _DETAIL_MIX = (0.3, 0.42, 0.28)
@@ -17,17 +25,15 @@ _TONE_MIX = (0.48, 0.32, 0.2)
 # Colours of one brightness are told apart by these, so that an edge between them does not spread either.
 _HUE_MIXES = ((0.8, -0.8, 0.0), (-0.4, -0.4, 0.8))
 _REACH = 2
-_BELL = np.exp(-0.5 * (np.arange(-_REACH, _REACH + 1) / 1.5) ** 2).astype(np.float32)
-_BELL /= _BELL.sum()
+_BELL = np.array([0.12, 0.234, 0.292, 0.234, 0.12], np.float32)
 _MARGIN = _REACH + 1
 
 # Grey levels, for a clean picture.
-_CLEAN_NOISE = 0.6
 _EDGE = 3.0
 _DETAIL_GAIN = 9.0
 _BLUR = 0.09
+_GAIN_POWER, _CONTRAST_POWER, _CONTRAST_NOISE, _CONTRAST_BLUR = 0.7, 0.4, 1.0, 0.75
 _PATCH, _WEAKEST = 16, 0.1
-_NOISE_BLOCK = 8
 _FULL_CONTRAST = 255
 
 
@@ -45,30 +51,34 @@ class Filter(NamedTuple):
     @classmethod
     def for_noise(cls, noise: float) -> "Filter":
         """Noisier pictures need a higher bar for edges, and more smoothing."""
-        values = _EDGE * noise**0.8, _DETAIL_GAIN / noise**0.4, min(_BLUR * noise**0.5, 0.25), noise**-0.6
+        values = (
+            _EDGE * noise**0.8,
+            _DETAIL_GAIN / noise**_GAIN_POWER,
+            min(_BLUR * noise**0.5, 0.25),
+            noise**-0.6,
+        )
         return cls(*map(np.float32, values))
 
 
-def noise_level(picture: np.ndarray) -> float:
-    """How many times noisier than a clean picture this one is in its smoothest parts; at least 1."""
-    rows, cols = ((side - 2) // _NOISE_BLOCK for side in picture.shape[:2])
-    if min(rows, cols) < 1:
-        return 1.0
-    spread = np.zeros((rows, cols), np.float32)
-    _measure_blocks(picture, spread)
-    spread = spread[spread > 0]  # clipped or painted areas say nothing of the noise elsewhere
-    return max(float(np.quantile(spread, 0.1)) / _CLEAN_NOISE, 1.0) if 2 * spread.size > rows * cols else 1.0
-
-
 def fill_features(
-    picture: np.ndarray, gain: np.ndarray, how: Filter, tone: np.ndarray, detail: np.ndarray, left: int
+    picture: np.ndarray,
+    gain: np.ndarray,
+    shading: np.ndarray,
+    noise: float,
+    planes: np.ndarray,
+    grey: np.ndarray,
 ) -> None:
-    """Write a picture's two planes, from row 1 and column `left`."""
+    """Write a picture's planes, with each channel times its `gain`, and less its `Photometry.gain`."""
     height, width = picture.shape[:2]
+    how = Filter.for_noise(noise)
     mixes = np.array([_DETAIL_MIX, *np.multiply(_HUE_MIXES, how.hue), _TONE_MIX], np.float32) * gain
     colours = np.empty((2 * _REACH + 1, 3, width + 2 * _MARGIN), np.float32)
-    lines = np.empty((4, width + 2), np.float32)
-    _fill_features(picture.reshape(height, -1), mixes, how, colours, lines, tone, detail, left)
+    lines = np.empty((5, width + 2), np.float32)
+    planes[TONE], planes[DETAIL], planes[COVER] = 0, FLAT, NO_RAY
+    planes[COVER, RIM:-RIM, PAD:-PAD] = 0
+    _fill_features(picture.reshape(height, -1), mixes, shading, how, colours, lines, planes, grey)
+    grey[:RIM], grey[-RIM:] = grey[RIM], grey[-RIM - 1]
+    grey[:, :PAD], grey[:, -PAD:] = grey[:, PAD, None], grey[:, -PAD - 1, None]
 
 
 def detail_correlation(detail: np.ndarray) -> float:
@@ -88,35 +98,15 @@ def detail_correlation(detail: np.ndarray) -> float:
 def contrasts(picture: np.ndarray, noise: float) -> np.ndarray:
     """``(H, W, 8)`` uint8: how much each pixel differs in colour from those `AROUND` it, net of noise."""
     out = np.full((*picture.shape[:2], len(AROUND)), _FULL_CONTRAST, np.uint8)
-    if noise > 1:
-        side = 0.25 * min(noise - 1, 1)
-        padded = np.pad(picture, ((1, 1), (1, 1), (0, 0)), "edge").astype(np.float32)
-        padded = padded[1:-1] * (1 - 2 * side) + (padded[:-2] + padded[2:]) * side
-        picture = (padded[:, 1:-1] * (1 - 2 * side) + (padded[:, :-2] + padded[:, 2:]) * side + 0.5).astype(
-            np.uint8
-        )
-    _fill_contrasts(picture, out)
+    sigma = _CONTRAST_BLUR * min(noise - 1, 1) ** 0.5
+    if sigma:
+        picture = np.stack([blur(picture[..., k], sigma) + 0.5 for k in range(3)], axis=-1).astype(np.uint8)
+    net = (
+        np.maximum(np.arange(256) - _CONTRAST_NOISE * (noise - 1), np.arange(256) > 0)
+        / noise**_CONTRAST_POWER
+    )
+    _fill_contrasts(picture, np.ceil(net).astype(np.uint8), out)
     return out
-
-
-def blank_pixels(contrast: np.ndarray) -> np.ndarray:
-    """Where a pixel has the very colour of all its neighbours. One at the frame goes by the next one in."""
-    inner = contrast.view(np.uint64)[1:-1, 1:-1, 0] == 0
-    return np.pad(inner, 1, "edge") if inner.any() else np.zeros(contrast.shape[:2], bool)
-
-
-@bare_kernel
-def _measure_blocks(picture: np.ndarray, spread: np.ndarray) -> None:
-    """Immerkær's estimate of the noise in the mean of the channels, from every other row of each block."""
-    for y in range(1, len(spread) * _NOISE_BLOCK + 1, 2):
-        for x in range(1, spread.shape[1] * _NOISE_BLOCK + 1):
-            response = 0
-            for i in range(-1, 2):
-                for j in range(-1, 2):
-                    for channel in range(3):
-                        response += (2 - 3 * i * i) * (2 - 3 * j * j) * picture[y + i, x + j, channel]
-            share = 2 * np.sqrt(np.pi / 2) / (18 * _NOISE_BLOCK**2)
-            spread[(y - 1) // _NOISE_BLOCK, (x - 1) // _NOISE_BLOCK] += abs(response) * share
 
 
 @inline
@@ -135,16 +125,16 @@ def _byte(value: np.float32) -> np.int32:
 def _fill_features(
     picture: np.ndarray,
     mixes: np.ndarray,
+    shading: np.ndarray,
     how: Filter,
     colours: np.ndarray,
     lines: np.ndarray,
-    tone: np.ndarray,
-    detail: np.ndarray,
-    left: int,
+    planes: np.ndarray,
+    grey: np.ndarray,
 ) -> None:
     """One pass down the picture, which keeps the last rows of grey and hues, and of unsmoothed detail."""
     height, width = len(picture), picture.shape[1] // 3
-    details, blurred = lines[:3], lines[3]
+    details, blurred, even = lines[:3], lines[3], lines[4]
     edge_squared, middle = how.edge * how.edge, np.float32(1) - np.float32(2) * how.blur
     for y in range(-_MARGIN, height + _MARGIN):
         for k in range(3):
@@ -175,17 +165,24 @@ def _fill_features(
         above, here, below = details[(row - 1) % 3], details[row % 3], details[(row + 1) % 3]
         for x in range(width + 2):
             blurred[x] = middle * here[x] + how.blur * (above[x] + below[x])
-        tones, fine = tone[row + 1, left:], detail[row + 1, left:]
+        tones, fine = planes[TONE, row + RIM, PAD:], planes[DETAIL, row + RIM, PAD:]
         for x in range(width):
             value = (middle * blurred[x + 1] + how.blur * (blurred[x] + blurred[x + 2])) * how.gain
             fine[x] = _byte(value + np.float32(FLAT))
-        _mix(picture[row], mixes[3], blurred)
+        level, slope, curve, across = shading[row, 0], shading[row, 1], shading[row, 2], np.float32(2 / width)
         for x in range(width):
-            tones[x] = _byte(blurred[x] - here[x + 1])
+            u = np.float32(x) * across - np.float32(1)
+            even[x] = np.float32(1) / max(level + u * (slope + u * curve), np.float32(0.25))
+        _mix(picture[row], mixes[3], blurred)
+        greys, sharp = grey[row + RIM, PAD:], colours[row % len(colours), 0, _MARGIN:]
+        for x in range(width):
+            tones[x] = _byte((blurred[x] - here[x + 1]) * even[x])
+        for x in range(width):
+            greys[x] = np.int32(min(sharp[x] * even[x] * np.float32(GREY_LEVEL), np.float32(65535)))
 
 
 @bare_kernel
-def _fill_contrasts(picture: np.ndarray, out: np.ndarray) -> None:
+def _fill_contrasts(picture: np.ndarray, net: np.ndarray, out: np.ndarray) -> None:
     height, width = picture.shape[:2]
     for y in range(height):
         for way in range(len(AROUND) // 2):
@@ -199,4 +196,4 @@ def _fill_contrasts(picture: np.ndarray, out: np.ndarray) -> None:
                 total = 0
                 for channel in range(3):
                     total += int(abs(np.int32(own[x, channel]) - np.int32(other[x, channel])))
-                forth[x, way] = back[x, way + len(AROUND) // 2] = min(total, _FULL_CONTRAST)
+                forth[x, way] = back[x, way + len(AROUND) // 2] = net[min(total, _FULL_CONTRAST)]

@@ -1,149 +1,172 @@
-"""A vector of 64 signed 16-bit numbers for kernels, which LLVM maps onto whatever SIMD the machine has.
+"""Vectors for kernels, which LLVM maps onto whatever SIMD the machine has: 64 int16, or 16 float32.
 
-The sweep holds 64 pixels of a row in one, and the regulariser the 64 disparities of a pixel. Sums over views
-then stay in registers, which loops left to the auto-vectoriser do not achieve.
+Sums over views and messages along paths then stay in registers, which loops left to the auto-vectoriser do
+not achieve.
 
-``+ - * >> &``, negation, ``abs``, ``min`` and ``max`` work lane by lane and wrap like int16. ``//`` rounds
-toward zero, and ``<=`` gives -1 or 0 for use with ``&``. An integer on the right stands for every lane.
+``+ - *``, ``abs``, ``min`` and ``max`` work lane by lane, and a number on the right stands for every lane.
+Integers wrap, have ``>>`` and ``&``, and round ``//`` toward zero; their ``<=`` gives -1 or 0, for use with
+``&``. Floats have ``/``, and round ``//`` down; their ``<=`` gives 1 or 0, for use with ``*``.
 """
 
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-LANES = 64
-_SHORT, _INDEX = ir.IntType(16), ir.IntType(32)
-_VECTOR = ir.VectorType(_SHORT, LANES)
+LANES, FLOATS = 64, 16
+#: Either kind of vector. It exists only inside kernels.
+Vector: TypeAlias = Any
+
+_INDEX, _BYTE = ir.IntType(32), ir.IntType(8)
 
 
 class _Lanes(types.Type):
-    def __init__(self) -> None:
-        super().__init__("Lanes")
+    def __init__(self, element: Any, vector: Any) -> None:
+        super().__init__(f"Lanes({element})")
+        self.element, self.vector = element, vector
 
 
-_lanes = _Lanes()
-register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+_shorts = _Lanes(types.int16, ir.VectorType(ir.IntType(16), LANES))
+_floats = _Lanes(types.float32, ir.VectorType(ir.FloatType(), FLOATS))
+register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.vector))
 
 
 def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
-    return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_INDEX, LANES), order))
+    return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_INDEX, len(order)), order))
 
 
-def _spread(context: Any, builder: Any, value: Any, kind: Any) -> Any:
-    if kind == _lanes:
+def _spread(context: Any, builder: Any, value: Any, kind: Any, lanes: _Lanes) -> Any:
+    if kind == lanes:
         return value
-    short = context.cast(builder, value, kind, types.int16)
-    return _shuffle(builder, builder.insert_element(_VECTOR(ir.Undefined), short, _INDEX(0)), [0] * LANES)
+    first = context.cast(builder, value, kind, lanes.element)
+    vector = builder.insert_element(lanes.vector(ir.Undefined), first, _INDEX(0))
+    return _shuffle(builder, vector, [0] * lanes.vector.count)
+
+
+def _call(builder: Any, name: str, result: Any, vector: Any) -> Any:
+    function = cgutils.get_or_insert_function(builder.module, ir.FunctionType(result, [vector.type]), name)
+    return builder.call(function, [vector])
 
 
 def _divide(builder: Any, a: Any, b: Any) -> Any:
     floats = ir.VectorType(ir.FloatType(), LANES)  # no processor divides vectors of integers
     quotient = builder.fdiv(builder.sitofp(a, floats), builder.sitofp(b, floats))
-    return builder.trunc(builder.fptosi(quotient, ir.VectorType(_INDEX, LANES)), _VECTOR)
+    return builder.trunc(builder.fptosi(quotient, ir.VectorType(_INDEX, LANES)), a.type)
 
 
-def _define(function: Any, emit: Callable[[Any, Any, Any], Any]) -> None:
+def _compare(builder: Any, sign: str, a: Any, b: Any) -> Any:
+    return (builder.icmp_signed if a.type == _shorts.vector else builder.fcmp_ordered)(sign, a, b)
+
+
+def _define(function: Any, for_shorts: Callable[..., Any], for_floats: Callable[..., Any] | None) -> None:
     @type_callable(function)
     def result_type(context: Any) -> Any:
-        return lambda a, b: _lanes if a == _lanes and isinstance(b, _Lanes | types.Integer) else None
+        return lambda a, b: a if isinstance(a, _Lanes) and (b == a or isinstance(b, types.Number)) else None
 
     @lower_builtin(function, _Lanes, _Lanes)
-    @lower_builtin(function, _Lanes, types.Integer)
+    @lower_builtin(function, _Lanes, types.Number)
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return emit(builder, args[0], _spread(context, builder, args[1], signature.args[1]))
+        lanes, other = signature.args
+        emit: Any = for_shorts if lanes == _shorts else for_floats
+        return emit(builder, args[0], _spread(context, builder, args[1], other, lanes))
 
 
-for _function, _emit in {
-    operator.add: ir.IRBuilder.add,
-    operator.iadd: ir.IRBuilder.add,
-    operator.sub: ir.IRBuilder.sub,
-    operator.mul: ir.IRBuilder.mul,
-    operator.rshift: ir.IRBuilder.ashr,
-    operator.and_: ir.IRBuilder.and_,
-    operator.floordiv: _divide,
-    operator.le: lambda builder, a, b: builder.sext(builder.icmp_signed("<=", a, b), _VECTOR),
-    min: lambda builder, a, b: builder.select(builder.icmp_signed("<", a, b), a, b),
-    max: lambda builder, a, b: builder.select(builder.icmp_signed(">", a, b), a, b),
-}.items():
-    _define(_function, _emit)
-
-for _function in (abs, operator.neg):
-    type_callable(_function)(lambda context: lambda a: _lanes if a == _lanes else None)
+def _chooser(sign: str) -> Callable[..., Any]:
+    return lambda builder, a, b: builder.select(_compare(builder, sign, a, b), a, b)
 
 
-@lower_builtin(operator.neg, _Lanes)
-def _negative(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    return builder.sub(_VECTOR(None), args[0])
+_define(operator.add, ir.IRBuilder.add, ir.IRBuilder.fadd)
+_define(operator.iadd, ir.IRBuilder.add, ir.IRBuilder.fadd)
+_define(operator.sub, ir.IRBuilder.sub, ir.IRBuilder.fsub)
+_define(operator.mul, ir.IRBuilder.mul, ir.IRBuilder.fmul)
+_define(operator.truediv, _divide, ir.IRBuilder.fdiv)
+_define(operator.rshift, ir.IRBuilder.ashr, None)
+_define(operator.and_, ir.IRBuilder.and_, None)
+_define(min, _chooser("<"), _chooser("<"))
+_define(max, _chooser(">"), _chooser(">"))
+_define(
+    operator.floordiv,
+    _divide,
+    lambda builder, a, b: _call(builder, f"llvm.floor.v{FLOATS}f32", a.type, builder.fdiv(a, b)),
+)
+_define(
+    operator.le,
+    lambda builder, a, b: builder.sext(_compare(builder, "<=", a, b), a.type),
+    lambda builder, a, b: builder.uitofp(_compare(builder, "<=", a, b), a.type),
+)
+type_callable(abs)(lambda context: lambda a: a if isinstance(a, _Lanes) else None)
 
 
 @lower_builtin(abs, _Lanes)
 def _absolute(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    negative = _negative(context, builder, signature, args)
-    return builder.select(builder.icmp_signed("<", args[0], _VECTOR(None)), negative, args[0])
+    zero, subtract = args[0].type(None), builder.sub if signature.args[0] == _shorts else builder.fsub
+    return builder.select(_compare(builder, "<", args[0], zero), subtract(zero, args[0]), args[0])
 
 
-def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    array = context.make_array(signature.args[0])(context, builder, args[0])
-    element = context.get_data_type(signature.args[0].dtype)
-    return builder.bitcast(builder.gep(array.data, [args[1]]), ir.VectorType(element, LANES).as_pointer())
+def _address(context: Any, builder: Any, kind: Any, array: Any, start: Any, count: int) -> Any:
+    first = builder.gep(context.make_array(kind)(context, builder, array).data, [start])
+    return builder.bitcast(first, ir.VectorType(context.get_data_type(kind.dtype), count).as_pointer())
 
 
-@intrinsic
-def _load(typing: Any, array: Any, start: Any) -> Any:
+def _loader(lanes: _Lanes) -> Any:
+    def load(typing: Any, array: Any, start: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            vector = builder.load(
+                _address(context, builder, array, args[0], args[1], lanes.vector.count), align=1
+            )
+            if array.dtype == lanes.element:
+                return vector
+            return (builder.zext if lanes == _shorts else builder.uitofp)(vector, lanes.vector)
+
+        return lanes(array, types.intp), emit
+
+    return intrinsic(load)
+
+
+def _store(typing: Any, array: Any, start: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        vector = builder.load(_address(context, builder, signature, args), align=1)
-        return builder.zext(vector, _VECTOR) if array.dtype == types.uint8 else vector
+        value = (
+            args[2] if array.dtype == lanes.element else builder.trunc(args[2], ir.VectorType(_BYTE, LANES))
+        )
+        builder.store(value, _address(context, builder, array, args[0], args[1], lanes.vector.count), align=1)
 
-    return _lanes(array, types.intp), emit
-
-
-@intrinsic
-def _store(typing: Any, array: Any, start: Any, vector: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        narrow = ir.VectorType(ir.IntType(8), LANES)
-        value = builder.trunc(args[2], narrow) if array.dtype == types.uint8 else args[2]
-        builder.store(value, _address(context, builder, signature, args), align=1)
-
-    return types.void(array, types.intp, _lanes), emit
+    return types.void(array, types.intp, lanes), emit
 
 
-@intrinsic
 def _full(typing: Any, value: Any) -> Any:
-    return _lanes(value), lambda context, builder, signature, args: _spread(context, builder, args[0], value)
+    lanes = _shorts if isinstance(value, types.Integer) else _floats
+    return lanes(value), lambda context, builder, _, args: _spread(context, builder, args[0], value, lanes)
 
 
-@intrinsic
-def _lowest(typing: Any, vector: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        kind = ir.FunctionType(_SHORT, [_VECTOR])
-        reduce = cgutils.get_or_insert_function(builder.module, kind, f"llvm.vector.reduce.smin.v{LANES}i16")
-        return builder.call(reduce, args)
-
-    return types.int16(_lanes), emit
+def _lowest(typing: Any, lanes: Any) -> Any:
+    name = "llvm.vector.reduce." + (f"smin.v{LANES}i16" if lanes == _shorts else f"fmin.v{FLOATS}f32")
+    return lanes.element(lanes), lambda _, builder, __, args: _call(
+        builder, name, lanes.vector.element, *args
+    )
 
 
-@intrinsic
-def _beside(typing: Any, vector: Any) -> Any:
+def _beside(typing: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         below = _shuffle(builder, args[0], [0, *range(LANES - 1)])
         above = _shuffle(builder, args[0], [*range(1, LANES), LANES - 1])
         return context.make_tuple(builder, signature.return_type, [below, above])
 
-    return types.UniTuple(_lanes, 2)(_lanes), emit
+    return types.UniTuple(_shorts, 2)(_shorts), emit
 
 
-#: ``load(array, start)``: 64 values of a contiguous uint8 or int16 array from an unchecked flat index.
-load: Any = _load
+#: ``load(array, start)``: 64 values of a contiguous uint8 or int16 array, from an unchecked flat index.
+load: Any = _loader(_shorts)
+#: ``floats(array, start)``: likewise 16 values of an unsigned or float32 array.
+floats: Any = _loader(_floats)
 #: ``store(array, start, lanes)``: the reverse.
-store: Any = _store
-#: ``full(value)``: the same value in every lane.
-full: Any = _full
-#: ``lowest(lanes)``: the least of the 64 values.
-lowest: Any = _lowest
-#: ``beside(lanes)``: each lane's lower and upper neighbour; an end lane stands in for the one it lacks.
-beside: Any = _beside
+store: Any = intrinsic(_store)
+#: ``full(value)``: the same integer or float in every lane.
+full: Any = intrinsic(_full)
+#: ``lowest(lanes)``: the least of the values.
+lowest: Any = intrinsic(_lowest)
+#: ``beside(lanes)``: each integer's lower and upper neighbour; an end lane stands in for the one it lacks.
+beside: Any = intrinsic(_beside)

@@ -1,32 +1,30 @@
-"""The range of disparities in a light field, found by matching small copies of the views."""
+"""The range of disparities in a view, found by matching small copies of the views."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from lfseg.depth.filling import patch_sums
 from lfseg.depth.lanes import LANES
+from lfseg.depth.pyramid import Pyramid, power_of_two
 from lfseg.depth.semiglobal import choose_disparity
-from lfseg.depth.stack import baseline, build_stack, find_arms
-from lfseg.depth.sweep import Search, sweep
-from lfseg.depth.visibility import Ranks
-from lfseg.lightfield import LightField, View
+from lfseg.depth.stack import Stack, build_stack
+from lfseg.depth.sweep import Coarser, Search, sweep
+from lfseg.lightfield import LightField
 
-_SIDES = (128, 256)  # of the copies, for a square view
+_SIDE = 128  # of the smallest copies, for a square view
 _FARTHEST = 0.25  # the greatest move between adjacent views, as a share of a view's longer side
 _LOOK_BEYOND = 0.04  # past the first range, in the same unit
-_PER_PIXEL, _MOST_ADDED = 0.4, 32  # cost, for parallax
-_CHANCE = 0.14  # confidence that noise reaches by itself
-_LEAST_EVIDENCE = 1.0  # the confidence past that, summed over a patch, which makes it an object
-# Parallax in pixels of the copy, in the nearest views.
-_COARSEST = 1.1  # from one level to the next; fine texture is lost between wider ones
-_JUMP = 0.7
-_MARGIN = 0.1
+_PER_PIXEL, _MOST_ADDED = 0.8, 48  # cost, for parallax
+_VIEWS, _COARSER_VIEWS, _COARSER_CAP = 8, 24, 20
+_CHANCE = 0.14  # a margin that noise reaches by itself
+_LEAST_EVIDENCE, _REACH = 1.5, 2  # the margin past that, summed over the pixels of a surface within reach
+# Parallax in pixels of the copy, in adjacent views.
+_JUMP, _MARGIN = 0.35, 0.1
 
 
 class CoarseDepth(NamedTuple):
-    """The centre view's disparity at low resolution: a pixel covers `shrink` by `shrink` of the view's."""
+    """A view's disparity at low resolution: a pixel covers `shrink` by `shrink` of the view's."""
 
     #: In pixels of the full view.
     disparity: np.ndarray
@@ -34,51 +32,78 @@ class CoarseDepth(NamedTuple):
     confidence: np.ndarray
     shrink: int
 
+    def quantiles(self, *shares: float) -> list[float]:
+        """Of the disparities that are trusted; 0 if none is."""
+        found = self.disparity[self.confidence > 0]
+        return np.quantile(found if found.size else 0.0, shares).tolist()
+
+    @property
+    def range(self) -> tuple[float, float]:
+        """The least and the greatest disparity, with a small margin."""
+        low, high = self.quantiles(0, 1)
+        return low - _MARGIN * self.shrink, high + _MARGIN * self.shrink
+
 
 def find_range(field: LightField) -> tuple[float, float]:
     """The least and the greatest disparity in the centre view, with a small margin."""
-    coarse = coarse_depth(field)
-    low, high = _extremes(coarse)
-    margin = _MARGIN * coarse.shrink
-    return low - margin, high + margin
+    return coarse_depth(field).range
 
 
 def coarse_depth(field: LightField) -> CoarseDepth:
-    """Match the centre with its neighbours over any plausible range, then closely near what that finds."""
-    arms = find_arms(field, field.centre)
-    if not any(arms):
-        return CoarseDepth(np.zeros((1, 1), np.float32), np.zeros((1, 1), np.float32), max(field.size))
-    step = max(baseline(field, field.centre, arm[0]) for arm in arms if arm)
-    first, second = (max(round(math.sqrt(math.prod(field.size)) / side), 1) for side in _SIDES)
-    widest = min(_FARTHEST * max(field.size), (LANES - 1) / 2 * first) / step
-    wide = np.linspace(-widest, widest, LANES - 1)
-    low, high = _extremes(_match(field, [arm[:1] for arm in arms], first, wide, _LEAST_EVIDENCE / 2))
+    """`look_over` the centre view."""
+    return look_over(Pyramid(field, field.centre))
+
+
+def look_over(pyramid: Pyramid, bounds: tuple[float, float] | None = None) -> CoarseDepth:
+    """Match with the nearest views over any plausible range, then closely near what that finds."""
+    size, spacing = pyramid.field.size, pyramid.spacing
+    if not spacing:
+        return CoarseDepth(np.zeros((1, 1), np.float32), np.zeros((1, 1), np.float32), max(size))
+    shrink = power_of_two(math.sqrt(math.prod(size) / 2) / _SIDE)
+    if bounds is not None:
+        return _match(pyramid, shrink, np.linspace(*bounds, LANES - 1), None)
+    widest = min(_FARTHEST * max(size), (LANES - 1) / 2 * shrink) / spacing
+    rough = _match(pyramid, shrink, np.linspace(-widest, widest, LANES - 1), None)
 
     # Small objects escape the first copy, so the levels go on past both ends of its range.
-    beyond = max(_LOOK_BEYOND * max(field.size) / step, 0.15 * (high - low))
-    levels = np.linspace(low - beyond, high + beyond, LANES - 1)
-    length = 2 if sum(map(bool, arms)) > 2 else 4  # one row or column has few arms
-    shrink = max(second, math.ceil((levels[1] - levels[0]) * step / _COARSEST))
-    return _match(field, [arm[:length] for arm in arms], shrink, levels, _LEAST_EVIDENCE)
-
-
-def _match(
-    field: LightField, arms: list[list[View]], shrink: int, levels: np.ndarray, least: float
-) -> CoarseDepth:
-    stack = build_stack(field, field.centre, arms, shrink)
-    volume = np.empty((*stack.size, LANES), np.uint8)
-    sweep(stack, Search(levels, [np.arange(1, len(stack.planes))], Ranks(levels[0], levels[-1])), volume)
-    # A periodic texture matches at many disparities, of which the least in size is the likeliest.
-    pixel = 1 / float(stack.lengths[1:].min())
-    volume[..., : len(levels)] += np.minimum(_PER_PIXEL * np.abs(levels) / pixel, _MOST_ADDED).astype(
-        np.uint8
+    low, high = rough.quantiles(0, 1)
+    beyond = max(_LOOK_BEYOND * max(size) / spacing, 0.15 * (high - low))
+    return _match(
+        pyramid, max(shrink // 2, 1), np.linspace(low - beyond, high + beyond, LANES - 1), rough.disparity
     )
-    disparity, confidence = choose_disparity(volume, stack.contrast, levels, diagonals=False)
-    evidence = np.maximum(confidence - _CHANCE, 0)
-    trusted = (evidence > 0) & (patch_sums(disparity, _JUMP * pixel, evidence) > least)
-    return CoarseDepth(disparity, confidence * trusted, shrink)
 
 
-def _extremes(coarse: CoarseDepth) -> tuple[float, float]:
-    found = coarse.disparity[coarse.confidence > 0]
-    return (float(found.min()), float(found.max())) if found.size else (0.0, 0.0)
+def two_scale_costs(
+    pyramid: Pyramid, search: Search, views: int, shrink: int, guess: np.ndarray
+) -> tuple[Stack, np.ndarray]:
+    """Sweep at one size, and in noise helped by half that size, at which faint texture stands out."""
+    stack = build_stack(pyramid, pyramid.views(views, search.step, shrink), shrink, guess)
+    if stack.noise == 1:
+        return stack, sweep(stack, search, None)
+    small = build_stack(pyramid, pyramid.views(_COARSER_VIEWS, search.step, 2 * shrink), 2 * shrink, guess)
+    coarser = Coarser(
+        sweep(small, search, None), pyramid.parents(shrink), int(_COARSER_CAP * min(stack.noise - 1, 1))
+    )
+    return stack, sweep(stack, search, coarser)
+
+
+def _match(pyramid: Pyramid, shrink: int, levels: np.ndarray, guess: np.ndarray | None) -> CoarseDepth:
+    step = float(levels[1] - levels[0])
+    shrink = max(shrink, pyramid.shrink_for(step))
+    pixel = shrink / pyramid.spacing
+    # A periodic texture matches at many disparities, of which the least in size is the likeliest.
+    search = Search(levels, np.minimum(_PER_PIXEL / 2 * np.abs(levels) / pixel, _MOST_ADDED))
+    if guess is None:
+        stack = build_stack(pyramid, pyramid.views(_VIEWS, step, shrink), shrink, None)
+        costs = sweep(stack, search, None)
+    else:
+        stack, costs = two_scale_costs(pyramid, search, _VIEWS, shrink, guess)
+    disparity, margin, _ = choose_disparity(costs, stack.contrast, levels, diagonals=False)
+
+    others, beyond_chance = np.pad(disparity, _REACH), np.pad(margin - _CHANCE, _REACH)
+    evidence = np.zeros_like(disparity)
+    for y, x in np.ndindex(2 * _REACH + 1, 2 * _REACH + 1):
+        near = np.s_[y : y + stack.size[0], x : x + stack.size[1]]
+        evidence += beyond_chance[near] * (np.abs(others[near] - disparity) < _JUMP * pixel)
+    least = _LEAST_EVIDENCE / 2 if guess is None else _LEAST_EVIDENCE
+    return CoarseDepth(disparity, margin * ((margin > _CHANCE) & (evidence > least)), shrink)

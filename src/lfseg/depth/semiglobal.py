@@ -1,44 +1,38 @@
 """Semi-global matching (Hirschmüller): each pixel's best level, given its neighbours' along paths."""
 
-from typing import Any, NamedTuple
+import math
+from typing import NamedTuple
 
 import numpy as np
 
 from lfseg.core.kernels import bare_kernel, inline
 from lfseg.core.progress import Progress
 from lfseg.core.threads import bands, thread_map
-from lfseg.depth.features import AROUND, blank_pixels
-from lfseg.depth.lanes import LANES, beside, full, load, lowest, store
-from lfseg.depth.sweep import UNTRIED
+from lfseg.depth.features import AROUND
+from lfseg.depth.lanes import LANES, Vector, beside, full, load, lowest, store
+from lfseg.depth.sweep import RULED_OUT
 
 _BAND, _RUN_UP = 128, 24  # rows; paths begin this far outside the band
-_STEP, _SECOND_STEP = 12, 24  # the penalties for one level, as on a slope, and for one more
-# A pixel's costs are scaled by _TRUST / (least + _RESIDUAL): where nothing matches well, neighbours decide.
-_TRUST, _RESIDUAL = 36, 12
-_CONTRAST = np.arange(256)
-#: The penalty for a jump, by the contrast that it crosses.
-_JUMP = np.rint(4 + 156 * np.exp(-_CONTRAST / 5.5)).astype(np.int16)
-#: The weight of a neighbour's costs, by its contrast.
-_SUPPORT = np.rint(14 * np.exp(-_CONTRAST / 15)).astype(np.int16)
+# The penalties for one level, as on a slope, and for a jump: at a sharp change of colour, and at none.
+_STEP, _JUMP, _CONTRAST = (12, 32), (4, 254), 5.5
 _ORDER = np.arange(LANES, dtype=np.int16)
 _RIVALS_FROM = 3  # levels
 _FAR = 8000  # above any sum of paths
 _COST_FLOOR = 8
-_RULED_OUT = 200  # above the cost of any level that was tried
 
 
-class ViewDepth(NamedTuple):
-    """One view's disparity and its confidence, both ``(H, W)`` float32.
-
-    Confidence runs from 0 to 1. It is the share by which a pixel's cost beats that of any other disparity.
-    """
+class Choice(NamedTuple):
+    """Each pixel's best disparity, and how clearly it wins; all ``(H, W)`` float32."""
 
     disparity: np.ndarray
-    confidence: np.ndarray
+    #: From 0 to 1: the share by which the pixel's own cost beats that of any other disparity.
+    margin: np.ndarray
+    #: By how much the sum of the paths beats that of any other disparity.
+    lead: np.ndarray
 
 
 class _Work(NamedTuple):
-    #: The band's pooled costs, its sums of paths, and two rows of each path.
+    #: The band's costs, its sums of paths, and two rows of each path.
     costs: np.ndarray
     totals: np.ndarray
     paths: np.ndarray
@@ -50,68 +44,40 @@ def choose_disparity(
     levels: np.ndarray,
     diagonals: bool = True,
     progress: Progress = None,
-) -> ViewDepth:
+) -> Choice:
     """Choose among the disparities of a cost volume, along four paths or eight."""
     height, width = volume.shape[:2]
-    choice = ViewDepth(*np.empty((2, height, width), np.float32))
+    choice = np.empty((3, height, width), np.float32)
+    alike = [math.exp(-contrast / _CONTRAST) for contrast in range(256)]
+    penalties = np.rint([np.interp(alike, (0, 1), ends) for ends in (_STEP, _JUMP)]).astype(np.int16)
 
     def work(rows: tuple[int, int]) -> None:
         first, last = max(rows[0] - _RUN_UP, 0), min(rows[1] + _RUN_UP, height)
         space = _Work(
-            np.empty((last - first, width, LANES), np.uint8),
+            volume[first:last],
             np.empty((rows[1] - rows[0], width, LANES), np.int16),
             np.empty((4 if diagonals else 2, 2, width + 2, LANES), np.int16),
         )
-        _pool(volume, contrast, first, space.costs)
         for sign in (1, -1):
             space.paths.fill(0)
-            _follow_paths(space, contrast[first:last], rows[0] - first, sign)
-        own = slice(*rows)
-        _pick(
-            space.costs[rows[0] - first :],
-            space.totals,
-            levels.astype(np.float32),
-            choice.disparity[own],
-            choice.confidence[own],
-        )
+            _follow_paths(space, contrast[first:last], penalties, rows[0] - first, sign)
+        _pick(volume, space.totals, levels.astype(np.float32), rows[0], choice)
 
     thread_map(work, bands(height, _BAND), progress, "Choosing disparities")
-    # In a blank area, levels differ only in how many views keep the point in frame.
-    choice.confidence[blank_pixels(contrast)] = 0
-    return choice
-
-
-@bare_kernel
-def _pool(volume: np.ndarray, contrast: np.ndarray, top: int, costs: np.ndarray) -> None:
-    """Average each pixel's costs with its neighbours' of like colour. Contrast is full at the frame."""
-    height, width = volume.shape[:2]
-    for y in range(len(costs)):
-        for x in range(width):
-            at = (top + y) * width + x
-            total, weights = load(volume, at * LANES) * _SUPPORT[0], _SUPPORT[0]
-            for way in range(len(AROUND)):
-                weight = _SUPPORT[contrast[top + y, x, way]]
-                other = min(max(at + AROUND[way, 0] * width + AROUND[way, 1], 0), height * width - 1)
-                total += load(volume, other * LANES) * weight
-                weights += weight
-            mean = total // weights
-            least = lowest(mean)
-            scaled = ((mean - least) * (16 * _TRUST // (least + _RESIDUAL)) >> 4) + least
-            untried = (full(_RULED_OUT) <= mean) & UNTRIED
-            store(costs, (y * width + x) * LANES, min(max(scaled, untried), UNTRIED))
+    return Choice(*choice)
 
 
 @inline
-def _extend(path: Any, jump: int) -> Any:
+def _extend(path: Vector, step: int, jump: int) -> Vector:
     """The least cost of reaching each level from a path whose own least is 0."""
     below, above = beside(path)
-    one = min(below, above) + min(_STEP, jump)
+    one = min(below, above) + step
     below, above = beside(one)
-    return min(min(min(path, one), min(below, above) + _SECOND_STEP), jump)
+    return min(min(min(path, one), min(below, above) + 2 * step), jump)
 
 
 @bare_kernel
-def _follow_paths(work: _Work, contrast: np.ndarray, top: int, sign: int) -> None:
+def _follow_paths(work: _Work, contrast: np.ndarray, penalties: np.ndarray, top: int, sign: int) -> None:
     """Sum the paths that run down and to the right, or with a negative `sign` add the opposite ones."""
     costs, totals, paths = work
     height, width = costs.shape[:2]
@@ -125,7 +91,10 @@ def _follow_paths(work: _Work, contrast: np.ndarray, top: int, sign: int) -> Non
             for k in range(0 if inside else 1, len(paths)):
                 way = k + len(AROUND) // 2 * (sign > 0)
                 before = (2 * k + (y + AROUND[way, 0]) % 2) * (width + 2) + x + 1 + AROUND[way, 1]
-                path = cost + _extend(load(paths, before * LANES), _JUMP[contrast[y, x, way]])
+                crossed = contrast[y, x, way]
+                path = cost + _extend(
+                    load(paths, before * LANES), penalties[0, crossed], penalties[1, crossed]
+                )
                 store(paths, ((2 * k + y % 2) * (width + 2) + x + 1) * LANES, path - lowest(path))
                 total += path
             if inside:
@@ -133,24 +102,20 @@ def _follow_paths(work: _Work, contrast: np.ndarray, top: int, sign: int) -> Non
 
 
 @bare_kernel
-def _pick(
-    costs: np.ndarray, totals: np.ndarray, levels: np.ndarray, disparity: np.ndarray, confidence: np.ndarray
-) -> None:
-    height, width = disparity.shape
-    order = load(_ORDER, 0)
-    for y in range(height):
+def _pick(costs: np.ndarray, totals: np.ndarray, levels: np.ndarray, top: int, choice: np.ndarray) -> None:
+    order, width = load(_ORDER, 0), totals.shape[1]
+    for y in range(top, top + len(totals)):
         for x in range(width):
-            at = (y * width + x) * LANES
-            total = load(totals, at) + ((full(len(levels)) <= order) & _FAR)
+            total = load(totals, ((y - top) * width + x) * LANES) + ((full(len(levels)) <= order) & _FAR)
             least = lowest(total)
             best = lowest(order + min(total - least, 1) * LANES)
-            disparity[y, x] = levels[best]
+            part = np.float32(0)
             if 0 < best < len(levels) - 1:  # the tip of a V through three sums
-                low, high = totals[y, x, best - 1], totals[y, x, best + 1]
-                step = min(levels[best] - levels[best - 1], levels[best + 1] - levels[best])
-                disparity[y, x] += (
-                    step * np.float32(low - high) / np.float32(2 * max(max(low, high) - least, 1))
-                )
-            rival = lowest(load(costs, at) + ((abs(order - best) <= _RIVALS_FROM - 1) & _FAR))
-            margin = max(rival - costs[y, x, best], 0) if rival < _RULED_OUT else 0
-            confidence[y, x] = np.float32(margin) / np.float32(rival + _COST_FLOOR)
+                low, high = totals[y - top, x, best - 1], totals[y - top, x, best + 1]
+                part = np.float32(low - high) / np.float32(2 * max(max(low, high) - least, 1))
+            allies = (abs(order - best) <= _RIVALS_FROM - 1) & _FAR
+            rival = lowest(load(costs, (y * width + x) * LANES) + allies)
+            margin = max(rival - costs[y, x, best], 0) if rival < RULED_OUT else 0
+            choice[0, y, x] = levels[best] + part * (levels[1] - levels[0])
+            choice[1, y, x] = np.float32(margin) / np.float32(rival + _COST_FLOOR)
+            choice[2, y, x] = lowest(total + allies) - least

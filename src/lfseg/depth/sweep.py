@@ -1,237 +1,253 @@
 """The shear sweep: how badly each pixel of a view matches the other views at each of up to 64 disparities.
 
-Both cues come from the same differences between the reference and the sheared views. Correspondence is the
-mean of their sizes. Defocus is the size of their mean: how far the refocused picture is from the reference.
+A view's mismatch is ``min(|detail difference| + min(|tone difference|, tone cap), cap)``. A level costs
+the mean mismatch of the views that see the point there. The defocus cue takes the size of the mean signed
+mismatch instead, which is how far the refocused picture is from the reference.
 """
 
-from typing import Any, NamedTuple
+import math
+from typing import NamedTuple
 
 import numpy as np
 
 from lfseg.core.kernels import bare_kernel, inline
 from lfseg.core.progress import Progress
 from lfseg.core.threads import bands, thread_map
-from lfseg.depth.features import FLAT
-from lfseg.depth.lanes import LANES, full, load, store
-from lfseg.depth.stack import COVER, DETAIL, NO_RAY, PAD, TONE, Stack
+from lfseg.depth.features import AROUND, COVER, DETAIL, FLAT, NO_RAY, PAD, RIM, TONE
+from lfseg.depth.lanes import LANES, Vector, full, load, lowest, store
+from lfseg.depth.stack import Stack
 from lfseg.depth.visibility import Ranks
+from lfseg.geometry.cameras import project
 
 #: The rows and columns of the tiles for which levels are chosen.
 TILE = (8, LANES)
-#: The cost of a level that was not tried.
-UNTRIED = 255
+#: The cost of a level that was not tried, and a bound on the costs of those that were.
+UNTRIED, RULED_OUT = 255, 200
 #: The defocus cue's share of the cost is counted in these parts.
 PARTS = 8
 
+_BAND = 32
 _PART_BITS = PARTS.bit_length() - 1
 _ONE = 64  # the sum of the four weights that interpolate a sample
 _DETAIL_COST = 5  # for each level of the detail plane; a grey level of tone costs 2
-_TONE_CAP = 6
-_CAP = 50
-_ALIKE = 4  # a view whose tone costs no more than this is taken to see the point
-_STEEP = 20  # grey levels, summed over a pixel's four neighbours
+_TONE_CAP, _CAP = 6, 50
 _RAMP = 2  # grey levels a pixel
-_STAND_INS = 1  # how many witnesses the mean over all views counts for in each group
-_ARM_PENALTY = 4
-# Parallax in pixels.
-_HIDDEN_FROM = 1.0
-_SLACK = 0.4
-_SAME_SURFACE = 1.2
+_ALIKE = 4  # a view whose tone costs no more than this is taken to see the point
+_DOUBT = 6  # added to each sum, so that a few views that agree by chance do not outvote many
+_STAND_INS = 2  # how many witnesses the mean over all views counts for
+_HIDDEN_FROM, _SLACK = 1.0, 0.4  # pixels of parallax, in the view itself and in the farthest
+# A pixel's costs are scaled by _TRUST / (least + _RESIDUAL): where nothing matches well, neighbours decide.
+_TRUST, _RESIDUAL = 36, 12
+#: The weight of a neighbour's costs, by its contrast.
+_SUPPORT = np.array([round(14 * math.exp(-contrast / 15)) for contrast in range(256)], np.int16)
+
+#: Where to read a view for one level: the upper left sample and the offset of the nearest, four weights for
+#: each plane, what the detail's make of `FLAT`, and the last rank that does not hide the level.
+_TAP = np.dtype(
+    [
+        *((name, np.int32) for name in ("row", "col", "nearest", "bias", "limit")),
+        *((name, np.int32, 4) for name in ("tone", "detail")),
+    ]
+)
 
 
 class Search(NamedTuple):
     """What a sweep tries."""
 
-    #: Up to 64 rising disparities.
+    #: Up to 64 evenly rising disparities, and what each costs for being unlikely.
     levels: np.ndarray
-    #: The views of the stack to compare, as groups. The group that matches best counts, since occluders hide
-    #: a point from some directions only.
-    groups: list[np.ndarray]
-    ranks: Ranks
+    prior: np.ndarray
     #: From 0 for correspondence alone to `PARTS` for defocus alone.
     defocus: int = 0
-    #: ``(tile rows, tile cols, levels)`` bool, or None for all.
+    #: For each tile, an int64 with a bit for each level to try; or None for all.
     wanted: np.ndarray | None = None
-    #: Added to each sum of costs, so that a few views that agree by chance do not outvote many.
-    doubt: int = 20
-    #: Added to the cost of a view that counts, though the draft hides the point in it, for its like tone.
-    chance: int = 0
+
+    @property
+    def step(self) -> float:
+        """From one level to the next."""
+        return float(self.levels[1] - self.levels[0])
+
+    def nearest(self, disparity: np.ndarray) -> np.ndarray:
+        """The numbers of the nearest levels, as int8."""
+        return np.clip((disparity - self.levels[0]) / self.step + 0.5, 0, len(self.levels) - 1).astype(
+            np.int8
+        )
+
+    @property
+    def ranks(self) -> Ranks:
+        """The scale of the cover planes."""
+        return Ranks(float(self.levels[0]), float(self.levels[-1]))
 
 
-# A tap says where to read a view for one level: the row and column of the upper left sample, four weights for
-# each plane, what the detail's weights make of `FLAT`, the offset of the nearest sample, and the last rank
-# that does not hide the level.
-_VIEW, _ROW, _COL, _TONE_WEIGHTS, _DETAIL_WEIGHTS, _BIAS, _NEAREST, _LIMIT = 0, 1, 2, 3, 7, 11, 12, 13
+class Coarser(NamedTuple):
+    """The same levels' costs at half the size, which speak where texture is too faint for this one."""
+
+    costs: np.ndarray
+    #: `Pyramid.parents`.
+    parents: np.ndarray
+    #: The most that they add.
+    cap: int
 
 
 class _Plan(NamedTuple):
-    #: ``(levels, views, 14)`` int32.
     taps: np.ndarray
-    #: Where each group begins among the views, and where the last ends.
-    starts: np.ndarray
-    ranks: np.ndarray
+    prior: np.ndarray
     wanted: np.ndarray
-    same_surface: int
     tone_cap: int
     alike: int
-    defocus: int
     doubt: int
-    chance: int
+    defocus: int
 
 
-def tile_grid(size: tuple[int, ...]) -> tuple[int, int]:
-    """How many tiles cover a view."""
-    return -(-size[0] // TILE[0]), -(-size[1] // TILE[1])
-
-
-def sweep(stack: Stack, search: Search, volume: np.ndarray, progress: Progress = None) -> None:
-    """Fill the ``(H, W, 64)`` uint8 cost volume."""
-    wanted = search.wanted
-    if wanted is None:
-        wanted = np.ones((*tile_grid(stack.size), len(search.levels)), bool)
+def sweep(stack: Stack, search: Search, coarser: Coarser | None, progress: Progress = None) -> np.ndarray:
+    """The ``(H, W, 64)`` uint8 costs, each pooled with those of the neighbours of like colour."""
+    height, width = stack.size
+    tiles, tolerance = (-(-height // TILE[0]), -(-width // TILE[1])), stack.noise**0.7
     plan = _Plan(
         _taps(stack, search),
-        np.cumsum([0, *map(len, search.groups)]),
-        search.ranks.of(search.levels),
-        np.ascontiguousarray(wanted),
-        int(min(_SAME_SURFACE / (stack.lengths.max() * search.ranks.unit), NO_RAY)),
-        int(_TONE_CAP * stack.noise**0.7),
-        int(_ALIKE * stack.noise**0.7),
+        search.prior.astype(np.int16),
+        np.full(tiles, -1, np.int64) if search.wanted is None else search.wanted,
+        int(_TONE_CAP * tolerance),
+        int(_ALIKE * tolerance),
+        _DOUBT,
         search.defocus,
-        search.doubt,
-        search.chance,
     )
+    coarser = coarser or Coarser(np.zeros((1, 1, LANES), np.uint8), np.zeros(stack.size, np.int32), 0)
+    costs = np.empty((height, width, LANES), np.uint8)
 
     def work(rows: tuple[int, int]) -> None:
-        tallies = np.empty((len(search.groups), 2, LANES), np.int16)
-        _sweep(stack.planes, plan, *rows, tallies, np.empty(LANES, np.uint8), volume)
+        top, bottom = max(rows[0] - 1, 0), min(rows[1] + 1, height)
+        raw = np.full((bottom - top, width, LANES), UNTRIED, np.uint8)
+        _sweep(stack.planes, plan, top, np.empty(LANES, np.uint8), raw)
+        _pool(raw, top, stack.contrast, coarser, *rows, costs)
 
-    thread_map(work, bands(len(volume), 2 * TILE[0]), progress, "Matching views")
+    thread_map(work, bands(height, _BAND), progress, "Matching views")
+    return costs
 
 
 def _taps(stack: Stack, search: Search) -> np.ndarray:
-    views, levels = np.concatenate(search.groups), search.levels[:, None]
-    shifts = stack.offsets[views] - levels[..., None] * stack.baselines[views]
-    whole, parts = np.divmod(shifts, 1)
-    fy, fx = np.moveaxis(parts, -1, 0)
+    """``(levels, views after the reference)``."""
+    levels = search.levels[:, None]
+    whole, parts = np.divmod(project(stack.poses[1:].T, 0, 0, levels), 1)
+    fy, fx = parts
     weights = np.stack([(1 - fy) * (1 - fx), (1 - fy) * fx, fy * (1 - fx), fy * fx], -1)
-    tone = np.diff(np.rint(_ONE * weights.cumsum(-1)), prepend=0)
     # Interpolation weakens detail and noise, most at half a pixel, and would draw matches to such shifts.
-    kept = np.sqrt((1 - 2 * (1 - stack.correlation) * parts * (1 - parts)).prod(-1))
-    detail = np.rint(_ONE * weights / kept[..., None])
-    bias = (detail.sum(-1) - _ONE) * FLAT
-    nearest = np.rint(fy) * stack.planes.shape[3] + np.rint(fx)
-    limit = search.ranks.of(levels + _HIDDEN_FROM / stack.lengths[views] + _SLACK / stack.lengths.max())
-    columns = [np.broadcast_to(views, fy.shape), whole, tone, detail, bias, nearest, limit]
-    return np.dstack(columns).astype(np.int32, order="C")
+    kept = np.sqrt((1 - 2 * (1 - stack.correlation) * parts * (1 - parts)).prod(axis=0))
+    taps = np.empty(fy.shape, _TAP)
+    taps["row"], taps["col"] = whole
+    taps["nearest"] = np.rint(fy) * stack.planes.shape[3] + np.rint(fx)
+    taps["tone"] = np.diff(np.rint(_ONE * weights.cumsum(-1)), prepend=0)
+    taps["detail"] = np.rint(_ONE * weights / kept[..., None])
+    taps["bias"] = (taps["detail"].sum(-1) - _ONE) * FLAT
+    taps["limit"] = search.ranks.of(levels + _HIDDEN_FROM / stack.lengths[1:] + _SLACK * stack.pixel)
+    return taps
 
 
 @inline
-def _sample(planes: np.ndarray, at: int, tap: np.ndarray, first: int) -> Any:
+def _sample(planes: np.ndarray, at: int, weights: np.ndarray) -> Vector:
     below = at + planes.shape[3]
-    upper = load(planes, at) * tap[first] + load(planes, at + 1) * tap[first + 1]
-    return upper + load(planes, below) * tap[first + 2] + load(planes, below + 1) * tap[first + 3]
+    upper = load(planes, at) * weights[0] + load(planes, at + 1) * weights[1]
+    return upper + load(planes, below) * weights[2] + load(planes, below + 1) * weights[3]
 
 
 @inline
-def _tone_weight(planes: np.ndarray, at: int) -> Any:
-    """In 32nds: less on a steep edge, where interpolation alone would bring every level to the cap."""
-    tone, pitch, change = load(planes, at), planes.shape[3], full(0)
-    for step in (-pitch, -1, 1, pitch):
-        change += abs(load(planes, at + step) - tone)
-    return full(32 * _STEEP) // max(change, _STEEP)
+def _clamp(lanes: Vector, limit: Vector) -> Vector:
+    return max(min(lanes, limit), limit * -1)
 
 
 @inline
-def _tone_cap(planes: np.ndarray, at: int, cap: int) -> Any:
+def _tone_cap(planes: np.ndarray, at: int, cap: int) -> Vector:
     """Lower on a steady ramp of tone, which is often a highlight and then moves over its surface."""
     ramp = full(1)
     for step in (1, planes.shape[3]):
-        least, most = full(255), full(-255)
+        rise, fall = full(255), full(255)
         for k in range(-2, 2):
-            change = load(planes, at + (k + 1) * step) - load(planes, max(at + k * step, 0))
-            least, most = min(least, change), max(most, change)
-        ramp += max(max(least, -most), 0)
+            change = load(planes, at + (k + 1) * step) - load(planes, at + k * step)
+            rise, fall = min(rise, change), min(fall, change * -1)
+        ramp += max(max(rise, fall), 0)
     return full(cap * _RAMP) // max(ramp, _RAMP)
 
 
 @inline
-def _clamp(lanes: Any, limit: Any) -> Any:
-    return max(min(lanes, limit), -limit)
+def _cost(planes: np.ndarray, plan: _Plan, level: int, y: int, x: int, tone_cap: Vector) -> Vector:
+    """Of one level, for the pixels from ``(y, x)`` of the planes. True is -1, so subtracting counts."""
+    rows, pitch = planes.shape[2:]
+    plane, here = rows * pitch, y * pitch + x
+    own_tone, own_detail = (
+        load(planes, here + TONE * plane) * _ONE,
+        load(planes, here + DETAIL * plane) * _ONE,
+    )
+    seen_sizes = seen_signed = seen_count = all_sizes = all_signed = all_count = full(0)
+    for view in range(1, len(planes)):
+        tap = plan.taps[level, view - 1]
+        row, col = y + tap.row, x + tap.col
+        if not (0 <= row < rows - 1 and 0 <= col < pitch - PAD):
+            continue
+        at = view * planes.shape[1] * plane + row * pitch + col
+        detail = (
+            _sample(planes, at + DETAIL * plane, tap.detail) - tap.bias - own_detail >> 3
+        ) * _DETAIL_COST >> 3
+        tone = _sample(planes, at + TONE * plane, tap.tone) - own_tone >> 5
+        size = min(abs(detail) + min(abs(tone), tone_cap), _CAP)
 
+        cover = load(planes, at + COVER * plane + tap.nearest)
+        inside, hidden = cover <= NO_RAY - 1, full(tap.limit + 1) <= cover
+        # The draft closes the holes of a mesh, but a view through one shows the point's own tone.
+        seen = ((abs(tone) & hidden) <= plan.alike) & inside
+        seen_sizes, seen_count = seen_sizes + (size & seen), seen_count - seen
+        all_sizes, all_count = all_sizes + (size & inside), all_count - inside
+        if plan.defocus:
+            signed = _clamp(detail + _clamp(tone, tone_cap), full(_CAP))
+            seen_signed, all_signed = seen_signed + (signed & seen), all_signed + (signed & inside)
 
-@inline
-def _blend(sizes: Any, signed: Any, defocus: int) -> Any:
-    return sizes + ((abs(signed) - sizes) * defocus >> _PART_BITS)
+    all_sizes += (abs(all_signed) - all_sizes) * plan.defocus >> _PART_BITS
+    seen_sizes += (abs(seen_signed) - seen_sizes) * plan.defocus >> _PART_BITS
+    overall = (all_sizes + ((all_count <= 0) & _CAP) + plan.doubt) * 2 // max(all_count, 1)
+    visible = ((seen_sizes + plan.doubt) * 2 + overall * _STAND_INS) // (seen_count + _STAND_INS)
+    return min(visible, overall) & (load(planes, here + COVER * plane) <= NO_RAY - 1)
 
 
 @bare_kernel
-def _sweep(
-    planes: np.ndarray,
-    plan: _Plan,
+def _sweep(planes: np.ndarray, plan: _Plan, top: int, lanes: np.ndarray, raw: np.ndarray) -> None:
+    height, width = raw.shape[:2]
+    for x in range(0, width, LANES):
+        for y in range(top, top + height):
+            run = raw[y - top, x:]
+            tone_cap = _tone_cap(
+                planes, (TONE * planes.shape[2] + y + RIM) * planes.shape[3] + x + PAD, plan.tone_cap
+            )
+            for level in range(len(plan.taps)):
+                if plan.wanted[y // TILE[0], x // LANES] >> level & 1:
+                    store(
+                        lanes, 0, _cost(planes, plan, level, y + RIM, x + PAD, tone_cap) + plan.prior[level]
+                    )
+                    for i in range(min(LANES, width - x)):
+                        run[i, level] = lanes[i]
+
+
+@bare_kernel
+def _pool(
+    raw: np.ndarray,
+    first: int,
+    contrast: np.ndarray,
+    coarser: Coarser,
     top: int,
     bottom: int,
-    tallies: np.ndarray,
     costs: np.ndarray,
-    volume: np.ndarray,
 ) -> None:
-    """A comparison gives -1 where it holds, so subtracting one counts."""
-    height, width = volume.shape[:2]
-    pitch, plane = planes.shape[3], planes.shape[2] * planes.shape[3]
-    groups = len(plan.starts) - 1
-    for x in range(0, width, LANES):
-        for y in range(top, bottom):
-            here = (y + 1) * pitch + x + PAD
-            tone = load(planes, here + TONE * plane) * _ONE
-            detail = load(planes, here + DETAIL * plane) * _ONE
-            weight = _tone_weight(planes, here + TONE * plane)
-            cap = _tone_cap(planes, here + TONE * plane, plan.tone_cap)
-            own = load(planes, here + COVER * plane)
-            for i in range(min(LANES, width - x)):
-                store(volume, (y * width + x + i) * LANES, full(UNTRIED))
-            for level in range(len(plan.ranks)):
-                if not plan.wanted[y // TILE[0], x // LANES, level]:
-                    continue
-                # A surface must not hide the levels just behind itself, or fewer views would judge them.
-                behind = max(own - plan.ranks[level], 0)
-                behind = behind & (behind <= plan.same_surface)
-                all_sizes, all_signed, all_count = full(0), full(0), full(0)
-                for group in range(groups):
-                    sizes, signed, count = full(0), full(0), full(0)
-                    for k in range(plan.starts[group], plan.starts[group + 1]):
-                        tap = plan.taps[level, k]
-                        row, col = y + 1 + tap[_ROW], x + PAD + tap[_COL]
-                        if not (0 <= row <= height and 0 <= col < width + PAD):
-                            continue
-                        at = tap[_VIEW] * planes.shape[1] * plane + row * pitch + col
-                        fine = _sample(planes, at + DETAIL * plane, tap, _DETAIL_WEIGHTS) - tap[_BIAS]
-                        fine = (fine - detail >> 3) * _DETAIL_COST >> 3
-                        broad = _sample(planes, at + TONE * plane, tap, _TONE_WEIGHTS) - tone >> 5
-                        cover = load(planes, at + COVER * plane + tap[_NEAREST])
-                        inside = cover <= NO_RAY - 1
-                        # The draft closes the holes of a mesh, but a view through one shows the same tone.
-                        hidden = full(tap[_LIMIT] + 1) <= cover - behind
-                        seen = ((abs(broad) & hidden) <= plan.alike) & inside
-                        tonal = min(abs(broad) * weight >> 5, cap)
-                        size = min(abs(fine) + tonal, _CAP)
-                        sizes, all_sizes = (
-                            sizes + (size + (hidden & plan.chance) & seen),
-                            all_sizes + (size & inside),
-                        )
-                        count, all_count = count - seen, all_count - inside
-                        if plan.defocus:
-                            error = _clamp(fine + _clamp(broad, tonal), _CAP)
-                            signed, all_signed = signed + (error & seen), all_signed + (error & inside)
-                    store(tallies, 2 * group * LANES, _blend(sizes, signed, plan.defocus))
-                    store(tallies, (2 * group + 1) * LANES, count)
-
-                total = _blend(all_sizes, all_signed, plan.defocus) + ((all_count <= 0) & _CAP)
-                best = overall = (total + plan.doubt) * 2 // max(all_count, 1)
-                for group in range(groups):
-                    total = (load(tallies, 2 * group * LANES) + plan.doubt) * 2 + overall * _STAND_INS
-                    count = load(tallies, (2 * group + 1) * LANES) + _STAND_INS
-                    best = min(best, total // count + _ARM_PENALTY * (groups > 1))
-                store(costs, 0, best & (own <= NO_RAY - 1))
-                run = volume[y, x:]
-                for i in range(min(LANES, width - x)):
-                    run[i, level] = costs[i]
+    """Average over neighbours of like colour, and add the coarser costs. Contrast is full at the frame."""
+    rows, width = raw.shape[:2]
+    for y in range(top, bottom):
+        for x in range(width):
+            at = (y - first) * width + x
+            total, weights = load(raw, at * LANES) * _SUPPORT[0], _SUPPORT[0]
+            for way in range(len(AROUND)):
+                weight = _SUPPORT[contrast[y, x, way]]
+                other = min(max(at + AROUND[way, 0] * width + AROUND[way, 1], 0), rows * width - 1)
+                total += load(raw, other * LANES) * weight
+                weights += weight
+            mean = total // weights
+            least, coarse = lowest(mean), load(coarser.costs, coarser.parents[y, x] * LANES)
+            scaled = ((mean - least) * (16 * _TRUST // (least + _RESIDUAL)) >> 4) + least
+            cost = min(scaled + min(coarse - lowest(coarse), coarser.cap), RULED_OUT - 1)
+            store(costs, (y * width + x) * LANES, max(cost, (full(RULED_OUT) <= mean) & UNTRIED))

@@ -6,8 +6,10 @@ import numpy as np
 
 from lfseg.core.kernels import bare_kernel
 from lfseg.core.threads import thread_map
+from lfseg.depth.features import COVER, NO_RAY, PAD, RIM
 from lfseg.depth.lanes import LANES, load, lowest, store
-from lfseg.depth.stack import COVER, NO_RAY, PAD, Stack
+from lfseg.depth.stack import Stack
+from lfseg.geometry.cameras import project
 
 _NEAREST = NO_RAY - 1
 _DRAWN_TOGETHER = 0.4  # pixels: points whose shifts differ by less are moved as one
@@ -32,7 +34,9 @@ class Ranks(NamedTuple):
 def draw_cover(stack: Stack, disparity: np.ndarray, ranks: Ranks) -> None:
     """Project the reference's surfaces into every view, where they hide what lies behind."""
     own = np.zeros(stack.planes.shape[2:], np.uint8)
-    own[1:-1, PAD:-PAD] = ranks.of(disparity)
+    own[RIM:-RIM, PAD:-PAD] = ranks.of(disparity)
+    cover = stack.planes[:, COVER]
+    cover *= cover == NO_RAY
     np.maximum(stack.planes[0, COVER], own, out=stack.planes[0, COVER])
     # A point touches the four pixels around where it lands.
     spread = np.maximum(own[1:], own[:-1])
@@ -41,7 +45,7 @@ def draw_cover(stack: Stack, disparity: np.ndarray, ranks: Ranks) -> None:
     def draw(view: int) -> None:
         together = int(np.clip(_DRAWN_TOGETHER / (ranks.unit * stack.lengths[view]) + 1, 1, _NEAREST))
         middles = ranks.low + ranks.unit * (np.arange(NO_RAY) - 1.0)
-        shifts = np.floor(stack.offsets[view] - middles[:, None] * stack.baselines[view]).astype(np.int64)
+        shifts = np.floor(np.stack(project(stack.poses[view], 0, 0, middles), axis=1)).astype(np.int64)
         _draw(spread, shifts, together, stack.planes[view, COVER])
 
     thread_map(draw, range(1, len(stack.planes)))
@@ -54,7 +58,7 @@ def _draw(spread: np.ndarray, shifts: np.ndarray, together: int, cover: np.ndarr
         for x in range(PAD, pitch - PAD + 1, LANES):
             left = load(spread, y * pitch + x)
             while True:
-                nearest = -lowest(-left)
+                nearest = -lowest(left * -1)
                 if nearest == 0:
                     break
                 farthest = max(nearest - together + 1, 1)
@@ -63,6 +67,6 @@ def _draw(spread: np.ndarray, shifts: np.ndarray, together: int, cover: np.ndarr
                     y + 1 + shifts[(nearest + farthest) // 2, 0],
                     x + shifts[(nearest + farthest) // 2, 1],
                 )
-                if 0 <= row <= height and 0 <= col <= pitch - LANES:
+                if 0 <= row < height and 0 <= col <= pitch - LANES:
                     store(cover, row * pitch + col, max(load(cover, row * pitch + col), left - rest))
                 left = rest

@@ -1,0 +1,162 @@
+"""Continuous disparity: the parallax that is left once an estimate has aligned the views.
+
+Each view that sees a point is sampled there. If the estimate is short by ``e``, a sample differs from the
+mean by ``e * baseline . gradient``. Least squares over the views gives ``e``, and the residual its variance.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lfseg.core.kernels import bare_kernel, inline
+from lfseg.core.threads import bands, thread_map
+from lfseg.depth.features import COVER, GREY_LEVEL, PAD, RIM
+from lfseg.depth.filters import blur
+from lfseg.depth.lanes import FLOATS, Vector, floats, full, lowest, store
+from lfseg.depth.stack import Stack
+from lfseg.depth.visibility import Ranks
+from lfseg.geometry.cameras import project
+
+_BAND = 32
+_SHARPNESS = -0.7  # of the cubic; a bilinear sample would draw disparities toward whole shifts
+_OUTLIER, _OUTLIER_SHIFT = 2.4, 0.45  # a residual counts half at this many grey levels, or pixels of gradient
+_SHADING = 1.5  # pixels: anything smoother may be gloss, which moves over its surface
+_LEAST_VARIANCE = 0.05
+_GAIN = 0.8  # central differences understate a gradient
+# Pixels of parallax in the farthest view.
+_HIDDEN_FROM, _LONGEST_STEP = 0.7, 2.0
+# Whole shifts, packed into one float.
+_ROW, _DONE = 4096, 1e9
+
+
+class Measurement(NamedTuple):
+    """Each pixel's disparity on its own evidence, and the inverse of its variance."""
+
+    disparity: np.ndarray
+    weight: np.ndarray
+
+
+class _Moments(NamedTuple):
+    """Of the aligned samples ``s`` and the baselines ``(y, x)``: sums of products about their means."""
+
+    mean: Vector
+    sy: Vector
+    sx: Vector
+    yy: Vector
+    yx: Vector
+    xx: Vector
+    variance: Vector
+
+
+def measure(stack: Stack, ranks: Ranks, estimate: np.ndarray) -> Measurement:
+    """One Gauss-Newton step for each pixel, from an `estimate` that the cover planes show."""
+    height, width = stack.size
+    given = np.ones((2, height, width + FLOATS), np.float32)
+    given[0, :, :width], given[1, :, :width] = estimate, ranks.of(estimate + _HIDDEN_FROM * stack.pixel)
+    sums = np.empty((len(_Moments._fields), *given.shape[1:]), np.float32)
+    outlier = (_OUTLIER * stack.noise) ** 2, _OUTLIER_SHIFT**2
+    thread_map(
+        lambda rows: _align(stack.grey, stack.planes, stack.poses, given, outlier, *rows, sums),
+        bands(height, _BAND),
+    )
+    m = _Moments(*sums[:, :, :width])
+
+    detail, sy, sx = thread_map(lambda plane: plane - blur(plane, _SHADING), (m.mean, m.sy, m.sx))
+    detail = np.pad(detail, 1, "edge")
+    gy, gx = (detail[2:, 1:-1] - detail[:-2, 1:-1]) / 2, (detail[1:-1, 2:] - detail[1:-1, :-2]) / 2
+    variance = blur(m.variance, 1) + _LEAST_VARIANCE
+    weight = np.maximum(gy * (gy * m.yy + 2 * gx * m.yx) + gx * gx * m.xx, 0) / variance
+    longest = _LONGEST_STEP * stack.pixel
+    step = _GAIN * (gy * sy + gx * sx) / variance / (weight + 0.4 / longest**2)
+    # Noise has gradients too, which fix nothing.
+    real, chance = blur(weight, _SHADING) ** 2, ((m.yy + m.xx) / len(stack.poses)) ** 2 + 1e-12
+    return Measurement(estimate + np.clip(step, -longest, longest), weight * real / (real + chance))
+
+
+@inline
+def _cubic(part: Vector) -> tuple[Vector, Vector, Vector, Vector]:
+    """Keys' weights of the four samples around a point that lies `part` of the way between the middle two."""
+    rest = full(1.0) - part
+    first, last = part * rest * rest * _SHARPNESS, rest * part * part * _SHARPNESS
+    second = (part * (_SHARPNESS + 2) - (_SHARPNESS + 3)) * part * part + 1
+    return first, second, full(1.0) - first - second - last, last
+
+
+@inline
+def _look(
+    grey: np.ndarray, planes: np.ndarray, view: int, y: int, x: int, down: Vector, right: Vector
+) -> tuple[Vector, Vector]:
+    """A view's grey and cover where the pixels from ``(y, x)`` land.
+
+    Lanes with the same whole shift are read together, and on a smooth surface that is nearly always all.
+    """
+    rows, pitch = grey.shape[1:]
+    whole_y, whole_x = down // 1, right // 1
+    tall, wide = _cubic(down - whole_y), _cubic(right - whole_x)
+    lower, later = full(0.5) <= down - whole_y, full(0.5) <= right - whole_x
+    value, cover, waiting = full(0.0), full(_DONE), whole_y * _ROW + whole_x + _ROW // 2
+    while True:
+        least = lowest(waiting)
+        if least > _DONE / 2:
+            return value, cover
+        these = waiting <= least
+        waiting += these * _DONE
+        row, col = y + int(least) // _ROW, x + int(least) % _ROW - _ROW // 2
+        if not (1 <= row < rows - 2 and 1 <= col < pitch - FLOATS - 2):
+            continue
+        for k in range(4):
+            at = (view * rows + row + k - 1) * pitch + col
+            line = floats(grey, at - 1) * wide[0] + floats(grey, at) * wide[1]
+            value += (
+                (line + floats(grey, at + 1) * wide[2] + floats(grey, at + 2) * wide[3]) * tall[k] * these
+            )
+        at = ((view * planes.shape[1] + COVER) * rows + row) * pitch + col
+        above, below = floats(planes, at), floats(planes, at + pitch)
+        above += (floats(planes, at + 1) - above) * later
+        below += (floats(planes, at + pitch + 1) - below) * later
+        cover = cover - these * cover + (above + (below - above) * lower) * these
+
+
+@bare_kernel
+def _align(
+    grey: np.ndarray,
+    planes: np.ndarray,
+    poses: np.ndarray,
+    given: np.ndarray,
+    outlier: tuple[float, float],
+    top: int,
+    bottom: int,
+    sums: np.ndarray,
+) -> None:
+    pitch, size, zero = grey.shape[2], given[0].size, full(0.0)
+    for y in range(top, bottom):
+        for x in range(0, pitch - 2 * PAD, FLOATS):
+            here, at = y * given.shape[2] + x, (y + RIM) * pitch + x + PAD
+            disparity, limit, own = floats(given, here), floats(given, here + size), floats(grey, at)
+            gy, gx = (
+                floats(grey, at + pitch) - floats(grey, at - pitch),
+                floats(grey, at + 1) - floats(grey, at - 1),
+            )
+            scale = (gy * gy + gx * gx) * (outlier[1] / (2 * GREY_LEVEL) ** 2) + outlier[0]
+            n = full(1.0)
+            by = bx = s = sy = sx = ss = yy = yx = xx = zero
+            for view in range(1, len(grey)):
+                down, right = project(poses[view], zero, zero, disparity)
+                value, cover = _look(grey, planes, view, y + RIM, x + PAD, down, right)
+                residual, base_y, base_x = (value - own) * (1 / GREY_LEVEL), poses[view, 0], poses[view, 1]
+                w = (cover <= limit) * scale / (scale + residual * residual)
+                wy, wx, ws = w * base_y, w * base_x, w * residual
+                n, by, bx, s = n + w, by + wy, bx + wx, s + ws
+                sy, sx, ss = sy + ws * base_y, sx + ws * base_x, ss + ws * residual
+                yy, yx, xx = yy + wy * base_y, yx + wy * base_x, xx + wx * base_x
+            moments = _Moments(
+                own * (1 / GREY_LEVEL) + s / n,
+                sy - s * by / n,
+                sx - s * bx / n,
+                yy - by * by / n,
+                yx - by * bx / n,
+                xx - bx * bx / n,
+                (ss - s * s / n + scale * 0.1) / (n - 0.9),  # a point that no other view sees is not exact
+            )
+            for k in range(len(moments)):
+                store(sums, here + k * size, moments[k])

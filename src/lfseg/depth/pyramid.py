@@ -1,0 +1,88 @@
+"""The views that one view is matched against, at every scale."""
+
+import math
+
+import numpy as np
+from PIL import Image
+
+from lfseg.core.kernels import bare_kernel
+from lfseg.lightfield import LightField, View
+
+#: The most parallax from one disparity that is tried to the next, in pixels. Fine texture is lost past it.
+COARSEST = 1.3
+
+
+class Pyramid:
+    """A reference view and the usable views around it, each halved as often as is asked for."""
+
+    def __init__(self, field: LightField, view: View) -> None:
+        self.field, self.view = field, view
+        self.poses = field.cameras.poses(view)
+        self._lengths = np.abs(self.poses[..., :2]).max(axis=-1)
+        self._others = np.argwhere(field.cameras.usable & (self._lengths > 0))
+        steps = np.abs(self._others - view).max(axis=1)
+        adjacent = self._others[steps == steps.min(initial=max(field.grid))]
+        #: The longest baseline to an adjacent view; 0 for a lone view.
+        self.spacing = float(self._lengths[*adjacent.T].max(initial=0))
+        self._pictures: dict[tuple[View, int], np.ndarray] = {}
+
+    def picture(self, view: View, shrink: int) -> np.ndarray:
+        """A view, made smaller by a power of two."""
+        if (view, shrink) not in self._pictures:
+            self._pictures[view, shrink] = (
+                self.field.picture(*view) if shrink == 1 else _halved(self.picture(view, shrink // 2))
+            )
+        return self._pictures[view, shrink]
+
+    def shrink_for(self, step: float) -> int:
+        """The least shrinking at which adjacent views can be matched at disparities `step` apart."""
+        return power_of_two(step * self.spacing / COARSEST)
+
+    def views(self, count: int, step: float, shrink: int) -> list[View]:
+        """The reference, and up to `count` views that are near enough for disparities `step` apart.
+
+        Each is as far as can be from those before it. Far views fix a disparity best and near ones see into
+        gaps, so distance is measured with the baselines compressed to their square roots.
+        """
+        lengths = self._lengths[*self._others.T]
+        near = (lengths * step <= COARSEST * shrink) | (lengths <= self.spacing)
+        others = self._others[near]
+        y, x = self.poses[*others.T, :2].T / np.sqrt(lengths[near])
+        gaps, chosen = y * y + x * x, [self.view]
+        for _ in range(min(count, len(others))):
+            k = gaps.argmax()
+            chosen.append((int(others[k, 0]), int(others[k, 1])))
+            gaps = np.minimum(gaps, (y - y[k]) ** 2 + (x - x[k]) ** 2)
+        return chosen
+
+    def parents(self, shrink: int) -> np.ndarray:
+        """For each pixel of the reference, the most alike of the four nearest at half its size, flat."""
+        picture = self.picture(self.view, shrink)
+        parents = np.empty(picture.shape[:2], np.int32)
+        _find_parents(self.picture(self.view, 2 * shrink), picture, parents)
+        return parents
+
+
+def power_of_two(least: float) -> int:
+    """The first of 1, 2, 4 and so on that is no less than `least`."""
+    return 1 << (max(math.ceil(least), 1) - 1).bit_length()
+
+
+def _halved(picture: np.ndarray) -> np.ndarray:
+    return np.array(Image.fromarray(picture).reduce(2))
+
+
+@bare_kernel
+def _find_parents(small: np.ndarray, picture: np.ndarray, parents: np.ndarray) -> None:
+    height, width = small.shape[:2]
+    for y in range(len(parents)):
+        for x in range(parents.shape[1]):
+            least = 1 << 62
+            for k in range(4):
+                row = min(max(y // 2 + k // 2 * (y % 2 * 2 - 1), 0), height - 1)
+                col = min(max(x // 2 + k % 2 * (x % 2 * 2 - 1), 0), width - 1)
+                distance = k
+                for channel in range(3):
+                    distance += abs(np.int64(small[row, col, channel]) - np.int64(picture[y, x, channel]))
+                least = min(least, distance << 32 | row * width + col)
+            parents[y, x] = least & 0x7FFFFFFF
