@@ -38,7 +38,7 @@ def alone(project):
         nonlocal last
         logits, scores = network.decode(encoding, marks, *last if len(marks) > 1 else ())
         logits = logits[0 if len(marks) > 1 else 1 + scores[1:].argmax()]
-        last = enlarged(logits, field.size), logits
+        last = enlarged(logits, field.size) > 0, logits
         return lfseg.propagate_labels(field, last[0], project.scene)
 
     return outline

@@ -64,7 +64,7 @@ def boxed(name):
     for label, box in enumerate(BOXES[name], 1):
         first, last = np.reshape(box, (2, 2)) * field.size // 1000
         masks = network.decode(encoding, [Mark(*first, Kind.TOP_LEFT), Mark(*last, Kind.BOTTOM_RIGHT)])
-        labels[enlarged(masks.logits[0], field.size)] = label
+        labels[enlarged(masks.logits[0], field.size) > 0] = label
     return Truth(field, labels=labels)
 
 

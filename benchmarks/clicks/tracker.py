@@ -28,6 +28,6 @@ def tracked(field, views, clicks):
         session.obj_with_new_inputs = list(range(len(clicks)))
         with torch.inference_mode(), torch.autocast("cpu", enabled=network.dtype == torch.bfloat16):
             frames = [tracker(session, frame).pred_masks[:, 0].float().numpy() for frame in range(len(views))]
-        return np.swapaxes([[enlarged(logits, field.size) for logits in frame] for frame in frames], 0, 1)
+        return np.swapaxes([[enlarged(logits, field.size) > 0 for logits in frame] for frame in frames], 0, 1)
 
     return work

@@ -20,6 +20,7 @@ Style: TypeAlias = Literal["contours", "random colours", "mean colours"]
 #: The key of a layer's `Link` in its metadata.
 LINK = "lfseg"
 BACKGROUND = Entry("Background", "#808080")
+_BACKGROUND_NUMBER = 255  # if it is free: out of the way of the numbers of objects
 
 
 class Document:
@@ -48,6 +49,8 @@ class Document:
         self.armed = False
         #: Whether another document has taken over this one's work.
         self.superseded = False
+        #: Whether the mouse, where it neither paints nor scribbles, is the Click tool and not Pick.
+        self.clicks = False
         self.carry = True
         self.use_depth = True
         self.metres = False
@@ -111,8 +114,21 @@ class Document:
         return next((number for number, entry in self.project.catalogue.items() if entry == BACKGROUND), None)
 
     @property
+    def cleared(self) -> int:
+        """The number that the background has or would get. The preview shows in it what Keep would clear."""
+        taken = _BACKGROUND_NUMBER in self.project.catalogue
+        return self.background or (self.unused_number() if taken else _BACKGROUND_NUMBER)
+
+    @property
+    def pending(self) -> bool:
+        """Whether there are clicks or scribbles that Keep would make objects of."""
+        return self.project.history.edits.clicked is not None or not self.project.scribbles.is_empty
+
+    @property
     def scribbled(self) -> list[int]:
-        """The numbers of the objects that have scribbles."""
+        """The numbers of the objects that have clicks, or else scribbles."""
+        if clicked := self.project.history.edits.clicked:
+            return [clicked.label]
         return [number for number in self.project.scribbles.counts() if number != self.background]
 
     def unused_number(self) -> int:

@@ -67,10 +67,13 @@ def pick(bench: Workbench, document: Document, rays: list[Ray], mode: Mode, exte
 
 
 def step(bench: Workbench, document: Document, grow: bool) -> None:
-    """Grow the last pick to its parent region, or shrink it."""
+    """Grow the last pick or the clicked object, or shrink it."""
     if not (document.project.grow() if grow else document.project.shrink()):
-        tell(f"There is no pick that can {'grow' if grow else 'shrink'}. Click a region first.")
-    bench.refresh(document)
+        if document.project.history.edits.clicked:
+            tell(f"The clicks can mean nothing {'larger. Shift' if grow else 'smaller. Ctrl'}+click instead.")
+        else:
+            tell(f"There is no pick that can {'grow' if grow else 'shrink'}. Click a region first.")
+    edited(bench, document)
 
 
 def undo(bench: Workbench, document: Document) -> None:
@@ -111,41 +114,45 @@ def take_labels(bench: Workbench, document: Document, labels: Callable[[], Any],
 
 
 def edited(bench: Workbench, document: Document) -> None:
-    """Show the project as it now is, and have the preview follow the scribbles."""
+    """Show the project as it now is, and have the preview follow the clicks and scribbles."""
     project = document.project
     if project.catalogue:
         bench.layer(document, "objects")
-    if project.scribbles.is_empty:
+    if not document.pending:
         document.preview, document.previewed = None, (None, None)
         if "preview" in document.layers:
             bench.set_visible(document, "preview", False)
     elif project.preview is None or not same(
         document.previewed, (project.preview, project.objects.snapshot())
     ):
-        bench.layer(document, "scribbles")
+        if not project.scribbles.is_empty:
+            bench.layer(document, "scribbles")
         update_preview(bench, document)
     bench.refresh(document)
 
 
 def update_preview(bench: Workbench, document: Document) -> None:
-    """Segment from the scribbles, and show the result as a preview."""
+    """Segment from the clicks or scribbles, and show the result as a preview."""
 
     def show(_: None) -> None:
-        if not document.project.scribbles.is_empty and document.preview is not None:
+        if document.pending and document.preview is not None:
             bench.refresh(document)
             bench.set_visible(document, "preview", True)
 
-    _solve(bench, document, "Following the scribbles", show)
+    _solve(bench, document, "Making the preview", show)
 
 
 def commit(bench: Workbench, document: Document) -> None:
     """Make objects of the preview, all but its background."""
     project = document.project
-    if project.scribbles.is_empty:
-        raise InputError("There are no scribbles to keep. Choose Scribble, and draw on an object.")
+    if not document.pending and not bench.jobs.busy:
+        raise InputError("There are no scribbles or clicks to keep. Choose Click or Scribble first.")
 
     def keep(_: None) -> None:
-        if not project.scribbles.is_empty:
+        if clicked := project.history.edits.clicked:
+            project.commit()
+            choose(bench, document, [clicked.label], armed=False)
+        elif document.pending:
             _end_scribbles(bench, document, partial(project.commit, document.scribbled))
 
     _solve(bench, document, "Keeping the preview", keep)
@@ -158,7 +165,7 @@ def clear_scribbles(bench: Workbench, document: Document) -> None:
 def _end_scribbles(bench: Workbench, document: Document, end: Callable[[], object]) -> None:
     """The background is no object, so its entry goes with the scribbles, in the same step of undo."""
     project, background = document.project, document.background
-    drawn = not project.scribbles.is_empty
+    drawn = document.pending
     unused = [background] if background and background not in project.objects.counts() else []
     end()
     project.history.apply(lambda edits: edits._replace(catalogue=without(edits.catalogue, unused)), drawn)
@@ -173,7 +180,7 @@ def _solve(bench: Workbench, document: Document, title: str, done: Callable[[Non
         objects, numbers = project.objects.snapshot(), document.scribbled
         if preview is None or preview is not project.preview:  # the user has drawn on, so another job follows
             return
-        change = Change(project.proposed(numbers), objects, document.background or 0)
+        change = Change(project.proposed(numbers), objects, document.cleared)
         change[view]  # made here, so that the main thread finds it ready
         document.preview, document.previewed = change, (preview, objects)
 

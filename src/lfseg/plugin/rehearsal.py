@@ -62,6 +62,7 @@ def _objects() -> None:
     project.paint(mask, label=2)
     np.asarray(project.scribble(3 * mask))
     project.commit()
+    project.click([(0, 0, 0, 0)], label=5, model=False)
     project.import_labels(4 * mask)
     np.asarray(project.objects)
 

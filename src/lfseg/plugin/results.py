@@ -28,7 +28,7 @@ def segment(bench: Workbench, document: Document, **weights: Any) -> None:
         if document is bench.current:
             bench.viewer.layers.selection.active = document.layers["objects"]
 
-    _compute(
+    compute(
         bench,
         document,
         "Segmenting",
@@ -39,7 +39,7 @@ def segment(bench: Workbench, document: Document, **weights: Any) -> None:
 
 def with_depth(bench: Workbench, document: Document, then: Callable[[], object] = lambda: None) -> None:
     """Do something once there is depth."""
-    _compute(bench, document, "Estimating depth", document.project.analysis.depth, then, overtakes=False)
+    compute(bench, document, "Estimating depth", document.project.analysis.depth, then, overtakes=False)
 
 
 def change_depth(
@@ -49,6 +49,8 @@ def change_depth(
     change: Callable[[Progress], object],
     overtakes: bool = True,
 ) -> None:
+    """Run a job that may give the project depth or regions, and show their layers."""
+
     """Give the project another disparity. Regions that it had are made again, and objects stay."""
 
     def work(progress: Progress) -> None:
@@ -57,10 +59,10 @@ def change_depth(
         if had_regions:
             document.project.segment(progress=span(progress, 0.6, 1))
 
-    _compute(bench, document, title, work, lambda: bench.bring_forward(document, "disparity"), overtakes)
+    compute(bench, document, title, work, lambda: bench.bring_forward(document, "disparity"), overtakes)
 
 
-def _compute(
+def compute(
     bench: Workbench,
     document: Document,
     title: str,

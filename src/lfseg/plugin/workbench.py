@@ -3,6 +3,7 @@
 import gc
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Literal
 
 from napari.components import ViewerModel
 from napari.layers import Image, Layer
@@ -24,6 +25,8 @@ class Workbench(Display):
 
     #: A layer has joined a light field: ``(document, role)``.
     linked = Signal(object, str)
+    #: The corners of the box that is being dragged, on the screen, or None when it is let go.
+    boxing = Signal(object)
 
     def __init__(self, viewer: ViewerModel) -> None:
         super().__init__(viewer)
@@ -32,6 +35,10 @@ class Workbench(Display):
         self.on_click: Callable[[Ray], object] | None = None
         #: Whether a mouse button is down on the canvas.
         self.dragging = False
+        #: The pretrained model that clicks use; False for none, and None while that is not settled.
+        self.model: str | Literal[False] | None = None
+        #: Asks the user a question.
+        self.confirm: Callable[[str], bool] = lambda question: False
         #: What the user last tried to open, unless that has opened.
         self.unopened: Path | None = None
 

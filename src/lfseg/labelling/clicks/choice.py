@@ -1,6 +1,6 @@
 """Choose among the model's masks, each as it is and as depth and regions would mend it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -8,7 +8,8 @@ from PIL import Image
 from scipy import ndimage
 
 from lfseg.edits.prompts import Kind, Mark
-from lfseg.labelling.clicks.evidence import Evidence, Outline, Parts, bounds, iou
+from lfseg.labelling.clicks.evidence import Evidence, Outline, bounds, iou
+from lfseg.labelling.clicks.mending import box_of, forms
 
 if TYPE_CHECKING:
     from lfseg.labelling.clicks.network import Masks
@@ -70,80 +71,44 @@ def candidates(
     """From the model's `masks` for some marks, of which the first few gave the mask `earlier`."""
     found, box = [], box_of(marks)
     clicks = [mark for mark in marks if mark.kind <= Kind.INSIDE]
-    answers = [enlarged(logits, evidence.depth.shape) for logits in masks.logits]
-    for source, given in enumerate(answers):
-        for kind, mask in mended(evidence, given, clicks):
-            outline = evidence.measure(mask)
-            traits = own_traits(masks, source, given, mask, outline) | {
+    answers = [enlarged(logits, evidence.depth.shape) > 0 for logits in masks.logits]
+    for source, (given, logits, score) in enumerate(zip(answers, *masks, strict=True)):
+        stable = np.count_nonzero(logits > 1) / max(np.count_nonzero(logits > -1), 1)
+        for form, mask in forms(evidence, given, clicks, earlier).items():
+            outline, kept = evidence.measure(mask), iou(mask, given)
+            traits = {
                 "constant": 1,
-                "snapped": kind > 0,
-                "filled": kind == 2,
-                "regional": kind == 3,
+                "score": float(score),
+                "trusted": float(score) * kept,
+                "stable": stable,
+                "own choice": source == 0,
+                "small": source == 1,
+                "large": source == 3,
+                "kept": kept,
+                "size": np.log(outline.area / mask.size) / 3,
+                "frame": outline.frame,
+                "sharp": outline.sharp,
+                "all sharp": outline.sharp**4,
+                "front": outline.front,
+                "contrast": outline.contrast,
+                "salient": outline.salient,
+                "inner": outline.inner / (outline.inner + 0.3),
+                "snapped": form not in ("given", "local"),
+                "filled": form == "filled",
+                "regional": form == "regional",
+                "local": form == "local",
                 "consensus": sum(iou(mask, other) for other in answers) / len(answers),
                 "central": _central(mask, outline, marks[0]) if len(marks) == 1 else 0,
                 "steady": iou(mask, earlier) if earlier is not None else _fills(mask, box) if box else 0,
                 "defied": sum(mask[y, x] != side for y, x, side in clicks),
             }
-            found.append(Candidate(mask, source, masks.logits[source], traits))
+            found.append(Candidate(mask, source, logits, traits))
     return found
 
 
 def enlarged(logits: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
-    """One of the model's answers as a mask of the whole picture."""
-    return np.asarray(Image.fromarray(logits).resize((size[1], size[0]), Image.Resampling.BILINEAR)) > 0
-
-
-def own_traits(
-    masks: "Masks", source: int, given: np.ndarray, mask: np.ndarray, outline: Outline
-) -> dict[str, float]:
-    """The traits of a mask that do not depend on the marks."""
-    logits, kept = masks.logits[source], iou(mask, given)
-    return {
-        "score": float(masks.scores[source]),
-        "trusted": float(masks.scores[source]) * kept,
-        "stable": np.count_nonzero(logits > 1) / max(np.count_nonzero(logits > -1), 1),
-        "own choice": source == 0,
-        "small": source == 1,
-        "large": source == 3,
-        "kept": kept,
-        "size": np.log(outline.area / mask.size) / 3,
-        "frame": outline.frame,
-        "sharp": outline.sharp,
-        "all sharp": outline.sharp**4,
-        "front": outline.front,
-        "contrast": outline.contrast,
-        "salient": outline.salient,
-        "inner": outline.inner / (outline.inner + 0.3),
-    }
-
-
-def mended(evidence: Evidence, mask: np.ndarray, clicks: Sequence[Mark]) -> Iterator[tuple[int, np.ndarray]]:
-    """A mask as it is, snapped to the surfaces, with all of those clicked on, and snapped to the regions."""
-    seen: list[np.ndarray] = []
-    forms = [mask, *_snapped(evidence.surfaces, mask, clicks), _snapped(evidence.regions, mask, clicks)[1]]
-    for kind, form in enumerate(forms):
-        if form.any() and not any(np.array_equal(form, other) for other in seen):
-            seen.append(form)
-            yield kind, form
-
-
-def _snapped(parts: Parts, mask: np.ndarray, clicks: Sequence[Mark]) -> tuple[np.ndarray, np.ndarray]:
-    most = 2 * np.bincount(parts.ids[mask], minlength=len(parts.areas)) > parts.areas
-    outside, inside = clicked = np.zeros((2, len(most)), bool)
-    for y, x, side in clicks:
-        clicked[int(side), parts.ids[y, x]] = True
-    states = (
-        (most & ~outside) * np.uint8(1) + (inside | most) * np.uint8(2) + (inside & ~outside) * np.uint8(4)
-    )
-    state = states.take(parts.ids)
-    snapped = (state & 1 > 0) | (mask & (state > 1))
-    return snapped, snapped | (state > 3)
-
-
-def box_of(marks: Sequence[Mark]) -> tuple[slice, slice] | None:
-    """The pixels of the box among some marks."""
-    corners = [mark for mark in marks if mark.kind > Kind.INSIDE]
-    return (slice(corners[0].y, corners[1].y + 1), slice(corners[0].x, corners[1].x + 1)) if corners else None
+    """One of the model's answers at the size of its picture."""
+    return np.asarray(Image.fromarray(logits).resize((size[1], size[0]), Image.Resampling.BILINEAR))
 
 
 def _fills(mask: np.ndarray, box: tuple[slice, slice]) -> float:

@@ -1,9 +1,9 @@
 """From prompts in any views to the outline of their object in one."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
-from scipy import ndimage
 
 from lfseg.core.errors import InputError
 from lfseg.core.progress import Progress, report
@@ -16,8 +16,10 @@ from lfseg.hierarchy import Hierarchy
 from lfseg.labelling.clicks.choice import middle
 from lfseg.labelling.clicks.encodings import Encodings
 from lfseg.labelling.clicks.evidence import Crop, Evidence, bounds
+from lfseg.labelling.clicks.mending import changed_at
 from lfseg.labelling.clicks.outliner import Outliner, Start
 from lfseg.labelling.clicks.unaided import UnaidedOutliner
+from lfseg.labelling.outlines.sharpen import sharpen
 from lfseg.labelling.scribbles import Scribbler
 from lfseg.lightfield import View
 from lfseg.scene import Scene
@@ -48,7 +50,11 @@ class Clicker:
             if self.model is None:
                 found = UnaidedOutliner(self._scribbler, self.hierarchy, view, evidence)
             else:
-                found = Outliner(*self._encodings.of(self.model, view, crop, progress), evidence)
+                found = Outliner(
+                    *self._encodings.of(self.model, view, crop, progress),
+                    evidence,
+                    partial(_placed, self.scene, view, crop),
+                )
         self._outliners = dict([*self._outliners.items(), (key, found)][-_ZOOM:])
         return found
 
@@ -109,8 +115,13 @@ class Clicker:
         if not any(mark.kind == Kind.INSIDE for mark in given):
             given = (Mark(*_far_from(wrong, mask), Kind.INSIDE), *given)
         less = self._readings(view, [*given, *wrong], Start(given, mask), progress)[0]
-        pieces = ndimage.label(mask & ~less)[0]
-        return mask & ~np.isin(pieces, [pieces[y, x] for y, x, _ in wrong if pieces[y, x]])
+        return changed_at(wrong, mask, less)
+
+
+def _placed(scene: Scene, view: View, crop: Crop, mask: np.ndarray, fixed: np.ndarray) -> np.ndarray:
+    labels = np.zeros(scene.field.size, np.int32)
+    labels[crop] = mask
+    return np.where(fixed, mask, sharpen(scene, labels, np.empty(0, int), view=view)[crop] > 0)
 
 
 def marks_of(scene: Scene, prompts: Prompts) -> tuple[Mark, ...]:

@@ -16,8 +16,9 @@ from lfseg.labelling.carry import carry_labels
 from lfseg.labelling.clicks.choice import Candidate, candidates, inset, merit
 from lfseg.labelling.clicks.encodings import Encodings
 from lfseg.labelling.clicks.evidence import Crop, Evidence, bounds
+from lfseg.labelling.clicks.mending import cleaned
 from lfseg.labelling.clicks.model import load, model_name
-from lfseg.labelling.clicks.outliner import cleaned
+from lfseg.labelling.outlines.sharpen import sharpen
 from lfseg.lightfield import LightField, as_field
 from lfseg.scene import Scene, build_scene
 
@@ -86,7 +87,8 @@ def found_in_centre(
         return proposals(candidates(evidence, answers[click], [click], None), evidence)
 
     found = thread_map(propose, clicks, span(progress, 0.7, 1), _STAGE)
-    return arranged([each for some in found for each in some], (height, width))
+    labels = arranged([each for some in found for each in some], (height, width))
+    return sharpen(scene, labels.astype(np.int32), np.empty(0, int)).astype(np.uint8)
 
 
 def middles(hierarchy: Hierarchy, view: tuple[int, int]) -> list[Mark]:

@@ -8,9 +8,10 @@ from lfseg.core.lazy import view_of
 from lfseg.core.masks import grown
 from lfseg.edits.prompts import Mark
 from lfseg.hierarchy import Hierarchy
-from lfseg.labelling.clicks.choice import box_of, middle
+from lfseg.labelling.clicks.choice import middle
 from lfseg.labelling.clicks.evidence import Evidence
-from lfseg.labelling.clicks.outliner import Start, differs, honouring
+from lfseg.labelling.clicks.mending import box_of, honouring
+from lfseg.labelling.clicks.outliner import Start, differs
 from lfseg.labelling.scribbles import Scribbler
 from lfseg.lightfield import View
 

@@ -14,6 +14,7 @@ from lfseg.core.mixing import Colour, colour_at, dot, other_share, plus
 from lfseg.core.progress import Progress
 from lfseg.core.threads import bands, thread_map
 from lfseg.geometry.cameras import project, project_back
+from lfseg.lightfield import View
 from lfseg.scene import Scene
 from lfseg.scene.witnesses import Witnesses, colour_between, colour_in
 
@@ -47,15 +48,21 @@ class _Labelled(NamedTuple):
 
 
 def matte(
-    scene: Scene, labels: np.ndarray, pixels: np.ndarray, use_depth: bool, progress: Progress = None
+    scene: Scene,
+    labels: np.ndarray,
+    pixels: np.ndarray,
+    use_depth: bool,
+    progress: Progress = None,
+    at: View | None = None,
 ) -> Matte:
-    """Weigh flat `pixels` of the centre view, each within `RADIUS` of a boundary between int32 `labels`."""
+    """Weigh flat `pixels` of view `at` or the centre, within `RADIUS` of a boundary of int32 `labels`."""
     field, purity = scene.field, np.ones(labels.shape, np.float32)
     for radius in (2, 1):
         purity.put(near_boundaries(labels, radius), _PURITY[radius - 1])
     step = float(scene.step) if use_depth else np.inf
-    view = _Labelled(field.picture(*field.centre), labels, scene.depth(), purity, step)
-    witnesses = Witnesses.of(field, field.centre, far=True)
+    at = at or field.centre
+    view = _Labelled(field.picture(*at), labels, scene.depth(at), purity, step)
+    witnesses = Witnesses.of(field, at, far=True)
     result = Matte(np.empty(len(pixels), np.int32), *np.empty((2, len(pixels))))
 
     def weigh(band: tuple[int, int]) -> None:

@@ -1,10 +1,11 @@
-"""Place the boundaries between the centre view's labels, pixel by pixel."""
+"""Place the boundaries between one view's labels, pixel by pixel."""
 
 import numpy as np
 
 from lfseg.core.masks import near_boundaries
 from lfseg.core.progress import Progress
 from lfseg.labelling.outlines.matting import RADIUS, matte
+from lfseg.lightfield import View
 from lfseg.scene import Scene
 from lfseg.scene.filling import WAYS
 
@@ -14,11 +15,16 @@ _MOST_PRECISION = 16.0  # of a ray's share, so that its neighbours can outvote i
 
 
 def sharpen(
-    scene: Scene, labels: np.ndarray, fixed: np.ndarray, use_depth: bool = True, progress: Progress = None
+    scene: Scene,
+    labels: np.ndarray,
+    fixed: np.ndarray,
+    use_depth: bool = True,
+    progress: Progress = None,
+    view: View | None = None,
 ) -> np.ndarray:
-    """Move the boundaries of the centre's int32 labels to where the views show them. `fixed` pixels stay."""
+    """Move the boundaries of a view's int32 labels to where the views show them. `fixed` pixels stay."""
     pixels = np.setdiff1d(near_boundaries(labels, RADIUS), fixed)
-    rivals, share, precision = matte(scene, labels, pixels, use_depth, progress)
+    rivals, share, precision = matte(scene, labels, pixels, use_depth, progress, view)
     held, (height, width), (y, x) = labels.take(pixels), labels.shape, np.divmod(pixels, labels.shape[1])
     about = (y + WAYS[:, :1]).clip(0, height - 1) * width + (x + WAYS[:, 1:]).clip(0, width - 1)
     instead, moved = labels.copy(), np.zeros(labels.size)

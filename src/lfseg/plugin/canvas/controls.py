@@ -9,7 +9,7 @@ import numpy as np
 from app_model.types import KeyCode, KeyMod
 
 from lfseg.edits.picking import Mode
-from lfseg.plugin import editing, outside_changes
+from lfseg.plugin import clicking, editing, outside_changes
 from lfseg.plugin.canvas import tools
 from lfseg.plugin.canvas.orientation import Orientation, ray_at, rays_along
 from lfseg.plugin.canvas.tools import Tool
@@ -43,6 +43,8 @@ KEYS: dict[str | int, Action] = {
     **{key: partial(_toggle, orientation=each) for each, key in TURN_KEYS.items()},
     ",": partial(_slide, factor=1 / _LEVEL_STEP),
     ".": partial(_slide, factor=_LEVEL_STEP),
+    "A": partial(tools.use, tool=Tool.CLICK),
+    "Shift-A": partial(tools.use, tool=Tool.PICK),
     "G": partial(editing.step, grow=True),
     "Shift-G": partial(editing.step, grow=False),
     "N": editing.new_object,
@@ -83,6 +85,9 @@ def _drag(bench: Workbench, viewer: Any, event: Any) -> Iterator[None]:
     document, on_click, active = bench.current, bench.on_click, viewer.layers.selection.active
     if document is None or event.button != 1 or viewer.dims.ndisplay != 2 or "Alt" in event.modifiers:
         return
+    if tools.tool_in_use(bench) is Tool.CLICK and on_click is None:
+        yield from _prompt(bench, document, event)
+        return
     if tools.tool_in_use(bench) is not Tool.PICK and not (on_click and active.mode == "pan_zoom"):
         return
     if event.modifiers and on_click is None:
@@ -100,6 +105,31 @@ def _drag(bench: Workbench, viewer: Any, event: Any) -> Iterator[None]:
                 on_click(ray)
             else:
                 editing.click(bench, document, ray)
+
+
+def _prompt(bench: Workbench, document: Document, event: Any) -> Iterator[None]:
+    """A click or a box for the Click tool. Since a plain drag is a box, one with Shift or Ctrl pans."""
+    views, camera, keys = document.layers["views"], bench.viewer.scene.camera, event.modifiers
+    first, start, centre, dragged = tuple(event.position), np.array(event.pos), np.array(camera.center), False
+    corner, camera.mouse_pan = event.native.globalPosition().toPoint(), False
+    try:
+        while event.type != "mouse_release":
+            yield
+            dragged |= np.abs(event.pos - start).max() > _CLICK_SLOP
+            if dragged and keys:
+                camera.center = centre - (0, *(event.pos - start)[::-1] / camera.zoom)
+            elif dragged:
+                bench.boxing.emit((corner, event.native.globalPosition().toPoint()))
+    finally:
+        camera.mouse_pan = True
+        bench.boxing.emit(None)
+    with reported():
+        if dragged and not keys:
+            ends = np.rint([views.world_to_data(each) for each in (first, event.position)]).astype(int)
+            clicking.box(bench, document, ends.clip(0, np.subtract(document.field.shape, 1)).tolist())
+        elif not dragged and (ray := ray_at(views, first)):
+            bench.turntable.anchor = ray
+            clicking.click(bench, document, ray, "add" if "Shift" in keys else "remove" if keys else "new")
 
 
 def _collect(bench: Workbench, document: Document, event: Any, mode: Mode) -> Iterator[None]:

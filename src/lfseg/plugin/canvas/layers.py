@@ -13,7 +13,7 @@ from lfseg.plugin.canvas.arrays import Channel, Composite, Contours, Live, Paint
 from lfseg.plugin.canvas.colours import MeanColours, contour_colours, object_colours, random_colours
 from lfseg.plugin.canvas.orientation import AXES
 from lfseg.plugin.changes import same
-from lfseg.plugin.document import LINK, Document, Link
+from lfseg.plugin.document import BACKGROUND, LINK, Document, Link
 
 LayerData: TypeAlias = tuple[Any, dict[str, Any], str]
 
@@ -208,6 +208,9 @@ def _objects(document: Document, role: str) -> Content:
         for number, entry in catalogue.items()
         if number > _SPARE_COLOURS or entry.colour != make_entry(number).colour
     }
+
+    if role == "preview" and document.cleared != document.label:
+        colours[document.cleared] = BACKGROUND.colour
 
     def settings() -> dict[str, Any]:
         return {"colormap": object_colours(colours, count)}

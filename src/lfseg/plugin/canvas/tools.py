@@ -5,21 +5,21 @@ from functools import partial
 
 from napari.layers import Labels
 
-from lfseg.plugin import editing, results
+from lfseg.plugin import clicking, editing, results
 from lfseg.plugin.canvas import depth_brush
 from lfseg.plugin.canvas.layers import EDITABLE
 from lfseg.plugin.document import BACKGROUND, LINK, Document
 from lfseg.plugin.messages import reported
 from lfseg.plugin.workbench import Workbench
 
-_BACKGROUND_NUMBER = 255  # if it is free: out of the way of the numbers of objects
 _SCRIBBLE_WIDTH = 1 / 80  # of a view's longer side
 
 
 class Tool(Enum):
     """Each has a button, and is one of our layers in one of napari's modes."""
 
-    PICK = "Pick", "objects", "pan_zoom", "Click regions to make objects of them (Z)"
+    CLICK = "Click", "objects", "pan_zoom", "Click on an object, or drag a box round it, to get all of it (A)"
+    PICK = "Pick", "objects", "pan_zoom", "Click regions to make objects of them (Shift+A)"
     BRUSH = "Brush", "objects", "paint", "Paint on the selected object (P; F fills, 3 draws a polygon)"
     ERASER = "Erase", "objects", "erase", "Erase from the objects (E)"
     SCRIBBLE = "Scribble", "scribbles", "paint", "Draw a line on an object, and its outline is found (S)"
@@ -35,7 +35,7 @@ def tool_in_use(bench: Workbench) -> Tool | None:
     if document is None or (layer is not None and layer not in document.layers.values()):
         return None
     if layer is None or layer.mode == "pan_zoom":
-        return Tool.PICK
+        return Tool.CLICK if document.clicks else Tool.PICK
     role = layer.metadata[LINK].role
     if role == "scribbles":
         return Tool.BACKGROUND if layer.selected_label == document.background else Tool.SCRIBBLE
@@ -48,17 +48,20 @@ def use(bench: Workbench, document: Document, tool: Tool) -> None:
     """Select the layer and the mode that make up a tool."""
     role = tool.role
     if tool is Tool.BACKGROUND and document.background is None:
-        taken = _BACKGROUND_NUMBER in document.project.catalogue
-        document.project.describe(document.unused_number() if taken else _BACKGROUND_NUMBER, *BACKGROUND)
+        document.project.describe(document.cleared, *BACKGROUND)
+    if tool.mode == "pan_zoom":
+        document.clicks = tool is Tool.CLICK
     bench.on_click = None
     bench.drop(document, "marks")
     bench.bring_forward(document, role)
     bench.set_visible(document, "objects", True)
     if tool is Tool.PICK and document.project.hierarchy is not None:
         bench.show_level(document)
-    for each in {"regions", "contours"} & document.layers.keys() if role == "scribbles" else ():
+    for each in (
+        {"regions", "contours"} & document.layers.keys() if role == "scribbles" or tool is Tool.CLICK else ()
+    ):
         bench.set_visible(document, each, False)  # they would hide the outline of the preview
-    if role != "scribbles" and document.project.scribbles.is_empty:
+    if role != "scribbles" and not document.pending:
         bench.drop(document, "scribbles", "preview")
         if document.background and document.background not in document.project.objects.counts():
             document.project.delete(document.background)
@@ -68,7 +71,9 @@ def use(bench: Workbench, document: Document, tool: Tool) -> None:
     layer = bench.viewer.layers.selection.active = document.layers[role]
     layer.mode = tool.mode
     layer.selected_label = document.background if tool is Tool.BACKGROUND else document.label
-    if tool is not Tool.PICK and document.project.scene is None:
+    if tool is Tool.CLICK:
+        clicking.begin(bench, document)
+    elif tool is not Tool.PICK and document.project.scene is None:
         results.with_depth(bench, document)
     bench.changed.emit()
 
@@ -95,8 +100,8 @@ def wire(bench: Workbench, document: Document, role: str) -> None:
     _follow_label(bench, document, layer)
     if role == "scribbles":
         layer.brush_size = max(1, round(max(document.field.size) * _SCRIBBLE_WIDTH))
-        if not document.project.scribbles.is_empty and document.preview is None:
-            editing.update_preview(bench, document)
+    if document.pending and document.preview is None:
+        editing.update_preview(bench, document)
 
 
 def _follow_label(bench: Workbench, document: Document, layer: Labels) -> None:

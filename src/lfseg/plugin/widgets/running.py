@@ -13,6 +13,7 @@ from lfseg.plugin import check_napari, files, outside_changes, rehearsal
 from lfseg.plugin.canvas import controls
 from lfseg.plugin.document import Document
 from lfseg.plugin.results import prepare
+from lfseg.plugin.widgets.section import confirm
 from lfseg.plugin.workbench import Workbench
 
 _POLL_MS = 10
@@ -32,6 +33,7 @@ def workbench_of(viewer: ViewerModel) -> Workbench:
 class _Running(Workbench):
     def __init__(self, viewer: ViewerModel) -> None:
         super().__init__(viewer)
+        self.confirm = confirm
         self._polling = self._timer(_POLL_MS, self._poll)
         self._always = self._timer(_WATCH_MS, self._watch), self._timer(_AUTOSAVE_MS, self._autosave)
         self.jobs.started.connect(self._wake)

@@ -3,10 +3,11 @@
 from functools import partial
 
 from magicgui.widgets import CheckBox
-from qtpy.QtWidgets import QMenu
+from qtpy.QtCore import QPoint, QRect
+from qtpy.QtWidgets import QApplication, QMenu, QRubberBand
 
 from lfseg import io
-from lfseg.plugin import editing
+from lfseg.plugin import clicking, editing
 from lfseg.plugin.canvas import own_layers, tools
 from lfseg.plugin.canvas.controls import perform
 from lfseg.plugin.canvas.tools import Tool
@@ -25,6 +26,7 @@ from lfseg.plugin.widgets.tabs.object_list import ObjectList
 from lfseg.plugin.workbench import Workbench
 
 _HINTS = {
+    Tool.CLICK: "Click an object, or drag a box. Shift+click adds, Ctrl+click takes away, Shift+drag pans.",
     Tool.PICK: "Click a region to make it an object. Shift+click or Shift+drag adds more; Ctrl removes.",
     Tool.BRUSH: "Paint in a view or an EPI. The keys [ and ] change the size of the brush.",
     Tool.ERASER: "Erase in a view or an EPI. The keys [ and ] change the size of the eraser.",
@@ -33,7 +35,7 @@ _HINTS = {
     None: "Choose a tool to go on with this light field's objects, or select one of its layers.",
 }
 _ADDING = "Each click adds a region to {}; Ctrl removes. N starts another object."
-_NO_REGIONS = "Press Segment to find regions to pick, or choose Scribble and draw on an object."
+_NO_REGIONS = "Press Segment to find regions to pick, or choose Click and click on an object."
 _LABEL_FILES = "Labels (*.png *.npy *.npz *.tif *.tiff *.h5 *.mat);;All files (*)"
 _LIST_FILES = "List of objects (*.json)"
 
@@ -47,21 +49,24 @@ class ObjectsWidget(Section):
         }
         self.hint = note()
         self.grow = self.command(
-            "Grow", "Grow the last pick to its parent region (G)", partial(editing.step, grow=True)
+            "Grow", "Grow the last pick or click, from part to whole (G)", partial(editing.step, grow=True)
         )
         self.shrink = self.command(
-            "Shrink", "Shrink the last pick (Shift+G)", partial(editing.step, grow=False)
+            "Shrink", "Shrink the last pick or click (Shift+G)", partial(editing.step, grow=False)
         )
         self.carry = CheckBox(
             value=True, text="Carry to all views", tooltip="Follow each stroke through depth"
         )
         self.keep = self.command("Keep", "Apply the preview to the objects (W)", editing.commit)
-        self.discard = self.command("Clear", "Remove all scribbles (Shift+W)", editing.clear_scribbles)
+        self.discard = self.command(
+            "Clear", "Remove all clicks and scribbles (Shift+W)", editing.clear_scribbles
+        )
         self.undo = self.command(
             "Undo", "Take back the last pick or stroke, in all views (Ctrl+Z)", editing.undo
         )
         self.redo = self.command("Redo", "Make it again (Ctrl+Shift+Z)", editing.redo)
         self.new = self.command("New", "Start another object (N)", editing.new_object)
+        self.find = self.command("Find", "Find all the objects of the scene, with the model", clicking.find)
         self.merge = self.command("Merge", "Make one of the selected objects", editing.merge)
         self.delete = self.command("Delete", "Delete the selected objects", editing.delete)
         self.more = menu_button("More", "Lists of objects, and labels of your own", self._fill_more)
@@ -72,7 +77,7 @@ class ObjectsWidget(Section):
                 row(*self.tools.values()),
                 self.hint,
                 row(self.grow, self.shrink, self.carry, self.keep, self.discard, self.undo, self.redo),
-                row(self.new, self.merge, self.delete, self.more),
+                row(self.new, self.find, self.merge, self.delete, self.more),
                 self.export.button,
             ]
         )
@@ -81,13 +86,22 @@ class ObjectsWidget(Section):
             lambda on: perform(bench, lambda _, document: setattr(document, "carry", on))
         )
         self.listen(bench.viewer.layers.selection.events.active, self.refresh)
+        self._band: QRubberBand | None = None
+        self.listen(bench.boxing, self._show_box)
+
+    def _show_box(self, corners: tuple[QPoint, QPoint] | None = None) -> None:
+        self._band = self._band or QRubberBand(QRubberBand.Shape.Rectangle, QApplication.activeWindow())
+        if corners:
+            self._band.setGeometry(QRect(*map(self._band.window().mapFromGlobal, corners)).normalized())
+        self._band.setVisible(bool(corners))
 
     def refresh(self) -> None:
         document, tool = self.bench.current, tools.tool_in_use(self.bench)
         for each, switch in self.tools.items():
             switch.native.setChecked(each is tool)
         scribbling, painting = tool in (Tool.SCRIBBLE, Tool.BACKGROUND), tool in (Tool.BRUSH, Tool.ERASER)
-        shown = {self.carry: painting, self.keep: scribbling, self.discard: scribbling}
+        keeping = scribbling or tool is Tool.CLICK
+        shown = {self.carry: painting, self.keep: keeping, self.discard: keeping}
         for widget in (self.grow, self.shrink, *shown):
             widget.native.setVisible(shown.get(widget, not (scribbling or painting)))
         self.list.refresh()
@@ -100,7 +114,7 @@ class ObjectsWidget(Section):
             self.hint.value = _ADDING.format(project.catalogue[document.listed[0]].name)
         self.carry.value = document.carry
         self.grow.enabled = self.shrink.enabled = project.hierarchy is not None
-        self.keep.enabled = self.discard.enabled = not project.scribbles.is_empty
+        self.keep.enabled = self.discard.enabled = document.pending
         self.undo.enabled, self.redo.enabled = project.can_undo, project.can_redo
         self.merge.enabled, self.delete.enabled = len(document.listed) > 1, bool(document.listed)
 

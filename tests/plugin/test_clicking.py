@@ -1,0 +1,92 @@
+"""The Click tool, in a real window."""
+
+import sys
+
+import numpy as np
+import pytest
+
+from lfseg.labelling.clicks import model
+from lfseg.labelling.clicks.choice import middle
+from lfseg.labelling.clicks.evidence import bounds, iou
+
+CENTRE = (2, 2)
+
+
+@pytest.fixture
+def masks(scene):
+    labels = np.asarray(scene.labels)
+    return sorted((labels == label for label in np.unique(labels)[1:]), key=lambda mask: -mask.sum())
+
+
+@pytest.fixture
+def opened(window, scene):
+    window.bench.model = None
+    window.open(scene.field, segment=False)
+    return window
+
+
+def on(mask):
+    return (*CENTRE, *middle(mask[CENTRE]))
+
+
+def shown(window, role):
+    return np.asarray(window.document.layers[role].data) * window.document.layers[role].visible
+
+
+def test_click_correct_keep_and_box(opened, masks, monkeypatch):
+    pytest.importorskip("transformers")
+    from lfseg.plugin.widgets.tabs.objects import ObjectsWidget
+
+    window, (first, second, third) = opened, masks[:3]
+    model.obtain(model.DEFAULT)
+    window.key("A")
+    monkeypatch.setattr("lfseg.labelling.clicks.network.Network.encode", None)  # the view is ready
+    window.click(on(first))
+    assert iou(shown(window, "preview") == 1, first) > 0.9 and not shown(window, "objects").any()
+    window.click(on(second), "Shift")
+    assert shown(window, "preview")[on(second)] == 1
+    window.key("Ctrl+Z")
+    assert iou(shown(window, "preview") == 1, first) > 0.9
+    window.press(window.part(ObjectsWidget).keep)
+    assert iou(shown(window, "objects") == 1, first) > 0.9 and not shown(window, "preview").any()
+
+    (rows, cols), centre = bounds(second[CENTRE]), window.viewer.scene.camera.center
+    window.drag([(*CENTRE, rows.stop, cols.stop), on(second), (*CENTRE, rows.start, cols.start)])
+    window.key("W")
+    assert iou(shown(window, "objects") == 2, second) > 0.85 and window.viewer.scene.camera.center == centre
+
+    window.click(on(first))
+    window.click(on(third), "Shift")
+    window.key("W")
+    assert iou(shown(window, "objects") == 1, first | third) > 0.85
+    window.click(on(first), "Control")
+    assert shown(window, "preview")[on(first)] == window.document.cleared
+    window.key("W")
+    assert iou(shown(window, "objects") == 1, third) > 0.8 and list(window.project.catalogue) == [1, 2]
+
+    window.drag([(*CENTRE, 40, 40), (*CENTRE, 45, 50), (*CENTRE, 50, 60)], "Shift")
+    assert np.allclose(np.subtract(centre, window.viewer.scene.camera.center), (0, 10, 20), atol=1)
+    window.press(window.part(ObjectsWidget).find)
+    assert shown(window, "objects")[on(first)] > 2
+
+
+def test_without_the_extra_it_works_and_says_once_what_that_adds(opened, masks, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    for key in "A", "Shift+A", "A":
+        opened.key(key)
+    opened.click(on(masks[0]))
+    assert iou(shown(opened, "preview") == 1, masks[0]) > 0.8
+    assert [model.INSTALL in message for message in opened.messages] == [True]
+
+
+def test_nothing_is_downloaded_unasked(opened, masks, monkeypatch):
+    pytest.importorskip("transformers")
+    questions = []
+    monkeypatch.setattr(model, "local_folder", lambda name: None)
+    monkeypatch.setattr(model, "download_size", lambda name: "156 MB")
+    monkeypatch.setattr(model, "_fetch", None)
+    monkeypatch.setattr(opened.bench, "confirm", questions.append)
+    opened.key("A")
+    opened.click(on(masks[0]))
+    assert len(questions) == 1 and "156 MB" in questions[0] and not opened.messages
+    assert shown(opened, "preview")[on(masks[0])] == 1
