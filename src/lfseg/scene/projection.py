@@ -4,10 +4,13 @@ Points are splatted through a z-buffer. Rounding leaves that in doubt at depth e
 rays, the free rays of Hog et al., are decided one by one.
 """
 
+from typing import Any
+
 import numpy as np
 
 from lfseg.core.kernels import bare_kernel, inline
 from lfseg.core.masks import near_boundaries
+from lfseg.geometry.cameras import project
 from lfseg.scene.filling import NOTHING, WAYS, surfaces_about
 from lfseg.scene.points import Points, Sight, land, mismatch
 
@@ -22,10 +25,10 @@ _NO_MAP = np.zeros((0, 0), np.float32)
 
 def splat(points: Points, sight: Sight) -> tuple[np.ndarray, np.ndarray]:
     """The z-buffer: the nearest point at each pixel, or -1, and its disparity, or `NOTHING`."""
-    size = sight.picture.shape[:2]
-    index, depth = np.full(size, -1, np.int32), np.full(size, NOTHING)
-    _splat(points, sight, index, depth)
-    return index, depth
+    height, width = size = sight.picture.shape[:2]
+    index, depth = np.full(height * width + 1, -1, np.int32), np.full(height * width + 1, NOTHING)
+    _splat(points, sight, np.empty(1024, np.uint32), index, depth)
+    return index[:-1].reshape(size), depth[:-1].reshape(size)
 
 
 def render(
@@ -58,15 +61,28 @@ def render(
 
 
 @bare_kernel
-def _splat(points: Points, sight: Sight, index: np.ndarray, depth: np.ndarray) -> None:
-    height, width = np.float32(index.shape[0]), np.float32(index.shape[1])
-    for point in range(len(points.y)):
-        y, x = land(points, point, sight.pose)
-        y, x = y + np.float32(0.5), x + np.float32(0.5)
-        if 0 <= y < height and 0 <= x < width:
-            row, col = np.uint32(y), np.uint32(x)
-            if points.disparity[point] > depth[row, col]:
-                depth[row, col], index[row, col] = points.disparity[point], point
+def _splat(points: Points, sight: Sight, pixels: np.ndarray, index: np.ndarray, depth: np.ndarray) -> None:
+    """`index` and `depth` are flat, with a last entry for all that is past the frame.
+
+    Finding a batch of `pixels` apart from writing to them lets the compiler find several at once.
+    """
+    height, width, outside = (
+        sight.picture.shape[0],
+        np.int32(sight.picture.shape[1]),
+        np.int32(len(index) - 1),
+    )
+    pose: Any = sight.pose[0], sight.pose[1], sight.pose[2], sight.pose[3]
+    for start in range(0, len(points.y), len(pixels)):
+        count = min(len(pixels), len(points.y) - start)
+        ys, xs, ds = points.y[start:], points.x[start:], points.disparity[start:]
+        for i in range(count):
+            y, x = project(pose, ys[i], xs[i], ds[i])
+            y, x = y + np.float32(0.5), x + np.float32(0.5)
+            is_inside = (y >= 0) & (y < np.float32(height)) & (x >= 0) & (x < np.float32(width))
+            pixels[i] = np.int32(y) * width + np.int32(x) if is_inside else outside
+        for i in range(count):
+            if ds[i] > depth[pixels[i]]:
+                depth[pixels[i]], index[pixels[i]] = ds[i], start + i
 
 
 @bare_kernel
