@@ -25,6 +25,7 @@ from lfseg.scene.witnesses import Witnesses, colour_in
 _MISMATCH, _CUT_OFF = 40.0, 30.0
 _EXPOSED, _FOR_REPLACING = 25.0, 8.0
 _PER_UNLIKENESS = 0.15
+_MOST_DOUBT = 0.3  # the share of its surface's confidence that a point loses if no view agrees
 
 
 def hidden_points(
@@ -47,10 +48,10 @@ def hidden_points(
     if np.count_nonzero(unknown) < least:
         return None
     _mark_unlike(points, sight, index, unknown)
-    found, confidence = depth.copy(), np.zeros_like(depth)
+    found, confidence = depth.copy(), points.confidence.take(index)
     if known is not None:
         is_known = known[0] > NOTHING
-        found, confidence = np.where(is_known, known[0], depth), known[1].copy()
+        found, confidence = np.where(is_known, known[0], depth), np.where(is_known, known[1], confidence)
         unknown &= ~is_known
     if len(gap := np.flatnonzero(unknown)):
         surfaces, witnesses = (
@@ -126,7 +127,8 @@ def _continue_surfaces(
             d, disagreement = depths[s], _disagreement(sight, witnesses, y, x, depths[s])
             if priors[s] + disagreement < least:
                 least, found[y, x] = priors[s] + disagreement, d
-                confidence[y, x] = 0.5 * (1 - disagreement / _CUT_OFF)
+                rim = confidence[divmod(surfaces.pixel[i, s], found.shape[1])]
+                confidence[y, x] = rim * (1 - _MOST_DOUBT * disagreement / _CUT_OFF)
             for other in range(len(priors)):
                 priors[other] = np.inf if abs(depths[other] - d) <= step / 4 else priors[other]
 
