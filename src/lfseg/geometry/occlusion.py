@@ -16,6 +16,7 @@ from lfseg.geometry.tracking import FEWEST, Tracker, Tracks
 
 _CERTAIN = 3  # standard deviations of occlusions, beside which the floor counts for nothing
 _HINT = 2.0  # and the most that it counts for, which is too little to turn a grid
+_ALIKE = 5  # points on one surface, which say no more of the floor than one does
 _TILE = 64  # pixels across
 _TILES = 16
 _CELL = 8  # pixels across; the votes in a cell count as one
@@ -33,10 +34,14 @@ def nearness(tracker: Tracker, tracks: Tracks, fit: Parallax) -> float:
     if (reliable := fit.reliable()).sum() < FEWEST:
         return 0.0
     disparity = fit.disparity[reliable].clip(*np.quantile(fit.disparity[reliable], (0.02, 0.98)))
-    hiding = _hiding(tracker, tracks, fit, disparity)
+    # In repeating texture a disparity may be off by a period, and so be on the wrong side of another.
+    # It shows in patches that repeat nearby, and in matches that parallax does not explain.
+    trust = tracker.distinct()[reliable].mean() * fit.explained().sum() / tracks.found.sum()
+    hiding = float(trust) * _hiding(tracker, tracks, fit, disparity)
     depth, height = (each - each.mean() for each in (disparity, tracker.points[reliable, 0]))
     floor = (depth * height).sum() / np.sqrt(np.square(depth).sum() * np.square(height).sum() + 1e-12)
-    return hiding + float(np.clip(4 * floor, -_HINT, _HINT)) * max(1 - abs(hiding) / _CERTAIN, 0)
+    floor *= trust * np.sqrt(reliable.sum() * tracker.independent / _ALIKE)
+    return hiding + float(np.clip(floor, -_HINT, _HINT)) * max(1 - abs(hiding) / _CERTAIN, 0)
 
 
 def _hiding(tracker: Tracker, tracks: Tracks, fit: Parallax, disparity: np.ndarray) -> float:
@@ -70,11 +75,8 @@ def _hiding(tracker: Tracker, tracks: Tracks, fit: Parallax, disparity: np.ndarr
         tile = min(_TILE, *reference.shape)
         vote = partial(_vote, np.pad(reference, margin, "edge"), images, shifts, tile)
         votes += thread_map(vote, _choose_tiles(points / 2**level, disparity, reference.shape, tile) + margin)
-    # In repeating texture a disparity may be off by a period, and so be on the wrong side of another.
-    # It shows in patches that repeat nearby, and in matches that parallax does not explain.
-    trust = tracker.distinct()[reliable].mean() * fit.explained().sum() / tracks.found.sum()
     cells = np.concatenate(votes)
-    return float(trust * cells.sum() / np.sqrt(np.square(cells).sum() + 1))
+    return float(cells.sum() / np.sqrt(np.square(cells).sum() + 1))
 
 
 def _choose_views(positions: np.ndarray, known: np.ndarray, reach: float) -> list[int]:

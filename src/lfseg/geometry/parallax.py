@@ -13,7 +13,7 @@ from lfseg.geometry.tracking import Tracks, masked_median
 
 #: A track that is farther than this from its prediction, in pixels, is not explained at all.
 MISS = 0.5
-_SCALES = (1.0, 0.6, 0.3), (0.4, 0.25, 0.15, 0.15)  # pixels; each pass has a vote and then refinements
+_SCALES = 0.7, 0.4, 0.25, 0.15, 0.15  # pixels, of the robust weights in each round
 _PROPOSALS = 8
 _TINY = 1e-12
 
@@ -93,22 +93,19 @@ def _start(tracks: Tracks, shifted: bool) -> Parallax:
 
 
 def _refine(fit: Parallax, shifted: bool, free: bool) -> Parallax:
-    for scales in _SCALES:
-        fit = _vote_points(fit, scales[0])
-        if free or shifted:
-            fit = _vote_views(fit, shifted, free, scales[0])
-        for scale in scales:
-            weights, positions = np.square(fit.agreement(scale)), fit.positions
-            disparity = (weights * _along(fit)).sum(0) / (
-                (weights * np.square(positions).sum(0)).sum(0) + _TINY
-            )
-            middle = _mean(disparity, weights) if shifted else 0
-            if free:
-                leverage = weights * (disparity - middle)
-                variance = (leverage * (disparity - middle)).sum(1, keepdims=True)
-                positions = -(leverage * fit.shifts).sum(2, keepdims=True) / (variance + _TINY)
-            offsets = _mean(fit.shifts, weights) + middle * positions if shifted else fit.offsets
-            fit = Parallax(*fit[:2], disparity, positions, offsets)
+    fit = _vote_points(fit, _SCALES[0])
+    if free or shifted:
+        fit = _vote_views(fit, shifted, free, _SCALES[0])
+    for scale in _SCALES:
+        weights, positions = np.square(fit.agreement(scale)), fit.positions
+        disparity = (weights * _along(fit)).sum(0) / ((weights * np.square(positions).sum(0)).sum(0) + _TINY)
+        middle = _mean(disparity, weights) if shifted else 0
+        if free:
+            leverage = weights * (disparity - middle)
+            variance = (leverage * (disparity - middle)).sum(1, keepdims=True)
+            positions = -(leverage * fit.shifts).sum(2, keepdims=True) / (variance + _TINY)
+        offsets = _mean(fit.shifts, weights) + middle * positions if shifted else fit.offsets
+        fit = Parallax(*fit[:2], disparity, positions, offsets)
     return fit
 
 

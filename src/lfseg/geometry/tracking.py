@@ -30,7 +30,6 @@ _FINEST = 800**2  # pixels; larger views are tracked at half size or less, where
 _REPEATED = 0.98
 _NEARBY = np.array([(y, x) for y in range(-14, 15, 2) for x in range(-14, 15, 2) if max(abs(y), abs(x)) > 2])
 _NEAREST = 4
-_AROUND = np.array([(0, 0), (0, -2), (0, 2), (-2, 0), (2, 0), (-2, -2), (-2, 2), (2, -2), (2, 2)])
 _LEEWAY = 2  # pixels from where it is expected, within which a glimpse finds a patch
 _KEPT = 0.6  # the share of the expected motion that a glimpse must find
 _BLOCK = 2048  # windows in one block of work
@@ -54,7 +53,7 @@ class Tracks(NamedTuple):
 class Tracker:
     """The patches of a reference view. `points` holds their ``(n, 2)`` centres, and may be empty."""
 
-    def __init__(self, picture: Picture, view: tuple[int, int], cells: int = 8) -> None:
+    def __init__(self, picture: Picture, view: tuple[int, int], cells: int = 11) -> None:
         self.picture = picture
         self.view = view
         reference = picture(*view)
@@ -81,8 +80,8 @@ class Tracker:
         """
         tracks = self._blank(views)
         if len(self.points):
-            guesses = self._expected(known, views)[:, :, None] + (_AROUND if known is None else 0)
-            thread_map(lambda v: self._search(tracks, v, guesses[v]), range(len(views)))
+            expected = self._expected(known, views)
+            thread_map(lambda v: self._search(tracks, v, expected[v]), range(len(views)))
         return _joined(known, tracks)
 
     def glimpse(self, views: np.ndarray, known: Tracks) -> Tracks:
@@ -121,7 +120,7 @@ class Tracker:
             thread_map(look, bands(len(views), _BLOCK // (len(self.points) * self.scale**2) + 1))
         lost = (motion * tracks.found).sum(1) <= _KEPT * motion.sum(1)
         if len(self.points):
-            thread_map(lambda v: self._search(tracks, v, expected[v, :, None]), np.flatnonzero(lost).tolist())
+            thread_map(lambda v: self._search(tracks, v, expected[v]), np.flatnonzero(lost).tolist())
         return _joined(known, tracks)
 
     def distinct(self) -> np.ndarray:
@@ -166,7 +165,7 @@ class Tracker:
         return np.hstack([by_distance[:, : _NEAREST + 1], by_distance[:, [len(by_distance) // 4]]])
 
     def _search(self, tracks: Tracks, v: int, guess: np.ndarray) -> None:
-        """Fill in the tracks of one view, from coarse to fine, or else from ``(n, k, 2)`` guesses."""
+        """Fill in the tracks of one view, from coarse to fine, or else from ``(n, 2)`` guesses."""
         picture = self.picture(*tracks.views[v].tolist())
         levels = pyramid(picture)[self._skipped :]
         stages = [(level, *stage) for level, stage in zip(levels, self._stages, strict=True)]
@@ -174,13 +173,11 @@ class Tracker:
         for image, templates, centres in stages[::-1]:
             shifts, scores = align(image, templates, centres, 2 * shifts[self._fellows])
         shifts, scores = align(*stages[0], shifts[self._fellows])
-        guessed, guessed_scores = align(*stages[0], guess)
+        guessed, guessed_scores = align(*stages[0], guess[:, None])
         keep = 1 - guessed_scores < 2 * (1 - scores) + 0.02
         shifts[keep], scores[keep] = guessed[keep], guessed_scores[keep]
-        # A point that has just left the view could be found again only in a repeat of its texture.
-        gone = (np.abs(guess[:, 0]).max(1) < min(levels[0].shape) / 4) & ~self._inside(guess[:, 0])
         tracks.shifts[v], tracks.scores[v] = shifts, scores
-        tracks.found[v] = (scores > _FOUND) & self._inside(shifts) & ~gone
+        tracks.found[v] = (scores > _FOUND) & self._inside(shifts)
         tracks.colours[v] = _colours(picture, self.points + self.scale * shifts)
 
     def _inside(self, shifts: np.ndarray) -> np.ndarray:
