@@ -3,7 +3,18 @@
 import argparse
 from importlib import import_module
 
-NAMES = ["real", "speed", "depth", "regions", "scribbles", "effects", "reading", "geometry", "projects"]
+NAMES = [
+    "real",
+    "speed",
+    "depth",
+    "regions",
+    "scribbles",
+    "effects",
+    "reading",
+    "geometry",
+    "capture",
+    "projects",
+]
 ON_REQUEST = ["clicks", "lenslets", "viewer", "large", "experiments"]
 
 if __name__ == "__main__":

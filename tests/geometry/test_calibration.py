@@ -157,7 +157,8 @@ def test_regular_captures_stay_ideal(data, name):
 
 
 def test_the_slightly_longer_row_step_of_dice(data):
-    assert lfseg.read(data / "mit_synthetic/Dice").positions[0, 0, 0] == pytest.approx(-2.04, abs=0.02)
+    views = lfseg.read(data / "mit_synthetic/Dice", grid=(5, 5), order="flip-rows")
+    assert views.positions[0, 0, 0] == pytest.approx(-2.04, abs=0.02)
 
 
 def test_the_row_step_of_t_rex(data):

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import skimage.data
 from PIL import Image
+from scipy import ndimage
 
 import lfseg
 from lfseg import LightField
@@ -122,3 +123,29 @@ def test_views_without_parallax_are_kept_and_the_choice_is_named(seed):
 )
 def test_real_orders(data, name, text):
     assert str(infer_order(lfseg.read(data / name, order="as-stored")).order) == text
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["lytro_views/general_11", "plenopticam/desk_crop", "single_image/IMG_0001_stuv", "linear_1xN/Banana"],
+)
+def test_real_captures_are_not_in_doubt_and_reversed_ones_never_pass(data, name):
+    field = lfseg.read(data / name)
+    assert not field.metadata["doubt"]
+    assert "flip" not in field.metadata["order"]
+    found = infer_order(LightField(field.views[::-1, ::-1]))
+    assert found.doubt or found.order.flip_cols
+
+
+def test_a_floor_alone_says_which_way_is_near_but_turns_no_grid():
+    grain = ndimage.gaussian_filter(np.random.default_rng(0).normal(128, 150, (160, 200)), 1.5)
+    y, x = np.indices(grain.shape)
+    row = [
+        ndimage.map_coordinates(grain, [y, x + step * (y / 80 - 1)], mode="mirror") for step in range(-2, 3)
+    ]
+    views = np.clip([row], 0, 255).astype(np.uint8)
+    assert infer_order(LightField(views))[1:3] == (ViewOrder(), None)
+    _, order, doubt, _ = infer_order(LightField(views[:, ::-1]))
+    assert doubt
+    assert not any(order)
+    assert infer_order(LightField(views[:, ::-1]), either_way=True).order.flip_cols

@@ -12,7 +12,7 @@ from lfseg.geometry.parallax import Parallax
 from lfseg.geometry.tracking import Picture, Tracker, Tracks
 
 _NEIGHBOURS = 4
-_FEW_CELLS = 7
+_FEW_CELLS = 5
 
 
 def estimate_cameras(

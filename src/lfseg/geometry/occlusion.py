@@ -25,7 +25,7 @@ _SPREAD = 14  # pixels between the nearest and the farthest surface in the outer
 _APART = 2  # of the disparities tried, by which two surfaces must differ
 _CLEAR = 2  # how many times greater an error must be to count as a mismatch
 _ASIDE = 3.5  # pixels from an edge to its two sides
-_STRONG = 1.5  # how many times steeper an edge must be than the texture on its sides
+_STRONG = 1.5  # how many times steeper an edge must be than the texture on its sides, and fit one side better
 _ROUNDING = 0.3  # grey levels
 
 
@@ -122,16 +122,17 @@ def _vote(
         ]
         return fits[0] & fits[1] & (np.abs(best[one] - best[other]) >= _APART)
 
-    def count(where: np.ndarray, greater: np.ndarray, lesser: np.ndarray, floor: np.ndarray | int) -> None:
-        """A vote for the surface whose error is clearly the lower."""
+    def count(where: np.ndarray, greater: np.ndarray, lesser: np.ndarray, times: float) -> None:
+        """A vote for the surface whose error is so many `times` the lower."""
         for votes, (a, b) in zip(tally, ((greater, lesser), (lesser, greater)), strict=True):
-            np.add.at(votes, cells[where[b > _CLEAR * np.maximum(a, floor) + _ROUNDING]], 1)
+            np.add.at(votes, cells[where[b > times * a + _ROUNDING]], 1)
 
     for error, shift in zip(errors, shifts, strict=True):
         pairs = _collisions(places + shift[best], best)
         pairs = pairs[:, differ(*pairs)]
         seen = _box(error.reshape(len(shift), -1)[best, pixels].reshape(1, tile, tile)).ravel()
-        count(pairs[0], seen[pairs[0]], seen[pairs[1]], cost[best[pairs], pairs].max(0))
+        greater, lesser = np.maximum(seen[pairs], cost[best[pairs], pairs][::-1])
+        count(pairs[0], greater, lesser, _CLEAR)
 
     slopes = np.stack(np.gradient(own[0]), axis=-1).reshape(-1, 2)
     steepness = np.hypot(*slopes.T)
@@ -140,7 +141,7 @@ def _vote(
     texture = _box(steepness.reshape(1, tile, tile)).ravel()[pairs].max(0)
     edges = np.flatnonzero((steepness > _STRONG * texture + _ROUNDING) & differ(*pairs))
     lesser, greater = np.mean(sides, 0)[np.sort(best[pairs[:, edges]], axis=0), edges]
-    count(edges, greater, lesser, 0)
+    count(edges, greater, lesser, _STRONG)
     return (tally[0] - tally[1]) / (tally.sum(0) + _FEW)
 
 

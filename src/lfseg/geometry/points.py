@@ -5,34 +5,53 @@ import numpy as np
 from lfseg.geometry.patches import PATCH
 
 _FAINT = 0.05  # the mean squared gradient, in grey levels, that rounding alone gives
+_NOISY = 8.0  # and that noise may give
 _EDGE = 0.05  # the share of the gradient that must lie in the weaker direction
-_STRIDE = 4  # pixels between the patches tried, or half that in a small view
+_QUARTER = PATCH // 2  # pixels across a quarter of a patch
 _RIM = 2
 
 
 def choose_points(grey: np.ndarray, cells: int) -> np.ndarray:
-    """The ``(n, 2)`` centres of patches with texture in every direction.
+    """The ``(n, 2)`` centres of patches with texture in every direction, spread over the image.
 
-    Each of ``cells x cells`` parts gives one, and half as many come from anywhere, for mostly blank scenes.
+    Each of ``cells x cells`` parts gives two, and as many again come from anywhere, for mostly blank scenes.
     """
-    stride = _STRIDE if min(grey.shape) > 16 * PATCH else _STRIDE // 2
-    if min(grey.shape) < PATCH + 2 * _RIM:
+    stride = _QUARTER if min(grey.shape) > 16 * PATCH else _QUARTER // 2
+    rows, cols = (np.subtract(grey.shape, 2 * _RIM + 1) // stride).tolist()
+    span = _QUARTER // stride
+    if min(rows, cols) < 2 * span:
         return np.empty((0, 2))
-    grey = grey[_RIM:-_RIM, _RIM:-_RIM]
+    grey = grey[_RIM : _RIM + rows * stride + 1, _RIM : _RIM + cols * stride + 1]
     falling, rising = grey[1:, 1:] - grey[:-1, :-1], grey[1:, :-1] - grey[:-1, 1:]
 
-    def patch_means(values: np.ndarray) -> np.ndarray:
+    def quarter_means(values: np.ndarray) -> np.ndarray:
         for _ in range(2):
-            values = sum(values[k : len(values) - PATCH + 2 + k : stride] for k in range(PATCH - 1)).T
-        return values / (2 * (PATCH - 1) ** 2)
+            parts = [values[k : len(values) - _QUARTER + 1 + k : stride] for k in range(_QUARTER)]
+            values = sum(parts[1:], parts[0]).T
+        return values / (2 * _QUARTER**2)
 
-    a, b, c = (
-        patch_means(one * other) for one, other in ((falling, falling), (falling, rising), (rising, rising))
+    def of_patch(quarters: np.ndarray) -> list[np.ndarray]:
+        halves = (slice(None, -span), slice(span, None))
+        return [quarters[..., upper, left] for upper in halves for left in halves]
+
+    quarters = np.array(
+        [quarter_means(a * b) for a, b in ((falling, falling), (falling, rising), (rising, rising))]
     )
-    weak = (a + c) / 2 - np.sqrt(np.square((a - c) / 2) + b * b)
-    strength = (weak > np.maximum(_FAINT, _EDGE * (a + c))) * weak * weak / (a + c + _FAINT)
-    picks = _best_in_cells(strength, cells), _best_in_cells(strength, 3 * cells)[: cells * cells // 2]
-    return np.unique(np.vstack(picks), axis=0) * float(stride) + _RIM + PATCH // 2
+    tensor = np.mean(of_patch(quarters), axis=0)
+    weak, total = _weaker(tensor), tensor[0] + tensor[2]
+    trackable = weak > np.maximum(_FAINT, _EDGE * total)
+    strength = trackable * weak * weak / (total + _FAINT)
+    # The strongest patches often span an occlusion. One whose quarters all have texture seldom does.
+    evenness = trackable * np.minimum.reduce(of_patch(_weaker(quarters))).clip(0) / (total + _NOISY)
+    picks = [_best_in_cells(strength, cells), _best_in_cells(evenness, cells)]
+    places = np.unique(np.vstack([*picks, _best_in_cells(strength, 4 * cells)[: cells * cells]]), axis=0)
+    return places * float(stride) + _RIM + _QUARTER
+
+
+def _weaker(tensor: np.ndarray) -> np.ndarray:
+    """The lesser eigenvalue of structure tensors."""
+    a, b, c = tensor
+    return (a + c) / 2 - np.sqrt(np.square((a - c) / 2) + b * b)
 
 
 def _best_in_cells(strength: np.ndarray, cells: int) -> np.ndarray:

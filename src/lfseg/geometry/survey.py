@@ -13,6 +13,7 @@ _OFFSETS_MATTER = 0.8  # of the error without them
 _ABOVE_NOISE = 3  # how many times its error a point must move to show parallax
 _MOVED = 0.3  # pixels
 _FEW_MOVE = 0.25  # of the points
+_CHANCE = 0.05  # of the points, that may fit in an unrelated picture
 _STILL = 0.03  # pixels; a smaller move has no direction to speak of
 
 
@@ -32,17 +33,12 @@ class Survey:
         self.tracks = tracks = self.tracker.follow(views[steps > 1], self.tracker.follow(views[steps == 1]))
         #: ``(v, n)``: the tracks that parallax accounts for.
         self.explained = np.zeros_like(tracks.found)
-        counts = tracks.found.sum(1)
-        if (counts < FEWEST).all():
+        if (tracks.found.sum(1) < FEWEST).all():
             return
         all_tracks, tracks = tracks, _without_most_still(tracks)
         counts = tracks.found.sum(1)
         plain, shifted = fit_positions(tracks), fit_positions(tracks, shifted=True)
-        # With few points, offsets lower the error by chance.
-        luck = 1 - 2 / max(np.median(counts) * self.tracker.independent, 2)
-        fit = (
-            shifted if shifted.errors() @ counts < _OFFSETS_MATTER * luck * plain.errors() @ counts else plain
-        )
+        fit = shifted if shifted.errors() @ counts < _OFFSETS_MATTER * plain.errors() @ counts else plain
         reliable = fit.reliable()
         moves = np.abs(fit.disparity) * (np.hypot(*fit.positions) * fit.found).sum(0)
         misses = (np.sqrt(fit.squared_misses()).clip(0, MISS) * fit.found).sum(0)
@@ -52,7 +48,7 @@ class Survey:
         spread = np.abs(disparity - np.median(disparity) * (fit is shifted))
         self._fit = fit.scaled(max(np.quantile(spread, 0.9), 1e-9))._replace(found=all_tracks.found)
         self.explained = self._fit.explained()
-        known = self.explained.sum(1) >= FEWEST
+        known = self.explained.sum(1) >= max(FEWEST, _CHANCE * len(reliable))
         self.places[*tracks.views[known].T] = self._fit.positions[:, known, 0].T
         self.places[centre] = 0
 

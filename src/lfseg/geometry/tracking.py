@@ -53,7 +53,7 @@ class Tracks(NamedTuple):
 class Tracker:
     """The patches of a reference view. `points` holds their ``(n, 2)`` centres, and may be empty."""
 
-    def __init__(self, picture: Picture, view: tuple[int, int], cells: int = 11) -> None:
+    def __init__(self, picture: Picture, view: tuple[int, int], cells: int = 8) -> None:
         self.picture = picture
         self.view = view
         reference = picture(*view)
