@@ -9,6 +9,7 @@ from .core.errors import LimitError as LimitError
 from .core.errors import ModelError as ModelError
 from .core.errors import OutputError as OutputError
 from .effects import flatten as flatten
+from .effects import matte as matte
 from .effects import refocus as refocus
 from .effects import sketch as sketch
 from .hierarchy import Hierarchy as Hierarchy

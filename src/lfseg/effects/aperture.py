@@ -1,14 +1,14 @@
 """A synthetic aperture: shift each view so that one disparity lines up, and sum them."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from lfseg.core.kernels import bare_kernel, inline
-from lfseg.core.lazy import view_of
+from lfseg.core.lazy import Array, view_of
 from lfseg.core.progress import Progress, report
 from lfseg.core.threads import bands, thread_map
 from lfseg.geometry.cameras import project
@@ -38,8 +38,15 @@ def view_weights(field: LightField, aperture: float) -> np.ndarray:
     distance = np.linalg.norm(field.positions, axis=-1)
     spacing = distance[distance > 0].min(initial=np.inf)
     weights = np.clip((aperture * distance.max() - distance) / spacing + 1, 0, 1) * field.cameras.usable
+    weights[field.missing] = 0
     weights[field.centre] = 1
     return weights / weights.sum()
+
+
+def view_gains(field: LightField) -> np.ndarray:
+    """``(rows, cols, C)``: the factors that bring each view's values to the centre's brightness."""
+    channels = field.views.shape[4]
+    return field.cameras.gains[..., np.arange(channels) * 3 // channels] ** (_GAMMA if field.linear else 1)
 
 
 def blur_radius(field: LightField, aperture: float) -> float:
@@ -51,13 +58,16 @@ def shift_and_sum(
     field: LightField,
     focus: float,
     aperture: float,
-    ray_weights: Callable[[View], np.ndarray] | None = None,
+    factors: Sequence[Array] = (),
     progress: Progress = None,
+    origin: View | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The ``(H, W, C)`` float32 mean of the rays that meet at each pixel, and the weight that they have."""
+    """The ``(H, W, C)`` float32 mean of the rays that meet at each pixel of view `origin`, and their weight.
+
+    Each of the 4D `factors` multiplies the weights of the rays.
+    """
     (height, width), channels = field.size, field.views.shape[4]
-    weights, cameras = view_weights(field, aperture), field.cameras
-    gains = cameras.gains[..., np.arange(channels) * 3 // channels] ** (_GAMMA if field.linear else 1)
+    weights, gains, poses = view_weights(field, aperture), view_gains(field), field.cameras.poses(origin)
     total, count = np.zeros((2, height, width * channels), np.float32)
 
     def shifted(view: View) -> _Shifted:
@@ -66,8 +76,8 @@ def shift_and_sum(
         # Kernels are compiled for each kind of array, and any array can be made a read-only one.
         rows = np.ascontiguousarray(pixels, dtype).reshape(height, -1)
         rows.flags.writeable = False
-        each = _NO_WEIGHTS if ray_weights is None else np.array(ray_weights(view), np.float32, order="C")
-        dy, dx = np.clip(project(cameras.poses()[view].astype(float), 0, 0, focus), -1e9, 1e9)
+        each = np.prod([view_of(by, *view) for by in factors], 0, np.float32) if factors else _NO_WEIGHTS
+        dy, dx = np.clip(project(poses[view].astype(float), 0, 0, focus), -1e9, 1e9)
         return _Shifted(rows, each, np.tile(gains[view], width), float(weights[view]), float(dy), float(dx))
 
     def add(batch: list[_Shifted], band: tuple[int, int]) -> None:
@@ -127,5 +137,5 @@ def _spread(
         for x in range(count):
             of_values[3 * x] = of_values[3 * x + 1] = of_values[3 * x + 2] = factor * of_pixels[x]
     else:
-        for x in range(count):
-            of_values[x] = factor * of_pixels[x]
+        for x in range(count * channels):
+            of_values[x] = factor * of_pixels[x // channels]

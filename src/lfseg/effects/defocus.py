@@ -16,7 +16,7 @@ from lfseg.core.kernels import bare_kernel, inline
 from lfseg.core.masks import grown
 from lfseg.core.progress import Progress, report, span
 from lfseg.core.threads import bands, thread_map
-from lfseg.effects.feathering import feather
+from lfseg.effects.matting.one_view import ViewMatte
 from lfseg.effects.pictures import filled
 
 #: The radius in pixels of each layer's disc, going away from the plane of focus.
@@ -55,37 +55,58 @@ class _Target(NamedTuple):
     where: np.ndarray
 
 
-def set_stage(picture: np.ndarray, disparity: np.ndarray, sharp: np.ndarray, unseen: np.ndarray) -> Stage:
-    """Keep sharp objects out of their surroundings. Where `unseen`, the disparity is not the picture's."""
-    colour = np.empty((*sharp.shape, 4), np.float32)
-    colour[..., :3] = picture
-    colour[..., 3] = np.where(grown(sharp, _MIXED) & ~sharp, _DOUBT, 1)
-    around = filled(disparity[..., None], ~(grown(sharp, _FATTENED) | unseen))[..., 0]
-    return Stage(colour, np.where(sharp, disparity, around), sharp)
+def set_stages(
+    picture: np.ndarray, disparity: np.ndarray, matte: ViewMatte, unseen: np.ndarray, three: np.ndarray
+) -> tuple[Stage, Stage]:
+    """`three` channels with the mixed pixels taken apart: as the rest has them, and as the sharp objects do.
+
+    Where `unseen`, the disparity is not the picture's.
+    """
+    opaque, covered, bulk = matte.alpha == 1, matte.alpha > 0, matte.alpha > 0.5
+    rest = np.empty((*opaque.shape, 4), np.float32)
+    rest[..., :3] = picture[..., three]
+    rest[..., 3] = np.where((grown(bulk, _MIXED) | covered) & ~opaque, _DOUBT, 1)
+    objects = rest.copy()
+    rest.reshape(-1, 4)[matte.mixed, :3] = matte.other[:, three]
+    objects.reshape(-1, 4)[matte.mixed, :3] = matte.own[:, three]
+    objects[covered, 3] = 1
+    around = filled(disparity[..., None], ~(grown(bulk, _FATTENED) | covered | unseen))[..., 0]
+    return (
+        Stage(rest, np.where(opaque, disparity, around), opaque),
+        Stage(objects, np.where(covered, matte.disparity, around), covered),
+    )
 
 
-def defocus(stage: Stage, focus: float, radius: float, blur: float, progress: Progress = None) -> np.ndarray:
+def defocus(
+    stages: tuple[Stage, Stage],
+    alpha: np.ndarray,
+    focus: float,
+    radius: float,
+    blur: float,
+    progress: Progress = None,
+) -> np.ndarray:
     """The ``(H, W, 3)`` picture, blurred by `radius` pixels for each unit of disparity from `focus`.
 
     `blur` multiplies that, but does not widen the veil that something in front lays on a sharp object.
     """
-    canvas = stage.colour.copy()
-    canvas[..., 3] = stage.sharp
-    level = _levels(stage, focus, blur * radius)
-    _draw(stage, level, ~stage.sharp, -math.inf, canvas, span(progress, 0, 0.9))
-    if stage.sharp.any():
-        level = _levels(stage, focus, radius) if blur > 1 else level
-        _draw(stage, level, stage.sharp, level[stage.sharp].min(), canvas, None)
-        feather(stage.sharp, stage.colour, canvas)
+    rest, objects = stages
+    level = _levels(rest, focus, blur * radius)
+    canvas = _drawn(rest, level, ~rest.sharp, -math.inf, span(progress, 0, 0.9))
+    if objects.sharp.any():
+        level = _levels(objects, focus, min(blur, 1) * radius)
+        veiled = _drawn(objects, level, objects.sharp, level[objects.sharp].min(), None)
+        canvas *= 1 - alpha[..., None]
+        canvas += alpha[..., None] * veiled
     report(progress, "Refocusing", 1)
     return canvas[..., :3]
 
 
-def _draw(
-    stage: Stage, level: np.ndarray, where: np.ndarray, beyond: float, canvas: np.ndarray, progress: Progress
-) -> None:
-    """Lay the layers that are nearer than the level `beyond` on some pixels of the canvas, farthest first."""
-    height, width = level.shape
+def _drawn(
+    stage: Stage, level: np.ndarray, where: np.ndarray, beyond: float, progress: Progress
+) -> np.ndarray:
+    """A canvas with the layers nearer than the level `beyond` laid on some pixels, farthest first."""
+    (height, width), canvas = level.shape, stage.colour.copy()
+    canvas[..., 3] = stage.sharp
     blurred = level[~stage.sharp]
     numbers = range(math.floor(blurred.min()), math.ceil(blurred.max()) + 1) if blurred.size else range(0)
     for done, number in enumerate(numbers, 1):
@@ -101,6 +122,7 @@ def _draw(
         wanted = [tile for tile in tiles if tile and where[tile[0] : tile[1], tile[2] : tile[3]].any()]
         thread_map(partial(_draw_tile, stage, level, layer, _Target(canvas, where)), wanted)
         report(progress, "Refocusing", done / len(numbers))
+    return canvas
 
 
 def _levels(stage: Stage, focus: float, radius: float) -> np.ndarray:

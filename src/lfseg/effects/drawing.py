@@ -45,16 +45,16 @@ class Eye(NamedTuple):
 
 
 def ink(
-    eye: Eye, lab: np.ndarray, disparity: np.ndarray, inside: np.ndarray | None, lines: float
+    eye: Eye, lab: np.ndarray, disparity: np.ndarray, alpha: np.ndarray | None, lines: float
 ) -> tuple[np.ndarray, np.ndarray | float]:
     """How dark the lines are, and how far the mask lets anything be drawn; both from 0 to 1."""
     nib = _NIB * eye.zoom
     occlusion = np.minimum(_squared_steps(disparity[..., None], 2 * nib) / eye.depth_step**2, 1)
     step = _steps(lab, nib) * (1 + _OCCLUSION * occlusion) * (lines / eye.colour_step)
     emphasis: np.ndarray | float = 1.0
-    if inside is not None:
-        near = grown(inside, round(2 * eye.zoom))
-        outline = _squared_steps(inside[..., None].astype(np.float32), 1.2 * nib)
+    if alpha is not None:
+        near = grown(alpha > 0.5, round(2 * eye.zoom))
+        outline = _squared_steps(alpha[..., None], 1.2 * nib)
         step = np.maximum(np.where(near, _ON_MASK * step, step), _OUTLINE * lines * outline)
         emphasis = np.where(near, np.float32(1), np.float32(_OFF_MASK))
     return emphasis * np.tanh(np.maximum(step - _FAINT, 0)), emphasis

@@ -7,15 +7,14 @@ from itertools import product
 
 import numpy as np
 
-from lfseg.core.colour import decode_gamma, to_lab
+from lfseg.core.colour import to_lab
 from lfseg.core.labels import whole_labels
-from lfseg.core.lazy import Array, PerView, view_of
-from lfseg.core.levels import Levels
+from lfseg.core.lazy import Array, view_of
 from lfseg.core.progress import Progress, span
 from lfseg.effects.energy import Energy, minimise
 from lfseg.effects.inputs import checked_number
-from lfseg.effects.outlines import antialiased
-from lfseg.effects.pictures import stored
+from lfseg.effects.matting.antialiasing import antialiased
+from lfseg.effects.pictures import derived, on_scale, stored
 from lfseg.effects.texture import affinities, coarse_texture, region_means, surface_ties
 from lfseg.graph import bundle_adjacency
 from lfseg.graph.contraction import join_pairs
@@ -94,7 +93,7 @@ class Flattener:
         depth = scene.points.disparity / scene.step
         ties = surface_ties(self._pairs[: self._spatial], self._colours, self._region, depth)
         self._affinities[: self._spatial] = np.maximum(self._affinities[: self._spatial], ties)
-        coarse = coarse_texture(self._colours, self._region, field.size)
+        coarse = coarse_texture(self._colours, self._region, scene.shown())
         self._pull = np.maximum(GAMMA * self._contrast, coarse) * (self._ids != 0)
 
     def solve(
@@ -116,19 +115,16 @@ class Flattener:
         )
         table, field = stored(rgb, np.dtype(np.uint8)), self.field
         # Channels other than grey or RGB were mixed into colours, which cannot be taken apart again.
-        plain, channels = field.views.shape[4] not in (1, 3), 1 if field.views.shape[4] == 1 else 3
-        levels, black, white = np.arange(256) / 255, field.levels.black[0], field.levels.white[0]
-        as_stored = black + (decode_gamma(levels) if field.linear else levels) * (white - black)
-        as_stored = np.arange(256, dtype=np.uint8) if plain else stored(as_stored, field.views.dtype)
+        plain, levels = field.views.shape[4] not in (1, 3), np.arange(256, dtype=np.uint8)
+        as_stored = levels if plain else stored(on_scale(field, levels), field.views.dtype)
         regions = np.concatenate([self._region, np.arange(len(self._ids))], dtype=np.int32)
 
         def make(row: int, col: int) -> np.ndarray:
             entries = self._entries(row, col)
             picture = antialiased(table.take(entries, axis=0), field.picture(row, col), regions.take(entries))
-            return as_stored.take(picture[..., :channels])
+            return as_stored.take(picture)
 
-        views = PerView((*field.shape, channels), as_stored.dtype, make)
-        return derived(field, views, "flattened", plain)
+        return derived(field, make, "flattened", plain)
 
     def _entries(self, row: int, col: int) -> np.ndarray:
         """Each ray's bundle; where their labels differ, a nearby one with its label, or its region's mean."""
@@ -146,16 +142,6 @@ class Flattener:
         region = np.searchsorted(self._ids, labels[y, x]).clip(max=len(self._ids) - 1)
         entries[y, x] = np.where(self._ids[region] == labels[y, x], len(self._region) + region, index[y, x])
         return entries
-
-
-def derived(field: LightField, views: Array, what: str, plain: bool) -> LightField:
-    """New views from the same cameras, all as bright as the centre: `plain` 8-bit sRGB, or on their scale."""
-    cameras = field.cameras._replace(gains=np.ones_like(field.cameras.gains))
-    result = field.derived(views, cameras=cameras, depth_scale=field.depth_scale, name=f"{field.name} {what}")
-    result.centre, result.missing = field.centre, field.missing
-    if plain:
-        result.linear, result.white, result.levels = False, 255.0, Levels((0.0,) * 3, (255.0,) * 3)
-    return result
 
 
 def _regions(scene: Scene, labels: Array) -> tuple[np.ndarray, np.ndarray]:
@@ -177,7 +163,7 @@ def _edges(scene: Scene) -> tuple[np.ndarray, int]:
     touching = join_pairs(bundle_adjacency(scene).pairs, np.arange(len(scene), dtype=np.int32))[0]
     (row, col), kinds = field.centre, [touching]
     for view in ((row - 1, col), (row, col - 1)):
-        if min(view) >= 0:
+        if min(view) >= 0 and not field.missing[view]:
             pairs = np.stack([view_of(scene.index, *each).ravel() for each in (field.centre, view)], axis=1)
             kinds.append(pairs.compress(pairs[:, 0] != pairs[:, 1], axis=0))
     # Edges along a row share nodes, and each would wait for the one before: so even nodes' go first.

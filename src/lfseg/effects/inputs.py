@@ -7,8 +7,9 @@ import numpy as np
 
 from lfseg.core.errors import InputError
 from lfseg.core.lazy import Array, PerView, view_of
-from lfseg.labelling.propagate import propagate_labels
+from lfseg.labelling.carry import carry_labels
 from lfseg.lightfield import LightField
+from lfseg.scene import Scene, build_scene
 
 
 def checked_number(value: Any, what: str, low: float = 0, high: float = math.inf) -> float:
@@ -31,13 +32,12 @@ def centre_mask(field: LightField, mask: Array) -> np.ndarray:
     return _inside(view_of(mask, *field.centre) if len(mask.shape) == 4 else np.asarray(mask))
 
 
-def ray_mask(field: LightField, mask: Array, disparity: Array | None) -> Array:
+def ray_mask(field: LightField, mask: Array, disparity: Scene | Array | None) -> Array:
     """Where a mask is not 0, for all views. One of the centre view is carried to the others."""
     mask = field.check_rays(mask, "mask")
     if len(mask.shape) == 4:
         return PerView(field.shape, bool, lambda row, col: _inside(view_of(mask, row, col)))
-    sides = propagate_labels(field, centre_mask(field, mask) + np.uint8(1), disparity)
-    return PerView(field.shape, bool, lambda row, col: view_of(sides, row, col) == 2)
+    return carry_labels(build_scene(field, disparity), centre_mask(field, mask), field.centre)
 
 
 def _inside(mask: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Refocus: plain, guided by a mask, and past an object."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,16 +9,24 @@ from lfseg.core.errors import InputError
 from lfseg.core.lazy import Array, PerView, view_of
 from lfseg.core.masks import grown
 from lfseg.core.progress import Progress, span
-from lfseg.effects.aperture import blur_radius, shift_and_sum
-from lfseg.effects.defocus import Stage, defocus, set_stage
+from lfseg.effects.aperture import blur_radius, shift_and_sum, view_gains
+from lfseg.effects.defocus import Stage, defocus, set_stages
 from lfseg.effects.inputs import centre_mask, checked_number, ray_mask
-from lfseg.effects.pictures import filled, stored
+from lfseg.effects.matting.one_view import ViewMatte, solve
+from lfseg.effects.pictures import derived, filled, stored
 from lfseg.lightfield import LightField, View, as_field
-from lfseg.scene import Disparity, build_scene, estimate_view_disparity, scene_behind
+from lfseg.scene import Scene, build_scene, estimate_view_disparity, scene_behind
 from lfseg.scene.given import check_map, given_view
+from lfseg.scene.scene import edge_step
 
 _MARGIN = 2  # pixels round a removed object whose samples may hold some of its colour
 _SURROUNDINGS = 8  # pixels
+
+
+class _Lens(NamedTuple):
+    focus: float
+    blur: float
+    aperture: float
 
 
 def refocus(
@@ -28,7 +37,7 @@ def refocus(
     *,
     aperture: float = 1.0,
     without: Array | None = None,
-    disparity: Array | None = None,
+    disparity: Scene | Array | None = None,
     progress: Progress = None,
 ) -> np.ndarray:
     """One picture from the centre view's place, focused at a disparity.
@@ -78,91 +87,143 @@ class Refocuser:
         mask: Array | None = None,
         *,
         without: Array | None = None,
-        disparity: Array | None = None,
+        disparity: Scene | Array | None = None,
     ) -> None:
         self.field = field = as_field(field)
-        self._sharp = np.zeros(field.size, bool) if mask is None else centre_mask(field, mask)
+        self._mask = np.zeros(field.size, bool) if mask is None else field.check_rays(mask, "mask")
+        self._sharp = centre_mask(field, self._mask)
         self._without = None if without is None else field.check_rays(without, "mask")
-        disparity = build_scene(field, disparity).disparity if scene_behind(disparity) else disparity
-        self._disparity = None if disparity is None else field.check_rays(disparity, "disparity")
-        self._centre: np.ndarray | None = None
+        self._scene = build_scene(field, disparity) if scene_behind(disparity) else None
+        self._given = None if disparity is None or self._scene else field.check_rays(disparity, "disparity")
+        self._centre = self._scene.depth() if self._scene else None
         self._kept: PerView | None = None
-        self._stages: list[Stage] = []
+        self._matte: ViewMatte | None = None
+        self._stages: list[tuple[Stage, Stage]] = []
 
     def render(
         self, focus: float, blur: float = 1.0, aperture: float = 1.0, progress: Progress = None
     ) -> np.ndarray:
         """The picture that `refocus` gives."""
-        field = self.field
-        focus = checked_number(focus, "focus", -math.inf)
-        blur, aperture = checked_number(blur, "blur"), checked_number(aperture, "aperture", 0, 1)
-        if self._without is not None and self._kept is None:
-            self._kept = self._rays_to_keep(self._without, span(progress, 0, 0.5))
-            progress = span(progress, 0.5, 1)
-        if blur <= 1 and not self._sharp.any():
-            picture = self._sum(focus, aperture * blur, progress)
+        field, lens = self.field, self._lens(focus, blur, aperture, span(progress, 0, 0.5))
+        if lens.blur <= 1 and not self._sharp.any():
+            picture = self._sum(field.centre, lens.focus, lens.aperture * lens.blur, span(progress, 0.5, 1))
         else:
-            stages = self._stages or self._set_stages(focus, aperture, span(progress, 0, 0.7))
-            radius, progress = blur_radius(field, aperture), span(progress, 0.7, 1)
-            blurred = [defocus(stage, focus, radius, blur, progress) for stage in stages]
-            picture = np.dstack(blurred)[..., : field.views.shape[4]]
+            disparity = self.centre_disparity(span(progress, 0.5, 0.7))
+            if self._matte is None:
+                sharp = self._sharp & ~self._unseen(field.centre)
+                self._matte = solve(field, field.centre, sharp, disparity, edge_step(field, disparity))
+            if not self._stages or self._kept is not None:  # what is seen past depends on the focus
+                self._stages = self._set_stages(field.centre, disparity, self._matte, lens)
+            picture = self._defocus(self._stages, self._matte, lens, span(progress, 0.7, 1))
         return stored(picture if field.views.shape[4] > 1 else picture[..., 0], field.views.dtype)
 
+    def all_views(
+        self, focus: float, blur: float = 1.0, aperture: float = 1.0, progress: Progress = None
+    ) -> LightField:
+        """The same from every camera's place, made as it is indexed.
+
+        Each view is blurred by its depth, since a sum over all views has no parallax left.
+        """
+        field, scene = self.field, self.scene(progress)
+        lens, mask = self._lens(focus, blur, aperture, None), ray_mask(field, self._mask, scene)
+
+        def make(row: int, col: int) -> np.ndarray:
+            disparity = scene.depth(at := (row, col))
+            matte = solve(field, at, view_of(mask, *at) & ~self._unseen(at), disparity, scene.step)
+            picture = self._defocus(self._set_stages(at, disparity, matte, lens), matte, lens, None)
+            return stored(picture * view_gains(field)[at], field.views.dtype)
+
+        return derived(field, make, "refocused")
+
     def natural_focus(self, progress: Progress = None) -> float:
-        """The median disparity of the mask, or else of what lies round `without`, or else of the middle."""
-        disparity = self.centre_disparity(progress)
-        height, width = disparity.shape
-        chosen = disparity[self._sharp]
-        if not chosen.size and self._without is not None:
-            hidden = centre_mask(self.field, self._without)
-            chosen = disparity[grown(hidden, _SURROUNDINGS) & ~grown(hidden, _MARGIN)]
-        if not chosen.size:
-            chosen = disparity[height // 3 : height - height // 3, width // 3 : width - width // 3]
-        return float(np.quantile(chosen, 0.5, method="lower"))
+        """The median disparity of the mask, or else of what `without` hides, or else of the middle."""
+        if self._without is not None and not self._sharp.any():
+            return _hidden_focus(self.scene(progress), centre_mask(self.field, self._without))
+        return self.focus_on(self._sharp if self._sharp.any() else _middle(self.field.size), progress)
+
+    def focus_on(self, mask: Array, progress: Progress = None) -> float:
+        """The median disparity of what a mask covers in the centre view."""
+        if not (chosen := centre_mask(self.field, mask)).any():
+            raise InputError("The object to focus on does not show in the centre view.")
+        return _median(self.centre_disparity(progress)[chosen])
 
     def centre_disparity(self, progress: Progress = None) -> np.ndarray:
         """The disparity of the centre view: the one that was given, or else an estimate."""
-        if self._centre is not None:
-            return self._centre
-        if self._disparity is None:
-            centre = estimate_view_disparity(self.field, progress=progress)
-        elif isinstance(self._disparity, Disparity):  # our own estimate needs no check against the views
-            centre = self._disparity[self.field.centre]
-        else:
-            check_map(self.field, centre := given_view(self._disparity, self.field.centre))
-        self._centre = centre
-        return centre
+        if self._centre is None and self._given is None:
+            self._centre = estimate_view_disparity(self.field, progress=progress)
+        elif self._centre is None:
+            check_map(self.field, centre := given_view(self._given, self.field.centre))
+            self._centre = centre
+        return self._centre
 
-    def _sum(self, focus: float, aperture: float, progress: Progress) -> np.ndarray:
-        field, weighted = self.field, self._kept is not None or self.field.weights is not None
-        picture, weight = shift_and_sum(field, focus, aperture, self._weights if weighted else None, progress)
+    def scene(self, progress: Progress = None) -> Scene:
+        """The scene of that disparity."""
+        if self._scene is None:
+            self._scene = build_scene(
+                self.field, self._centre if self._given is None else self._given, progress
+            )
+            self._centre = self._scene.depth() if self._centre is None else self._centre
+        return self._scene
+
+    def _lens(self, focus: float, blur: float, aperture: float, progress: Progress) -> _Lens:
+        """Check the settings, and find the rays to keep if that has not been done."""
+        lens = _Lens(
+            checked_number(focus, "focus", -math.inf),
+            checked_number(blur, "blur"),
+            checked_number(aperture, "aperture", 0, 1),
+        )
+        if self._without is not None and self._kept is None:
+            scene = self.scene(progress) if len(self._without.shape) == 2 else None
+            hidden = ray_mask(self.field, self._without, scene)
+            self._kept = PerView(self.field.shape, bool, lambda r, c: ~grown(view_of(hidden, r, c), _MARGIN))
+        return lens
+
+    def _unseen(self, view: View) -> np.ndarray:
+        return np.zeros(self.field.size, bool) if self._kept is None else ~view_of(self._kept, *view)
+
+    def _sum(self, view: View, focus: float, aperture: float, progress: Progress) -> np.ndarray:
+        factors = [each for each in (self._kept, self.field.weights) if each is not None]
+        picture, weight = shift_and_sum(self.field, focus, aperture, factors, progress, view)
         if self._kept is not None and not weight.any():
             raise InputError("The objects to see past cover every ray, so nothing is left to show.")
         return filled(picture, weight > 0)
 
-    def _weights(self, view: View) -> np.ndarray:
-        arrays = [view_of(array, *view) for array in (self._kept, self.field.weights) if array is not None]
-        return arrays[0] if len(arrays) == 1 else arrays[0] * arrays[1]
-
-    def _rays_to_keep(self, without: Array, progress: Progress) -> PerView:
-        if len(without.shape) == 2 and not isinstance(self._disparity, Disparity):
-            known = self._centre if self._disparity is None else self._disparity
-            self._disparity = build_scene(self.field, known, progress).disparity
-        hidden = ray_mask(self.field, without, self._disparity)
-        return PerView(self.field.shape, bool, lambda row, col: ~grown(view_of(hidden, row, col), _MARGIN))
-
-    def _set_stages(self, focus: float, aperture: float, progress: Progress) -> list[Stage]:
-        """The centre view with its depth, three channels a stage. Kept, unless there is a `without`."""
-        field = self.field
-        picture, disparity = view_of(field.views, *field.centre), self.centre_disparity(progress)
-        unseen = np.zeros(field.size, bool)
-        if self._kept is not None:
-            unseen = ~view_of(self._kept, *field.centre)
-            picture = np.where(unseen[..., None], self._sum(focus, aperture, None), picture)
+    def _set_stages(
+        self, view: View, disparity: np.ndarray, matte: ViewMatte, lens: _Lens
+    ) -> list[tuple[Stage, Stage]]:
+        """A view with its depth, three channels at a time."""
+        picture, unseen = view_of(self.field.views, *view), self._unseen(view)
+        if unseen.any():
+            behind = self._sum(view, lens.focus, lens.aperture, None) / view_gains(self.field)[view]
+            picture = np.where(unseen[..., None], behind, picture)
         threes = np.arange(-(-picture.shape[2] // 3) * 3).reshape(-1, 3) % picture.shape[2]
-        stages = [
-            set_stage(picture[..., three], disparity, self._sharp & ~unseen, unseen) for three in threes
-        ]
-        if self._kept is None:
-            self._stages = stages
-        return stages
+        return [set_stages(picture, disparity, matte, unseen, three) for three in threes]
+
+    def _defocus(
+        self, stages: list[tuple[Stage, Stage]], matte: ViewMatte, lens: _Lens, progress: Progress
+    ) -> np.ndarray:
+        radius = blur_radius(self.field, lens.aperture)
+        blurred = [defocus(each, matte.alpha, lens.focus, radius, lens.blur, progress) for each in stages]
+        return np.dstack(blurred)[..., : self.field.views.shape[4]]
+
+
+def _hidden_focus(scene: Scene, occluder: np.ndarray) -> float:
+    """The median of the points that other views see behind a mask. If none do, the far side of its rim."""
+    depth, points = scene.depth(), scene.points
+    y, x = np.rint([points.y, points.x]).astype(np.intp)
+    on_mask = np.pad(occluder, 1)[(y + 1).clip(0, len(depth) + 1), (x + 1).clip(0, depth.shape[1] + 1)]
+    if (hidden := on_mask & (scene.sightings(scene.field.centre) < 0)).any():
+        return _median(points.disparity[hidden])
+    around = depth[grown(occluder, _SURROUNDINGS)] if occluder.any() else depth
+    return _median(around[around <= np.quantile(around, 0.25)])
+
+
+def _middle(size: tuple[int, int]) -> np.ndarray:
+    middle = np.zeros(size, bool)
+    middle[size[0] // 3 : size[0] - size[0] // 3, size[1] // 3 : size[1] - size[1] // 3] = True
+    return middle
+
+
+def _median(disparities: np.ndarray) -> float:
+    """One of the values, and never a depth between two surfaces."""
+    return float(np.quantile(disparities, 0.5, method="lower"))

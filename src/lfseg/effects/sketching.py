@@ -10,12 +10,13 @@ import numpy as np
 
 from lfseg.core.colour import to_lab
 from lfseg.core.errors import InputError
-from lfseg.core.lazy import Array, PerView, view_of
+from lfseg.core.lazy import Array, view_of
 from lfseg.core.progress import Progress, span
 from lfseg.effects.drawing import Eye, ink, pencil, strokes
-from lfseg.effects.flattening import Flattener, derived
-from lfseg.effects.inputs import checked_number, ray_mask
-from lfseg.effects.pictures import stored
+from lfseg.effects.flattening import Flattener
+from lfseg.effects.inputs import checked_number
+from lfseg.effects.matting.all_views import Matte
+from lfseg.effects.pictures import derived, stored
 from lfseg.lightfield import LightField, as_field
 from lfseg.scene import Scene
 
@@ -74,22 +75,22 @@ def draw(
 ) -> LightField:
     """`sketch`, from a light field that is already flattened."""
     lines = _check(flat, mask, style, lines)
-    chosen = None if mask is None else ray_mask(flat, mask, scene.disparity)
+    chosen = None if mask is None else Matte(scene, mask)
     eye = Eye.of(to_lab(flat.picture(*flat.centre)), scene.disparity[flat.centre], flat.positions)
     lead = strokes(scene.points, eye.zoom) if style == "pencil" else None
 
     def make(row: int, col: int) -> np.ndarray:
         picture, index = flat.picture(row, col), view_of(scene.index, row, col)
-        lab, inside = to_lab(picture), None if chosen is None else view_of(chosen, row, col)
-        line, emphasis = ink(eye, lab, scene.points.disparity.take(index), inside, lines)
+        lab, alpha = to_lab(picture), None if chosen is None else view_of(chosen, row, col)
+        line, emphasis = ink(eye, lab, scene.points.disparity.take(index), alpha, lines)
         if lead is None:
             grey = picture.mean(axis=2, dtype=np.float32, keepdims=True)
             drawn = (grey + _SATURATION * (picture - grey)) * (1 - _BLACKEST * line[..., None])
         else:
             drawn = pencil(eye, line, lab[..., 0], emphasis, lead.take(index, axis=1))
-        return stored(drawn[..., : flat.views.shape[4]], picture.dtype)
+        return stored(drawn, picture.dtype)
 
-    return derived(flat, PerView(flat.views.shape, np.uint8, make), style, plain=True)
+    return derived(flat, make, style, plain=True)
 
 
 def _check(field: LightField, mask: Array | None, style: str, lines: float) -> float:

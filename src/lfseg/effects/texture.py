@@ -33,14 +33,14 @@ def affinities(
     return weights
 
 
-def coarse_texture(colours: np.ndarray, region: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+def coarse_texture(colours: np.ndarray, region: np.ndarray, shown: np.ndarray) -> np.ndarray:
     """The pull that each region needs against texture that is too coarse for the spatial term.
 
-    Such texture is the share of the centre view's gradient that adds up over several pixels. Where there is
+    Such texture is the share of the `shown` view's gradient that adds up over several pixels. Where there is
     little, shading and large patches of the ``(n, 3)`` `colours` are kept.
     """
-    picture, labels = (each[: size[0] * size[1]].reshape(*size, -1) for each in (colours, region))
-    fine, coarse = (_mean_slope(picture, labels[..., 0], apart) for apart in (1, _COARSE))
+    picture, labels = colours.take(shown, axis=0), region.take(shown)
+    fine, coarse = (_mean_slope(picture, labels, apart) for apart in (1, _COARSE))
     variance = region_means(colours**2, region) - region_means(colours, region) ** 2
     return _COLLAPSE * np.sqrt(variance.max(axis=1).clip(0)) * (1 - _KEPT * fine / max(coarse, 1e-6)).clip(0)
 

@@ -21,7 +21,7 @@ from lfseg.scene.witnesses import Witnesses, colour_between, colour_in
 RADIUS = 2  # pixels from a boundary within which a pixel can be weighed
 _REACH = 4  # pixels within which a label's colours are sampled
 _PURITY = np.array([0.05, 0.4], np.float32)  # the weight of a sample 1 and 2 pixels from a boundary
-_NOISE = 3.0  # grey levels
+NOISE = 3.0  # grey levels
 _PARALLAX_WEIGHT = 3.0
 _BAND = 2048  # pixels
 _NO_GAIN = np.ones(3, np.float32)
@@ -37,7 +37,7 @@ class Matte(NamedTuple):
     precision: np.ndarray
 
 
-class _Labelled(NamedTuple):
+class Labelled(NamedTuple):
     """One view. All but `step` are maps."""
 
     picture: np.ndarray
@@ -61,7 +61,7 @@ def matte(
         purity.put(near_boundaries(labels, radius), _PURITY[radius - 1])
     step = float(scene.step) if use_depth else np.inf
     at = at or field.centre
-    view = _Labelled(field.picture(*at), labels, scene.depth(at), purity, step)
+    view = Labelled(field.picture(*at), labels, scene.depth(at), purity, step)
     witnesses = Witnesses.of(field, at, far=True)
     result = Matte(np.empty(len(pixels), np.int32), *np.empty((2, len(pixels))))
 
@@ -74,7 +74,7 @@ def matte(
 
 
 @bare_kernel
-def _weigh(view: _Labelled, witnesses: Witnesses, pixels: np.ndarray, out: Matte) -> None:
+def _weigh(view: Labelled, witnesses: Witnesses, pixels: np.ndarray, out: Matte) -> None:
     labels, disparity = view.labels, view.disparity
     for i in range(len(pixels)):
         y, x = pixels[i] // labels.shape[1], pixels[i] % labels.shape[1]
@@ -82,7 +82,7 @@ def _weigh(view: _Labelled, witnesses: Witnesses, pixels: np.ndarray, out: Matte
         share, precision = _by_colour(view, y, x, labels[other])
         front, back = max(disparity[y, x], disparity[other]), min(disparity[y, x], disparity[other])
         if front > back + view.step:
-            behind, weight = _by_parallax(view, witnesses, y, x, front, back)
+            behind, weight = by_parallax(view, witnesses, y, x, front, back)
             precision += weight
             share += ((behind if disparity[y, x] == front else 1 - behind) - share) * weight / precision
         out.rival[i], out.share[i], out.precision[i] = labels[other], share, precision
@@ -99,7 +99,7 @@ def _nearest_other(labels: np.ndarray, y: int, x: int) -> tuple[int, int]:
 
 
 @inline
-def _sample(view: _Labelled, y: int, x: int, label: int, axis: Colour) -> tuple[Colour, float]:
+def _sample(view: Labelled, y: int, x: int, label: int, axis: Colour) -> tuple[Colour, float]:
     """The mean colour of a label about a pixel, and the variance of its product with `axis`."""
     colour, squares, total = (0.0, 0.0, 0.0), 0.0, 0.0
     for row in range(max(y - _REACH, 0), min(y + _REACH + 1, view.labels.shape[0])):
@@ -114,7 +114,7 @@ def _sample(view: _Labelled, y: int, x: int, label: int, axis: Colour) -> tuple[
 
 
 @inline
-def _by_colour(view: _Labelled, y: int, x: int, rival: int) -> tuple[float, float]:
+def _by_colour(view: Labelled, y: int, x: int, rival: int) -> tuple[float, float]:
     """The rival's share, and its precision: the contrast of the two sides over their own texture."""
     own = other = contrast = (0.0, 0.0, 0.0)
     for _ in range(2):  # the first pass finds the contrast, along which the second measures the texture
@@ -122,13 +122,13 @@ def _by_colour(view: _Labelled, y: int, x: int, rival: int) -> tuple[float, floa
         other, other_texture = _sample(view, y, x, rival, contrast)
         contrast = plus(other, -1.0, own)
     squared = dot(contrast, contrast) + 1
-    precision = squared / ((own_texture + other_texture) / (2 * squared) + _NOISE**2)
+    precision = squared / ((own_texture + other_texture) / (2 * squared) + NOISE**2)
     return min(max(other_share(colour_at(view.picture, y, x), own, other, 1.0), 0.0), 1.0), precision
 
 
 @inline
-def _by_parallax(
-    view: _Labelled, witnesses: Witnesses, y: int, x: int, front: float, back: float
+def by_parallax(
+    view: Labelled, witnesses: Witnesses, y: int, x: int, front: float, back: float
 ) -> tuple[float, float]:
     """The back's share, as the slope of the pixel's colour on what passes behind it; and its precision."""
     sum_seen = sum_passed = (0.0, 0.0, 0.0)
@@ -157,4 +157,4 @@ def _by_parallax(
     both -= dot(sum_seen, sum_passed) / count
     share = min(max(both / passing, 0.0), 1.0)
     unexplained = change - 2 * share * both + share**2 * passing
-    return share, _PARALLAX_WEIGHT * passing / (unexplained + count * _NOISE**2)
+    return share, _PARALLAX_WEIGHT * passing / (unexplained + count * NOISE**2)
