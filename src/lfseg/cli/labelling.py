@@ -2,11 +2,11 @@
 
 import argparse
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from lfseg import io
 from lfseg.cli import companions
 from lfseg.cli.batch import add_batch, is_batch, run_batch
 from lfseg.cli.inputs import add_input, open_project, read_options
@@ -78,6 +78,8 @@ def write_labelling(
     **options: Any,
 ) -> "LightField":
     """Read one light field and its labels, and write what `method` makes of them."""
+    from lfseg.edits.changes import public_name
+
     project: Project = open_project(source, progress=span(progress, 0, 0.3), **reading)
     field = project.field
     target = Target(output, view, input_order, overwrite, span(progress, 0.8, 1))
@@ -89,9 +91,10 @@ def write_labelling(
     if disparity:
         take_disparity(project, disparity, span(progress, 0.3, 0.4), input_order)
     result = method(project, labels, drawn_on, span(progress, 0.4, 0.8), **options)
-    io.write_labels(
-        output, io.in_input_order(result, field) if input_order else result, **target.map_options(field)
-    )
+    facts = project.provenance
+    facts["models"] = [public_name(options.pop("model"))] if "model" in options else []
+    facts["settings"]["labelling"] = options | {"view": view}
+    replace(target, view=None, facts=facts).write_labels(result, field, {})
     return field
 
 

@@ -81,12 +81,16 @@ def without(catalogue: Catalogue, labels: Iterable[int]) -> Catalogue:
     return {number: entry for number, entry in catalogue.items() if number not in gone}
 
 
-def to_json(catalogue: Catalogue) -> list[dict[str, Any]]:
+def to_json(catalogue: Catalogue, class_of: Mapping[int, str] | None = None) -> list[dict[str, Any]]:
     """The form in which the list is saved, alone or in a project."""
-    return [{"number": number, **entry._asdict()} for number, entry in catalogue.items()]
+    classes = {number: {"class": name} for number, name in (class_of or {}).items()}
+    return [
+        {"number": number, **entry._asdict(), **classes.get(number, {})}
+        for number, entry in catalogue.items()
+    ]
 
 
-def from_json(items: Any) -> Catalogue:
+def from_json(items: Any) -> tuple[Catalogue, dict[int, Any]]:
     """The reverse of `to_json`. A name or a colour may be left out. Keys are in any case, or ``color``."""
     listed = isinstance(items, list) and all(isinstance(item, dict) for item in items)
     items = (
@@ -100,4 +104,4 @@ def from_json(items: Any) -> Catalogue:
         if number in entries:
             raise InputError(f"The list has two objects with number {number}.")
         entries[number] = make_entry(number, item.get("name"), item.get("colour", item.get("color")))
-    return updated({}, entries)
+    return updated({}, entries), {item["number"]: item["class"] for item in items if "class" in item}

@@ -1,6 +1,8 @@
 """What a user can do to the objects, each as a function from one state of the edits to the next."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any
 
 from lfseg.core.errors import InputError
 from lfseg.edits.catalogue import Catalogue, Entry, check_label, including, make_entry, updated, without
@@ -28,6 +30,29 @@ def described(edits: Edits, number: int, name: str | None, colour: str | None) -
     )
 
 
+def classified(edits: Edits, classes: Mapping[int, Any]) -> Edits:
+    """With some objects in the classes of these names. A blank name, or None, stands for no class."""
+    class_of = dict(edits.class_of)
+    for number, name in classes.items():
+        _entry(edits, number)
+        if not isinstance(name, str | None):
+            raise InputError(f"A class is named by text, not by {name!r}.")
+        class_of[int(number)] = (name or "").strip()
+    class_of = {number: name for number, name in class_of.items() if name}
+    return edits._replace(catalogue=including(edits.catalogue, classes), class_of=class_of)
+
+
+def with_model(edits: Edits, model: str | None) -> Edits:
+    """With a model on record, if there is one."""
+    return edits._replace(models=tuple(sorted({*edits.models, public_name(model)}))) if model else edits
+
+
+def public_name(model: str) -> str:
+    """That of a model, without the place of a folder, since projects and exports are shared."""
+    folder = Path(model).expanduser()
+    return folder.resolve().name if folder.is_dir() else model
+
+
 def renumbered(edits: Edits, old: int, new: int) -> Edits:
     """With an object under a number that is not in use. A name that only said the old number goes."""
     entry, new = _entry(edits, old), check_label(new, least=1)
@@ -36,15 +61,16 @@ def renumbered(edits: Edits, old: int, new: int) -> Edits:
     if new in edits.numbers:
         raise InputError(f"There is an object {new} already. Merge the two, or choose another number.")
     name = None if entry.name == make_entry(old).name else entry.name
-    return listed(relabelled(edits, [old], new), {new: make_entry(new, name, entry.colour)})
+    moved = listed(relabelled(edits, [old], new), {new: make_entry(new, name, entry.colour)})
+    return classified(moved, {new: edits.class_of.get(old)})
 
 
 def merged(edits: Edits, numbers: Collection[int], into: int) -> Edits:
-    """With some objects made part of another."""
+    """With some objects made part of another, which takes a class of theirs if it has none."""
     entry = _entry(edits, into)
-    return listed(
-        relabelled(edits, [number for number in numbers if number != into], into), {int(into): entry}
-    )
+    kind = next(filter(None, map(edits.class_of.get, (into, *numbers))), None)
+    rest = relabelled(edits, [number for number in numbers if number != into], into)
+    return classified(listed(rest, {int(into): entry}), {into: kind})
 
 
 def relabelled(edits: Edits, numbers: Collection[int], to: int) -> Edits:
@@ -62,6 +88,7 @@ def relabelled(edits: Edits, numbers: Collection[int], to: int) -> Edits:
         objects=edits.objects.renumbered(numbers, to),
         scribbles=edits.scribbles.renumbered(scribbled, to) if scribbled else edits.scribbles,
         catalogue=without(edits.catalogue, numbers),
+        class_of={number: name for number, name in edits.class_of.items() if number not in numbers},
     )
 
 

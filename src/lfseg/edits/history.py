@@ -1,7 +1,8 @@
 """One undo history over everything that a user makes by hand."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from lfseg.edits.catalogue import Catalogue
@@ -23,6 +24,10 @@ class Edits(NamedTuple):
     pick: Pick | None = None
     #: The object that waits to be kept. Scribbling drops it.
     clicked: Clicked | None = None
+    #: The class of each object that has one.
+    class_of: Mapping[int, str] = MappingProxyType({})
+    #: The pretrained models that had a part in them.
+    models: tuple[str, ...] = ()
 
     @classmethod
     def blank(cls, shape: tuple[int, ...]) -> "Edits":
@@ -30,7 +35,9 @@ class Edits(NamedTuple):
         return cls(Labels(shape), Labels(shape), {})
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Edits, (self.objects, self.scribbles, dict(self.catalogue), None, self.clicked)
+        return Edits, (
+            *self._replace(catalogue=dict(self.catalogue), pick=None, class_of=dict(self.class_of)),
+        )
 
     @property
     def is_empty(self) -> bool:
@@ -45,7 +52,8 @@ class Edits(NamedTuple):
     def same_as(self, other: "Edits") -> bool:
         """Whether no edit lies between the two."""
         same_rays = self.objects is other.objects and self.scribbles is other.scribbles
-        return same_rays and self.catalogue == other.catalogue and self.clicked is other.clicked
+        same_list = self.catalogue == other.catalogue and self.class_of == other.class_of
+        return same_rays and same_list and self.clicked is other.clicked
 
 
 class _Step(NamedTuple):

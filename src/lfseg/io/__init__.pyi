@@ -6,7 +6,11 @@ from .reader import can_read as can_read
 from .reader import read as read
 from .reader import rig_frames as rig_frames
 from .writing.animation import write_animation as write_animation
-from .writing.export import missing_views as missing_views
+from .writing.annotations import write_coco as write_coco
+from .writing.annotations import write_table as write_table
+from .writing.cloud import Cloud as Cloud
+from .writing.cloud import write_cloud as write_cloud
+from .writing.export import quilt_path as quilt_path
 from .writing.export import write_confidence as write_confidence
 from .writing.export import write_cutouts as write_cutouts
 from .writing.export import write_disparity as write_disparity
@@ -14,6 +18,7 @@ from .writing.export import write_image as write_image
 from .writing.export import write_labels as write_labels
 from .writing.export import write_views as write_views
 from .writing.inputs import check_inputs_stay as check_inputs_stay
+from .writing.overview import colour_and_depth as colour_and_depth
 from .writing.overview import overview as overview
 from .writing.staging import atomic as atomic
 from .writing.staging import check_output as check_output

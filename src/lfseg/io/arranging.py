@@ -29,10 +29,10 @@ def settle(
     imposed = grid is not None and stored.layout in ("views", "array")
     if grid is not None and imposed:
         stored = _impose(stored, grid, values)
-    if stored.grid_known and (
-        stored.tag.get("ordered") or (given is not None and (imposed or not stored.others))
-    ):
-        found = Arrangement((stored.views.shape[0], stored.views.shape[1]), ViewOrder())
+    noted = stored.tag.get("ordered") or "order" in stored.tag
+    if stored.grid_known and (noted or (given is not None and (imposed or not stored.others))):
+        order = ViewOrder.parse(stored.tag.get("order", ViewOrder()))
+        found = Arrangement((stored.views.shape[0], stored.views.shape[1]), order)
     else:
         stored, found = _inferred(stored, imposed, values)
     if given is not None:

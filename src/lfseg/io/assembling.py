@@ -81,10 +81,13 @@ def assemble(
         "notes": list(map(str, notes)),
         "findings": [note._asdict() for note in notes],
     }
-    if stored.chosen:
-        field.metadata["frames"] = arrangement.order.apply(np.reshape(stored.chosen, arrangement.grid))[
-            part.box[:2]
-        ].tolist()
+    whole = part.shape[2:] == shape[2:]
+    for name, each in {"frames": stored.chosen, "files": whole and stored.files}.items():
+        if each:
+            on_grid = arrangement.order.apply(np.reshape(each, arrangement.grid))
+            field.metadata[name] = on_grid[part.box[:2]].tolist()
+    if stored.known.focal_length:
+        field.metadata["focal_length"] = stored.known.focal_length
     if stored.lattice is not None:
         field.metadata["lattice"] = [list(pair) for pair in stored.lattice[:3]]
     return field

@@ -18,6 +18,7 @@ from lfseg.io.formats.base import (
     naming,
 )
 from lfseg.io.inference.axes import Axes, axis_names, find_axes, lengths, named_axes
+from lfseg.io.inference.trials import Layout
 from lfseg.io.single_image import cut_views
 from lfseg.io.stored import Stored, Wanted
 
@@ -41,14 +42,16 @@ def open_container(path: Path, wanted: Wanted) -> Stored:
         stored.known = truth.inside_file(path, found, stored.views.shape)
         return stored.described(entry, tag)
 
+    if "grid" in tag and (layout, grid) == (None, None):
+        cut = Layout.noted(tag)
+        return complete(Stored(path, cut.split(np.atleast_3d(files.load(path, entry))), cut.kind))
     ours = tag.get("content") in ("views", "cutout") and len(entry.shape) == 5
     stated = named_axes(AXES if ours else entry.axes)
     if files.is_picture(entry) and not stated:
         image = np.atleast_3d(files.load(path, entry))
         if any(found.arrays[name] is entry for name in files.named(found, "[hl]r_sai_y")):
             layout, image = layout or "mosaic", image.swapaxes(0, 1)  # as BasicLFSR stores it
-        if layout is None and "grid" in tag:
-            layout, grid = "mosaic", grid or tuple(tag["grid"])
+        layout = layout or tag.get("layout")
         with naming(path):
             views, cut, notes = cut_views(path, image, layout, grid, calibration)
         sensor = cut.kind == "lenslet" and (entry.alpha or min(cut.grid) >= _LEAST_PITCH)

@@ -27,6 +27,13 @@ def in_input_order(array: Array, field: LightField) -> Array:
     return _picked(array, _from_input(field))
 
 
+def order_from_input(field: LightField) -> ViewOrder | None:
+    """What undoes `in_input_order`. None for the middle of a snake, if no order does."""
+    if not any(order := _order(field)):
+        return order
+    return order if (np.diff(np.ravel(order.apply(_from_input(field)))) == 1).all() else None
+
+
 def view_from_input(field: LightField, view: Any = None) -> View:
     """The place in `field` of a view that is named by its place in the input; by default its centre."""
     if not any(_order(field)):

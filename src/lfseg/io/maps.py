@@ -135,7 +135,7 @@ def _read(source: Path, what: str, field: LightField | None) -> tuple[Array, dic
     tag = found.tag
     values = files.open_map(source, files.choose(source, found, _USUAL[what]))
     if "grid" in tag:
-        values = np.ascontiguousarray(Layout("mosaic", tuple(tag["grid"])).split(np.asarray(values)))
+        values = np.ascontiguousarray(Layout.noted(tag).split(np.asarray(values)))
     elif values.ndim == 3 and values.shape[2] > 4:
         values = values[0] if values.shape[0] == 1 else _on_grid(values[None], field)
     if values.ndim not in (2, 3, 4, 5) or not all(values.shape):
@@ -153,22 +153,17 @@ def _read_folder(
         tag = read_note(manifest(folder, "depth"))
     entries = [file for file in entries if file.name in tag.get("files", ())] or entries
     tag = tag if entries and entries[0].name in tag.get("files", ()) else {}
-    series = names.find_series(
-        file for file in entries if file.suffix.lower() in (*pictures.SUFFIXES, ".npy")
-    )
-    worded = [each for each in series if any(word in each.template for word in _WORDS[what])]
-    series = worded or series
-    if not series:
-        raise FormatError(f"{folder} holds no pictures or arrays of {what}.")
-    series = [each for each in series if len(each.files) == max(len(other.files) for other in series)]
-    if len(series) > 1:
-        firsts = names.listed([each.files[0].name for each in series])
-        raise FormatError(
-            f"{folder} holds several sets of {what}: {firsts}. Name a file, or give each a folder."
+    if "names" in tag:
+        by_name, absent = {file.name: file for file in entries}, tag.get("missing", [])
+        found, grid = [by_name.get(name) for row in tag["names"] for name in row], None
+        whole = all(
+            file or list(at) in absent for file, at in zip(found, np.ndindex(*tag["grid"]), strict=True)
         )
-    found, grid, _ = names.place(series[0].files)
+    else:
+        found, grid, _ = names.place(_series(folder, entries, what))
+        whole = all(found) or bool(field and sum(map(bool, found)) == (~field.missing).sum())
     members = [file for file in found if file]
-    if len(members) < len(found) and not (field and len(members) == (~field.missing).sum()):
+    if not whole:
         raise FormatError(
             f"The {what} of {len(found) - len(members)} of {len(found)} views in {folder} are missing."
         )
@@ -179,7 +174,7 @@ def _read_folder(
                 f"{file} has shape {header.shape}, but {members[0].name} has {headers[0].shape}."
             )
     dtype = np.result_type(*{header.dtype for header in headers})
-    if len(members) == 1 and not names.numbers(members[0]):
+    if len(found) == 1 and not names.numbers(members[0]):
         return files.open_map(members[0], headers[0]), tag, members
     entries_of = {file: (file.absolute(), header) for file, header in zip(members, headers, strict=True)}
 
@@ -194,6 +189,23 @@ def _read_folder(
         return _settled(values), tag, members
     check_fits(folder, values, "Use fewer views.")
     return np.asarray(values), tag, members
+
+
+def _series(folder: Path, entries: list[Path], what: str) -> list[Path]:
+    series = names.find_series(
+        file for file in entries if file.suffix.lower() in (*pictures.SUFFIXES, ".npy")
+    )
+    worded = [each for each in series if any(word in each.template for word in _WORDS[what])]
+    series = worded or series
+    if not series:
+        raise FormatError(f"{folder} holds no pictures or arrays of {what}.")
+    series = [each for each in series if len(each.files) == max(len(other.files) for other in series)]
+    if len(series) > 1:
+        firsts = names.listed([each.files[0].name for each in series])
+        raise FormatError(
+            f"{folder} holds several sets of {what}: {firsts}. Name a file, or give each a folder."
+        )
+    return series[0].files
 
 
 def _on_grid(row: Array, field: LightField | None) -> Array:

@@ -84,6 +84,7 @@ def _from_views(found: list[Path], grid: Grid | None, series: list[Path]) -> Sto
         )
     absent = [index for index, path in enumerate(places) if path is None]
     stored = Stored(folder, entry.open(), "views", named is not None, known=known, notes=notes, absent=absent)
+    stored.files = [path.relative_to(folder).as_posix() if path else "" for path in places]
     stored.first, stored.stated = first or 0, stated
     return stored.described(entry, tag)
 

@@ -15,7 +15,7 @@ from lfseg.io.lenslets.lattice import find_lattices
 from lfseg.io.lenslets.resampling import resample
 from lfseg.io.raw import frames
 
-_QUILT = re.compile(r"_qs(\d+)x(\d+)", re.IGNORECASE)
+QUILT = re.compile(r"_qs(\d+)x(\d+)", re.IGNORECASE)
 _CALIBRATES = (
     "which calibrates a light field and is none. Open the sample's image; the frames beside it are used."
 )
@@ -32,7 +32,7 @@ def cut_views(
     path: Path, image: np.ndarray, kind: str | None, grid: tuple[int, int] | None, given: Calibration
 ) -> tuple[np.ndarray, Layout, list[Note]]:
     """The ``(rows, cols, H, W, C)`` views of an image, how they lie in it, and how that is known."""
-    is_told, quilt = kind is not None and grid is not None, _QUILT.search(path.stem)
+    is_told, quilt = kind is not None and grid is not None, QUILT.search(path.stem)
     if quilt and kind in (None, "quilt"):
         kind, grid = "quilt", grid or (int(quilt[2]), int(quilt[1]))
     elif kind is None and re.search("eslf|rectified", path.stem, re.IGNORECASE):

@@ -60,6 +60,8 @@ class Stored:
     notes: list[Note] = dataclasses.field(default_factory=list)
     #: The places of `views`, counted in row order, for which there is no file.
     absent: list[int] = dataclasses.field(default_factory=list)
+    #: The name of each view's file, in row order and "" for none, while the views have the files' pixels.
+    files: list[str] = dataclasses.field(default_factory=list)
     #: For a running index: its first number, and a grid that is stated but larger than it spans.
     first: int = 0
     stated: Grid | None = None
@@ -119,7 +121,8 @@ class Stored:
             text = f"The views were put on a grid by their parallax, in turn at {where}."
             notes.append(Note("reordered", text, "grid", f"1x{len(taken)}"))
         absent = np.flatnonzero((slots < 0) | np.isin(slots, self.absent)).tolist()
-        known = replace(self.known, maps=maps)
+        files = self.files and [self.files[slot] if slot >= 0 else "" for slot in slots.flat]
+        known, views = replace(self.known, maps=maps), gathered(self.views)
         return replace(
-            self, views=gathered(self.views), grid_known=True, known=known, notes=notes, absent=absent
+            self, views=views, grid_known=True, known=known, notes=notes, absent=absent, files=files
         )

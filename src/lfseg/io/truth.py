@@ -53,6 +53,8 @@ class Truth:
     #: The file that each map came from.
     sources: dict[str, Path] = field(default_factory=dict)
     depth_scale: DepthScale | None = None
+    #: In pixels.
+    focal_length: float | None = None
     notes: list[Note] = field(default_factory=list)
 
     def add(self, what: str, source: Path, values: Array) -> None:
@@ -95,7 +97,7 @@ def beside_views(
 ) -> Truth:
     """The truth in the folder of some views. A file that cannot be used is noted, and stops nothing."""
     views = [view for view in places if view]
-    truth = Truth(depth_scale=_benchmark_scale(camera, size))
+    truth = _benchmark_camera(camera, size)
     suffixes = (".npy", ".pfm", ".png", ".tif", ".tiff", ".h5")
     others = set(names.visible(views[0].parent)) - set(views)
     series = names.find_series(sorted(file for file in others if file.suffix.lower() in suffixes))
@@ -114,7 +116,7 @@ def beside_views(
 
 def inside_file(path: Path, found: Contents, shape: tuple[int, ...]) -> Truth:
     """The truth in the file of the views, and in the ``labels.h5`` of the HCI 2013 set beside it."""
-    truth = Truth(depth_scale=_file_scale(path, found, shape[2:4]))
+    truth = _file_camera(path, found, shape[2:4])
     sources = [(path, found, ARRAYS)]
     for file in labels_beside(path):
         with suppress(LightFieldError):
@@ -194,21 +196,22 @@ def _read_map(file: Path, size: tuple[int, ...], count: int) -> Array:
     return np.ascontiguousarray(values[factor // 2 :: factor, factor // 2 :: factor])
 
 
-def _benchmark_scale(camera: Mapping[str, float], size: tuple[int, ...]) -> DepthScale | None:
+def _benchmark_camera(camera: Mapping[str, float], size: tuple[int, ...]) -> Truth:
     baseline, focal, sensor, focus = (camera.get(name, 0.0) for name in _CAMERA)
     if min(baseline, focal, sensor) <= 0 or "focus_distance_m" not in camera:
-        return None
+        return Truth()
     factor = baseline / 1000 * focal * max(size) / sensor
-    return DepthScale(factor, factor / focus if focus > 0 else 0.0)  # a focus of 0 stands for infinity
+    shift = factor / focus if focus > 0 else 0.0  # a focus of 0 stands for infinity
+    return Truth(depth_scale=DepthScale(factor, shift), focal_length=focal * max(size) / sensor)
 
 
-def _file_scale(path: Path, found: Contents, size: tuple[int, ...]) -> DepthScale | None:
+def _file_camera(path: Path, found: Contents, size: tuple[int, ...]) -> Truth:
     with suppress(KeyError, TypeError, ValueError):
         step, focal, shift = (float(np.squeeze(found.attributes[n])) for n in ("dH", "focalLength", "shift"))
-        return DepthScale(step * focal, shift)
+        return Truth(depth_scale=DepthScale(step * focal, shift), focal_length=focal)
     camera = {
         name: float(files.load(path, found.arrays[key]).flat[0])
         for name in _CAMERA
         for key in files.named(found, name)
     }
-    return _benchmark_scale(camera, size)
+    return _benchmark_camera(camera, size)

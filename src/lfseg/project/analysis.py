@@ -40,7 +40,7 @@ class Analysis:
 
     def __init__(self, field: LightField, history: History) -> None:
         self.results = Results()
-        self._field = field
+        self.field = field
         self._history = history
         self._preview: Preview | None = None
         #: Held from reading `results` to replacing them, so that two threads do not compute the same.
@@ -64,7 +64,7 @@ class Analysis:
     def with_depth(self, progress: Progress) -> Iterator[Depth]:
         """The depth. If it had to be estimated, it is kept only when the block ends well."""
         with self._computing:
-            depth = self.results.depth or Depth.estimated(self._field, progress)
+            depth = self.results.depth or Depth.estimated(self.field, progress)
             yield depth
             if depth is not self.results.depth:
                 self.replace_depth(lambda: depth)
@@ -90,7 +90,7 @@ class Analysis:
         """The hierarchy, with some changes to its settings."""
         with self._computing:
             start = self.results
-            results = start.segmented(self._field, changes, progress, objects)
+            results = start.segmented(self.field, changes, progress, objects)
             self._keep(results, start)
             assert results.hierarchy is not None
             return results.hierarchy
@@ -102,7 +102,7 @@ class Analysis:
             share = 0.7 if start.hierarchy is None else 0
             if use_depth is None:
                 use_depth = last is None or last.use_depth
-            results = start.segmented(self._field, {}, span(progress, 0, share))
+            results = start.segmented(self.field, {}, span(progress, 0, share))
             assert results.depth is not None
             if last is None or last.results is not results:
                 scribbler = Scribbler(results.depth.scene, results.hierarchy)

@@ -9,6 +9,7 @@ import numpy as np
 from lfseg.core.lazy import Array, PerView, view_of
 from lfseg.core.progress import Progress, span
 from lfseg.edits.catalogue import including
+from lfseg.edits.changes import with_model
 from lfseg.edits.clicked import ADDED, REMOVED, Clicked
 from lfseg.edits.history import Edits, History
 from lfseg.edits.prompts import Prompts
@@ -55,7 +56,7 @@ class Clicking:
             clicker, edits = self.clicker(model, span(progress, 0, 0.5)), self._history.edits
             held = edits.objects[prompts.view] == label
             clicked = clicker.click(prompts, label, held, edits.clicked, span(progress, 0.5, 1))
-        self._history.apply(lambda edits: edits._replace(clicked=clicked, pick=None))
+        self._history.apply(lambda edits: with_model(edits, model)._replace(clicked=clicked, pick=None))
         return self._carried(clicker.scene, clicked, edits.objects)[1]
 
     def find(self, model: str, progress: Progress) -> list[int]:
@@ -74,7 +75,9 @@ class Clicking:
                 labels = carry_labels(scene, numbers.take(found), centre)
                 objects = edits.objects.combined(labels, lambda old, patch: np.where(old, old, patch))
                 catalogue = including(edits.catalogue, numbers[new].tolist())
-                self._history.apply(lambda edits: edits._replace(objects=objects, catalogue=catalogue))
+                self._history.apply(
+                    lambda edits: with_model(edits, model)._replace(objects=objects, catalogue=catalogue)
+                )
         return numbers[new].tolist()
 
     def step(self, by: int) -> bool:

@@ -120,7 +120,7 @@ def commit(
 def write_group(file: Path, attributes: Mapping[str, Any]) -> None:
     """Write the metadata of a Zarr group: the root or a part."""
     group = {"zarr_format": 3, "node_type": "group", "attributes": {"version": VERSION, **attributes}}
-    file.write_text(json.dumps(group, indent=1, default=_plain))
+    file.write_text(json.dumps(group, indent=1, default=plain))
 
 
 @contextmanager
@@ -185,7 +185,8 @@ def _root_attributes(path: Path) -> dict[str, Any]:
     return json.loads((path / METADATA).read_bytes())["attributes"]
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
+    """For JSON, a value that it does not know."""
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     if isinstance(value, Mapping):

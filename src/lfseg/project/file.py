@@ -15,6 +15,7 @@ from lfseg.core.progress import Progress, span
 from lfseg.edits.history import Edits
 from lfseg.lightfield import LightField
 from lfseg.project import parts
+from lfseg.project.camera import Camera
 from lfseg.project.container import Part, commit, damage_named, is_project, read_manifest
 from lfseg.project.results import Results
 
@@ -26,6 +27,9 @@ class Contents(NamedTuple):
     results: Results
     edits: Edits
     view_state: dict[str, Any]
+    classes: tuple[str, ...] = ()
+    #: As the user gave it. It is kept apart from `field`, so that a change writes no views.
+    camera: Camera | None = None
 
 
 class Saved(NamedTuple):
@@ -81,9 +85,10 @@ class ProjectFile:
     def lacks(self, now: Contents) -> bool:
         """Whether anything has been computed or edited that is not saved."""
         if self.saved is None:
-            return now.results.depth is not None or not now.edits.is_empty
+            return now.results.depth is not None or not now.edits.is_empty or now.camera is not None
         then = self.saved.contents
-        return now.results is not then.results or not now.edits.same_as(then.edits)
+        same = (now.classes, now.camera) == (then.classes, then.camera)
+        return now.results is not then.results or not now.edits.same_as(then.edits) or not same
 
 
 def _load(path: Path) -> Saved:
@@ -102,7 +107,7 @@ def _save(
     path: Path, contents: Contents, last: Saved | None, check: Callable[[], None], progress: Progress
 ) -> Saved:
     """Write a project unless `check` refuses, keeping the parts at `path` that are unchanged since `last`."""
-    field, (depth, hierarchy, settings), edits, view_state = contents
+    field, (depth, hierarchy, settings), edits, view_state, classes, camera = contents
     writers = {"field": partial(parts.write_field, field, progress=span(progress, 0, 0.45))}
     if depth is not None:
         writers["depth"] = partial(parts.write_depth, depth, progress=span(progress, 0.45, 0.9))
@@ -116,7 +121,12 @@ def _save(
     folders = commit(
         path,
         {name: Part(write, kept.get(name)) for name, write in writers.items()},
-        {"settings": settings, "view_state": view_state},
+        {
+            "settings": settings,
+            "view_state": view_state,
+            "classes": classes,
+            "camera": camera and camera._asdict(),
+        },
         check,
     )
     return Saved(path, contents, folders)
@@ -159,6 +169,7 @@ def has_objects(path: Path) -> bool:
 
 def _read(path: Path, manifest: dict[str, Any]) -> Contents:
     folders = {name: path / folder for name, folder in manifest["parts"].items()}
+    camera = manifest["camera"] and Camera(**manifest["camera"])
     field = parts.read_field(folders["field"])
     depth = parts.read_depth(folders["depth"], field) if "depth" in folders else None
     hierarchy = (
@@ -167,9 +178,11 @@ def _read(path: Path, manifest: dict[str, Any]) -> Contents:
     edits = (
         parts.read_edits(folders["edits"], field.shape) if "edits" in folders else Edits.blank(field.shape)
     )
-    return Contents(
-        field, Results(depth, hierarchy, dict(manifest["settings"])), edits, dict(manifest["view_state"])
+    results, classes = (
+        Results(depth, hierarchy, dict(manifest["settings"])),
+        tuple(map(str, manifest["classes"])),
     )
+    return Contents(field, results, edits, dict(manifest["view_state"]), classes, camera)
 
 
 def _unchanged(now: Contents, last: Saved) -> dict[str, str]:

@@ -9,15 +9,16 @@ VERSION = 2
 
 #: The attributes that version 2 added to the root or to a part, with what version 1 means by their absence.
 _ADDED: dict[str, dict[str, Any]] = {
-    "root": {"lfseg": None},
+    "root": {"lfseg": None, "classes": [], "camera": None},
+    "edits": {"models": []},
 }
 
 
 def upgraded(kind: str, attributes: dict[str, Any]) -> dict[str, Any]:
     """The attributes of the ``"root"`` or of a part, as the present version has them."""
+    attributes = _ADDED.get(kind, {}) | attributes
     if attributes.get("version", 1) == VERSION:
         return attributes
-    attributes = _ADDED.get(kind, {}) | attributes
     if kind == "field" and "stored_grid" in (metadata := attributes["metadata"]):  # the reader made it
         findings = [{"kind": _kind(text, metadata), "text": text} for text in metadata.get("notes", [])]
         attributes["metadata"] = metadata | {"findings": findings}

@@ -11,6 +11,7 @@ import numpy as np
 from lfseg.core.lazy import Array
 from lfseg.core.progress import Progress, span
 from lfseg.edits.catalogue import check_label, check_labels, from_json, to_json
+from lfseg.edits.changes import classified
 from lfseg.edits.clicked import Clicked
 from lfseg.edits.history import Edits
 from lfseg.edits.prompts import Prompts
@@ -109,7 +110,8 @@ def read_hierarchy(folder: Path, field: LightField, depth: Depth) -> Hierarchy:
 
 def write_edits(edits: Edits, folder: Path, progress: Progress) -> None:
     arrays: _Arrays = {}
-    layers, facts = {"objects": edits.objects, "scribbles": edits.scribbles}, {}
+    layers = {"objects": edits.objects, "scribbles": edits.scribbles}
+    facts: dict[str, Any] = {"catalogue": to_json(edits.catalogue, edits.class_of), "models": edits.models}
     if clicked := edits.clicked:
         layers["readings"] = clicked.readings
         counts = {"label": clicked.label, "readings": clicked.readings.shape[1], "chosen": clicked.chosen}
@@ -117,14 +119,16 @@ def write_edits(edits: Edits, folder: Path, progress: Progress) -> None:
     for name, labels in layers.items():
         runs = [np.column_stack([each.labels, each.lengths]) for each in labels.all_runs()]
         arrays[name] = np.concatenate(runs, dtype=np.int32), ["run", "label_length"]
-    _write(folder, arrays, {"catalogue": to_json(edits.catalogue), **facts}, progress)
+    _write(folder, arrays, facts, progress)
 
 
 def read_edits(folder: Path, shape: tuple[int, ...]) -> Edits:
     objects, scribbles = (_labels(open_array(folder / name), shape) for name in ("objects", "scribbles"))
     facts = _attributes(folder)
     clicked = _clicked(folder, shape, facts["clicked"]) if "clicked" in facts else None
-    return Edits(objects, scribbles, from_json(facts["catalogue"]), clicked=clicked)
+    catalogue, class_of = from_json(facts["catalogue"])
+    edits = Edits(objects, scribbles, catalogue, clicked=clicked, models=tuple(facts["models"]))
+    return classified(edits, class_of)
 
 
 def _clicked(folder: Path, shape: tuple[int, ...], facts: dict[str, Any]) -> Clicked:

@@ -1,7 +1,7 @@
 """A user's work on one light field: what the viewer and the command work on."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any, Literal, Self
@@ -22,7 +22,9 @@ from lfseg.labelling.propagate import propagate_labels
 from lfseg.lightfield import LightField, as_field
 from lfseg.project import strokes
 from lfseg.project.analysis import Analysis
+from lfseg.project.camera import Camera, find_camera
 from lfseg.project.clicking import Clicking
+from lfseg.project.container import plain
 from lfseg.project.editable_labels import EditableLabels
 from lfseg.project.file import Contents, ProjectFile
 from lfseg.project.results import Depth, Results
@@ -68,6 +70,8 @@ class Project:
         self.objects = EditableLabels(self.history, "objects")
         self.scribbles = EditableLabels(self.history, "scribbles")
         self.view_state: dict[str, Any] = {}
+        self._classes: tuple[str, ...] = ()
+        self._camera: Camera | None = None
 
     def __repr__(self) -> str:
         return f"<Project of {self.field!r} with {len(self.catalogue)} objects>"
@@ -85,7 +89,9 @@ class Project:
     def _of(cls, contents: Contents, file: ProjectFile) -> Self:
         project = cls(contents.field)
         project.file = file
-        _, project.analysis.results, project.history.edits, project.view_state = contents
+        project.analysis.results, project.history.edits = contents.results, contents.edits
+        project.view_state, project.classes = contents.view_state, contents.classes
+        project._use_camera(contents.camera)
         return project
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -111,8 +117,10 @@ class Project:
 
     def take_objects(self, path: str | Path) -> None:
         """Take over the objects and scribbles of a project on the same views, to `save` in its place."""
-        _, _, edits, self.view_state = self.file.objects_at(Path(path).expanduser(), self.field)
-        self.history.apply(lambda _: edits)
+        old = self.file.objects_at(Path(path).expanduser(), self.field)
+        self.view_state, self.classes = old.view_state, old.classes
+        self._use_camera(old.camera)
+        self.history.apply(lambda _: old.edits)
 
     @property
     def path(self) -> Path | None:
@@ -125,7 +133,18 @@ class Project:
         return self.file.lacks(self._contents())
 
     def _contents(self) -> Contents:
-        return Contents(self.field, self.results, self.history.edits, dict(self.view_state))
+        edits, view_state = self.history.edits, dict(self.view_state)
+        return Contents(self.analysis.field, self.results, edits, view_state, self.classes, self._camera)
+
+    @property
+    def provenance(self) -> dict[str, Any]:
+        """The settings and models that the results came from, as exports record them."""
+        metadata, depth, scale = self.field.metadata, self.results.depth, self.field.depth_scale
+        settings = self.settings | {"reading": {"order": metadata.get("order"), **metadata.get("part", {})}}
+        settings["depth"] |= {"given": True} if depth and depth.given is not None else {}
+        camera = scale and scale._asdict() | {"focal_length": metadata.get("focal_length")}
+        facts = {"settings": settings, "models": self.history.edits.models, "camera": camera}
+        return json.loads(json.dumps(facts, default=plain))
 
     # Depth and regions
 
@@ -212,6 +231,47 @@ class Project:
             The project's `hierarchy`.
         """
         return self.analysis.segment(options, progress, objects)
+
+    def calibrate(
+        self,
+        points: Iterable[tuple[Any, float]] = (),
+        *,
+        baseline: float | None = None,
+        focal_length: float | None = None,
+        sensor_width: float | None = None,
+        focus: float | None = None,
+        progress: Progress = None,
+    ) -> None:
+        """Give `field` a ``depth_scale``, from two points or from the baseline and the focal length.
+
+        Parameters
+        ----------
+        points
+            Pairs of a ray ``(row, col, y, x)`` and its metres from the cameras' plane.
+        baseline
+            The metres between neighbouring cameras of a row.
+        focal_length, sensor_width
+            The first in the input's pixels, or else both in millimetres.
+        focus
+            The metres at which the views agree. It counts as a point, and without any it is infinite.
+        """
+        scene, known = self.analysis.depth(progress).scene, self.field.metadata.get("focal_length")
+        aside: Camera | None = find_camera(scene, known, points, baseline, focal_length, sensor_width, focus)
+
+        def swap() -> None:
+            nonlocal aside
+            camera, aside = aside, self._camera
+            self._use_camera(camera)
+
+        with self.history.lock:
+            swap()
+            self.history.add_swap(swap, 0)
+
+    def _use_camera(self, camera: Camera | None) -> None:
+        self._camera, self.field = (
+            camera,
+            camera.fitted(self.analysis.field) if camera else self.analysis.field,
+        )
 
     # Picking and painting
 
@@ -449,10 +509,10 @@ class Project:
         if missing := [number for number in numbers if number not in scribbled]:
             raise InputError(f"There is no scribble with label {missing[0]}.")
         preview = self.analysis.preview or self.analysis.solve(scribbles, None, progress)
-        return lambda edits: Edits(
-            strokes.kept(edits.objects, scribbles, preview.labels, numbers, preview.marked),
-            edits.scribbles.less(scribbles),
-            including(edits.catalogue, numbers),
+        return lambda edits: edits._replace(
+            objects=strokes.kept(edits.objects, scribbles, preview.labels, numbers, preview.marked),
+            scribbles=edits.scribbles.less(scribbles),
+            catalogue=including(edits.catalogue, numbers),
         )
 
     def clear_scribbles(self) -> None:
@@ -478,6 +538,33 @@ class Project:
         """Set an object's name, its colour (``"#rrggbb"``) or both. A new number is added to the list."""
         self.history.apply(lambda edits: changes.described(edits, number, name, colour))
 
+    @property
+    def class_of(self) -> Mapping[int, str]:
+        """The class of each object that has one."""
+        return MappingProxyType(dict(self.history.edits.class_of))
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        """The names of the classes, whose numbers count from 1. Set it to number them alike in a dataset."""
+        return tuple(dict.fromkeys([*self._classes, *self.class_of.values()]))
+
+    @classes.setter
+    def classes(self, names: Sequence[str]) -> None:
+        if not isinstance(names, list | tuple) or not all(isinstance(name, str) for name in names):
+            raise InputError(f"The classes are a list of names, not {names!r}.")
+        self._classes = tuple(name.strip() for name in names)
+
+    def classify(self, numbers: int | Iterable[int], name: str | None) -> None:
+        """Put an object, or several, in a class; or for None in none."""
+        before, chosen = self.classes, numbers if isinstance(numbers, Iterable) else [numbers]
+        self.history.apply(lambda edits: changes.classified(edits, dict.fromkeys(chosen, name)))
+        # Earlier classes keep their numbers for good, but for a slip of the hand that this has just mended.
+        self.classes = [each for each in before if each in self.classes]
+
+    def unlabelled(self, view: Any = None) -> float:
+        """The share of a view, by default the centre, that belongs to no object."""
+        return float((self.objects[self.field.check_view(view)] == 0).mean())
+
     def renumber(self, old: int, new: int) -> None:
         """Give an object and its scribbles an unused number. It keeps its colour, and a name you gave it."""
         self.history.apply(lambda edits: changes.renumbered(edits, old, new))
@@ -493,15 +580,15 @@ class Project:
     def save_catalogue(self, path: str | Path, overwrite: bool = False) -> None:
         """Write the list of objects as JSON, for use with other light fields."""
         with atomic(Path(path), overwrite) as staged:
-            staged.write_text(json.dumps(to_json(self.catalogue), indent=2) + "\n")
+            staged.write_text(json.dumps(to_json(self.catalogue, self.class_of), indent=2) + "\n")
 
     def load_catalogue(self, path: str | Path) -> None:
-        """Take the names and colours of a saved list. Objects with other numbers stay, and so do all rays."""
+        """Take the names, colours and classes of a saved list. Other objects stay, and so do all rays."""
         try:
-            entries = from_json(json.loads(Path(path).read_bytes()))
+            entries, class_of = from_json(json.loads(Path(path).read_bytes()))
         except (OSError, ValueError, RecursionError) as error:
             raise FormatError(f"Cannot read {path} as a list of objects: {error}") from None
-        self.history.apply(lambda edits: changes.listed(edits, entries))
+        self.history.apply(lambda edits: changes.classified(changes.listed(edits, entries), class_of))
 
     # Undo
 

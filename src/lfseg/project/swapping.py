@@ -28,10 +28,10 @@ def swap_near_and_far(project: Project) -> Project:
     """A new project on the same pictures, with both axes of the grid reversed.
 
     Objects and scribbles stay on their pictures, and so do the steps of undo. Depth and regions are left to
-    be computed again, with the same weights.
+    be computed again, with the same weights, and a user's camera to be given again.
     """
-    swapped = Project(_swapped_field(project.field))
-    swapped.view_state.update(project.view_state)
+    swapped = Project(_swapped_field(project.analysis.field))
+    swapped.view_state, swapped.classes = dict(project.view_state), project.classes
     swapped.analysis.results = project.results._replace(depth=None, hierarchy=None)
     with project.history.lock:
         states = [project.history.edits]
@@ -62,6 +62,7 @@ def _swapped_field(field: LightField) -> LightField:
         "missing": np.argwhere(field.missing[::-1, ::-1]).tolist(),
         "findings": [note._asdict() for note in notes],
         "notes": list(map(str, notes)),
+        "files": [row[::-1] for row in field.metadata.get("files", [])[::-1]],
         "doubt": "",
     }
 

@@ -1,6 +1,7 @@
 """``lfseg depth``."""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -80,6 +81,7 @@ def write_depth(
         project.estimate_depth(progress=span(progress, 0.3, 0.6), **matching)
     else:
         take_disparity(project, given, span(progress, 0.3, 0.6), input_order)
+    target = replace(target, facts=Request(project, refine, metres=metres).facts)
     disparity: Any = (estimate := project.analysis.depth().scene.disparity)
     if refine is not None:
         disparity = lfseg.refine_disparity(

@@ -2,7 +2,9 @@
 
 import argparse
 import sys
+from dataclasses import replace
 
+from lfseg.cli.commands.calibrate import add_camera, calibrate
 from lfseg.cli.inputs import add_input, open_project, read_options
 from lfseg.cli.options import add_level, add_view, chosen_target
 from lfseg.cli.terminal import add_output, check_output, progress_bar
@@ -17,22 +19,32 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add(
         "what", choices=list(KINDS), help="; ".join(f"{name}: {kind.summary}" for name, kind in KINDS.items())
     )
-    add_output(parser, "OUT.npy, .tif, .h5, .png or a folder; .pfm holds the disparity of one view")
+    add_output(
+        parser, "OUT.npy, .tif, .h5, .mat, .png or a folder; .pfm for one disparity map; .json, .csv or .ply"
+    )
     add_level(parser)
     add("--objects", type=int, nargs="+", metavar="N", help="only these objects")
     add("--metres", action="store_true", default=None, help="write distance, where the camera is known")
+    add("--as", dest="as_", choices=("lenslet", "mosaic", "quilt"), help="put the views in one image")
     add_view(parser, "only this view")
+    add_camera(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     kind = KINDS[args.what]
     for option in sorted({option for each in KINDS.values() for option in each.options} - {*kind.options}):
-        if getattr(args, option) is not None:
-            raise InputError(f"--{option} does not apply to {args.what}.")
+        name = {"layout": "as_"}.get(option, option)  # --layout is the input's
+        if getattr(args, name) is not None:
+            raise InputError(f"--{name.rstrip('_')} does not apply to {args.what}.")
     check_output(args, args.path)
     with progress_bar() as progress:
         project = open_project(args.path, progress=span(progress, 0, 0.1), **read_options(args))
+        calibrate(project, args, span(progress, 0.1, 0.4))
         request = Request(project, args.regions, args.objects, bool(args.metres))
-        export(kind, request, chosen_target(args, span(progress, 0.1, 1)))
-    if args.what == "objects" and project.objects.is_empty:
-        print(f"lfseg: {args.path} has no objects yet, so every label is 0.", file=sys.stderr)
+        path = export(kind, request, replace(chosen_target(args, span(progress, 0.4, 1)), layout=args.as_))
+    if args.what in ("objects", "classes", "coco", "table") and project.objects.is_empty:
+        print(f"lfseg: {args.path} has no objects yet, so nothing is labelled.", file=sys.stderr)
+    if args.what == "cloud":
+        print(f"Saved {path}. Its unit: {request.cloud().unit}.")
+    elif args.as_ == "quilt":
+        print(f"Saved {path}: the {project.field.grid[1]} views of the middle row.")

@@ -1,5 +1,6 @@
 """MATLAB's .mat: version 5 through SciPy, and 7.3, which is HDF5 with every array's axes reversed."""
 
+import json
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -10,8 +11,10 @@ import numpy as np
 from lfseg.core.errors import FormatError
 from lfseg.core.limits import check_size
 from lfseg.io.formats import hdf5
-from lfseg.io.formats.base import Contents, Entry, check_fits
+from lfseg.io.formats.base import TAG, Contents, Entry, check_fits
 
+#: That MATLAB takes in one variable of version 5.
+MOST_BYTES = 2**31 - 1024
 _WHOLE = "A .mat file can only be read whole; save it as .npy or as a folder of views."
 _CLASSES = {"logical": "bool", "double": "float64", "single": "float32"} | {
     f"{sign}int{bits}": f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)
@@ -26,7 +29,14 @@ def contents(path: Path) -> Contents:
     arrays = {name: value for name, value in values.items() if isinstance(value, Entry)}
     if "LF" in arrays:
         arrays["LF"] = _as_decoded(arrays["LF"], values)
-    return Contents(arrays)
+    return Contents(arrays, {TAG: values.get(TAG, {})})
+
+
+def write(path: Path, array: np.ndarray, tag: dict[str, Any]) -> None:
+    """Write version 5: views as ``LF``, anything else under the name of its content, and `tag` as text."""
+    from scipy.io import savemat
+
+    savemat(path, {"LF" if tag["content"] == "views" else tag["content"]: array, TAG: json.dumps(tag)})
 
 
 def _as_decoded(views: Entry, values: dict[str, Any]) -> Entry:
@@ -65,7 +75,7 @@ def _version_5(path: Path) -> Iterator[tuple[str, Entry | str]]:
         if kind in _CLASSES:
             entry = Entry(shape, np.dtype(_CLASSES[kind]), partial(np.empty, 0))
             yield name, entry._replace(open=partial(load, name, entry))
-        elif kind in ("struct", "cell"):
+        elif kind in ("struct", "cell") or name == TAG:
             yield from parts(name, load(name))
 
 

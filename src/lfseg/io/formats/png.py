@@ -15,6 +15,7 @@ from lfseg.io.formats.base import ORIENTATION, TAG, Contents, Entry
 
 MAGIC = b"\x89PNG\r\n\x1a\n"
 _DESCRIBING = (b"IHDR", b"PLTE", b"tRNS", b"gAMA", b"sRGB", b"eXIf")
+_INDEXED = b"\3"  # the colour type in IHDR
 _HEADER = 33  # bytes of the signature and the IHDR chunk
 
 
@@ -32,7 +33,10 @@ def contents(path: Path) -> Contents:
             alpha=alpha,
             linear=None if gamma is None else gamma == 1,
         )
-        return Contents({"": entry.upright(orientation(image))}, {TAG: image.info.get(TAG, {})})
+        found = Contents({}, {TAG: image.info.get(TAG, {})})
+        if image.mode == "P" and found.tag.get("content") == "labels":
+            entry = Entry(entry.shape[:2], entry.dtype, lambda: np.array(opened(path)))
+        return found._replace(arrays={"": entry.upright(orientation(image))})
 
 
 def opened(path: Path, pixels: bool = True) -> PngImageFile:
@@ -45,15 +49,19 @@ def orientation(image: PngImageFile) -> Any:
     return image.getexif().get(ORIENTATION) if "exif" in image.info else None
 
 
-def write(path: Path, picture: np.ndarray, tag: dict[str, Any] | None = None) -> None:
-    """Write 8 or 16 bits, with `tag` as a text chunk."""
+def write(path: Path, picture: np.ndarray, tag: dict[str, Any] | None = None, palette: bytes = b"") -> None:
+    """Write 8 or 16 bits, with `tag` as a text chunk. An RGB `palette` makes indices of 8 bits of grey."""
     picture = picture[..., 0] if picture.shape[2:] == (1,) else picture
     data = imagecodecs.png_encode(np.ascontiguousarray(picture), level=1, filter=imagecodecs.PNG.FILTER.SUB)
-    chunk = b""
-    if tag:
-        body = f"tEXt{TAG}\0{json.dumps(tag)}".encode()
-        chunk = struct.pack(">I", len(body) - 4) + body + struct.pack(">I", zlib.crc32(body))
-    path.write_bytes(data[:_HEADER] + chunk + data[_HEADER:])
+    header = data[:_HEADER]
+    if palette:
+        header = MAGIC + _chunk(header[12:25] + _INDEXED + header[26:29]) + _chunk(b"PLTE" + palette)
+    text = _chunk(f"tEXt{TAG}\0{json.dumps(tag)}".encode()) if tag else b""
+    path.write_bytes(header + text + data[_HEADER:])
+
+
+def _chunk(body: bytes) -> bytes:
+    return struct.pack(">I", len(body) - 4) + body + struct.pack(">I", zlib.crc32(body))
 
 
 def _essentials(path: Path, pixels: bool) -> bytes:

@@ -100,12 +100,13 @@ def choose_photos(stored: Stored, choice: Choice, values: dict[str, Any], progre
     note = Note(
         "left_out", f"The views are only {_described(numbers, field.grid[1])}.", "stretch", "FIRST,LAST"
     )
-    return replace(_changed(stored, kept, note), chosen=numbers, grid_known=True, absent=[], others=[])
+    stored, files = _changed(stored, kept, note), stored.files and [stored.files[at] for at in numbers]
+    return replace(stored, chosen=numbers, files=files, grid_known=True, absent=[], others=[])
 
 
 def rectified(stored: Stored, values: dict[str, Any], grid_given: bool) -> Stored:
     """The views turned to face one way, or as they are if they do already; and likewise their rivals."""
-    if stored.layout not in ("views", "array", "film") or stored.tag.get("ordered"):
+    if stored.layout not in ("views", "array", "film") or stored.tag.get("ordered") or "order" in stored.tag:
         return stored
     burst = stored.views.shape[0] == 1 and not (grid_given or stored.others)
 
@@ -132,7 +133,7 @@ def _changed(stored: Stored, views: Array, note: Note) -> Stored:
     notes = [*stored.notes, note]
     if stored.known.maps:
         notes.append(Note("unused", "The truth is left out, since it no longer fits the views."))
-    return replace(stored, views=views, notes=notes, known=Truth())
+    return replace(stored, views=views, notes=notes, known=Truth(), files=[])
 
 
 def _described(numbers: Sequence[int], total: int) -> str:

@@ -1,7 +1,7 @@
 """Layouts of one image, judged by the parallax of the views that they cut it into."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -42,6 +42,11 @@ class Layout(NamedTuple):
         """Lenslets of whole pixels, starting where the image shows them to."""
         top, left = (lenslet_start(sample_lines(image, axis), grid[axis]) for axis in (0, 1))
         return cls("lenslet", grid, Lattice.whole(grid, (top, left))._replace(has_gaps=has_gaps))
+
+    @classmethod
+    def noted(cls, tag: dict[str, Any]) -> "Layout":
+        """That of an image which lfseg wrote."""
+        return cls(tag.get("layout", "mosaic"), (tag["grid"][0], tag["grid"][1]))
 
     def split(self, image: np.ndarray) -> np.ndarray:
         """The views in an ``(H, W)`` or ``(H, W, C)`` image. A quilt gives one row, from its bottom left."""

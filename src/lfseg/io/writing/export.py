@@ -8,10 +8,13 @@ import numpy as np
 from lfseg.core.errors import InputError, OutputError
 from lfseg.core.lazy import Array, view_of
 from lfseg.core.progress import Progress
-from lfseg.io.fitting import in_input_order
+from lfseg.edits.catalogue import Catalogue, including, to_json
+from lfseg.io.fitting import in_input_order, order_from_input
 from lfseg.io.formats import pictures, png
 from lfseg.io.formats.base import Streamed, blocks, mapped
-from lfseg.io.writing.forms import PNG_TYPES, form_of, save
+from lfseg.io.inference.layout import LAYOUTS
+from lfseg.io.single_image import QUILT
+from lfseg.io.writing.forms import PNG_TYPES, Facts, form_of, save
 from lfseg.io.writing.staging import atomic
 from lfseg.lightfield import DepthScale, LightField, as_field
 
@@ -29,22 +32,37 @@ def write_labels(
     path: str | Path,
     labels: Array,
     *,
+    legend: Catalogue | None = None,
+    names: Any = None,
     missing: Any = None,
+    facts: Facts = None,
     overwrite: bool = False,
     progress: Progress = None,
 ) -> None:
     """Write ``(H, W)`` or 4D labels as ``.npy``, ``.tif``, ``.h5``, ``.png``, or a folder of PNGs.
 
-    `missing` is ``(rows, cols)`` bool, as ``field.missing``. Those views are listed in what is written.
+    `missing` is ``(rows, cols)`` bool, as ``field.missing``. Those views are listed in what is written, and
+    so are the `facts` of any writer, such as ``project.provenance``. With a `legend`, as
+    ``project.catalogue`` or empty, PNGs get a palette if all labels are below 256. The list goes beside them.
+    `names` are ``(rows, cols)`` files of the views, after which those of a folder are named.
     """
     labels = _checked_map(labels, "Labels")
     if labels.dtype.kind not in "bui":
         raise InputError(f"Labels are whole numbers, not {labels.dtype}.")
-    if form_of(path) in ("", ".png") and labels.dtype not in PNG_TYPES:
+    form, palette = form_of(path), b""
+    tag = _marked({"content": "labels"}, missing, facts) | ({"legend": to_json(legend)} if legend else {})
+    if form == "" and names is not None and labels.ndim == 4:
+        tag["names"] = [
+            [name and Path(name.replace("/", "_")).stem + ".png" for name in row] for row in names
+        ]
+    if form in ("", ".png") and legend is not None and _fit_a_byte(labels):
+        labels, colours = mapped(labels, np.uint8), including(legend, range(256))
+        palette = bytes.fromhex("000000" + "".join(colours[label].colour[1:] for label in range(1, 256)))
+    elif form in ("", ".png") and labels.dtype not in PNG_TYPES:
         labels = mapped(labels, np.uint16, _png_labels)
     elif labels.dtype == bool:
         labels = mapped(labels, np.uint8)
-    save(path, labels, _marked({"content": "labels"}, missing), overwrite, progress)
+    save(path, labels, tag, overwrite, progress, palette)
 
 
 def write_disparity(
@@ -53,6 +71,7 @@ def write_disparity(
     *,
     depth_scale: DepthScale | None = None,
     missing: Any = None,
+    facts: Facts = None,
     overwrite: bool = False,
     progress: Progress = None,
 ) -> None:
@@ -63,7 +82,9 @@ def write_disparity(
     """
     convert = depth_scale.metres if depth_scale else np.asarray
     values = mapped(_checked_map(disparity, "Disparity"), np.float32, convert)
-    _save_floats(path, values, _marked(_DEPTH if depth_scale else _DISPARITY, missing), overwrite, progress)
+    _save_floats(
+        path, values, _marked(_DEPTH if depth_scale else _DISPARITY, missing, facts), overwrite, progress
+    )
 
 
 def write_confidence(
@@ -71,34 +92,72 @@ def write_confidence(
     confidence: Array,
     *,
     missing: Any = None,
+    facts: Facts = None,
     overwrite: bool = False,
     progress: Progress = None,
 ) -> None:
     """Write the ``(H, W)`` or 4D confidence of a disparity, in the forms of `write_disparity`."""
     values = mapped(_checked_map(confidence, "Confidence"), np.float32)
-    _save_floats(path, values, _marked(_CONFIDENCE, missing), overwrite, progress)
+    _save_floats(path, values, _marked(_CONFIDENCE, missing, facts), overwrite, progress)
 
 
 def write_views(
     path: str | Path,
     field: LightField | Array,
     *,
+    layout: str | None = None,
     order_of: LightField | None = None,
+    facts: Facts = None,
     overwrite: bool = False,
     progress: Progress = None,
 ) -> None:
-    """Write views as ``.npy``, ``.tif``, ``.h5``, a ``.png`` mosaic, or a folder of PNGs (TIFFs for floats).
+    """Write views as ``.npy``, ``.tif``, ``.h5``, ``.mat``, ``.png``, or a folder of PNGs (TIFFs for floats).
 
-    The order of a `LightField` is marked as settled. That of a plain array is inferred when it is read. So is
-    that of views which are put back in the order of the files that the light field `order_of` was read from.
+    A `layout` makes one image of them: ``"mosaic"``, as any PNG is, ``"lenslet"``, or ``"quilt"``, which
+    holds the middle row from left to right, and goes to its `quilt_path`. With `order_of`, views go back in
+    the order of the files that it was read from. The order of a `LightField` is noted, for `read` to take.
     """
-    tag: dict[str, Any] = {}
-    views = as_field(field).views
-    stored = in_input_order(views, order_of) if order_of else views
-    if isinstance(field, LightField):
-        tag = {"ordered": stored is views, "linear": field.linear, "white": field.metadata.get("white")}
-        tag = _marked(tag, missing_views(field, order_of))
-    save(path, stored, {"content": "views", **tag}, overwrite, progress)
+    if layout not in (None, *LAYOUTS) or (layout and not form_of(path)):
+        raise InputError(f"A layout is one of {', '.join(LAYOUTS)}, and needs a file such as OUT.png.")
+    tag: dict[str, Any] = {"content": "views", "layout": layout} if layout else {"content": "views"}
+    settled, field = isinstance(field, LightField), as_field(field)
+    if layout == "quilt":
+        path, tag["grid"] = quilt_path(path, field), _quilt_grid(Path(path), field)
+        field, order_of = (
+            field.derived(field.views[field.centre[0]][None], metadata={"white": field.white}),
+            None,
+        )
+    stored = in_input_order(field.views, order_of) if order_of else field.views
+    if settled:
+        tag |= {
+            "ordered": stored is field.views,
+            "linear": field.linear,
+            "white": field.metadata.get("white"),
+        }
+        if order_of and not tag["ordered"] and (order := order_from_input(order_of)):
+            tag["order"] = str(order)
+    save(path, stored, _marked(tag, settled and missing_views(field, order_of), facts), overwrite, progress)
+
+
+def quilt_path(path: str | Path, field: LightField) -> Path:
+    """With ``_qs``, the columns, rows and aspect in its name, by which Looking Glass knows a quilt."""
+    path, (height, width) = Path(path), field.size
+    rows, cols = _quilt_grid(path, field)
+    ending = "" if QUILT.search(path.stem) else f"_qs{cols}x{rows}a{round(width / height, 4)}"
+    return path.with_stem(path.stem + ending)
+
+
+def _quilt_grid(path: Path, field: LightField) -> tuple[int, int]:
+    """As the name says, or else the one that makes the squarest image."""
+    count, (height, width) = field.grid[1], field.size
+    if count == 1:
+        raise InputError("A quilt holds a row of views, but this light field is one column.")
+    grids = [(rows, count // rows) for rows in range(1, count + 1) if count % rows == 0]
+    if not (named := QUILT.search(path.stem)):
+        return min(grids, key=lambda grid: max(grid[0] * height, grid[1] * width))
+    if (grid := (int(named[2]), int(named[1]))) not in grids:
+        raise InputError(f"{path.name} does not fit a row of {count} views. Leave out its {named[0]}.")
+    return grid
 
 
 def write_cutouts(
@@ -107,6 +166,7 @@ def write_cutouts(
     mask: Array,
     *,
     order_of: LightField | None = None,
+    facts: Facts = None,
     overwrite: bool = False,
     progress: Progress = None,
 ) -> None:
@@ -129,22 +189,26 @@ def write_cutouts(
     save(
         path,
         stored,
-        {**_marked({}, missing_views(field, order_of)), "content": "cutout", "ordered": stored is cutouts},
+        {
+            **_marked({}, missing_views(field, order_of), facts),
+            "content": "cutout",
+            "ordered": stored is cutouts,
+        },
         overwrite,
         progress,
     )
 
 
-def write_image(path: str | Path, picture: Any, *, overwrite: bool = False) -> None:
+def write_image(path: str | Path, picture: Any, *, facts: Facts = None, overwrite: bool = False) -> None:
     """Write one grey or colour picture. Floats lie in 0..1, and stay floats where the format allows."""
     picture = np.asarray(picture)
     if picture.ndim not in (2, 3) or not picture.size or picture.shape[2:] > (4,):
         raise InputError(f"A picture has shape (H, W) or (H, W, 1 to 4 channels), not {picture.shape}.")
     suffix = Path(path).suffix.lower()
-    if suffix in (".npy", ".tif", ".tiff", ".h5", ".hdf5") or (
+    if suffix in (".npy", ".tif", ".tiff", ".h5", ".hdf5", ".mat") or (
         suffix == ".png" and picture.dtype in PNG_TYPES
     ):
-        save(path, picture, {"content": "picture"}, overwrite, None)
+        save(path, picture, {"content": "picture", **(facts or {})}, overwrite, None)
         return
     if picture.dtype != np.uint8:
         white = LightField(np.atleast_3d(picture)[None, None]).white
@@ -159,8 +223,14 @@ def missing_views(field: LightField, order_of: LightField | None) -> np.ndarray:
     return np.asarray(in_input_order(missing, order_of) if order_of else missing)[..., 0, 0]
 
 
-def _marked(tag: dict[str, Any], missing: Any) -> dict[str, Any]:
-    return tag | {"missing": np.argwhere(missing).tolist()} if np.any(missing) else tag
+def _marked(tag: dict[str, Any], missing: Any, facts: Facts) -> dict[str, Any]:
+    return {**tag, **({"missing": np.argwhere(missing).tolist()} if np.any(missing) else {}), **(facts or {})}
+
+
+def _fit_a_byte(labels: Array) -> bool:
+    return labels.dtype == np.uint8 or all(
+        0 <= each.min() <= each.max() < 256 for _, each in blocks(labels, None)
+    )
 
 
 def _checked_map(array: Any, what: str) -> Array:

@@ -1,4 +1,4 @@
-"""The overview picture: the centre view with the contours of its regions, and an EPI along each side."""
+"""Pictures that set a view beside its results."""
 
 from collections.abc import Callable
 
@@ -35,13 +35,23 @@ def overview(field: LightField | Array, labels: Array, disparity: Array | None =
         whole = len(field.check_rays(disparity, "disparity").shape) == 4
         centre = view_of(disparity, *field.centre) if whole else np.asarray(disparity)
         maps = _panels(field, lambda row, col: view_of(disparity, row, col) if whole else centre, zoom)
-        known = centre[np.isfinite(centre)]
-        low, high = np.percentile(known, (1, 99)) if known.size else (0, 0)
-        shown = [_coloured((each - low) / (high - low or 1)) for each in maps]
+        shown = [_coloured(_nearness(each, centre)) for each in maps]
         sheets.append(
             _sheet(shown if whole else [shown[0], *(np.full_like(each, _PAPER) for each in shown[1:])])
         )
     return np.concatenate(sheets, axis=1)
+
+
+def colour_and_depth(picture: np.ndarray, disparity: np.ndarray) -> np.ndarray:
+    """An RGB picture with its disparity to the right, from far in black to near in white."""
+    grey = np.rint(255 * np.nan_to_num(_nearness(disparity, disparity)).clip(0, 1)).astype(np.uint8)
+    return np.hstack([picture, np.dstack([grey] * 3)])
+
+
+def _nearness(disparity: np.ndarray, centre: np.ndarray) -> np.ndarray:
+    known = centre[np.isfinite(centre)]
+    low, high = np.percentile(known, (1, 99)) if known.size else (0, 0)
+    return (disparity - low) / (high - low or 1)
 
 
 def _panels(field: LightField, view: Callable[[int, int], np.ndarray], zoom: int) -> list[np.ndarray]:

@@ -1,5 +1,6 @@
 """Ask where a project or an export should go."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from qtpy.QtWidgets import QMenu
 from lfseg.core.errors import InputError
 from lfseg.core.progress import Progress
 from lfseg.exports import KINDS, Request, Target, export
+from lfseg.io.inference.layout import LAYOUTS
 from lfseg.plugin import files
 from lfseg.plugin.canvas.controls import perform
 from lfseg.plugin.document import Document
@@ -18,7 +20,13 @@ from lfseg.project import is_project
 
 FOLDER = "Folder with a file for each view (*)"
 ARRAYS = "NumPy (*.npy);;TIFF (*.tif);;HDF5 (*.h5)"
-_FORMATS = {".npy": "NumPy", ".tif": "TIFF", ".h5": "HDF5", ".pfm": "PFM of the centre view"}
+_FORMATS = {
+    ".npy": "NumPy",
+    ".tif": "TIFF",
+    ".h5": "HDF5",
+    ".mat": "MATLAB",
+    ".pfm": "PFM of the centre view",
+}
 
 
 class ExportMenu:
@@ -28,7 +36,9 @@ class ExportMenu:
         self._bench = bench
         self._input_order = True
         self.button = menu_button(
-            "Export for all views", "Masks, objects, regions, disparity or views", self._fill
+            "Export for all views",
+            "Masks, training sets, point clouds, disparity, views and more",
+            self._fill,
         )
 
     def _fill(self, menu: QMenu) -> None:
@@ -38,6 +48,11 @@ class ExportMenu:
             for title in kind.titles:
                 action = partial(self._export, name=name, selected="{}" in title)
                 add_entry(menu, f"{title.format(chosen)}…", partial(perform, self._bench, action))
+            for layout in LAYOUTS if "layout" in kind.options else ():
+                action = partial(self._export, name=name, selected=False, layout=layout)
+                add_entry(
+                    menu, f"{kind.titles[0]} in one {layout} image…", partial(perform, self._bench, action)
+                )
         menu.addSeparator()
         order = add_entry(menu, "Keep the input's own order of views", self._switch_order)
         order.setCheckable(True)
@@ -46,26 +61,35 @@ class ExportMenu:
     def _switch_order(self) -> None:
         self._input_order = not self._input_order
 
-    def _export(self, bench: Workbench, document: Document, name: str, selected: bool) -> None:
+    def _export(
+        self, bench: Workbench, document: Document, name: str, selected: bool, layout: str | None = None
+    ) -> None:
         kind, project, input_order = KINDS[name], document.project, self._input_order
         metres = document.metres and document.field.depth_scale is not None
         request = Request(project, document.regions, document.listed if selected else None, metres)
-        if kind.needs == "objects":
+        if kind.needs == "objects" or selected:
             request.mask()  # refuses an empty export before the dialog
-        elif kind.needs and (project.scene if kind.needs == "depth" else project.hierarchy) is None:
+        if {"depth": project.scene, "regions": project.hierarchy}.get(kind.needs or "", project) is None:
             raise InputError(f"The export needs {kind.needs}. Press Segment first.")
-        forms = (
-            f"{_FORMATS.get(form, form[1:].upper())} (*{form})" if form else FOLDER for form in kind.forms
+        suffixes = (".png", ".tif") if layout else kind.forms
+        forms = (f"{_FORMATS.get(form, form[1:].upper())} (*{form})" if form else FOLDER for form in suffixes)
+        target = Target(
+            Path(f"{file_stem(document)}-{layout or name}{suffixes[0] if layout else ''}"),
+            None,
+            input_order,
+            layout=layout,
         )
         if (
-            path := ask_save(f"Export the {name}", f"{file_stem(document)}-{name}", ";;".join(forms))
+            path := ask_save(f"Export the {name}", str(target.final_path(project.field)), ";;".join(forms))
         ) is None:
             return
+        target = replace(target, path=path)
 
-        def write(progress: Progress) -> None:
-            export(kind, request, Target(path, None, input_order, overwrite=True, progress=progress))
+        def write(progress: Progress) -> Path:
+            agreed = target.final_path(project.field) == path  # the dialog asked about no other name
+            return export(kind, request, replace(target, overwrite=agreed, progress=progress))
 
-        bench.jobs.run("Exporting", write, lambda _: tell(f"Exported {path}"), writes=True)
+        bench.jobs.run("Exporting", write, lambda path: tell(f"Exported {path}"), writes=True)
 
 
 def save_project(bench: Workbench, document: Document, ask: bool = False) -> None:

@@ -1,0 +1,61 @@
+"""Objects in numbers and in space: a row of measurements for each, and the scene's points as a cloud."""
+
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+
+from lfseg.core.lazy import Array, view_of
+from lfseg.edits.store import Labels
+from lfseg.io.writing.cloud import Cloud
+from lfseg.lightfield import LightField, View
+from lfseg.project.camera import input_of
+from lfseg.scene import Scene
+
+_RELIEF = 0.5  # of a view's width: how deep a cloud is made where the camera is not known
+
+
+def measure(field: LightField, objects: Labels, disparity: Array, view: View) -> dict[int, dict[str, Any]]:
+    """What `regionprops` finds for each object that a view shows. A box ends just past its object."""
+    from skimage.measure import regionprops
+
+    numbers, labels = np.unique(objects[view], return_inverse=True)
+    depth = view_of(disparity, *view)
+    channels = field.metadata.get("channels", range(field.views.shape[4]))
+    means = ["disparity", *(f"mean_{channel}" for channel in channels)]
+    rows = {}
+    for region in regionprops(labels + 1, np.dstack([depth, view_of(field.views, *view)]).astype(float)):
+        row = {
+            "area": int(region.area),
+            **dict(zip(("top", "left", "bottom", "right"), region.bbox, strict=True)),
+        }
+        values = [*region.centroid, *region.intensity_mean]
+        if field.depth_scale:
+            values.append(np.median(field.depth_scale.metres(depth[region.slice][region.image])))
+        names = ["centroid_y", "centroid_x", *means, "metres"][: len(values)]
+        rows[int(numbers[region.label - 1])] = row | dict(zip(names, map(float, values), strict=True))
+    return {number: row for number, row in rows.items() if number}
+
+
+def point_cloud(field: LightField, scene: Scene, objects: Labels, numbers: Collection[int] | None) -> Cloud:
+    """The points of some objects, or all points. In metres, those at or past the horizon are left out."""
+    points, owners = scene.points, np.zeros(len(scene), np.int32)
+    for view in reversed(scene.views):
+        owners[scene.shown(view)] = objects[view]
+    (height, width), part = input_of(field)
+    top, left = (each.start for each in part.box[2:])
+    x, y = (
+        (points.x + 0.5) * part.shrink + left - width / 2,
+        (points.y + 0.5) * part.shrink + top - height / 2,
+    )
+    if field.depth_scale is None:
+        far, near = np.percentile(points.disparity, (1, 99)).tolist()
+        stretch = _RELIEF * field.size[1] * part.shrink / max(near - far, float(scene.step))
+        z = -stretch * points.disparity
+        unit = f"pixels, since the camera is not known; z is disparity times {-stretch:.6g}"
+    else:
+        focal, z = field.metadata.get("focal_length"), field.depth_scale.metres(points.disparity)
+        x, y = (each * np.nan_to_num(z, posinf=0) / (focal or width) for each in (x, y))
+        unit = "metres" + ("" if focal else f" in z; x and y assume a focal length of {width} pixels")
+    kept = np.isfinite(z) & (True if numbers is None else np.isin(owners, list(numbers)))
+    return Cloud(np.column_stack([x, y, z]).astype(np.float32)[kept], points.colour[kept], owners[kept], unit)
