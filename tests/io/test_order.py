@@ -137,14 +137,14 @@ def test_real_captures_are_not_in_doubt_and_reversed_ones_never_pass(data, name)
     assert found.doubt or found.order.flip_cols
 
 
-def test_a_floor_alone_says_which_way_is_near_but_turns_no_grid():
+def test_a_floor_alone_turns_a_hand_held_row_but_no_stored_grid():
     grain = ndimage.gaussian_filter(np.random.default_rng(0).normal(128, 150, (160, 200)), 1.5)
     y, x = np.indices(grain.shape)
     row = [
         ndimage.map_coordinates(grain, [y, x + step * (y / 80 - 1)], mode="mirror") for step in range(-2, 3)
     ]
     views = np.clip([row], 0, 255).astype(np.uint8)
-    assert infer_order(LightField(views))[1:3] == (ViewOrder(), None)
+    assert not any(infer_order(LightField(views), either_way=True).order)
     _, order, doubt, _ = infer_order(LightField(views[:, ::-1]))
     assert doubt
     assert not any(order)

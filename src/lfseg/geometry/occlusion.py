@@ -35,8 +35,7 @@ def nearness(tracker: Tracker, tracks: Tracks, fit: Parallax) -> float:
         return 0.0
     disparity = fit.disparity[reliable].clip(*np.quantile(fit.disparity[reliable], (0.02, 0.98)))
     # In repeating texture a disparity may be off by a period, and so be on the wrong side of another.
-    # It shows in patches that repeat nearby, and in matches that parallax does not explain.
-    trust = tracker.distinct()[reliable].mean() * fit.explained().sum() / tracks.found.sum()
+    trust = tracker.distinct()[reliable].mean()
     hiding = float(trust) * _hiding(tracker, tracks, fit, disparity)
     depth, height = (each - each.mean() for each in (disparity, tracker.points[reliable, 0]))
     floor = (depth * height).sum() / np.sqrt(np.square(depth).sum() * np.square(height).sum() + 1e-12)
@@ -53,7 +52,7 @@ def _hiding(tracker: Tracker, tracks: Tracks, fit: Parallax, disparity: np.ndarr
         float(disparity.max()),
     )
     views = _choose_views(positions, fit.explained().sum(1) >= FEWEST, _SPREAD / (high - low + 1e-9))
-    if len(views) < 2:
+    if len(views) < 2:  # with one, noise that is fixed to the sensor passes for a surface
         return 0.0
     spread = (high - low) * np.hypot(*positions[views].T).max()
     pyramids = [
