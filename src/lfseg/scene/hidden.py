@@ -25,7 +25,7 @@ from lfseg.scene.witnesses import Witnesses, colour_in
 _MISMATCH, _CUT_OFF = 40.0, 30.0
 _EXPOSED, _FOR_REPLACING = 25.0, 8.0
 _PER_UNLIKENESS = 0.15
-_MOST_DOUBT = 0.3  # the share of its surface's confidence that a point loses if no view agrees
+_MOST_DOUBT = 0.15  # the share of its surface's confidence that a point loses if no view agrees
 
 
 def hidden_points(
