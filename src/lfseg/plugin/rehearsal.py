@@ -75,6 +75,8 @@ def _effects() -> None:
     labels = lfseg.propagate_labels(field, 1 + mask, disparity)
     np.asarray(lfseg.sketch(field, labels, mask, disparity=disparity).views)
     np.asarray(lfseg.refine_disparity(disparity, labels))
+    project.import_labels(mask)
+    project.fit_depth(1, "smooth")
 
 
 #: In the order in which a user needs them.

@@ -8,13 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from lfseg.core.lazy import Array, PerView
-from lfseg.core.progress import Progress, span
+from lfseg.core.progress import Progress, report, span
 from lfseg.edits.history import History
 from lfseg.edits.store import Labels
 from lfseg.hierarchy import Hierarchy
 from lfseg.labelling.scribbles import Scribbler
 from lfseg.lightfield import LightField
 from lfseg.project.results import Depth, Results, Settings
+from lfseg.scene import Scene
 
 
 class Preview(NamedTuple):
@@ -85,6 +86,17 @@ class Analysis:
                 if aside.depth is not None:
                     self._history.add_swap(swap, aside.nbytes)
             return depth.disparity
+
+    def correct(
+        self, where: Callable[[Scene], list[Array]], mend: Callable[[Scene, Array], Scene], progress: Progress
+    ) -> Array:
+        """Mend the depth in some 4D masks, as one step of undo. Gives the new disparity."""
+        with self._computing:
+            with self.with_depth(span(progress, 0, 0.5)) as depth:
+                for done, mask in enumerate(masks := where(depth.scene), 1):
+                    depth = depth.corrected(mend(depth.scene, mask), mask)
+                    report(progress, "Correcting depth", 0.5 + 0.5 * done / len(masks))
+            return self.replace_depth(lambda: depth)
 
     def segment(self, changes: Settings, progress: Progress, objects: Array | None = None) -> Hierarchy:
         """The hierarchy, with some changes to its settings."""

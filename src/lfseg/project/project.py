@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any, Literal, Self
@@ -29,6 +30,7 @@ from lfseg.project.editable_labels import EditableLabels
 from lfseg.project.file import Contents, ProjectFile
 from lfseg.project.results import Depth, Results
 from lfseg.scene import Scene
+from lfseg.scene.corrections import Shape, fit_surface, refill
 
 DEFAULT_REGIONS = 200
 
@@ -210,6 +212,51 @@ class Project:
         """
         return self.analysis.replace_depth(
             lambda: Depth.from_map(self.field, disparity, confidence, progress)
+        )
+
+    def fit_depth(
+        self, label: int | Iterable[int], shape: Shape = "plane", progress: Progress = None
+    ) -> Array:
+        """Correct an object's depth in all views, and drop the hierarchy. It is one undo step.
+
+        Parameters
+        ----------
+        label
+            The object, or several, each of which gets a surface of its own.
+        shape
+            ``"plane"``, or ``"smooth"`` for one smooth surface. Either follows the object's trustworthy rays.
+        progress
+            Called as ``progress(stage, fraction)``. What it raises ends the call.
+
+        Returns
+        -------
+        array
+            The new `disparity`.
+        """
+        labels = [check_label(each) for each in (label if isinstance(label, Iterable) else [label])]
+        objects = self.objects.snapshot()
+        if not labels:
+            raise InputError("Name the object whose depth is to be fitted.")
+        if absent := sorted(set(labels) - objects.counts().keys()):
+            raise InputError(f"No ray belongs to object {absent[0]}, so it has no depth to fit.")
+        masks = [objects.mask([each]) for each in labels]
+        return self.analysis.correct(lambda scene: masks, partial(fit_surface, shape=shape), progress)
+
+    def refill_depth(self, mask: Array, view: Any = None, progress: Progress = None) -> Array:
+        """Mark depth as wrong, and fill it from around. As `fit_depth`, this changes all views.
+
+        Parameters
+        ----------
+        mask
+            ``(H, W)`` in `view`, or 4D.
+        view
+            ``(row, col)``; by default the centre.
+        """
+        rays, blank = strokes.as_layer(self.field, mask, view, "mask").rays()[0], Labels(self.field.shape)
+        if not len(rays):
+            raise InputError("The mask is empty, so no depth is marked as wrong.")
+        return self.analysis.correct(
+            lambda scene: [strokes.stroked(blank, rays, 1, self.field, scene).mask([1])], refill, progress
         )
 
     def segment(

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lfseg.core.errors import InputError
-from lfseg.core.lazy import Array
+from lfseg.core.lazy import Array, PerView, view_of
 from lfseg.core.progress import Progress, span
 from lfseg.hierarchy import Hierarchy, Options, segment
 from lfseg.lightfield import LightField
@@ -41,6 +41,19 @@ class Depth(NamedTuple):
         if type(disparity) is np.ndarray:  # its owner may go on to change it, and views are made on demand
             disparity = disparity.copy()
         return cls(build_scene(field, disparity, progress, confidence=confidence), given=disparity)
+
+    def corrected(self, scene: Scene, mask: Array) -> "Depth":
+        """With a scene that differs in a 4D mask. Outside that, a user's map for all views stands."""
+        given = self.given
+        if given is None or given.ndim == 2:
+            return Depth(scene, self.settings)
+
+        def make(row: int, col: int) -> np.ndarray:
+            return np.where(
+                view_of(mask, row, col), scene.depth((row, col)), np.float32(view_of(given, row, col))
+            )
+
+        return Depth(scene, self.settings, PerView(given.shape, np.float32, make))
 
     @property
     def disparity(self) -> Array:

@@ -1,5 +1,6 @@
-"""Depth: estimate it, load it, refine it and look at it."""
+"""Depth: estimate it, load it, correct it and look at it."""
 
+from functools import partial
 from typing import get_args
 
 from magicgui.widgets import CheckBox, ComboBox, FloatSpinBox
@@ -7,11 +8,15 @@ from magicgui.widgets import CheckBox, ComboBox, FloatSpinBox
 from lfseg import io
 from lfseg.core.progress import Progress
 from lfseg.depth.single_view import DEFAULT_CUE, Cue
-from lfseg.plugin import results
+from lfseg.plugin import editing, results
+from lfseg.plugin.canvas import depth_brush
 from lfseg.plugin.canvas.controls import Action, perform
+from lfseg.plugin.canvas.orientation import ray_at
 from lfseg.plugin.document import Document
-from lfseg.plugin.widgets.section import Section, ask_open, note, row
+from lfseg.plugin.widgets.colour_bar import ColourBar
+from lfseg.plugin.widgets.section import Section, ask_open, note, row, toggle
 from lfseg.plugin.workbench import Workbench
+from lfseg.scene.corrections import Shape
 
 _LIMIT = 1000  # pixels for each step between views
 _MAPS = "Disparity (*.pfm *.npy *.npz *.tif *.tiff *.h5 *.mat);;All files (*)"
@@ -44,7 +49,18 @@ class DepthWidget(Section):
         self.metres = CheckBox(
             text="Show and export metres", tooltip="For light fields that came with their camera"
         )
-        self.summary = note()
+        self.plane = self.command("Plane", "Make each selected object flat", partial(self._fit, "plane"))
+        self.smooth = self.command(
+            "Smooth", "Make each selected object one smooth surface", partial(self._fit, "smooth")
+        )
+        self.brush = toggle(
+            "Mark as wrong",
+            "Paint over wrong depth, and it is filled from around. [ and ] change the size of the brush.",
+            partial(perform, bench, depth_brush.toggle),
+        )
+        self.undo = self.command("Undo", "Take back the last change of depth, or edit", editing.undo)
+        self.redo = self.command("Redo", "Make it again", editing.redo)
+        self.bar, self.reading, self.selected, self.summary = ColourBar(), note(), note(), note()
         self.extend(
             [
                 self.automatic,
@@ -52,11 +68,20 @@ class DepthWidget(Section):
                 row("Cue", self.cue),
                 self.estimate,
                 row(self.load, self.refine),
+                self.selected,
+                row(self.plane, self.smooth),
+                row(self.brush, self.undo, self.redo),
                 row("Show", self.show_disparity, self.show_confidence, self.show_views),
+                self.reading,
                 self.metres,
                 self.summary,
             ]
         )
+        self.native.layout().insertWidget(self.index(self.reading), self.bar)
+        viewer = bench.viewer
+        moves = viewer.dims.events.point, viewer.cursor.events.position, viewer.events.mouse_over_canvas
+        for signal in (*moves, bench.redrawn):
+            self.listen(signal, self._read_pointer)
         self.automatic.changed.connect(self.refresh, max_args=0)
         self.metres.changed.connect(lambda _: perform(bench, self._set_unit))
 
@@ -65,6 +90,17 @@ class DepthWidget(Section):
         scene = document.project.scene if document else None
         self.low.enabled = self.high.enabled = not self.automatic.value
         self.show_disparity.enabled = self.show_confidence.enabled = scene is not None
+        self.brush.enabled = scene is not None
+        self.brush.native.setChecked(depth_brush.in_use(self.bench))
+        self.undo.enabled = document is not None and document.project.can_undo
+        self.redo.enabled = document is not None and document.project.can_redo
+        self.plane.enabled = self.smooth.enabled = bool(document and document.listed)
+        self.selected.value = (
+            f"Correct the depth of {document.names}:"
+            if document and document.listed
+            else "To correct an object's depth, select it under Objects."
+        )
+        self._read_pointer()
         self.metres.enabled = document is not None and document.field.depth_scale is not None
         with self.metres.changed.blocked():
             self.metres.value = document is not None and document.metres
@@ -78,6 +114,32 @@ class DepthWidget(Section):
         self.summary.value = text
         if self.automatic.value:
             self.low.value, self.high.value = round(float(low), 2), round(float(high), 2)
+
+    def _read_pointer(self) -> None:
+        document, viewer = self.bench.current, self.bench.viewer
+        disparity = document.project.disparity if document else None
+        if document is None or disparity is None or not {"views", "disparity"} <= document.layers.keys():
+            self.bar.follow(None, None)
+            self.reading.value = ""
+            return
+        layer = document.layers.get("confidence", document.layers["disparity"])
+        ray = ray_at(document.layers["views"], viewer.cursor.position) if viewer.mouse_over_canvas else None
+        if ray is None or not self.native.isVisible():
+            self.bar.follow(layer, None)
+            self.reading.value = "Point at the picture to read its depth."
+            return
+        scene, scale = document.project.scene, document.field.depth_scale
+        assert scene is not None
+        distance = f", {scale.metres(disparity[ray]):.3f} m" if scale else ""
+        self.reading.value = (
+            f"Disparity {disparity[ray]:.3f}{distance}, confidence {scene.confidence[ray]:.0%}"
+        )
+        self.bar.follow(layer, float(layer.data[ray]))
+
+    @staticmethod
+    def _fit(shape: Shape, bench: Workbench, document: Document) -> None:
+        work = partial(document.project.fit_depth, document.listed, shape)
+        results.change_depth(bench, document, "Fitting depth", work, overtakes=False)
 
     def _estimate(self, bench: Workbench, document: Document) -> None:
         options = {"cue": self.cue.value}
@@ -115,4 +177,8 @@ class DepthWidget(Section):
 
     @staticmethod
     def _show(role: str) -> Action:
-        return lambda bench, document: bench.bring_forward(document, role)
+        def show(bench: Workbench, document: Document) -> None:
+            bench.bring_forward(document, role)
+            bench.changed.emit()
+
+        return show
