@@ -1,7 +1,7 @@
 """The part of a project that computes and keeps: depth, regions, and the preview of the scribbles."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -88,7 +88,10 @@ class Analysis:
             return depth.disparity
 
     def correct(
-        self, where: Callable[[Scene], list[Array]], mend: Callable[[Scene, Array], Scene], progress: Progress
+        self,
+        where: Callable[[Scene], Sequence[Array]],
+        mend: Callable[[Scene, Array], Scene],
+        progress: Progress,
     ) -> Array:
         """Mend the depth in some 4D masks, as one step of undo. Gives the new disparity."""
         with self._computing:

@@ -11,7 +11,9 @@ from lfseg.lightfield import LightField, View, as_field
 from lfseg.scene.filling import NOTHING
 from lfseg.scene.gathering import gather
 from lfseg.scene.given import check_map, given_confidence, given_view
-from lfseg.scene.lifting import Maps
+from lfseg.scene.lifting import Maps, lift
+from lfseg.scene.points import Sight
+from lfseg.scene.projection import splat
 from lfseg.scene.scene import Disparity, Scene, scene_behind
 
 _WIDE = 0.02  # the share of the outermost view that lies past the centre's frame
@@ -42,15 +44,21 @@ def estimate_scene(field: LightField, progress: Progress = None, **options: Any)
     """The scene that the views show, with the options of `estimate_disparity`."""
     share = 0.85 if min(field.grid) > 1 else 0.35
     centre = match_view(field, field.centre, progress=span(progress, 0, share), **options)
-    maps, outer = (
-        {field.centre: (centre.disparity, centre.confidence)},
-        _views_to_match(field, centre.disparity),
-    )
-    for done, view in enumerate(outer):
-        found = match_view(
-            field, view, progress=span(progress, share + 0.25 * done, share + 0.25 * (done + 1)), **options
+    maps, opinions, outer = {}, [centre.disparity], _views_to_match(field, centre.disparity)
+    for turn, view in enumerate(outer):
+        part = span(progress, share + turn / 4, share + (turn + 1) / 4)
+        disparity, confidence = match_view(field, view, progress=part, **options)
+        maps[view] = np.where(confidence > 0.5, disparity, NOTHING), confidence
+        points = lift(
+            Sight.of(field, view), (disparity, confidence), 0 * disparity, np.arange(disparity.size)
         )
-        maps[view] = np.where(found.confidence > 0.5, found.disparity, NOTHING), found.confidence
+        index, seen = splat(points, Sight.of(field, field.centre))
+        opinions.append(np.where(index < 0, centre.disparity, seen))
+    # Two outer views that agree outvote the centre.
+    maps[field.centre] = (
+        np.median(opinions, axis=0) if len(outer) == 2 else centre.disparity,
+        centre.confidence,
+    )
     return gather(field, maps.get, span(progress, 0.85, 1), outer)
 
 
