@@ -29,6 +29,6 @@ def centred_labels(project: "Project", path: Path, input_order: bool = True) -> 
     field = project.field
     view = io.view_from_input(field) if input_order else field.centre
     labels = labels_on(field, path, view, input_order)
-    if labels.ndim == 2 and view != field.centre:
+    if labels.ndim == 2 and (view != field.centre or labels.shape != field.size):
         return propagate_labels(field, labels, project.analysis.depth().scene, view=view)
     return labels

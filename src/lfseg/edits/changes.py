@@ -17,9 +17,10 @@ def picked(edits: Edits, pick: Pick, hierarchy: Hierarchy) -> Edits:
     return edits._replace(objects=pick.objects(hierarchy), catalogue=catalogue, pick=pick)
 
 
-def listed(edits: Edits, entries: Catalogue) -> Edits:
-    """With `entries` added to the list, or replaced in it."""
-    return edits._replace(catalogue=updated(edits.catalogue, entries))
+def listed(edits: Edits, entries: Catalogue, class_of: Mapping[int, Any] | None = None) -> Edits:
+    """With `entries` added to the list or replaced in it, and some of them put in classes."""
+    edits = edits._replace(catalogue=updated(edits.catalogue, entries))
+    return classified(edits, class_of) if class_of else edits
 
 
 def described(edits: Edits, number: int, name: str | None, colour: str | None) -> Edits:
@@ -61,8 +62,8 @@ def renumbered(edits: Edits, old: int, new: int) -> Edits:
     if new in edits.numbers:
         raise InputError(f"There is an object {new} already. Merge the two, or choose another number.")
     name = None if entry.name == make_entry(old).name else entry.name
-    moved = listed(relabelled(edits, [old], new), {new: make_entry(new, name, entry.colour)})
-    return classified(moved, {new: edits.class_of.get(old)})
+    moved = relabelled(edits, [old], new)
+    return listed(moved, {new: make_entry(new, name, entry.colour)}, {new: edits.class_of.get(old)})
 
 
 def merged(edits: Edits, numbers: Collection[int], into: int) -> Edits:
@@ -70,7 +71,7 @@ def merged(edits: Edits, numbers: Collection[int], into: int) -> Edits:
     entry = _entry(edits, into)
     kind = next(filter(None, map(edits.class_of.get, (into, *numbers))), None)
     rest = relabelled(edits, [number for number in numbers if number != into], into)
-    return classified(listed(rest, {int(into): entry}), {into: kind})
+    return listed(rest, {int(into): entry}, {into: kind})
 
 
 def relabelled(edits: Edits, numbers: Collection[int], to: int) -> Edits:

@@ -7,8 +7,9 @@ import numpy as np
 from lfseg.core.errors import InputError
 from lfseg.core.lazy import Array, PerView
 from lfseg.core.progress import Progress, report
-from lfseg.edits.marks import whole_labels
+from lfseg.edits.marks import is_smaller_copy, whole_labels
 from lfseg.labelling.carry import carry_labels
+from lfseg.labelling.outlines.enlarge import enlarged
 from lfseg.lightfield import LightField, as_field
 from lfseg.scene import Scene, build_scene
 
@@ -31,7 +32,7 @@ def propagate_labels(
     field
         A `LightField`, or an array ``(rows, cols, H, W)`` or ``(rows, cols, H, W, C)``.
     labels
-        ``(H, W)`` whole numbers, or a mask.
+        ``(H, W)`` whole numbers, or a mask. If drawn on a smaller copy, their edges are placed at full size.
     disparity
         ``(H, W)`` for the centre view, or 4D. It is estimated if not given.
     view
@@ -46,9 +47,13 @@ def propagate_labels(
     """
     field = as_field(field)
     view = field.check_view(view)
-    if tuple(np.shape(labels)) != field.size:
-        raise InputError(f"The labels must have the shape of one view, {field.size}, not {np.shape(labels)}.")
+    smaller = is_smaller_copy(np.shape(labels), field.size)
+    if tuple(np.shape(labels)) != field.size and not smaller:
+        raise InputError(
+            f"The labels must have the shape of one view, {field.size}, or of a smaller copy of it, "
+            f"not {np.shape(labels)}."
+        )
     labels = whole_labels(labels, "labels")
     scene = build_scene(field, disparity, progress)
     report(progress, "Carrying labels", 1.0)
-    return carry_labels(scene, labels, view)
+    return carry_labels(scene, enlarged(scene, labels, view) if smaller else labels, view)

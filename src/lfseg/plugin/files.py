@@ -5,7 +5,6 @@ from datetime import datetime
 from functools import partial
 from pathlib import Path
 
-from lfseg import io
 from lfseg.core.errors import LightFieldError
 from lfseg.core.progress import Progress
 from lfseg.plugin import editing, results
@@ -13,14 +12,10 @@ from lfseg.plugin.canvas import layers
 from lfseg.plugin.document import Document
 from lfseg.plugin.messages import tell
 from lfseg.plugin.workbench import Workbench
-from lfseg.project import Project, is_project
+from lfseg.project import Project
+from lfseg.project.captures import load, next_capture
 from lfseg.project.swapping import swap_near_and_far
 from lfseg.samples import sample
-
-
-def load(path: str | Path, progress: Progress = None) -> Project:
-    """A saved project, or a new one on a light field."""
-    return Project.open(path) if is_project(path) else Project(io.read(path, progress=progress))
 
 
 def open_path(bench: Workbench, path: Path) -> None:
@@ -42,17 +37,43 @@ def swap(bench: Workbench, document: Document) -> None:
     """Put the same work, with near and far swapped, in the place of a light field."""
 
     def show(_: None) -> None:
-        old, document.superseded = document.project, True
-        list(bench.open(swap_near_and_far(old)))  # all at once, so that no edit falls between the two
-        new = bench.documents[-1]
-        bench.drop(document, *document.layers)
-        for role, layer in new.layers.items():
-            layer.name = layers.name_of(new, role)
+        document.superseded = True
+        new = _replace(bench, document, swap_near_and_far(document.project))
         editing.choose(bench, new, document.chosen, document.armed)
-        if old.disparity is not None:
+        if document.project.disparity is not None:
             results.segment(bench, new)
 
     bench.jobs.run("Swapping near and far", lambda _: None, show, owner=document)  # after the jobs that edit
+
+
+def step(bench: Workbench, document: Document, by: int) -> None:
+    """Save a light field, and put the next of its folder in its place, segmented if this one was."""
+    skipped: list[Exception] = []
+
+    def show(following: Project | None) -> None:
+        for error in skipped:
+            tell(f"Passed over: {error}")
+        if following is None:
+            tell(f"Your work is saved. There is no {'later' if by > 0 else 'earlier'} capture.")
+            bench.changed.emit()
+        elif document in bench.documents:
+            new = _replace(bench, document, following)
+            if document.project.hierarchy is not None and following.hierarchy is None:
+                results.segment(bench, new)
+
+    def work(progress: Progress) -> Project | None:
+        return next_capture(document.project, by, progress, skipped.append)
+
+    bench.jobs.run("Going to another capture", work, show, owner=document, writes=True)
+
+
+def _replace(bench: Workbench, document: Document, project: Project) -> Document:
+    list(bench.open(project))  # all at once, so that no edit falls between the two
+    new = bench.documents[-1]
+    bench.drop(document, *document.layers)
+    for role, layer in new.layers.items():
+        layer.name = layers.name_of(new, role)
+    return new
 
 
 def save(bench: Workbench, document: Document, path: Path | None = None) -> None:

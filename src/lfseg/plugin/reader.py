@@ -18,8 +18,8 @@ def get_reader(path: str | list[str]) -> Callable[..., list] | None:
 def read(path: str | Path | list[str]) -> list:
     """The layers of each light field or project."""
     check_napari()
-    from lfseg.plugin.files import load
     from lfseg.plugin.messages import worded
+    from lfseg.project.captures import load
 
     try:
         projects = [load(each) for each in (path if isinstance(path, list) else [path])]

@@ -35,6 +35,6 @@ def _propagate(
     labels = field.true_labels if labels is None else labels
     if labels is None:
         raise InputError(f"No labels came with {field.name}. Name a picture of them with --labels.")
-    if field.check_rays(labels, "labels").ndim == 4:
-        labels = labels[view]
+    if labels.ndim == 4:
+        labels = field.check_rays(labels, "labels")[view]
     return propagate_labels(field, labels, project.disparity, view=view, progress=progress)

@@ -9,6 +9,7 @@ from lfseg.core.errors import InputError
 from lfseg.core.lazy import PerView
 from lfseg.core.limits import check_memory
 from lfseg.core.progress import Progress, report
+from lfseg.edits.marks import is_smaller_copy
 from lfseg.lightfield import LightField, View
 from lfseg.plugin import editing
 from lfseg.plugin.canvas.layers import common_settings
@@ -63,7 +64,7 @@ def fits(layer: Layer, document: Document) -> bool:
         isinstance(layer, Labels)
         and LINK not in layer.metadata
         and not layer.multiscale
-        and tuple(layer.data.shape) in (field.shape, field.size)
+        and (layer.data.shape in (field.shape, field.size) or is_smaller_copy(layer.data.shape, field.size))
     )
 
 

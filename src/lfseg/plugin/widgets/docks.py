@@ -25,11 +25,13 @@ from lfseg.plugin.widgets.running import workbench_of
 from lfseg.plugin.widgets.section import SPACING, Section
 from lfseg.plugin.widgets.source import SourceWidget
 from lfseg.plugin.widgets.status import StatusWidget
+from lfseg.plugin.widgets.tabs.captures import CapturesWidget
 from lfseg.plugin.widgets.tabs.depth import DepthWidget
 from lfseg.plugin.widgets.tabs.effects import EffectsWidget
 from lfseg.plugin.widgets.tabs.explore import ExploreWidget
 from lfseg.plugin.widgets.tabs.objects import ObjectsWidget
 from lfseg.plugin.widgets.tabs.regions import LevelWidget, SegmentationWidget
+from lfseg.plugin.widgets.tabs.space import SpaceWidget
 from lfseg.plugin.workbench import Workbench
 
 _WIDTH = 360
@@ -86,8 +88,10 @@ class Panel(Dock):
 
     def _add_more(self) -> None:
         self.tabs = QTabWidget()
-        self.tabs.addTab(self._page(SegmentationWidget, LevelWidget, ObjectsWidget), "Objects")
-        self.tabs.addTab(self._page(DepthWidget), "Depth")
+        self.tabs.addTab(
+            self._page(SegmentationWidget, LevelWidget, ObjectsWidget, CapturesWidget), "Objects"
+        )
+        self.tabs.addTab(self._page(DepthWidget, SpaceWidget), "Depth")
         self.tabs.addTab(self._page(EffectsWidget), "Effects")
         self.tabs.currentChanged.connect(self._switched)
         self.native.layout().addWidget(self.tabs, 1)
@@ -122,7 +126,7 @@ class ExploreDock(Dock):
 
 
 class DepthDock(Dock):
-    sections = (SourceWidget, DepthWidget)
+    sections = (SourceWidget, DepthWidget, SpaceWidget)
 
 
 class SegmentationDock(Dock):
@@ -134,7 +138,7 @@ class LevelDock(Dock):
 
 
 class ObjectsDock(Dock):
-    sections = (SourceWidget, ObjectsWidget)
+    sections = (SourceWidget, ObjectsWidget, CapturesWidget)
 
 
 class EffectsDock(Dock):

@@ -104,9 +104,15 @@ def name_outputs(sources: Sequence[Path], folder: Path, suffix: str) -> dict[Pat
     return {source: folder / names[source] for source in sources}
 
 
+def stem_of(source: Path) -> str:
+    """The name of a light field. A dot in that of a folder, or of a rig's frame, starts no suffix."""
+    whole = (source.is_dir() and source.suffix.lower() not in (SUFFIX, ".zarr")) or "@" in source.suffix
+    return source.name if whole else source.stem
+
+
 def _names(source: Path) -> Iterator[str]:
     """``lf``, ``scene_lf``, ``set_scene_lf`` and so on, then ``lf_h5``, then one that cannot be another's."""
-    stem = source.stem if source.is_file() or source.suffix in (SUFFIX, ".zarr") else source.name
+    stem = stem_of(source)
     folders = source.parent.parts[1:]
     names = ["_".join([*folders[len(folders) - count :], stem]) for count in range(len(folders) + 1)]
     names.append(source.name.replace(".", "_"))

@@ -1,29 +1,61 @@
-"""The list of objects: a colour, a number and a name for each."""
+"""The list of objects: a colour, a number, a name and a class for each."""
+
+from typing import Any, TypeAlias
 
 from qtpy.QtCore import QItemSelection, QItemSelectionModel, QSize, Qt
 from qtpy.QtGui import QColor, QIcon, QMouseEvent, QPixmap
-from qtpy.QtWidgets import QAbstractItemView, QColorDialog, QHeaderView, QTableWidget, QTableWidgetItem
+from qtpy.QtWidgets import (
+    QAbstractItemView,
+    QColorDialog,
+    QComboBox,
+    QHeaderView,
+    QStyledItemDelegate,
+    QTableWidget,
+    QTableWidgetItem,
+    QWidget,
+)
 
 from lfseg.core.errors import InputError
-from lfseg.edits.catalogue import Catalogue
+from lfseg.edits.catalogue import Entry
 from lfseg.plugin import editing
 from lfseg.plugin.messages import reported
 from lfseg.plugin.workbench import Workbench
 
-COLOUR, NUMBER, NAME = range(3)
+COLOUR, NUMBER, NAME, CLASS = range(4)
 _LINE_HEIGHT = 20
+_NO_CLASS = "no class"
+#: The entry and the class of each object.
+_Lines: TypeAlias = dict[int, tuple[Entry, str]]
+
+
+class _ClassEditor(QStyledItemDelegate):
+    """Offers the project's classes, and takes the name of a new one."""
+
+    def __init__(self, bench: Workbench, parent: QWidget) -> None:
+        super().__init__(parent)
+        self._bench = bench
+
+    def createEditor(self, parent: QWidget | None, option: Any, index: Any) -> QComboBox:
+        box = QComboBox(parent, editable=True)
+        box.addItems([_NO_CLASS, *(self._bench.current.project.classes if self._bench.current else ())])
+        box.activated.connect(lambda: (self.commitData.emit(box), self.closeEditor.emit(box)))
+        return box
+
+    def setEditorData(self, editor: Any, index: Any) -> None:
+        editor.setCurrentText(index.data())
+        editor.lineEdit().selectAll()
 
 
 class ObjectList(QTableWidget):
     """A click selects objects, and a double click edits a cell."""
 
     def __init__(self, bench: Workbench) -> None:
-        super().__init__(0, 3)
+        super().__init__(0, 4)
         self._bench = bench
-        self._catalogue: Catalogue = {}
+        self._catalogue: _Lines = {}
         self._filling = False
         self.setToolTip(
-            "Picks and strokes go to the selected one.\nDouble-click a colour, number or name to change it."
+            "Picks and strokes go to the selected one.\nDouble-click a cell, such as the class, to change it."
         )
         self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
         self.setEditTriggers(QAbstractItemView.EditTrigger.DoubleClicked)
@@ -36,7 +68,9 @@ class ObjectList(QTableWidget):
             header.hide()
             header.setMinimumSectionSize(_LINE_HEIGHT)
         lines.setDefaultSectionSize(_LINE_HEIGHT)
-        columns.setSectionResizeMode(NAME, QHeaderView.ResizeMode.Stretch)
+        for column in (NAME, CLASS):
+            columns.setSectionResizeMode(column, QHeaderView.ResizeMode.Stretch)
+        self.setItemDelegateForColumn(CLASS, _ClassEditor(bench, self))
         self.setColumnWidth(COLOUR, 24)
         self.setColumnWidth(NUMBER, 48)
         self.itemSelectionChanged.connect(self._selected)
@@ -55,7 +89,8 @@ class ObjectList(QTableWidget):
 
     def refresh(self) -> None:
         document = self._bench.current
-        catalogue = dict(document.project.catalogue) if document else {}
+        entries, class_of = (document.project.catalogue, document.project.class_of) if document else ({}, {})
+        catalogue = {number: (entry, class_of.get(number, "")) for number, entry in entries.items()}
         self._filling = True
         try:
             if catalogue != self._catalogue:
@@ -65,11 +100,11 @@ class ObjectList(QTableWidget):
         finally:
             self._filling = False
 
-    def _fill(self, catalogue: Catalogue) -> None:
+    def _fill(self, catalogue: _Lines) -> None:
         old, self._catalogue = list(self._catalogue.items()), catalogue
         self.setRowCount(len(catalogue))
-        for line, (number, entry) in enumerate(catalogue.items()):
-            if line < len(old) and old[line] == (number, entry):
+        for line, (number, (entry, kind)) in enumerate(catalogue.items()):
+            if line < len(old) and old[line] == (number, (entry, kind)):
                 continue
             swatch, colour = QPixmap(12, 12), QTableWidgetItem()
             swatch.fill(QColor(entry.colour))
@@ -77,9 +112,10 @@ class ObjectList(QTableWidget):
             icon.addPixmap(swatch, QIcon.Mode.Selected)  # or Qt tints it
             colour.setIcon(icon)
             colour.setFlags(colour.flags() & ~Qt.ItemFlag.ItemIsEditable)
-            for column, item in enumerate(
-                (colour, QTableWidgetItem(str(number)), QTableWidgetItem(entry.name))
-            ):
+            items = [colour, *map(QTableWidgetItem, (str(number), entry.name, kind or _NO_CLASS))]
+            if not kind:
+                items[CLASS].setForeground(QColor("gray"))
+            for column, item in enumerate(items):
                 self.setItem(line, column, item)
 
     def _numbers(self) -> list[int]:
@@ -89,7 +125,7 @@ class ObjectList(QTableWidget):
     def _select(self, numbers: list[int]) -> None:
         selection = QItemSelection()
         for line in map(list(self._catalogue).index, numbers):
-            selection.select(self.model().index(line, COLOUR), self.model().index(line, NAME))
+            selection.select(self.model().index(line, COLOUR), self.model().index(line, CLASS))
             self.scrollTo(self.model().index(line, COLOUR))
         self.selectionModel().select(selection, QItemSelectionModel.SelectionFlag.ClearAndSelect)
 
@@ -99,7 +135,7 @@ class ObjectList(QTableWidget):
 
     def _recolour(self, line: int, column: int) -> None:
         if column == COLOUR and (document := self._bench.current) is not None:
-            number, entry = list(self._catalogue.items())[line]
+            number, (entry, _) = list(self._catalogue.items())[line]
             if (colour := QColorDialog.getColor(QColor(entry.colour), self)).isValid():
                 document.project.describe(number, colour=colour.name())
                 self._bench.refresh(document)
@@ -111,6 +147,8 @@ class ObjectList(QTableWidget):
         with reported():
             if item.column() == NAME:
                 document.project.describe(number, name=text)
+            elif item.column() == CLASS:
+                document.project.classify(number, None if text == _NO_CLASS else text)
             elif not text.strip().isdecimal():
                 raise InputError(f"An object's number is a whole number from 1, not {text!r}.")
             else:

@@ -7,6 +7,7 @@ from qtpy.QtCore import QPoint, QRect
 from qtpy.QtWidgets import QApplication, QMenu, QRubberBand
 
 from lfseg import io
+from lfseg.edits import changes
 from lfseg.plugin import clicking, editing
 from lfseg.plugin.canvas import own_layers, tools
 from lfseg.plugin.canvas.controls import perform
@@ -156,8 +157,9 @@ def _load_list(bench: Workbench, document: Document) -> None:
 
 
 def _copy_list(bench: Workbench, document: Document, place: int) -> None:
-    for number, entry in bench.documents[place].project.catalogue.items():
-        document.project.describe(number, *entry)
+    other = bench.documents[place].project
+    document.project.classes = other.classes + document.project.classes
+    document.project.history.apply(lambda edits: changes.listed(edits, other.catalogue, other.class_of))
     editing.edited(bench, document)
 
 

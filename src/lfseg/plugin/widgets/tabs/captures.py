@@ -1,0 +1,36 @@
+"""Go through a folder of light fields, and see how much of each is labelled."""
+
+import math
+from functools import partial
+
+from lfseg.plugin import files
+from lfseg.plugin.messages import reported
+from lfseg.plugin.widgets.section import Section, note, row
+from lfseg.plugin.workbench import Workbench
+from lfseg.project.captures import Captures
+
+
+class CapturesWidget(Section):
+    def __init__(self, bench: Workbench) -> None:
+        super().__init__(bench)
+        tip = "Save this project beside its light field, and open the {} of its folder, with the same classes"
+        self.previous = self.command("Previous", tip.format("one before"), partial(files.step, by=-1))
+        self.following = self.command("Next", tip.format("next"), partial(files.step, by=1))
+        self.status = note()
+        self.status.tooltip = "The share of the centre view that belongs to no object"
+        line = row(self.previous, self.following, self.status)
+        line.native.layout().setStretch(2, 1)
+        self.append(line)
+        self._captures: Captures | None = None
+        self._of: tuple[object, ...] = ()
+
+    def refresh(self) -> None:
+        project = self.bench.current.project if self.bench.current else None
+        if (of := (id(project), project and project.path)) != self._of:
+            self._of, self._captures = of, None
+            with reported():
+                self._captures = Captures.around(project) if project else None
+        place, count = (self._captures.place + 1, len(self._captures.sources)) if self._captures else (1, 1)
+        self.previous.enabled, self.following.enabled = place > 1, count > 1  # at the last, Next still saves
+        left = f"{math.ceil(100 * project.unlabelled())}% unlabelled" if project else ""
+        self.status.value = f"{place} of {count}, {left}" if count > 1 else left
