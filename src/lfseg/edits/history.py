@@ -52,7 +52,11 @@ class Edits(NamedTuple):
     def same_as(self, other: "Edits") -> bool:
         """Whether no edit lies between the two."""
         same_rays = self.objects is other.objects and self.scribbles is other.scribbles
-        same_list = self.catalogue == other.catalogue and self.class_of == other.class_of
+        same_list = (self.catalogue, self.class_of, self.models) == (
+            other.catalogue,
+            other.class_of,
+            other.models,
+        )
         return same_rays and same_list and self.clicked is other.clicked
 
 

@@ -7,12 +7,15 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any, Literal, Self
 
+import numpy as np
+
 from lfseg.core.errors import FormatError, InputError
 from lfseg.core.lazy import Array
 from lfseg.core.progress import Progress, span
 from lfseg.edits import changes
 from lfseg.edits.catalogue import Catalogue, check_label, from_json, including, to_json
 from lfseg.edits.history import Edits, History
+from lfseg.edits.marks import at_full_size, is_smaller_copy
 from lfseg.edits.picking import Mode, Pick
 from lfseg.edits.prompts import Prompts
 from lfseg.edits.store import Labels
@@ -422,17 +425,18 @@ class Project:
         Parameters
         ----------
         labels
-            ``(H, W)`` in `view`, or 4D. Where they are 0, the objects stay as they are.
+            ``(H, W)`` in `view` or in a smaller copy of it, or 4D. Where they are 0, the objects stay.
         view
             ``(row, col)``; by default the centre.
         carry
             Whether the labels of one view are propagated to all.
         """
-        labels = self.field.check_rays(labels, "labels")
-        if labels.ndim == 2 and carry:
+        smaller = is_smaller_copy(np.shape(labels), self.field.size)
+        if smaller or (self.field.check_rays(labels, "labels").ndim == 2 and carry):
             with self.analysis.with_depth(span(progress, 0, 0.5)) as depth:
                 carrying = span(progress, 0.5, 0.7)
                 labels = propagate_labels(self.field, labels, depth.scene, view=view, progress=carrying)
+                labels = labels if carry else labels[self.field.check_view(view)]
                 layer = strokes.as_layer(self.field, labels, view, "labels", span(progress, 0.7, 1))
         else:
             layer = strokes.as_layer(self.field, labels, view, "labels", progress)
@@ -509,7 +513,7 @@ class Project:
         array
             The new `preview`.
         """
-        layer = strokes.as_layer(self.field, scribbles, view, "scribbles")
+        layer = strokes.as_layer(self.field, at_full_size(self.field, scribbles), view, "scribbles")
         before = self.scribbles.snapshot()
         preview = self.analysis.solve(before.under(layer), use_depth, progress)
         self.history.apply(
@@ -635,7 +639,7 @@ class Project:
             entries, class_of = from_json(json.loads(Path(path).read_bytes()))
         except (OSError, ValueError, RecursionError) as error:
             raise FormatError(f"Cannot read {path} as a list of objects: {error}") from None
-        self.history.apply(lambda edits: changes.classified(changes.listed(edits, entries), class_of))
+        self.history.apply(lambda edits: changes.listed(edits, entries, class_of))
 
     # Undo
 

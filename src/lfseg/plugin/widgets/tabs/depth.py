@@ -46,9 +46,7 @@ class DepthWidget(Section):
         self.show_disparity = self.command("Disparity", "Brighter is nearer", self._show("disparity"))
         self.show_confidence = self.command("Confidence", "Brighter is surer", self._show("confidence"))
         self.show_views = self.command("Views", "Back to the picture", self._show_views)
-        self.metres = CheckBox(
-            text="Show and export metres", tooltip="For light fields that came with their camera"
-        )
+        self.metres = CheckBox(text="Show and export metres", tooltip="Once the camera is known")
         self.plane = self.command("Plane", "Make each selected object flat", partial(self._fit, "plane"))
         self.smooth = self.command(
             "Smooth", "Make each selected object one smooth surface", partial(self._fit, "smooth")

@@ -121,7 +121,11 @@ class SpaceWidget(Section):
                 np.array([*bytes.fromhex(entry.colour[1:])]) / 255 - colours[objects == number]
             ) / 3
         # napari's sliders and zoom suit pixels, and what lies nearly at the horizon would dwarf the rest.
-        points = cloud.positions[some, ::-1]
+        points = cloud.positions[some, ::-1] * (
+            1 if viewer.scene.camera.orientation[0] == "away" else -1,
+            1,
+            1,
+        )
         low, high = np.percentile(points, (2, 98), axis=0)
         near = (np.abs(points - (low + high) / 2) <= 2 * (high - low).max()).all(axis=1)
         points = (points[near] - low) * (document.field.size[1] / (high - low)[2])
@@ -141,7 +145,7 @@ class SpaceWidget(Section):
             antialiasing=0,
             features={"object": objects[near]},
         )
-        viewer.fit_to_view(layers=[layer])
+        viewer.fit_to_view()
         self._shown = layer, document, hidden, ray
         tell(f"The cloud's unit: {cloud.unit}.")
         self.refresh()
