@@ -37,6 +37,7 @@ nav:
   - How to:
       - workbench.md
       - formats.md
+      - phone.md
       - clicks.md
       - scribbles.md
       - effects.md
