@@ -1,14 +1,14 @@
 """Fit the weights of `choice`: ``python -m benchmarks.clicks.fitting``. It clicks with the present ones."""
 
 import numpy as np
-from scipy import optimize, special
+from scipy import optimize
 
 import lfseg
 from benchmarks.clicks.scenes import boxed_cases, cluttered_cases, next_click
 from benchmarks.real.measures import centre_labels, objects_of
 from benchmarks.real.scenes import object_cases
 from lfseg.edits.prompts import Kind, Mark
-from lfseg.labelling.clicks import choice, finding, model
+from lfseg.labelling.clicks import choice, model
 from lfseg.labelling.clicks.clicker import Clicker
 from lfseg.labelling.clicks.encodings import Encodings
 from lfseg.labelling.clicks.evidence import bounds, iou
@@ -27,8 +27,7 @@ def outliner_of(case):
     project = lfseg.Project(truth.field)
     hierarchy = project.segment()
     clicker = Clicker(project.scene, hierarchy, Encodings(truth.field), model.DEFAULT)
-    view = truth.field.centre
-    return clicker.outliner(view), finding.middles(hierarchy, view), centre_labels(truth)
+    return clicker.outliner(truth.field.centre), centre_labels(truth)
 
 
 def turns(outliner, true, rng):
@@ -45,58 +44,37 @@ def turns(outliner, true, rng):
         yield marks, outliner.candidates(marks)
 
 
-def examples(case, outliner, clicks, labels):
-    """For each turn its purpose, its weight, and the traits and the IoU of each of its candidates."""
-    rng, weight = np.random.default_rng(0), 1 if case.rendered else 2
+def examples(case, outliner, labels):
+    """For each turn: whether it has a lone click, its weight, and its candidates' traits and IoU."""
+    rng = np.random.default_rng(0)
     for label in objects_of(labels):
         for marks, found in turns(outliner, true := labels == label, rng):
-            yield (
-                "lone" if len(marks) == 1 else "more",
-                weight,
-                [(each.traits, iou(each.mask, true)) for each in found],
-            )
-    for click in clicks:
-        if case.rendered or labels[click[:2]]:  # in a capture, not every object is labelled
-            true = (labels == labels[click[:2]]) & (labels > 0)
-            yield (
-                "object",
-                weight,
-                [(each.traits, iou(each.mask, true)) for each in outliner.candidates([click])],
-            )
+            if found:
+                overlaps = [iou(each.mask, true) for each in found]
+                yield len(marks) == 1, 1 if case.rendered else 2, [each.traits for each in found], overlaps
 
 
-def fitted(turns, names, ranking):
-    """The weights that put the best candidate first by a margin, or else that tell which are objects."""
-    rows = [row for _, found in turns for row in found]
-    traits, overlaps = (
-        np.array([[row[name] for name in names] for row, _ in rows]),
-        np.array([iou for _, iou in rows]),
-    )
-    turn = np.repeat(np.arange(len(turns)), [len(found) for _, found in turns])
-    firsts, counts = np.flatnonzero(np.diff(turn, prepend=-1)), np.array([count for count, _ in turns])
+def fitted(examples):
+    """The weights that put the best candidate first, by a margin that grows with what the others lack."""
+    _, counts, traits, overlaps = zip(*examples, strict=True)
+    turn = np.repeat(np.arange(len(counts)), list(map(len, overlaps)))
+    counts, traits, overlaps = np.array(counts), np.concatenate(traits), np.concatenate(overlaps)
+    firsts = np.flatnonzero(np.diff(turn, prepend=-1))
     gaps = np.maximum.reduceat(overlaps, firsts)[turn] - overlaps
-    wanted = (
-        np.exp(-gaps / _TIE) / np.bincount(turn, np.exp(-gaps / _TIE))[turn]
-        if ranking
-        else special.expit((overlaps - 0.8) / _TIE)
-    )
+    wanted = np.exp(-gaps / _TIE) / np.bincount(turn, np.exp(-gaps / _TIE))[turn]
 
     def loss(weights):
         merits = traits @ weights
-        if ranking:
-            totals = np.logaddexp.reduceat(merits + _MARGIN * gaps, firsts)
-            cost, shares = counts @ totals, np.exp(merits + _MARGIN * gaps - totals[turn])
-        else:
-            cost, shares = counts[turn] @ np.logaddexp(0, merits), special.expit(merits)
-        cost += _SHRINKAGE * weights @ weights / 2 - (counts[turn] * wanted) @ merits
+        totals = np.logaddexp.reduceat(merits + _MARGIN * gaps, firsts)
+        shares = np.exp(merits + _MARGIN * gaps - totals[turn])
+        cost = counts @ totals - (counts[turn] * wanted) @ merits + _SHRINKAGE * weights @ weights / 2
         return cost, (counts[turn] * (shares - wanted)) @ traits + _SHRINKAGE * weights
 
-    weights = optimize.minimize(loss, np.zeros(len(names)), jac=True, method="L-BFGS-B").x
-    return dict(zip(names, weights.round(1).tolist(), strict=True))
+    weights = optimize.minimize(loss, np.zeros(traits.shape[1]), jac=True, method="L-BFGS-B").x
+    return tuple((weights.round(1) + 0).tolist())
 
 
 if __name__ == "__main__":
     seen = [each for case in cases() for each in examples(case, *outliner_of(case))]
-    for purpose, weights in choice.WEIGHTS.items():
-        own = [(weight, found) for kind, weight, found in seen if kind == purpose and found]
-        print(f"{purpose!r}: {fitted(own, list(weights), purpose != 'object')},")
+    for name, lone in ("LONE", True), ("MORE", False):
+        print(f"{name} = Traits{fitted([each for each in seen if each[0] == lone])}")

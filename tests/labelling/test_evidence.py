@@ -23,8 +23,7 @@ def test_a_pen_stays_apart_from_the_slanted_wall_that_it_leans_on():
 def test_the_outline_of_a_card_at_the_frame():
     card = np.zeros((20, 30), bool)
     card[:10, 10:20] = True
-    picture, parts = np.uint8(25 * card[..., None] * [1, 0, 0]), Parts.of(np.int32(card))
-    evidence = Evidence(picture, np.float32(3 * card), np.float32(card), parts, parts)
-    assert np.allclose(evidence.measure(card), (100, 40, 0.25, 0.675, 0.675, 0.375, 0.75, 0))
-    assert np.allclose(evidence.measure(~card).front, -0.9 * 30 / 120)
-    assert np.allclose(evidence.measure(card | True).inner, 30 / 100)
+    parts = Parts.of(np.int32(card))
+    evidence = Evidence(np.float32(3 * card), np.float32(card), parts, parts)
+    assert np.allclose(evidence.measure(card), (100, 40, 0.9 * 30 / 40, 30 / 40, 0))
+    assert np.allclose(evidence.measure(card | True), (600, 100, 0, 0, 30 / 100))

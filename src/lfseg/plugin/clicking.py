@@ -22,11 +22,15 @@ def begin(bench: Workbench, document: Document) -> None:
         bench.model = None
     view = bench.view
 
+    def ready() -> None:
+        if document.clicks:
+            bench.hide_level(document)
+
     def prepare() -> None:
         def work(progress: Progress) -> None:
             document.project.clicking.prepare(view, bench.model or None, progress)
 
-        results.compute(bench, document, "Getting ready for clicks", work, lambda: None)
+        results.compute(bench, document, "Getting ready for clicks", work, ready)
 
     _with_model(bench, document, prepare)
 
@@ -73,6 +77,7 @@ def find(bench: Workbench, document: Document) -> None:
 
     def show() -> None:
         tell(f"New objects found: {len(found)}. They are model-labelled, so check them.")
+        bench.hide_level(document)
         bench.bring_forward(document, "objects")
         editing.edited(bench, document)
 

@@ -29,7 +29,7 @@ def carry_clicks(scene: Scene, clicked: Clicked) -> Array:
             if (carried[ray] in (0, REMOVED)) == (change == ADDED) and hidden[
                 (shown := scene.shown(ray[:2]))[ray[2:]]
             ]:
-                surfaces = find_surfaces(scene.points.disparity.take(shown) / scene.step)
+                surfaces = find_surfaces(scene.depth(ray[:2]) / scene.step)
                 pieces = ndimage.label((surfaces == surfaces[ray[2:]]) & hidden.take(shown))[0]
                 changes[shown[pieces == pieces[ray[2:]]]] = change
         return changes

@@ -1,5 +1,6 @@
 """Choose among the model's masks, each as it is and as depth and regions would mend it."""
 
+import operator
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -14,34 +15,34 @@ from lfseg.labelling.clicks.mending import box_of, forms
 if TYPE_CHECKING:
     from lfseg.labelling.clicks.network import Masks
 
-#: What each trait counts: for a lone click, for more marks, and toward the log odds of being an object.
-#: ``python -m benchmarks.clicks.fitting`` fits them.
-WEIGHTS: dict[str, dict[str, float]] = {
-    "lone": {
-        "consensus": 13.1,
-        "central": 11.8,
-        "salient": 11.6,
-        "front": 4.1,
-        "filled": 3.1,
-        "snapped": -2.1,
-        "defied": -5,
-    },
-    "more": {
-        "trusted": 4,
-        "stable": 6.0,
-        "own choice": 2.8,
-        "large": -2.5,
-        "all sharp": 7.5,
-        "front": 1.8,
-        "salient": 4.0,
-        "inner": -4.8,
-        "snapped": -5.3,
-        "regional": 2.1,
-        "consensus": 5.0,
-        "steady": 9.6,
-    },
-    "object": {"constant": -8, "trusted": 4, "salient": 5, "front": 3, "all sharp": 3},
-}
+
+class Traits(NamedTuple):
+    """What speaks for a mask or against it. Most are from 0 to 1."""
+
+    #: Its mean IoU with the model's answers, and how little the area of its own depends on the threshold.
+    consensus: float
+    stable: float
+    #: As in `Outline`.
+    salient: float
+    inner: float
+    #: Whether it is one of the mended forms. If so: whether all its outline is sharp, and `inner` again.
+    mended: float
+    mended_sharp: float
+    mended_inner: float
+    #: Whether it is the form of that name.
+    regional: float
+    local: float
+    #: How near its middle a lone click lies.
+    central: float
+    #: How well it agrees with the earlier mask or the box, and the number of clicks that it defies.
+    steady: float
+    defied: float
+
+
+# What each counts for a lone click, and for more marks. `python -m benchmarks.clicks.fitting` fits them.
+LONE = Traits(7.5, 1.5, 6, 0, -1, 4, -4.5, 0.8, 0, 6.2, 0, 0)
+MORE = Traits(7, 2, 3.2, -2, -1.5, 3, -2, 0, -0.7, 0, 8.7, -0.5)
+_HALF_INNER = 0.3
 _SAMPLES = 96  # along the longer side of a mask, to find its middle
 
 
@@ -52,17 +53,21 @@ class Candidate(NamedTuple):
     #: Which of the model's answers it comes from.
     source: int
     logits: np.ndarray
-    traits: dict[str, float]
+    traits: Traits
 
-
-def merit(candidate: Candidate, purpose: str) -> float:
-    """For one of the keys of `WEIGHTS`."""
-    return sum(candidate.traits[name] * weight for name, weight in WEIGHTS[purpose].items())
+    def merit(self, weights: Traits) -> float:
+        return sum(map(operator.mul, self.traits, weights))
 
 
 def ranked(candidates: list[Candidate], lone: bool) -> list[Candidate]:
     """The likeliest first, for a `lone` click or for more."""
-    return sorted(candidates, key=lambda each: -merit(each, "lone" if lone else "more"))
+    return sorted(candidates, key=lambda each: -each.merit(LONE if lone else MORE))
+
+
+def best_forms(ranking: list[Candidate]) -> list[Candidate]:
+    """Of some ranked candidates, the first from each of the model's answers."""
+    sources = [each.source for each in ranking]
+    return [ranking[sources.index(source)] for source in dict.fromkeys(sources)]
 
 
 def candidates(
@@ -72,36 +77,24 @@ def candidates(
     found, box = [], box_of(marks)
     clicks = [mark for mark in marks if mark.kind <= Kind.INSIDE]
     answers = [enlarged(logits, evidence.depth.shape) > 0 for logits in masks.logits]
-    for source, (given, logits, score) in enumerate(zip(answers, *masks, strict=True)):
+    for source, (given, logits) in enumerate(zip(answers, masks.logits, strict=True)):
         stable = np.count_nonzero(logits > 1) / max(np.count_nonzero(logits > -1), 1)
         for form, mask in forms(evidence, given, clicks, earlier).items():
-            outline, kept = evidence.measure(mask), iou(mask, given)
-            traits = {
-                "constant": 1,
-                "score": float(score),
-                "trusted": float(score) * kept,
-                "stable": stable,
-                "own choice": source == 0,
-                "small": source == 1,
-                "large": source == 3,
-                "kept": kept,
-                "size": np.log(outline.area / mask.size) / 3,
-                "frame": outline.frame,
-                "sharp": outline.sharp,
-                "all sharp": outline.sharp**4,
-                "front": outline.front,
-                "contrast": outline.contrast,
-                "salient": outline.salient,
-                "inner": outline.inner / (outline.inner + 0.3),
-                "snapped": form not in ("given", "local"),
-                "filled": form == "filled",
-                "regional": form == "regional",
-                "local": form == "local",
-                "consensus": sum(iou(mask, other) for other in answers) / len(answers),
-                "central": _central(mask, outline, marks[0]) if len(marks) == 1 else 0,
-                "steady": iou(mask, earlier) if earlier is not None else _fills(mask, box) if box else 0,
-                "defied": sum(mask[y, x] != side for y, x, side in clicks),
-            }
+            outline, mended = evidence.measure(mask), form not in ("given", "local")
+            traits = Traits(
+                consensus=sum(iou(mask, other) for other in answers) / len(answers),
+                stable=stable,
+                salient=outline.salient,
+                inner=(inner := outline.inner / (outline.inner + _HALF_INNER)),
+                mended=mended,
+                mended_sharp=mended * outline.sharp**4,
+                mended_inner=mended * inner,
+                regional=form == "regional",
+                local=form == "local",
+                central=_central(mask, outline, marks[0]) if len(marks) == 1 else 0,
+                steady=iou(mask, earlier) if earlier is not None else _fills(mask, box) if box else 0,
+                defied=sum(mask[y, x] != side for y, x, side in clicks),
+            )
             found.append(Candidate(mask, source, logits, traits))
     return found
 

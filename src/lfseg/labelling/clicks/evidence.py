@@ -14,7 +14,6 @@ from lfseg.scene import Scene
 Crop = tuple[slice, slice]
 
 _LEVELS = (160, 80, 40, 20, 10)  # the numbers of regions whose borders count
-_HALF_CONTRAST = 25.0  # grey levels
 
 
 class Parts(NamedTuple):
@@ -34,13 +33,8 @@ class Outline(NamedTuple):
 
     area: float
     length: float
-    #: Along the frame of the view.
-    frame: float
     #: Exactly on a depth edge.
     sharp: float
-    #: Near a depth edge with the mask in front, less that with the mask behind.
-    front: float
-    contrast: float
     #: On borders of regions, the coarser the more.
     salient: float
     #: The depth edges within the mask.
@@ -50,7 +44,6 @@ class Outline(NamedTuple):
 class Evidence(NamedTuple):
     """A view, or a crop of one."""
 
-    picture: np.ndarray
     #: Disparity, in units of `Scene.step`.
     depth: np.ndarray
     #: For each pixel, the share of `_LEVELS` at which it touches another region.
@@ -60,7 +53,7 @@ class Evidence(NamedTuple):
 
     @classmethod
     def of(cls, scene: Scene, hierarchy: Hierarchy, view: View, crop: Crop) -> "Evidence":
-        depth = scene.points.disparity.take(scene.shown(view)[crop]) / scene.step
+        depth = scene.depth(view)[crop] / scene.step
         finest = min(_LEVELS[0], hierarchy.n_leaves)
         regions = hierarchy.table(finest).take(view_of(hierarchy.index, *view)[crop])
         tables = np.array([_ancestors(hierarchy.parents[: finest + 1], level) for level in _LEVELS])
@@ -70,16 +63,13 @@ class Evidence(NamedTuple):
             between = apart[ids[1:], ids[:-1]]
             np.maximum(lines[1:], between, out=lines[1:])
             np.maximum(lines[:-1], between, out=lines[:-1])
-        picture = np.ascontiguousarray(scene.field.picture(*view)[crop])
-        return cls(
-            picture, depth, salience, Parts.of(find_surfaces(depth)), Parts.of(tables[2].take(regions))
-        )
+        return cls(depth, salience, Parts.of(find_surfaces(depth)), Parts.of(tables[2].take(regions)))
 
     def measure(self, mask: np.ndarray) -> Outline:
         """For an ``(H, W)`` mask that is not empty."""
         rows, cols = bounds(mask)
         sums = np.zeros(len(Outline._fields))
-        _sum_outline(mask, rows.start, rows.stop, cols.start, cols.stop, *self[:3], sums)
+        _sum_outline(mask, rows.start, rows.stop, cols.start, cols.stop, self.depth, self.salience, sums)
         return Outline(*sums[:2].tolist(), *(sums[2:] / sums[1]).tolist())
 
 
@@ -109,38 +99,27 @@ def _sum_outline(
     bottom: int,
     left: int,
     right: int,
-    picture: np.ndarray,
     depth: np.ndarray,
     salience: np.ndarray,
     sums: np.ndarray,
 ) -> None:
     """Add up the fields of `Outline` over each side of each pixel of a mask."""
     height, width = mask.shape
-    area = inner = 0.0
+    area = length = sharp = salient = inner = 0.0
     for y in range(top, bottom):
         for x in range(left, right):
             if not mask[y, x]:
                 continue
             area += 1
-            for dy, dx in (0, 1), (1, 0), (0, -1), (-1, 0):
-                row, col = y + dy, x + dx
+            for row, col in (y, x + 1), (y + 1, x), (y, x - 1), (y - 1, x):
                 if not (0 <= row < height and 0 <= col < width):
-                    sums[1] += 1
-                    sums[2] += 1
+                    length += 1
                     continue
                 jump = depth[y, x] - depth[row, col]
                 if mask[row, col]:
                     inner += jump > 1
-                    continue
-                # Real edges are soft, so these look a little further out.
-                far_row, far_col = min(max(row + 2 * dy, 0), height - 1), min(max(col + 2 * dx, 0), width - 1)
-                fall = depth[y, x] - depth[far_row, far_col]
-                contrast = 0.0
-                for channel in range(3):
-                    contrast += abs(float(picture[y, x, channel]) - float(picture[row, col, channel]))
-                sums[1] += 1
-                sums[3] += jump * jump / (jump * jump + 1)
-                sums[4] += fall * abs(fall) / (fall * fall + 1)
-                sums[5] += contrast / (contrast + _HALF_CONTRAST)
-                sums[6] += max(salience[y, x], salience[row, col])
-    sums[0], sums[7] = area, inner
+                else:
+                    length += 1
+                    sharp += jump * jump / (jump * jump + 1)
+                    salient += max(salience[y, x], salience[row, col])
+    sums[0], sums[1], sums[2], sums[3], sums[4] = area, length, sharp, salient, inner

@@ -13,7 +13,7 @@ from lfseg.core.threads import thread_map
 from lfseg.edits.prompts import Kind, Mark
 from lfseg.hierarchy import Hierarchy, segment
 from lfseg.labelling.carry import carry_labels
-from lfseg.labelling.clicks.choice import Candidate, candidates, inset, merit
+from lfseg.labelling.clicks.choice import LONE, Candidate, best_forms, candidates, inset, ranked
 from lfseg.labelling.clicks.encodings import Encodings
 from lfseg.labelling.clicks.evidence import Crop, Evidence, bounds
 from lfseg.labelling.clicks.mending import cleaned
@@ -26,7 +26,8 @@ MAX_OBJECTS = 80
 _STAGE = "Finding objects"
 _REGIONS = 80
 _LEAST_AREA = 3e-4  # of the view
-_MOST_TAKEN = 0.3  # the share of an object that those before it may have
+_LEAST_MERIT = 6.0
+_MOST_TAKEN = 0.2  # the share of an object that those before it may have
 
 
 class Proposal(NamedTuple):
@@ -101,14 +102,12 @@ def middles(hierarchy: Hierarchy, view: tuple[int, int]) -> list[Mark]:
 
 
 def proposals(offered: list[Candidate], evidence: Evidence) -> list[Proposal]:
-    """The best form of each of the model's answers to one click, if it is more likely an object than not."""
-    best: dict[int, Candidate] = {}
-    for each in sorted(offered, key=lambda each: merit(each, "object")):
-        best[each.source] = each
+    """The best form of each of the model's answers to one click, if it is likely enough to be an object."""
     found = []
-    for each in best.values():
-        if merit(each, "object") > 0 and (mask := cleaned(each.mask, evidence)).mean() > _LEAST_AREA:
-            found.append(Proposal(merit(each, "object"), crop := bounds(mask), mask[crop].copy()))
+    for each in best_forms(ranked(offered, lone=True)):
+        merit = each.merit(LONE._replace(central=0))  # since nobody aimed this click at an object's middle
+        if merit > _LEAST_MERIT and (mask := cleaned(each.mask, evidence)).mean() > _LEAST_AREA:
+            found.append(Proposal(merit, crop := bounds(mask), mask[crop].copy()))
     return found
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 import numpy as np
 
 from lfseg.edits.prompts import Kind, Mark
-from lfseg.labelling.clicks.choice import Candidate, candidates, enlarged, ranked
+from lfseg.labelling.clicks.choice import Candidate, best_forms, candidates, enlarged, ranked
 from lfseg.labelling.clicks.evidence import Evidence, iou
 from lfseg.labelling.clicks.mending import cleaned, honouring
 
@@ -70,9 +70,8 @@ class Outliner:
             if found
             else Start(marks, np.zeros(self._encoding.size, bool))
         ]
-        for source in dict.fromkeys(each.source for each in found):
-            mask, _, logits, traits = next(each for each in found if each.source == source)
-            if not traits["defied"] and differs(mask, [each.mask for each in starts]):
+        for mask, _, logits, traits in best_forms(found):
+            if not traits.defied and differs(mask, [each.mask for each in starts]):
                 starts.append(Start(marks, mask, logits))
         return [
             each._replace(mask=honouring(cleaned(each.mask, self.evidence), marks, self.evidence))

@@ -147,6 +147,11 @@ class Display:
         self.set_visible(document, "regions", not lines)
         self.bring_forward(document, "objects")
 
+    def hide_level(self, document: Document) -> None:
+        """Put the regions away, where they would hide the outlines of objects."""
+        for role in {"regions", "contours"} & document.layers.keys():
+            self.set_visible(document, role, False)
+
     def set_level(self, document: Document, count: int) -> None:
         """Go to so many regions, and show them if they are hidden."""
         document.regions = count

@@ -57,10 +57,8 @@ def use(bench: Workbench, document: Document, tool: Tool) -> None:
     bench.set_visible(document, "objects", True)
     if tool is Tool.PICK and document.project.hierarchy is not None:
         bench.show_level(document)
-    for each in (
-        {"regions", "contours"} & document.layers.keys() if role == "scribbles" or tool is Tool.CLICK else ()
-    ):
-        bench.set_visible(document, each, False)  # they would hide the outline of the preview
+    if role == "scribbles" or tool is Tool.CLICK:
+        bench.hide_level(document)
     if role != "scribbles" and not document.pending:
         bench.drop(document, "scribbles", "preview")
         if document.background and document.background not in document.project.objects.counts():
