@@ -8,11 +8,16 @@ import numpy as np
 
 from benchmarks.common import SEEDS, seconds, table
 from lfseg import Project, io
+from lfseg.exports import KINDS, Request, Target, export
 from lfseg.project import Autosave
 from lfseg.samples import render_scene
 
 SIZES = {"3x3x64x64": ((3, 3), (64, 64)), "9x9x512x512": ((9, 9), (512, 512))}
 LEVEL = 200
+EXPORTS = (
+    *("objects objects", "classes classes", "coco a.json", "table a.csv", "cloud a.ply", "rgbd a.png"),
+    *("views views", "views a.mat", "views a.png lenslet", "views a.png mosaic", "views a.png quilt"),
+)
 
 
 def edits(project):
@@ -60,6 +65,18 @@ def steps(path):
     yield "Level step", seconds(lambda: project.hierarchy.labels(next(levels))[0, 0], 9)
 
 
+def exports(path, folder):
+    """Each opens the project afresh, as the command does."""
+    for line in EXPORTS:
+        what, name, *layout = line.split()
+
+        def write(what=what, name=name, layout=layout):
+            target = Target(folder / name, overwrite=True, layout=next(iter(layout), None))
+            export(KINDS[what], Request(Project.open(path)), target)
+
+        yield f"Open and export: {line}", seconds(write, 1)
+
+
 def timings(field, folder):
     """The name and the seconds of each action, with files under `folder`."""
     project, names = Project(field), (folder / f"{number}.lfseg" for number in itertools.count())
@@ -75,12 +92,15 @@ def timings(field, folder):
     yield "Open", seconds(lambda: Project.open(project.path))
     yield from steps(project.path)
 
-    def export():
+    def export_level():
         io.write_labels(
             folder / "labels.npy", Project.open(project.path).hierarchy.labels(LEVEL), overwrite=True
         )
 
-    yield "Open and export one level as .npy", seconds(export)
+    yield "Open and export one level as .npy", seconds(export_level)
+    project.import_labels(project.hierarchy.labels(20))
+    project.save()
+    yield from exports(project.path, folder)
 
 
 def run(quick: bool = False) -> None:

@@ -154,11 +154,14 @@ def test_captures_are_the_light_fields_of_a_folder_in_the_order_of_their_numbers
         io.write_views(tmp_path / name / inner, lfseg.LightField(scene.views[:2, :2]))
     io.write_labels(tmp_path / "s.9-out", scene.labels)
     (tmp_path / "notes.txt").touch()
+    (tmp_path / "s.11").rename(tmp_path / ".elsewhere")
+    (tmp_path / "s.11").symlink_to(tmp_path / ".elsewhere")
     first = Project(lfseg.read(tmp_path / "s.9"))
     first.paint(np.eye(96, 128), 1, carry=False)
     first.classify(1, "cat")
     second = next_capture(first)
     third = next_capture(second)
+    assert Captures.around(third).place == 2
     assert (second.field.name, third.classes, next_capture(third)) == ("s.10", ("cat",), None)
     assert [path.name for path in tmp_path.glob("*.lfseg")] == ["s.9.lfseg"]
     again = next_capture(second, -1)
@@ -173,3 +176,21 @@ def test_a_step_never_replaces_the_objects_of_another_session(tmp_path, scene):
     next_capture(one)
     with pytest.raises(lfseg.OutputError, match="another project"):
         next_capture(other)
+
+
+@pytest.mark.parametrize("way", ["LANCZOS", "NEAREST", "BOX"])
+def test_paint_over_a_smaller_copy_is_told_from_the_picture(call, saved, scene, way):
+    small = np.array(Image.fromarray(scene.views[2, 2]).resize((64, 48), Image.Resampling[way]))
+    mask = scene.labels[2, 2][::2, ::2] == 2
+    small[mask] = 255, 0, 255
+    Image.fromarray(small).save("small.png")
+    assert np.array_equal(io.read_labels("small.png", field=scene.field), mask)
+    assert call("propagate", saved, "--labels", "small.png", "-o", "a.npy") == 0
+    assert (np.load("a.npy")[4, 0] == (scene.labels[0, 0] == 2)).mean() > 0.995
+
+
+def test_scribbles_on_a_smaller_copy_lie_where_they_were_drawn(project):
+    small = np.zeros((24, 32), np.uint8)
+    small[2:5, 3:20], small[18:20, 8:12] = 1, 2
+    project.scribble(small)
+    assert np.array_equal(project.scribbles[2, 2][2::4, 2::4], small)

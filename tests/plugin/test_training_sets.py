@@ -60,7 +60,7 @@ def test_next_and_previous_save_as_they_go_and_keep_the_classes(window, scene, t
 def test_two_clicks_give_metres(window, scene, monkeypatch):
     window.open(scene.field, segment=False)
     window.project.use_disparity(scene.disparity[2, 2])
-    window.panel.tabs.setCurrentIndex(1)
+    window.panel.tabs.setCurrentIndex(3)
     depth, answers = window.project.scene.depth(), iter([(2.0, True), (0, False), (5.0, True)])
     monkeypatch.setattr(QInputDialog, "getDouble", lambda *_: next(answers))
     near = np.argwhere(scene.labels[2, 2] == scene.labels[2, 2].flat[depth.argmax()]).mean(axis=0).astype(int)
@@ -75,20 +75,18 @@ def test_two_clicks_give_metres(window, scene, monkeypatch):
 
 def test_the_panel_takes_a_baseline_in_millimetres(window, scene):
     window.open(scene.field, segment=False)
-    window.panel.tabs.setCurrentIndex(1)
+    window.panel.tabs.setCurrentIndex(3)
     part = window.part(SpaceWidget)
-    window.press(part.camera)
     for box, value in zip(part.numbers.values(), (50, 18, 36, 2), strict=True):
         box.value = value
     window.press(part.use)
-    window.press(part.camera)
     assert window.project.field.depth_scale == pytest.approx((3.2, 1.6))
 
 
 @pytest.mark.parametrize("leave", ["button", "napari", "layer"])
 def test_the_cloud_comes_and_goes_in_the_3d_view(window, scene, leave):
     window.open(scene.field)
-    window.panel.tabs.setCurrentIndex(1)
+    window.panel.tabs.setCurrentIndex(3)
     part, viewer = window.part(SpaceWidget), window.viewer
     before = [(layer, layer.visible) for layer in viewer.layers], viewer.dims.point
     window.press(part.solid)

@@ -10,7 +10,7 @@ _LEAST, _MOST = 1.1, 16  # times smaller; a copy that is hardly smaller was more
 _SHORTEST = 16  # pixels
 
 
-def is_smaller_copy(shape: tuple[int, ...], size: tuple[int, int]) -> bool:
+def is_smaller_copy(shape: tuple[int, ...], size: tuple[int, ...]) -> bool:
     """Whether a map has the proportions of a view of `size`, but for rounding, and fewer pixels."""
     if len(shape) != 2 or min(shape) < _SHORTEST:
         return False

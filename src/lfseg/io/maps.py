@@ -9,6 +9,7 @@ import numpy as np
 
 from lfseg.core.errors import FormatError
 from lfseg.core.lazy import Array, view_of
+from lfseg.edits.marks import is_smaller_copy
 from lfseg.io import files, truth
 from lfseg.io.fitting import fitted, part_for, view_from_input
 from lfseg.io.formats import pictures, zarr_store
@@ -220,7 +221,7 @@ def _from_pictures(
     source: Path, members: list[Path], values: np.ndarray, view: np.ndarray | None, field: LightField | None
 ) -> np.ndarray:
     """The views of a 4D input are taken as one tall picture, so that a colour has one label in all."""
-    from lfseg.io.painted.pictures import as_rgb, is_copy, painted_labels
+    from lfseg.io.painted.pictures import as_rgb, as_shrunk, is_copy, painted_labels
 
     if lossy := next(filter(pictures.is_lossy, members), None):
         raise FormatError(
@@ -242,6 +243,8 @@ def _from_pictures(
     palettes = [pictures.palette_indices(file) for file in members] if tall.shape[2] > 1 else []
     known = [indices for indices in palettes if indices is not None]
     indices = np.concatenate(known) if known and len(known) == len(palettes) else None
+    if view is not None and is_smaller_copy(shape, view.shape[:2]):
+        view = as_shrunk(view, values)
     under = view if view is not None and view.shape[:2] == shape else None
     with naming(source):
         return painted_labels(tall, under, indices).reshape(shape)

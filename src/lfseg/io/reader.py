@@ -1,5 +1,6 @@
 """`read`: from a path to a light field in the convention."""
 
+import os
 import re
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -134,6 +135,7 @@ def read(
     field.metadata["source"] = str(
         (source if zipped else stored.path if stored.frame is None else source).resolve()
     )
+    field.metadata["opened"] = os.path.abspath(source)  # noqa: PTH100, since a link's name and folder count
     report(progress, "Reading", 1.0)
     return field
 

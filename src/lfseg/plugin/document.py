@@ -71,7 +71,7 @@ class Document:
     @property
     def state(self) -> tuple[object, ...]:
         """Any edit or computation replaces one of these."""
-        return self.project.history.edits, self.project.results
+        return self.project.history.edits, self.project.results, self.field
 
     @property
     def regions(self) -> int:

@@ -58,6 +58,7 @@ def step(bench: Workbench, document: Document, by: int) -> None:
             bench.changed.emit()
         elif document in bench.documents:
             new = _replace(bench, document, following)
+            new.clicks = document.clicks
             if document.project.hierarchy is not None and following.hierarchy is None:
                 results.segment(bench, new)
 

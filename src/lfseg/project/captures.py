@@ -28,7 +28,7 @@ class Captures(NamedTuple):
     @classmethod
     def around(cls, project: Project) -> "Captures | None":
         """Those beside a project's light field, or else beside its file. None if it has neither."""
-        if not (found := project.field.metadata.get("source") or project.path) or not Path(found).exists():
+        if not (found := project.field.metadata.get("opened") or project.path) or not Path(found).exists():
             return None
         own = Path(found)
         entries = _candidates(own)

@@ -48,7 +48,7 @@ def write_field(field: LightField, folder: Path, progress: Progress) -> None:
     }
     scale = field.depth_scale and field.depth_scale._asdict()
     # Projects are shared, and must not show where a user keeps things.
-    metadata = {name: value for name, value in field.metadata.items() if name != "source"}
+    metadata = {name: value for name, value in field.metadata.items() if name not in ("source", "opened")}
     facts = {"name": field.name, "linear": field.linear, "depth_scale": scale, "metadata": metadata}
     _write(folder, arrays, facts, progress)
 

@@ -1,10 +1,12 @@
 """Labels from a lossless picture: indexed, grey, or painted in colours, perhaps over the view."""
 
 import numpy as np
+from PIL import Image
 from scipy import ndimage
 
 from lfseg.io.painted.strokes import ALIKE, apart, blocks, codes, stroke_labels
 
+_RINGING = 0.2  # of an edge's contrast: how far a filter may overshoot
 _SPARSE = 0.1  # the share of ground from which blended greys are strokes, and not small regions
 
 
@@ -74,6 +76,25 @@ def is_copy(rgb: np.ndarray, view: np.ndarray) -> bool:
         return True
     # Labels may happen to lie near the view's colours, but they do not follow its texture.
     return bool(same.sum() > 0.6 * telling.sum() and blocks(codes(rgb))[same].mean() < 0.8)
+
+
+def as_shrunk(view: np.ndarray, picture: np.ndarray) -> np.ndarray | None:
+    """The view as a smaller picture had it before it was painted on, if that is a copy of it.
+
+    Programs shrink in many ways, so any colour counts that lies among those of the view about a pixel.
+    """
+    rgb, view = as_rgb(picture), as_rgb(view)
+    size, reach = rgb.shape[1::-1], 2 * -(-len(view) // len(rgb)) + 1
+    shrunk = np.array(Image.fromarray(view).resize(size))
+    if not is_copy(rgb, shrunk):
+        return None
+    low, high = (
+        np.array(Image.fromarray(each(view, (reach, reach, 1))).resize(size, Image.Resampling.NEAREST), float)
+        for each in (ndimage.minimum_filter, ndimage.maximum_filter)
+    )
+    among = rgb.clip(low - _RINGING * (high - low), high + _RINGING * (high - low)).astype(np.uint8)
+    paint = blocks(codes(rgb)) & (apart(rgb, shrunk) > ALIKE) | (apart(rgb, among) > ALIKE)
+    return np.where(paint[..., None], shrunk, rgb)
 
 
 def _is_soft(colours: np.ndarray, painted: np.ndarray) -> bool:

@@ -91,8 +91,9 @@ class Panel(Dock):
         self.tabs.addTab(
             self._page(SegmentationWidget, LevelWidget, ObjectsWidget, CapturesWidget), "Objects"
         )
-        self.tabs.addTab(self._page(DepthWidget, SpaceWidget), "Depth")
+        self.tabs.addTab(self._page(DepthWidget), "Depth")
         self.tabs.addTab(self._page(EffectsWidget), "Effects")
+        self.tabs.addTab(self._page(SpaceWidget), "3D")
         self.tabs.currentChanged.connect(self._switched)
         self.native.layout().addWidget(self.tabs, 1)
         self.native.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)

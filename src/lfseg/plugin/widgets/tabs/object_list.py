@@ -38,7 +38,7 @@ class _ClassEditor(QStyledItemDelegate):
     def createEditor(self, parent: QWidget | None, option: Any, index: Any) -> QComboBox:
         box = QComboBox(parent, editable=True)
         box.addItems([_NO_CLASS, *(self._bench.current.project.classes if self._bench.current else ())])
-        box.activated.connect(box.clearFocus)
+        box.activated.connect(lambda: self.commitData.emit(box))
         return box
 
     def setEditorData(self, editor: Any, index: Any) -> None:
