@@ -7,9 +7,7 @@ import lfseg
 from benchmarks.common import SEEDS, data, seconds, table
 from lfseg.core.masks import near_boundaries
 from lfseg.edits.marks import sparse_scribbles
-from lfseg.labelling.cuts.energy import weigh_bundles
 from lfseg.labelling.cuts.maxflow import link, max_flow
-from lfseg.labelling.cuts.mixture import Model
 from lfseg.labelling.scribbles import Scribbler
 from lfseg.labelling.strokes import stroke_carrier
 from lfseg.samples import render_scene
@@ -85,22 +83,14 @@ def speed(scene):
     ]
     table("Speed, in seconds", ["What", "Time", "Target"], [[n, seconds(job), aim] for n, aim, job in jobs])
 
-    energy, edges = weigh_bundles(bundles, use_depth=True)
-    backdrop, rest = (
-        Model.learn(energy.features.of(np.flatnonzero(mask))) for mask in (scribbles == 1, scribbles > 1)
-    )
-    costs = backdrop.costs(energy.features) - rest.costs(energy.features)
     rng, ids = np.random.default_rng(0), np.arange(centre.size, dtype=np.int32).reshape(centre.shape)
     grid = np.concatenate([np.stack([a[:-1], a[1:]], axis=-1).reshape(-1, 2) for a in (ids, ids.T)])
     grid = grid[np.argsort(grid[:, 0], kind="stable")]
     noisy = 20 * ndimage.gaussian_filter(rng.normal(size=centre.shape), 10) + rng.normal(size=centre.shape)
+    depth = np.float64(disparity[field.centre]).ravel() / bundles.step
+    behind = np.clip(depth - np.median(depth[centre.ravel() == 1]) - 3, -3, 3)
     cuts = [
-        cut(
-            "All bundles, backdrop against objects",
-            edges.pairs,
-            edges.weight.astype(float),
-            costs.astype(float),
-        ),
+        cut("Pixels, backdrop against objects", grid, 75 / (1 + np.ptp(depth[grid], axis=1)) ** 4, behind),
         cut("A noisy grid", grid, 4 * rng.random(len(grid)), noisy.ravel()),
     ]
     header = ["Graph", "Seconds", "PyMaxflow", "Ratio (target 1.5)", "Equal flow"]

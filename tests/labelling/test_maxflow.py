@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 from scipy.sparse.csgraph import maximum_flow
 
-from lfseg.labelling.cuts.expansion import Graph, Offer, minimise
+from lfseg.labelling.cuts.expansion import Graph, minimise
 from lfseg.labelling.cuts.maxflow import link, max_flow
 
 
@@ -42,35 +42,17 @@ def potts(rng, nodes, kinds):
         parted = labels[pairs[:, 0]] != labels[pairs[:, 1]]
         return costs[labels, np.arange(nodes)].sum() + weights[parted].sum(dtype=float)
 
-    offers = [Offer(label, np.arange(nodes), costs[label]) for label in range(kinds)]
-    return Graph.of(nodes, pairs, weights), offers, energy
+    return Graph.of(nodes, pairs, weights), costs, energy
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_no_expansion_raises_the_energy(seed):
-    rng = np.random.default_rng(seed)
-    graph, offers, energy = potts(rng, 200, 5)
-    labels = rng.integers(5, size=200)
-    energies = [energy(labels)]
-    for offer in offers * 2:
-        # The other labels are offered only where they already are, so this is one expansion.
-        held = [Offer(o.label, o.nodes[labels == o.label], o.costs[labels == o.label]) for o in offers]
-        labels = minimise(graph, labels, [*held[: offer.label], *held[offer.label + 1 :], offer], 1)
-        energies.append(energy(labels))
-    assert (np.diff(energies) <= 1e-9).all()
-    assert energies[-1] < energies[0]
-
-
-@pytest.mark.parametrize("seed", range(5))
 def test_no_move_improves_the_result(seed):
-    rng = np.random.default_rng(seed)
-    graph, offers, energy = potts(rng, 8, 3)
-    labels = minimise(graph, rng.integers(3, size=8), offers, 20)
+    graph, costs, energy = potts(np.random.default_rng(seed), 8, 3)
+    labels = minimise(graph, costs)
     moves = itertools.product(range(3), itertools.product([False, True], repeat=8))
     assert min(energy(np.where(moved, alpha, labels)) for alpha, moved in moves) >= energy(labels) - 1e-9
 
 
-def test_a_node_in_no_offer_keeps_its_label_and_pulls_its_neighbour():
+def test_a_node_that_may_take_one_label_keeps_it_and_pulls_its_neighbour():
     graph = Graph.of(2, np.array([[0, 1]]), np.array([5.0]))
-    offers = [Offer(0, np.array([1]), np.array([0.0])), Offer(1, np.array([1]), np.array([4.0]))]
-    assert minimise(graph, np.array([1, 0]), offers, 1).tolist() == [1, 1]
+    assert minimise(graph, np.array([[np.inf, 0], [9, 4]])).tolist() == [1, 1]

@@ -2,12 +2,9 @@ import dask.array as da
 import numpy as np
 import pytest
 from scipy import ndimage
-from scipy.stats import multivariate_normal
 
 import lfseg
 from lfseg import InputError, LimitError, propagate_labels, segment_scribbles
-from lfseg.labelling.coarse.linkage import Linkage
-from lfseg.labelling.cuts.mixture import Features, Mixture, Model
 from lfseg.samples import render_scene
 
 
@@ -119,29 +116,3 @@ def test_a_real_scene(data):
     scribbles = dabs(truth, 20)
     scribbles[250:400, 460:464] = truth[300, 460]
     assert (segment_scribbles(field, scribbles)[2, 2] == truth).mean() > 0.99
-
-
-def test_a_mixture_finds_its_clusters_and_their_density():
-    rng = np.random.default_rng(0)
-    centres, shape = np.array([[20, 0, 0], [70, 30, -20]]), np.array([[4, 2, 0], [0, 3, 1], [0, 0, 2]])
-    samples = (centres.repeat(2000, axis=0) + rng.normal(size=(4000, 3)) @ shape).astype(np.float32)
-    mixture = Mixture.fit(samples, 2, np.full(3, 0.01))
-    expected = -multivariate_normal(centres[0], shape.T @ shape).logpdf(samples[:50]) + np.log(2)
-    features = Features(samples[:50], samples[:50], np.ones(50, np.float32))
-    assert Model(mixture, mixture).colour_costs(features) == pytest.approx(expected.clip(max=14), abs=0.5)
-
-
-def test_the_depth_model_follows_a_slant_past_its_samples():
-    y, x = np.random.default_rng(0).random((2, 900), np.float32) / 2
-    lab, trust = np.zeros((900, 3), np.float32), np.ones(900, np.float32)
-    model = Model.learn(Features(lab, np.stack([y, x, 20 * y], axis=1), trust))
-    on, off = model.costs(Features(lab[:2], np.float32([[0.9, 0.9, 18], [0.9, 0.9, 5]]), trust[:2]))
-    assert on + 3 < off
-
-
-def test_a_gap_does_not_undo_a_wall():
-    # Regions 0 and 1 lie on one side and 2 and 3 on the other. The wall between them has a short gap.
-    pairs = np.array([[0, 1], [2, 3], [0, 2], [1, 3]])
-    linkage = Linkage.of(4, pairs, np.array([1.0, 1.0, 9.0, 1.5]), np.array([10.0, 10.0, 14.0, 1.0]))
-    walls = linkage.walls(np.array([5, 0, 0, 0]), 5)
-    assert walls - walls[0] == pytest.approx([0, 1, 8.5, 8.5])

@@ -1,27 +1,29 @@
 """Objects in all views from a few scribbles, after Hog, Sabater and Guillemot (2016)."""
 
+from collections.abc import Sequence
+
 import numpy as np
+from scipy.spatial import KDTree
 
 from lfseg.core.errors import InputError, LimitError
 from lfseg.core.lazy import Array, PerView
 from lfseg.core.progress import Progress, report, span
 from lfseg.edits.marks import sparse_scribbles
+from lfseg.edits.prompts import checked_box
+from lfseg.geometry.cameras import project
+from lfseg.graph import bundle_graph
 from lfseg.hierarchy import Hierarchy, segment
 from lfseg.labelling.carry import carry_labels
-from lfseg.labelling.coarse.first_cut import Seeds, cut_regions
-from lfseg.labelling.coarse.level import Regions
-from lfseg.labelling.cuts.band import cut_band
-from lfseg.labelling.cuts.energy import Energy, weigh_bundles
-from lfseg.labelling.cuts.expansion import STAGE, groups
+from lfseg.labelling.coarse.cut import cut_regions
+from lfseg.labelling.coarse.level import Level
+from lfseg.labelling.cuts.expansion import STAGE
 from lfseg.labelling.outlines.sharpen import sharpen
 from lfseg.lightfield import LightField, as_field
 from lfseg.scene import Scene, build_scene
 from lfseg.scene.visibility import split_by_view
 
 MAX_LABELS = 1000
-_HOPS = 3  # edges from a boundary between regions within which bundles are cut one by one
-_REGIONS = 3000
-_LEAST_IN_REGION, _MOST_IN_REGION = 16, 200  # bundles, on average
+_GREY_LEVELS = 3  # that are as far as a pixel
 
 
 def segment_scribbles(
@@ -30,9 +32,10 @@ def segment_scribbles(
     disparity: Array | None = None,
     *,
     use_depth: bool = True,
+    box: Sequence[int] | None = None,
     progress: Progress = None,
 ) -> PerView:
-    """Give every ray one of the labels that were scribbled.
+    """Give each scribbled label the things that its strokes lie on, in all views.
 
     Parameters
     ----------
@@ -40,12 +43,15 @@ def segment_scribbles(
         A `LightField`, or an array ``(rows, cols, H, W)`` or ``(rows, cols, H, W, C)``.
     scribbles
         Whole numbers, with 0 where there is no stroke: ``(H, W)`` for the centre view, or 4D for strokes in
-        any views or EPIs. Scribble on each object and on the background. With one label alone, the
-        background is inferred, and comes out as 0.
+        any views or EPIs. If one of several labels is on the background, it takes all that no other
+        claims. Otherwise that comes out as 0.
     disparity
         ``(H, W)`` for the centre view, or 4D. It is estimated if not given.
     use_depth
         Whether depth enters the energy. It ties the views together either way.
+    box
+        ``(row, col, top, left, bottom, right)``: a box in one view, with `bottom` and `right` just past it.
+        What lies outside comes out as 0.
     progress
         Called as ``progress(stage, fraction)``. What it raises ends the call.
 
@@ -57,8 +63,9 @@ def segment_scribbles(
     field = as_field(field)
     rays, labels = sparse_scribbles(field, scribbles)
     label_values(labels)
+    box = None if box is None else checked_box(box, field.shape)
     scene = build_scene(field, disparity, span(progress, 0, 0.45))
-    return Scribbler(scene).solve(rays, labels, use_depth, span(progress, 0.45, 1))
+    return Scribbler(scene).solve(rays, labels, use_depth, span(progress, 0.45, 1), box)
 
 
 class Scribbler:
@@ -71,77 +78,94 @@ class Scribbler:
         self.field = scene.field
         self.scene = scene
         self._hierarchy = hierarchy if hierarchy and len(hierarchy.leaves) == len(scene) else None
-        self._energies: dict[bool, tuple[Energy, Regions]] = {}
+        self._levels: dict[bool, Level] = {}
 
     def solve(
-        self, rays: np.ndarray, labels: np.ndarray, use_depth: bool = True, progress: Progress = None
+        self,
+        rays: np.ndarray,
+        labels: np.ndarray,
+        use_depth: bool = True,
+        progress: Progress = None,
+        box: Sequence[int] | None = None,
     ) -> PerView:
         """The lazy 4D labels, for scribbles as sorted flat `rays` and their `labels`, which are not 0."""
         field, scene = self.field, self.scene
         rays, labels = np.array(rays, np.int64), np.array(labels)
         values = label_values(labels)
-        energy, regions = self._energy(bool(use_depth), span(progress, 0, 0.6))
-        seeds = self._seeds(rays, labels, values)
-        of_bundle = _cut_bundles(energy, regions, seeds, span(progress, 0.6, 0.85))
-        shown = scene.shown()
-        scribbled = np.flatnonzero(np.isin(shown, seeds.bundles, kind="table"))
-        centre = sharpen(scene, of_bundle.take(shown), scribbled, use_depth, span(progress, 0.85, 1))
+        level = self._level(bool(use_depth), span(progress, 0, 0.6))
+        seeds, ids = self._seeds(rays, labels, values)
+        strokes, outside = level.covered(seeds, ids), None if box is None else _outside(scene, box)
+        if outside is not None:
+            strokes = level.boxed(strokes, outside)
+        of_point = cut_regions(level, strokes, span(progress, 0.6, 0.85)).take(level.of_point)
+        _share_regions(scene, level, seeds, ids, of_point)
+        if outside is not None:
+            of_point[outside] = len(values)
+        of_point[seeds] = ids
+        shown, of_point = scene.shown(), of_point.clip(max=len(values))
+        scribbled = np.flatnonzero(np.isin(shown, seeds, kind="table"))
+        centre = sharpen(scene, of_point.take(shown), scribbled, use_depth, span(progress, 0.85, 1))
         values = np.pad(values, (0, 1))
-        carried = carry_labels(scene, values.take(centre), field.centre, values.take(of_bundle))
-        strokes = {view: (pixels, labels[part]) for view, part, pixels in split_by_view(rays, field)}
+        carried = carry_labels(scene, values.take(centre), field.centre, values.take(of_point))
+        drawn = {view: (pixels, labels[part]) for view, part, pixels in split_by_view(rays, field)}
 
         def with_strokes(row: int, col: int) -> np.ndarray:
             result = carried.view(row, col)
-            if (row, col) in strokes:
+            if (row, col) in drawn:
                 result = result.copy()
-                result.put(*strokes[row, col])
+                result.put(*drawn[row, col])
             return result
 
         report(progress, STAGE, 1.0)
         return PerView(field.shape, values.dtype, with_strokes)
 
-    def _seeds(self, rays: np.ndarray, labels: np.ndarray, values: np.ndarray) -> Seeds:
-        """Each pair of a bundle and a label that it was scribbled with, once."""
+    def _seeds(
+        self, rays: np.ndarray, labels: np.ndarray, values: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each pair of a point and a label from 0 that it was scribbled with, once."""
         keys = np.empty(0, np.int64)
         for view, part, pixels in split_by_view(rays, self.field):
             shown = self.scene.shown(view).take(pixels).astype(np.int64)
             keys = np.sort(np.concatenate([keys, shown * len(values) + values.searchsorted(labels[part])]))
             keys = keys[np.diff(keys, prepend=-1) > 0]
-        return Seeds(*np.divmod(keys, len(values)))
+        return np.divmod(keys, len(values))
 
-    def _energy(self, use_depth: bool, progress: Progress) -> tuple[Energy, Regions]:
+    def _level(self, use_depth: bool, progress: Progress) -> Level:
         if self._hierarchy is None:
-            self._hierarchy = segment(self.field, self.scene, progress=span(progress, 0, 0.7))
-        if use_depth not in self._energies:
-            energy, edges = weigh_bundles(self.scene, use_depth)
-            report(progress, STAGE, 0.8)
-            count = len(self.scene)
-            level = int(np.clip(_REGIONS, count // _MOST_IN_REGION, count // _LEAST_IN_REGION + 1))
-            regions = Regions.of(energy, edges, self._hierarchy.table(level) - 1, span(progress, 0.8, 1))
-            self._energies[use_depth] = energy, regions
-        return self._energies[use_depth]
+            self._hierarchy = segment(self.field, self.scene, progress=span(progress, 0, 0.8))
+        if use_depth not in self._levels:
+            graph = bundle_graph(self.scene)
+            graph.points["d"] *= use_depth
+            graph.points["confidence"] *= use_depth
+            report(progress, STAGE, 0.9)
+            self._levels[use_depth] = Level(graph, self._hierarchy)
+        return self._levels[use_depth]
 
 
-def _cut_bundles(energy: Energy, regions: Regions, seeds: Seeds, progress: Progress) -> np.ndarray:
-    """A label for each bundle: first its region's, and then its own in a band about the boundaries."""
-    of_region, models = cut_regions(energy.features, regions, seeds, span(progress, 0, 0.5))
-    labels = of_region.take(regions.of_bundle)
-    # A region that holds strokes of several labels is open to each of them throughout.
-    overruled = np.flatnonzero(labels[seeds.bundles] != seeds.labels)
-    shared = {
-        label: regions.sharing_with(seeds.bundles[overruled[group]])
-        for label, group in groups(seeds.labels[overruled])
-    }
-    labels[seeds.bundles] = seeds.labels
-    free = np.ones(len(labels), bool)
-    free[seeds.bundles] = False
-    # A bundle with strokes of two labels is bound by neither. Its scribbled rays keep theirs, as free rays.
-    free[seeds.bundles[labels[seeds.bundles] != seeds.labels]] = True
+def _outside(scene: Scene, box: Sequence[int]) -> np.ndarray:
+    """The mask of the points that lie outside a box, as its view would see them with nothing in the way."""
+    row, col, top, left, bottom, right = box
+    y, x = project(
+        scene.field.cameras.poses()[row, col], scene.points.y, scene.points.x, scene.points.disparity
+    )
+    return (y < top - 0.5) | (y >= bottom - 0.5) | (x < left - 0.5) | (x >= right - 0.5)
 
-    def costs(label: int, nodes: np.ndarray) -> np.ndarray:
-        return models[label].costs(energy.features.of(nodes))
 
-    return cut_band(energy.graph, labels, free, _HOPS, costs, shared, span(progress, 0.5, 1))
+def _share_regions(
+    scene: Scene, level: Level, seeds: np.ndarray, ids: np.ndarray, of_point: np.ndarray
+) -> None:
+    """In a region with strokes of several labels, give each point that of the nearest and likest."""
+    shared = np.count_nonzero(level.covered(seeds, ids), axis=0) > 1
+    if not shared.any():
+        return
+
+    def where(chosen: np.ndarray) -> np.ndarray:
+        points = scene.points.take(chosen)
+        apart = level.of_point.take(chosen) * 1e6
+        return np.column_stack([apart, points.y, points.x, points.colour / _GREY_LEVELS])
+
+    asked, among = np.flatnonzero(shared.take(level.of_point)), shared.take(level.of_point.take(seeds))
+    of_point[asked] = ids[among].take(KDTree(where(seeds[among])).query(where(asked))[1])
 
 
 def label_values(labels: np.ndarray) -> np.ndarray:

@@ -1,109 +1,121 @@
-"""One level of the hierarchy as a small graph: the energy on its regions, and the barriers between them."""
+"""One level of the hierarchy, with all about it that does not depend on the strokes."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import splu
 
-from lfseg.core.progress import Progress
-from lfseg.labelling.coarse.linkage import Linkage
-from lfseg.labelling.cuts.energy import MOST_JUMP, Edges, Energy
-from lfseg.labelling.cuts.expansion import Graph
+from lfseg.graph import Graph, PointGraph, parting_chances, region_graph
+from lfseg.graph.contraction import join_pairs
+from lfseg.hierarchy import Hierarchy
+from lfseg.hierarchy.tree import ancestors
 
-MEMBERS = 6  # bundles that stand for a region
-_LEAST_PIECE = 10  # bundles
-
-_LEAST_BARRIER = 0.05
-_MOST_CONTRAST = 6.0
-_CONTRAST_UNIT, _JUMP_UNIT = 2.0, 0.5
-_SLANT = 40.0  # depth steps across the whole view, up to which a change of depth is no edge
-
-
-class Regions(NamedTuple):
-    """Regions of bundles, none of which straddles a clear depth edge."""
-
-    #: ``(bundles,)``: the region of each, from 0.
-    of_bundle: np.ndarray
-    #: ``(regions,)``: the number of bundles in each.
-    sizes: np.ndarray
-    #: ``(regions, MEMBERS)``: bundles spread through each.
-    members: np.ndarray
-    #: ``(regions, 3)``: the median of their `Features.place`.
-    middles: np.ndarray
-    #: Pairs of regions that touch, with the mean differences along each boundary.
-    boundaries: Edges
-    graph: Graph
-    linkage: Linkage
-
-    @classmethod
-    def of(cls, energy: Energy, edges: Edges, of_bundle: np.ndarray, progress: Progress) -> "Regions":
-        """From the region of each bundle at some level."""
-        of_bundle = _split_at_jumps(edges, of_bundle)
-        sizes = np.bincount(of_bundle)
-        count = len(sizes)
-        spread = (sizes[:, None] * (np.arange(MEMBERS) + 0.5) / MEMBERS).astype(int)
-        order = np.argsort(of_bundle.astype(np.min_scalar_type(count)), kind="stable")
-        members = order[(sizes.cumsum() - sizes)[:, None] + spread]
-        middles = np.median(energy.features.place[members], axis=1)
-
-        boundaries, weights = _boundaries(edges, of_bundle, count)
-        barriers = _barriers(energy, members, middles, boundaries)
-        graph = Graph.of(count, boundaries.pairs, weights)
-        linkage = Linkage.of(count, boundaries.pairs, barriers, boundaries.length, progress)
-        return cls(of_bundle, sizes, members, middles, boundaries, graph, linkage)
-
-    def sharing_with(self, bundles: np.ndarray) -> np.ndarray:
-        """All bundles in the regions of some."""
-        chosen = np.zeros(len(self.sizes), bool)
-        chosen[self.of_bundle[bundles]] = True
-        return np.flatnonzero(chosen.take(self.of_bundle))
+_REGIONS = 1500
+_LEAST_IN_REGION = 16  # points, on average
+_COARSER = 3  # times fewer regions, from one level at which edges are weighed to the next
+_CLEAR = 20.0  # the difference in Lab that is half a contour
+_SPREAD = 100.0  # the rate at which a walker stops, for each share of the scene
+#: Colours are counted in a cube with this many bins along each axis of Lab.
+BINS = 20
 
 
-def components(count: int, pairs: np.ndarray) -> np.ndarray:
-    """For each of `count` nodes, the number of the connected part that ``(m, 2)`` `pairs` put it in."""
-    from scipy import sparse
-    from scipy.sparse.csgraph import connected_components
+class Level:
+    """Regions of the scene's points, fine enough to hold every outline, and the edges between them."""
 
-    graph = sparse.coo_array((np.ones(len(pairs)), tuple(pairs.T)), (count, count))
-    return connected_components(graph, directed=False)[1]
+    def __init__(self, graph: PointGraph, hierarchy: Hierarchy) -> None:
+        points = graph.points
+        count = min(_REGIONS, len(points) // _LEAST_IN_REGION + 1)
+        #: The region of each point, from 0.
+        self.of_point = hierarchy.table(count).astype(np.int32) - 1
+        regions = region_graph(graph, self.of_point)
+        nodes, self.pairs, edges = regions
+        self._centre = centre = self.of_point.take(graph.views[0])
+        rim, side = np.concatenate([centre[0], centre[-1], centre[:, 0], centre[:, -1]]), np.sqrt(centre.size)
+
+        #: Each region's share of the scene, and of the centre view's frame.
+        self.area = nodes["mass"] / nodes["mass"].sum()
+        self.frame = np.bincount(rim, minlength=count) / len(rim)
+        #: ``(3, regions)``: y and x in sides of the view, and disparity in depth edges.
+        self.place = np.stack([nodes["y"] / side, nodes["x"] / side, nodes["d"]]) / nodes["mass"]
+        self.confidence = nodes["confidence"] / nodes["mass"]
+        #: ``(regions, BINS ** 3)``: the share of each region that has each colour.
+        self.colours = _colours(points, self.of_point)
+
+        #: Of each edge, in sides of the view.
+        self.length = edges["length"] / side
+        #: From 0 to 1, how far an edge parts two objects: by all cues, by depth alone, and by colour alone.
+        gap = np.sqrt(sum(edges[name] ** 2 for name in ("lighter", "redder", "yellower")))
+        self.wall, self.step, self.contour = np.clip(
+            [
+                _walls(regions, hierarchy),
+                edges["wide_step"] / edges["length"],
+                gap / (gap + _CLEAR * edges["length"]),
+            ],
+            0.01,
+            0.99,
+        )
+
+        ends = np.concatenate([self.pairs, self.pairs[:, ::-1]])
+        self._arcs = sparse.csr_array((np.arange(len(ends)), tuple(ends.T)), (count, count))
+
+    def at(self, y: np.ndarray, x: np.ndarray) -> np.ndarray:
+        """The regions that the centre view shows at, or nearest to, some `place`."""
+        pixels = np.rint(np.sqrt(self._centre.size) * np.stack([y, x])).astype(int)
+        return self._centre.take(np.ravel_multi_index(tuple(pixels), self._centre.shape, "clip"))
+
+    def covered(self, points: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        """``(labels, regions)``: the area of some points in each region, by their labels from 0."""
+        shape = int(labels.max()) + 1, len(self.area)
+        keys = np.ravel_multi_index((labels, self.of_point.take(points)), shape)
+        return np.bincount(keys, minlength=shape[0] * shape[1]).reshape(shape) / len(self.of_point)
+
+    def boxed(self, strokes: np.ndarray, outside: np.ndarray) -> np.ndarray:
+        """With one more label, on the regions that have no stroke and lie mostly in a mask of points."""
+        beyond = (2 * np.bincount(self.of_point, outside) > np.bincount(self.of_point)) & ~strokes.any(axis=0)
+        return np.vstack([strokes, beyond * self.area]) if beyond.any() else strokes
+
+    def matrix(self, weights: np.ndarray) -> sparse.csr_array:
+        """The symmetric ``(regions, regions)`` matrix with a weight for each edge."""
+        arcs = self._arcs
+        return sparse.csr_array(
+            (np.tile(weights, 2).take(arcs.data), arcs.indices, arcs.indptr), arcs.shape, copy=True
+        )
+
+    def walk(self, barrier: np.ndarray, stops: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+        """For a walker who seldom crosses a `barrier`, and ends in each region at the rate `stops`.
+
+        The result takes ``(k, regions)`` parts of those rates, and gives the chance of ending by each.
+        """
+        flow = self.matrix(self.length * (1 / barrier - 1) ** 2)
+        system = sparse.diags_array(flow.sum(axis=0) + stops, format="csr") - flow
+        factors = splu(system.T, "MMD_AT_PLUS_A", diag_pivot_thresh=0, relax=1, panel_size=1)
+        return lambda parts: factors.solve(parts.T).T
+
+    @cached_property
+    def spread(self) -> Callable[[np.ndarray], np.ndarray]:
+        """From ``(k, regions)`` areas to the share that each has of the surface about each region."""
+        ends = self.walk(self.wall, _SPREAD * self.area)
+        return lambda areas: ends(_SPREAD * areas)
 
 
-def _split_at_jumps(edges: Edges, of_bundle: np.ndarray) -> np.ndarray:
-    """Number anew, making a region of each sizeable piece that depth edges cut off from its own."""
-    ends = of_bundle.take(edges.pairs)
-    joined = edges.pairs.compress((ends[:, 0] == ends[:, 1]) & (edges.jump < 1), axis=0)
-    piece = components(len(of_bundle), joined)
-    sizes = np.bincount(piece)
-    region = np.empty(len(sizes), np.int64)
-    region[piece] = of_bundle
-    largest, by_size = np.empty(int(region.max()) + 1, np.int64), np.argsort(sizes, kind="stable")
-    largest[region[by_size]] = by_size
-    kept = np.where(sizes < _LEAST_PIECE, largest[region], np.arange(len(sizes)))
-    return np.unique(kept, return_inverse=True)[1].astype(np.int32).take(piece)
+def _walls(regions: Graph, hierarchy: Hierarchy) -> np.ndarray:
+    """Each edge as the largest regions that it lies between see it, so a gap in a long outline is closed."""
+    walls = parting_chances(regions)
+    parents, count = hierarchy.parents[: len(regions.nodes) + 1], len(regions.nodes)
+    while (count := count // _COARSER) > _COARSER:
+        groups = ancestors(parents, count)[1:] - 1
+        merged = regions.contracted(groups)
+        targets = join_pairs(regions.pairs, groups)[1]
+        walls = np.where(targets < 0, walls, np.append(parting_chances(merged), 0).take(targets))
+    return walls
 
 
-def _boundaries(edges: Edges, of_bundle: np.ndarray, count: int) -> tuple[Edges, np.ndarray]:
-    """The edges between regions, with their mean differences, and the sum of the weights along each."""
-    ends = of_bundle.take(edges.pairs)
-    between = np.flatnonzero(ends[:, 0] != ends[:, 1])
-    edges = Edges(*(each.take(between, axis=0) for each in edges))
-    a, b = ends.take(between, axis=0).T.astype(np.int64)
-    keys, boundary = np.unique(np.minimum(a, b) * count + np.maximum(a, b), return_inverse=True)
-    length = np.bincount(boundary, edges.length)
-    contrast, jump = (
-        np.bincount(boundary, edges.length * each) / length for each in (edges.contrast, edges.jump)
-    )
-    pairs = np.stack(np.divmod(keys, count), axis=1).astype(np.int32)
-    return Edges(pairs, length, contrast, jump), np.bincount(boundary, edges.weight)
-
-
-def _barriers(energy: Energy, members: np.ndarray, middles: np.ndarray, boundaries: Edges) -> np.ndarray:
-    """How much of an edge each boundary is. One that is blurred shows only between the regions' middles."""
-    a, b = boundaries.pairs.T
-    lab, trust = energy.features.lab[members].mean(axis=1), energy.features.trust[members].mean(axis=1)
-    contrast = (boundaries.contrast + np.linalg.norm(lab[a] - lab[b], axis=1) / energy.sigma_lab) / 2
-    dy, dx, rise = (middles[a] - middles[b]).T
-    rise = np.clip(np.abs(rise) - _SLANT * np.hypot(dy, dx), 0, MOST_JUMP) * np.minimum(trust[a], trust[b])
-    jump = (boundaries.jump + rise) / 2
-    return np.sqrt(
-        _LEAST_BARRIER + (contrast.clip(max=_MOST_CONTRAST) / _CONTRAST_UNIT) ** 2 + (jump / _JUMP_UNIT) ** 2
-    )
+def _colours(points: np.ndarray, of_point: np.ndarray) -> sparse.csr_array:
+    """Bins are finest near grey, where most surfaces are."""
+    chroma = (points[name] for name in ("green_red", "blue_yellow"))
+    axes = points["lightness"] / 100, *(0.5 + each / (2 * np.abs(each) + 50) for each in chroma)
+    bins = np.ravel_multi_index([(BINS * each).astype(np.int32) for each in axes], (BINS,) * 3, "clip")
+    sizes = np.bincount(of_point)
+    return sparse.csr_array((1 / sizes.take(of_point), (of_point, bins)), (len(sizes), BINS**3))

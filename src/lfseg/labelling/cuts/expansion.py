@@ -3,7 +3,6 @@
 The energy is the sum of each node's cost for its label and the weights of the edges whose ends differ.
 """
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +13,7 @@ from lfseg.labelling.cuts.maxflow import Arcs, link, max_flow
 
 STAGE = "Cutting"
 _STAYS = -1
+_SWEEPS = 3
 
 
 class Graph(NamedTuple):
@@ -30,47 +30,27 @@ class Graph(NamedTuple):
         return cls(arcs, weights.astype(np.float32, copy=False).take(edge))
 
 
-class Offer(NamedTuple):
-    """The nodes that may take a label, and the cost to each. A node in no offer keeps its label."""
+def minimise(graph: Graph, costs: np.ndarray, progress: Progress = None) -> np.ndarray:
+    """int32 labels for ``(labels, nodes)`` costs. Each label expands in turn, for a few sweeps at most.
 
-    label: int
-    nodes: np.ndarray
-    costs: np.ndarray
-
-
-def groups(labels: np.ndarray) -> list[tuple[int, np.ndarray]]:
-    """Each label that occurs, and where."""
-    order = np.argsort(labels, kind="stable")
-    places = np.split(order, np.flatnonzero(np.diff(labels[order])) + 1) if len(order) else []
-    return [(int(labels[place[0]]), place) for place in places]
-
-
-def minimise(
-    graph: Graph, labels: np.ndarray, offers: Sequence[Offer], sweeps: int, progress: Progress = None
-) -> np.ndarray:
-    """Expand each label in turn, `sweeps` times or until none gains, and give the new int32 labels.
-
-    A node that is offered any label must also be offered the one that it starts with.
+    No node takes a label whose cost is infinite.
     """
-    labels = labels.astype(np.int32)
-    costs = np.zeros(len(labels))
-    for offer in offers:
-        held = labels[offer.nodes] == offer.label
-        costs[offer.nodes[held]] = offer.costs[held]
-    place = np.full(len(labels), _STAYS, np.int32)
-    settled = 0
-    for turn in range(sweeps * len(offers)):
-        offer = offers[turn % len(offers)]
-        movable = labels[offer.nodes] != offer.label
-        nodes, offered = offer.nodes[movable].astype(np.int32), offer.costs[movable]
-        terminal = offered - costs[nodes]
-        pairs, capacities = _move(graph, labels, offer.label, nodes, place, terminal)
+    labels = costs.argmin(axis=0).astype(np.int32)
+    # A node that would lose more than all its edges can gain never moves.
+    at_stake = np.bincount(graph.arcs.head, graph.weight, len(labels))
+    open_to = costs - costs.min(axis=0) <= at_stake
+    place, settled = np.full(len(labels), _STAYS, np.int32), 0
+    for turn in range(_SWEEPS * len(costs)):
+        alpha = turn % len(costs)
+        nodes = np.flatnonzero(open_to[alpha] & (labels != alpha)).astype(np.int32)
+        terminal = costs[alpha, nodes] - costs[labels[nodes], nodes]
+        pairs, capacities = _move(graph, labels, alpha, nodes, place, terminal)
         arcs, edge = link(len(nodes), pairs)
         moved = max_flow(arcs, capacities.take(edge), terminal)[1]
-        labels[nodes[moved]], costs[nodes[moved]] = offer.label, offered[moved]
+        labels[nodes[moved]] = alpha
         settled = 1 if moved.any() else settled + 1
-        report(progress, STAGE, (turn + 1) / (sweeps * len(offers)))
-        if settled == len(offers):
+        report(progress, STAGE, (turn + 1) / (_SWEEPS * len(costs)))
+        if settled == len(costs):
             break
     return labels
 

@@ -1,0 +1,105 @@
+"""What speaks for and against each label's claim on each region."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import ndimage
+from scipy.sparse.csgraph import dijkstra
+
+from lfseg.labelling.coarse.level import BINS, Level
+
+_FLOOR = 1e-4  # of a share, before its logarithm is taken
+_PULL, _LEAK = (
+    1e7,
+    10.0,
+)  # the rates at which a walker stops on a stroke and anywhere, for a share of the scene
+_BLUR = (1, 0.6, 0.6)  # bins of Lab
+_LEAST_RADIUS = 0.02  # sides of the view; keeps a thin stroke from claiming a slope
+
+
+class Cues(NamedTuple):
+    """Lists of arrays that broadcast to ``(labels, regions)``."""
+
+    #: Each grows with the label's claim.
+    support: list[np.ndarray]
+    #: What tells how far the others count.
+    context: list[np.ndarray]
+
+
+def connection(level: Level, strokes: np.ndarray) -> Cues:
+    """How each region is connected to each label's strokes, given the area that those cover in each."""
+    pull, support = _PULL * strokes, [_log(strokes / level.area)]
+    for barrier in level.wall, level.step, level.contour:
+        support.append(_log(level.walk(barrier, pull.sum(axis=0) + _LEAK * level.area)(pull)))
+    # A walker tires on a long, open way. The shortest way does not, but it finds any gap.
+    apart = np.hypot(*np.diff(level.place[:2, level.pairs])[..., 0]) + _FLOOR
+    for costs in level.wall**3, level.step**3, level.contour**3, apart:
+        support.append(np.array([_nearness(level, costs, each > 0) for each in strokes]))
+    return Cues(
+        support,
+        [_log(strokes.sum(axis=1, keepdims=True) * 100), level.confidence, np.array(len(strokes) == 1)],
+    )
+
+
+def likeness(level: Level, held: np.ndarray) -> Cues:
+    """How like each region is to what each label holds, given the area that it holds of each."""
+    size = held.sum(axis=1, keepdims=True)
+    shares = held / size
+
+    # How much commoner a region's colours are in the label than in the scene.
+    counts = (np.vstack([shares, level.area]) @ level.colours).reshape(-1, BINS, BINS, BINS)
+    counts = ndimage.gaussian_filter(counts, (0, *_BLUR), radius=2).reshape(len(counts), -1)
+    colour = np.log(counts[:-1] / (counts[-1] + 1e-12) + 0.02) @ level.colours.T
+
+    # How far it is from the ellipse and from the plane in depth that fit the label best.
+    offsets = level.place - (shares @ level.place.T)[..., None]
+    spread = (offsets * shares[:, None]) @ offsets.swapaxes(1, 2)
+    solved = np.linalg.inv(spread[:, :2, :2] + _LEAST_RADIUS**2 * np.eye(2)) @ offsets[:, :2]
+    remote = (solved * offsets[:, :2]).sum(axis=1)
+    nearer = offsets[:, 2] - (spread[:, :2, 2:] * solved).sum(axis=1)
+    roughness = np.sqrt((shares * nearer**2).sum(axis=1, keepdims=True)) + 0.1
+
+    # How much the label holds of the surface about it, beside what is usual for the label.
+    about = level.spread(held)
+    about /= (about * shares).sum(axis=1, keepdims=True)
+
+    # Whether it goes on past an occluder: the way to it is open or hidden, and it has the label's looks.
+    hides, owned = nearer > 1 + 2 * roughness, held / level.area
+    costs = np.where(hides[:, level.pairs].any(axis=2), _FLOOR, level.wall**3)
+    core = owned >= owned.max(axis=1, keepdims=True) / 2
+    unlike = (shares * colour).sum(axis=1, keepdims=True) - colour
+    behind = np.array([_nearness(level, *each) for each in zip(costs, core, strict=True)])
+    behind = (behind - np.abs(nearer) - unlike.clip(0)).clip(0)
+
+    support = [colour, -np.log1p(remote), -np.log1p(np.abs(nearer) / roughness), _log(about), behind]
+    framed = owned @ level.frame[:, None]
+    context = [
+        np.sqrt(framed),
+        _log(size),
+        np.log(roughness),
+        np.arcsinh(2 * nearer),
+        np.arcsinh(offsets[:, 2]),
+    ]
+    return Cues([*support, _log(owned)], context)
+
+
+def inputs(first: Cues, second: Cues) -> tuple[np.ndarray, list[int]]:
+    """``(cues, labels, regions)`` float32, with the best support of any other label; and their signs."""
+    support, context = np.array(first.support + second.support, np.float32), first.context + second.context
+    best = support.max(axis=1, keepdims=True)
+    leads = support == best
+    second_best = np.where(leads, np.float32(np.log(_FLOOR)), support).max(axis=1, keepdims=True)
+    rivals = np.where(leads & (leads.sum(axis=1, keepdims=True) == 1), second_best, best)
+    rest = [np.broadcast_to(each, support.shape[1:]) for each in context]
+    signs = [1] * len(support) + [0] * (len(support) + len(context))
+    return np.array([*support, *rivals, *rest], np.float32), signs
+
+
+def _nearness(level: Level, costs: np.ndarray, sources: np.ndarray) -> np.ndarray:
+    """Minus the logarithm of the cheapest way to each region from a mask of them, given each edge's cost."""
+    ways = dijkstra(level.matrix(costs), indices=np.flatnonzero(sources), min_only=True)
+    return -np.log(np.minimum(ways, 10) + 0.01)
+
+
+def _log(shares: np.ndarray) -> np.ndarray:
+    return np.log(shares.clip(0) + _FLOOR)

@@ -1,0 +1,77 @@
+"""A label for each region: a cut that follows the claims, and leaves no object in pieces without a cause."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
+from scipy.special import expit
+
+from lfseg.core.progress import Progress, report, span
+from lfseg.labelling.coarse.claims import claims
+from lfseg.labelling.coarse.level import Level
+from lfseg.labelling.cuts.expansion import STAGE, Graph, minimise
+
+_SURE = 8.0  # nats, past which a claim is no stronger
+_BENEFIT = 0.4  # nats: the benefit of the doubt, which a label has against none
+_SMOOTHNESS = (
+    0.002  # nats over the whole scene, for an outline of even odds that is one side of the view long
+)
+_STROKE = 30.0  # nats for overruling a scribbled point, which a slip over an edge is
+_BACKDROP = 0.25  # the share of the frame from which a label is on the background
+_IN_FRONT = 0.3  # depth edges, where the depth is sure
+
+
+def cut_regions(level: Level, strokes: np.ndarray, progress: Progress = None) -> np.ndarray:
+    """From the ``(labels, regions)`` area that strokes cover. The label after the last stands for none.
+
+    What no label claims goes to the one on the background, if there is one among several.
+    """
+    odds, count = claims(level, strokes, span(progress, 0, 0.7)).clip(-_SURE, _SURE), len(strokes)
+    costs, frames = np.vstack([-odds - _BENEFIT, np.zeros(len(level.area))]), expit(odds) @ level.frame
+    rest = int(frames.argmax()) if count > 1 and frames.max() > _BACKDROP else count
+    if rest < count:
+        costs = costs[:count]
+        costs[rest] = np.minimum(-odds[rest], 0)
+    costs *= level.area
+    costs[:count] -= _STROKE * strokes
+    graph = Graph.of(len(level.area), level.pairs, _SMOOTHNESS * level.length * (1 / level.wall - 1))
+    while True:
+        labels = minimise(graph, costs, lambda *_: report(progress, STAGE, 0.8))
+        strays = [piece for piece in _strays(level, labels, strokes) if labels[piece[0]] != rest]
+        if not strays:
+            return labels
+        for piece in strays:
+            costs[labels[piece], piece] = np.inf
+
+
+def _strays(level: Level, labels: np.ndarray, strokes: np.ndarray) -> Iterator[np.ndarray]:
+    """The regions of each piece that holds none of its label's strokes, nor continues one that does."""
+    joined = level.matrix(np.equal(*labels.take(level.pairs.T)))
+    joined.eliminate_zeros()
+    piece = connected_components(joined, directed=False)[1]
+    for label, covered in enumerate(strokes):
+        own = labels == label
+        known = own & np.isin(piece, piece[own & (covered > 0)])
+        asked = [np.flatnonzero(piece == each) for each in np.unique(piece[own & ~known])]
+        while asked and known.any():
+            near = np.flatnonzero(known)
+            tree, left = KDTree(level.place[:2, near].T), []
+            for regions in asked:
+                gaps, nearest = tree.query(level.place[:2, regions].T)
+                if _hidden_between(level, own, regions[gaps.argmin()], near[nearest[gaps.argmin()]]):
+                    known[regions] = True
+                else:
+                    left.append(regions)
+            if len(left) == len(asked):
+                break
+            asked = left
+        yield from asked
+
+
+def _hidden_between(level: Level, own: np.ndarray, first: int, second: int) -> bool:
+    """Whether most of what parts two of the regions `own` lies in front of the line between them."""
+    y, x, d = np.linspace(level.place[:, first], level.place[:, second], 200).T
+    between = level.at(y, x)
+    in_front = level.place[2, between] - d >= _IN_FRONT * level.confidence[between]
+    return 2 * np.count_nonzero(in_front & ~own[between]) >= np.count_nonzero(~own[between])
