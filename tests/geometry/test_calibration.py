@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -176,3 +180,16 @@ def test_repeating_texture_does_not_feign_a_fault(cell):
         wall, card = ((v // size + u // size) % 2 for (v, u), size in ((wall, cell), (card, cell + 2)))
         views[row, col] = np.where(on_card, 150 + 60 * card, 40 + 70 * wall)
     assert is_ideal(views)
+
+
+def test_cameras_have_the_same_bits_without_this_processors_instructions(tmp_path):
+    views = rendered(positions=IDEAL.positions + jitter(0, 0.15), offsets=jitter(1, 2))
+    np.save(tmp_path / "views.npy", views)
+    script = (
+        "import lfseg, numpy as n; n.save('found', lfseg.LightField(n.load('views.npy')).cameras.poses())"
+    )
+    extras = np.show_config("dicts")["SIMD Extensions"].get("found", [])
+    plain = {"NPY_DISABLE_CPU_FEATURES": " ".join(extras), "OPENBLAS_CORETYPE": "Nehalem"}
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=os.environ | plain, check=True)
+    assert LightField(views).offsets.any()
+    np.testing.assert_array_equal(np.load(tmp_path / "found.npy"), LightField(views).cameras.poses())

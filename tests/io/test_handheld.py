@@ -185,6 +185,12 @@ def test_a_pan_or_a_walk_forward_is_refused_with_its_cause(tmp_path, step, turn,
     assert np.array_equal(np.sort(lfseg.read(tmp_path, rectify=False).views, None), np.sort(frames, None))
 
 
+def test_a_long_pan_is_not_taken_for_a_walk(tmp_path):
+    frames = photograph(*path(45, (0, 0, 0), (0, 1, 0), shake=0.3))
+    with pytest.raises(FormatError, match="pans on the spot"):
+        lfseg.read(filmed(tmp_path / "a.mp4", frames))
+
+
 def test_a_still_blank_or_single_frame_film_is_refused(tmp_path, steady):
     for frames, cause in (
         (steady[[0] * 8], "stands still"),

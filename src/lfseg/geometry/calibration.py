@@ -28,7 +28,8 @@ def estimate_cameras(
     A few points are tracked first, and many only if those leave doubt.
     """
     brightness, cameras = Brightness(picture, grid, centre), Cameras.given(grid, positions, offsets)
-    cameras = Cameras(*(each - each[centre] for each in cameras[:2]), cameras.gains, brightness.usable)
+    poses = cameras.poses(centre)
+    cameras = Cameras(poses[..., :2].copy(), poses[..., 2:].copy(), cameras.gains, brightness.usable)
     views = np.argwhere(brightness.usable)
     views = views[np.square(views - centre).sum(1).argsort(kind="stable")[1:]]
     if not len(views):

@@ -113,8 +113,8 @@ class Tracker:
             near = np.abs(misses).max(1) < _LEEWAY - 0.5
             tracks.shifts[part] = expected[part] + misses.reshape(-1, len(self.points), 2)
             tracks.found[part] = (near & (scores > _FOUND)).reshape(inside[part].shape) & inside[part]
-            tracks.scores[part].flat = scores
-            tracks.colours[part].flat = _colours(column, (centres + misses + 0.5) * self.scale - 0.5)
+            tracks.scores[part].flat[:] = scores
+            tracks.colours[part].flat[:] = _colours(column, (centres + misses + 0.5) * self.scale - 0.5)
 
         if inside.any():
             thread_map(look, bands(len(views), _BLOCK // (len(self.points) * self.scale**2) + 1))

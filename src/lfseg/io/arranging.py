@@ -94,7 +94,9 @@ def _infer(stored: Stored, values: dict[str, Any]) -> Arrangement:
 
         field = LightField(PerView((*field.shape, 3), np.uint8, view))
     handheld = bool(stored.chosen) or any(note.kind == "rectified" for note in stored.notes)
-    return (infer_order if stored.grid_known else infer_grid)(field, either_way=handheld)
+    return (infer_order if stored.grid_known else infer_grid)(
+        field, either_way=handheld and field.grid[1] > 2
+    )
 
 
 def _impose(stored: Stored, grid: Grid, values: dict[str, Any]) -> Stored:

@@ -48,7 +48,7 @@ class Motion:
         places = (tracker.points - (self._size - 1) / 2) / max(tracker.size)
         self._points = np.pad(places, ((0, 0), (0, 1)), constant_values=1)
         self._seen, self._found = places + tracks.shifts / self.unit, tracks.found
-        self.poses = self._fit(tracks)
+        self._plane, self.poses = self._fit(tracks)
         #: ``(v, n)`` bool: the tracks that lie where they should.
         self.explained = explained = self._misses(self.poses) < _MISS
         #: ``(v,)`` bool: the views whose pose is borne out by enough tracks.
@@ -74,12 +74,13 @@ class Motion:
         """Why the views are no light field, as a clause; empty if they are one."""
         if not self.known.any():
             return "too little in one frame is found again in the next, as with blank, blurred or cut scenes"
-        parallax, turns = self.parallax(), self._at_median_depth()[self.known]
-        sideways, forward = np.linalg.norm(parallax[:, :2], axis=1), np.abs(parallax[:, 2])
-        shift = self.unit * np.linalg.norm(turns[:, :2, 2], axis=1).max()
+        turns, moves = self._plane.turns[self.known], self.poses.moves[self.known]
+        shifts = self.unit * np.linalg.norm(self._plane.turns[:, :2, 2], axis=1)
         zoom = self.unit * np.abs(np.trace(turns[:, :2, :2], axis1=1, axis2=2) / 2 - 1).max()
-        flat = max(sideways.max(), forward.max() / 3) < _MISS + _DISTORTION * shift
-        if zoom / 2 > max(shift, _MISS) if flat else forward.sum() > _OBLIQUE * sideways.sum():
+        off_plane = self.explained & (self._misses(self._plane) > _MISS + _DISTORTION * shifts[:, None])
+        flat = (self.reliable & (4 * off_plane[self.known].sum(0) > self.known.sum())).sum() < FEWEST
+        shift, sideways = shifts[self.known].max(), np.linalg.norm(moves[:, :2], axis=1).sum()
+        if zoom / 2 > max(shift, _MISS) if flat else np.abs(moves[:, 2]).sum() > _OBLIQUE * sideways:
             return "the camera moves forward or back, or zooms, instead of moving sideways"
         if flat and shift < _MISS:
             return "the camera stands still, so there is no parallax"
@@ -136,12 +137,12 @@ class Motion:
         turns = turns @ (np.eye(3) - middle * moves[:, :, None] * (0, 0, 1))
         return turns / turns[:, 2:, 2:]
 
-    def _fit(self, tracks: Tracks) -> Poses:
-        """The best of three fits: sideways with small turns, sideways with large ones, and forward."""
+    def _fit(self, tracks: Tracks) -> tuple[Poses, Poses]:
+        """One plane's fit, and the best of three: sideways with small turns, with large ones, and forward."""
         count, points = self._found.shape
         still = Poses(np.tile(np.eye(3), (count, 1, 1)), np.zeros((count, 3)), np.zeros(points))
         if not self._found.any():
-            return still
+            return still, still
         plane = self._refine(_shifted(still, masked_median(tracks.shifts, tracks.found) / self.unit))
         fits = []
         for base in (still, plane):
@@ -156,7 +157,7 @@ class Motion:
         outwards = (left * self._points[:, :2]).sum(2) / (np.square(self._points[:, :2]).sum(1) + 0.01)
         disparity = np.linalg.eigh(outwards.T @ outwards)[1][:, -1] * np.sqrt(points)
         fits.append(self._refine(plane._replace(disparity=disparity * np.sign(np.sum(disparity**3)))))
-        return min(fits, key=lambda poses: np.minimum(self._misses(poses), _MISS).sum().round())
+        return plane, min(fits, key=lambda poses: np.minimum(self._misses(poses), _MISS).sum().round())
 
     def _predict(self, poses: Poses) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The ``(v, n, 2)`` places, and the ``(v, n, 3)`` rays before and after the turn."""
