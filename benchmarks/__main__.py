@@ -10,6 +10,7 @@ NAMES = [
     "regions",
     "scribbles",
     "effects",
+    "matte",
     "reading",
     "geometry",
     "capture",

@@ -5,13 +5,13 @@ from functools import partial
 import cv2
 import numpy as np
 from scipy import ndimage, special
-from skimage import data
+from skimage import color, data
 
 import lfseg
 from benchmarks.common import seconds, table
 from lfseg.geometry import Cameras
 
-PHOTOS = ("astronaut", "chelsea", "coffee", "rocket", "immunohistochemistry")
+PHOTOS = ("astronaut", "chelsea", "coffee", "rocket", "immunohistochemistry", "grass", "gravel")
 #: The grid, the disparities of the front and the back, and the noise in grey levels.
 RIGS = (((9, 9), 1, -1, 0), ((9, 9), 0.83, -0.61, 2), ((5, 5), 0.45, -0.3, 3), ((3, 3), 2.3, -1.4, 1))
 TRIMAPS = (2, 4, 6)  # pixels on each side of the outline that closed-form matting solves
@@ -45,7 +45,11 @@ def soft_scene(seed, side=256):
 
 
 def _photo(rng, name, side):
-    picture = np.pad(getattr(data, name)(), ((0, side), (0, side), (0, 0)), "reflect")
+    """At full size, or halved, which makes its texture finer."""
+    picture = getattr(data, name)()
+    picture = color.gray2rgb(picture) * rng.uniform(0.6, 1, 3) if picture.ndim == 2 else picture
+    picture = cv2.pyrDown(picture) if rng.random() < 0.5 else picture
+    picture = np.pad(picture, ((0, side), (0, side), (0, 0)), "reflect")
     top, left = rng.integers(0, 100, 2)
     return np.float32(picture[top : top + side, left : left + side])
 

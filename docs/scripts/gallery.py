@@ -7,7 +7,7 @@ from PIL import Image
 
 import lfseg
 from lfseg.effects import Refocuser
-from lfseg.io.writing.animation import orbit
+from lfseg.effects.viewpoints import MovingCamera, orbit
 
 IMAGES = Path(__file__).parents[1] / "images"
 SIDE = 400
@@ -47,7 +47,8 @@ def main():
         for mask, style in ((None, "pencil"), (ball | balloon, "pencil"), (None, "abstraction"))
     )
     save("sketch", pencil.views[centre], chosen.views[centre], abstraction.views[centre])
-    first, *rest = (small(abstraction.views[view]) for view in orbit(field)[::2])
+    camera = MovingCamera(field, lambda view: abstraction.views[view], None)
+    first, *rest = (small(camera(position)) for position in orbit(field, 14))
     first.save(
         IMAGES / "effects-parallax.webp", save_all=True, append_images=rest, duration=110, loop=0, quality=60
     )

@@ -81,6 +81,40 @@ def test_refocus_at_a_pixel_and_past_objects(run, scene, tmp_path):
     np.testing.assert_array_equal(picture(tmp_path / "a.png"), expected)
 
 
+def test_a_cut_out_of_one_view_is_one_picture(run, scene, tmp_path):
+    assert run("export work.lfseg cutouts --objects 2 --view 0 3 --exposure 1 -o OUT/a.png")[0] == 0
+    alpha = lfseg.matte(scene.field, scene.labels == 2, lfseg.Project.open("work.lfseg").scene)
+    colours = lfseg.effects.for_display(scene.field, alpha.foreground[0, 3], 1)
+    np.testing.assert_array_equal(
+        picture(tmp_path / "a.png"), np.dstack([colours, np.rint(255 * alpha[0, 3])])
+    )
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "export work.lfseg parallax",
+        "sketch work.lfseg",
+        "refocus work.lfseg --blur 2",
+        "refocus work.lfseg --objects 2 --see-past",
+        "refocus work.lfseg --pull-objects 2 3",
+        "refocus full.lfseg --pull -1 1",
+    ],
+)
+def test_films_have_the_length_and_rate_that_were_asked_for(run, tmp_path, line):
+    assert run(f"{line} --seconds 0.5 --fps 8 --exposure 0.5 -o OUT/a.webp")[0] == 0
+    with Image.open(tmp_path / "a.webp") as film:
+        film.load()
+        assert (film.n_frames, film.info["duration"]) == (4, 125)
+
+
+def test_a_stack_keeps_no_object_sharp_unless_it_is_named(run, scene, tmp_path):
+    assert run("refocus work.lfseg --stack 3 --pull -1 1 -o OUT/a.tif")[0] == 0
+    with Image.open(tmp_path / "a.tif") as stack:
+        assert stack.n_frames == 3
+        np.testing.assert_array_equal(stack, lfseg.refocus(scene.field, -1))
+
+
 def test_sixteen_bits_are_kept(run, tmp_path):
     np.save(tmp_path / "deep.npy", np.full((3, 3, 8, 8), 40_001, np.uint16))
     assert run("refocus OUT/deep.npy --focus 0 -o OUT/a.png")[0] == 0
@@ -161,6 +195,11 @@ def test_evaluate_scores_a_project_against_its_own_truth(run, scene):
         ("refocus full.lfseg -o OUT/a.png", "fill the picture"),
         ("refocus views.npy --see-past -o OUT/a.png", "nothing to see past"),
         ("refocus work.lfseg --at 96 0 -o OUT/a.png", "outside"),
+        ("refocus work.lfseg --pull 0 1 -o OUT/a.png", "a film is"),
+        ("refocus work.lfseg --pull-objects 2 9 -o OUT/a.gif", "no object 9"),
+        ("refocus work.lfseg --stack 0 -o OUT/a.tif", "number of planes"),
+        ("refocus work.lfseg --stack -o OUT/a.png", "is a .tif"),
+        ("flatten work.lfseg --fps 10 -o OUT/a.png", "for a film"),
         ("evaluate", "nothing to score"),
         ("evaluate views.npy --compare", "to compare with"),
         ("evaluate --disparity depth.npy", "no true disparity"),

@@ -82,9 +82,8 @@ def test_parts_of_a_project_are_exported(project, tmp_path):
     assert np.array_equal(io.read_disparity(export("d.pfm", "disparity")), project.disparity[1, 1])
     assert np.array_equal(np.load(export("d.npy", "disparity")), project.disparity)
     assert [each["number"] for each in json.loads(export("list.json", "catalogue").read_text())] == [3, 300]
-    assert np.array_equal(
-        np.load(export("c.npy", "cutouts", "--objects", 300))[..., 3] > 0, project.objects == 300
-    )
+    alpha = np.rint(255 * lfseg.matte(project.field, project.objects == 300, project.scene))
+    assert np.array_equal(np.load(export("c.npy", "cutouts", "--objects", 300))[..., 3], alpha)
     assert export("overview.png", "overview", "--regions", 30).read_bytes().startswith(b"\x89PNG")
 
 

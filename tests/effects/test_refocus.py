@@ -157,6 +157,42 @@ def test_the_natural_focus_is_on_the_mask_or_behind_what_is_removed():
     assert Refocuser(field, without=mask, disparity=disparity).natural_focus() == -1
 
 
+def bar_among(beside, width):
+    """A bar at 1 before a wall at -1, with things at another disparity to its left and right."""
+    bar, sides = np.zeros((2, *SIZE), bool)
+    bar[:, 38:42] = sides[:44, 38 - width : 38] = sides[:44, 42 : 42 + width] = True
+    field, mask, disparity = layered(texture(0), texture(1), bar)
+    things, covered, _ = layered(texture(0), texture(2), sides, front_at=beside)
+    views = np.where((covered & (~mask | (beside > 1)))[..., None], things.views, field.views)
+    return LightField(views, cameras=field.cameras), bar, np.where(sides, beside, disparity[2, 2])
+
+
+@pytest.mark.parametrize("estimated", [False, True])
+@pytest.mark.parametrize(("beside", "width"), [(2, 30), (2, 8), (1, 30)])
+def test_seeing_past_focuses_on_what_is_hidden_whatever_lies_beside(beside, width, estimated):
+    field, bar, disparity = bar_among(beside, width)
+    focus = Refocuser(field, without=bar, disparity=None if estimated else disparity).natural_focus()
+    assert focus == pytest.approx(-1, abs=0.1)
+
+
+def test_seeing_past_keeps_each_of_many_channels():
+    field, mask, _ = layered(texture(0), texture(1), fence())
+    stains = LightField(field.views[..., :2], cameras=field.cameras, channels=[0, 1])
+    np.testing.assert_array_equal(
+        refocus(stains, -1, without=mask), refocus(field, -1, without=mask)[..., :2]
+    )
+
+
+def test_a_refocus_of_all_views_keeps_the_object_sharp_in_each():
+    field, mask, disparity = layered(texture(0), texture(1), box())
+    refocuser = Refocuser(field, mask, disparity=disparity)
+    views = refocuser.all_views(1, 3).views
+    np.testing.assert_array_equal(views[2, 2], refocuser.render(1, 3))
+    inner = ndimage.binary_erosion(mask[0, 4], np.ones((3, 3)))
+    np.testing.assert_allclose(views[0, 4][inner], field.views[0, 4][inner], atol=1)
+    assert roughness(views[0, 4, :12]) < 3
+
+
 def test_a_prepared_refocus_gives_the_same_pictures_on_any_number_of_threads(scene, monkeypatch):
     mask = scene.labels == 2
     prepared = Refocuser(scene.field, mask)

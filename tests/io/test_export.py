@@ -137,16 +137,6 @@ def test_an_unknown_suffix_is_refused(tmp_path, scene):
         io.write_labels(tmp_path / "a.jpg", scene.labels)
 
 
-def test_cutouts_are_clear_off_the_mask(tmp_path, scene):
-    mask = scene.labels == 2
-    io.write_cutouts(tmp_path / "all", scene.field, mask)
-    io.write_cutouts(tmp_path / "one.png", scene.field, mask[2, 2])
-    for name, view in (("all/cutout_01_03.png", (1, 3)), ("one.png", (2, 2))):
-        rgba = np.asarray(Image.open(tmp_path / name))
-        np.testing.assert_array_equal(rgba[..., 3], mask[view] * 255)
-        np.testing.assert_array_equal(rgba[..., :3], scene.views[view] * mask[view][..., None])
-
-
 @pytest.mark.parametrize("name", ["a.png", "a.webp", "a.BMP"])
 def test_a_float_picture_is_written_in_8_bits(tmp_path, scene, name):
     io.write_image(tmp_path / name, scene.views[0, 0] / 255)

@@ -14,7 +14,7 @@ def effects(window, scene):
     widget = window.part(EffectsWidget)
     yield widget
     for control in widget.controls:
-        control.value = "regions" if control.name == "by" else 1
+        control.value = {"by": "regions", "exposure": 0}.get(control.name, 1)
     widget.effect.value = "refocus"
 
 
@@ -86,10 +86,49 @@ def test_a_sketch_is_a_layer_of_all_views_and_exports(window, effects, scene, tm
     np.testing.assert_array_equal(views, expected.views)
     for form, name in (("picture", "a.png"), ("light field", "a.npy"), ("parallax", "a.webp")):
         monkeypatch.setattr(
-            "lfseg.plugin.widgets.tabs.effects.ask_save", lambda *_, name=name: tmp_path / name
+            "lfseg.plugin.widgets.tabs.effect_exports.ask_save", lambda *_, name=name: tmp_path / name
         )
         window.choose(effects.export, f"As a {form}")
     np.testing.assert_array_equal(np.load(tmp_path / "a.npy"), views)
     with Image.open(tmp_path / "a.png") as still, Image.open(tmp_path / "a.webp") as loop:
         np.testing.assert_array_equal(still, views[2, 2])
         assert loop.n_frames > 4
+
+
+@pytest.fixture
+def export(window, effects, tmp_path, monkeypatch):
+    def choose(entry, name):
+        monkeypatch.setattr("lfseg.plugin.widgets.tabs.effect_exports.ask_save", lambda *_: tmp_path / name)
+        window.choose(effects.export, entry)
+        return Image.open(tmp_path / name)
+
+    effects.exports.seconds.value, effects.exports.fps.value = 0.5, 10
+    return choose
+
+
+def test_the_untouched_picture_is_brightened_cut_out_and_filmed(window, effects, scene, export):
+    select(window, scene, 2)
+    effects.effect.value, effects.controls.exposure.value = "untouched", 1
+    bright = lfseg.effects.for_display(scene.field, scene.views[2, 2], 1)
+    np.testing.assert_array_equal(shown(window, "untouched")[2, 2], bright)
+    with export("As a cut-out", "a.png") as image, export("As a parallax", "a.gif") as loop:
+        rgba, alpha = np.array(image), lfseg.matte(scene.field, scene.labels == 2, window.project.scene)[2, 2]
+        assert loop.n_frames == 5
+    np.testing.assert_array_equal(rgba[..., 3], np.rint(255 * alpha))
+    np.testing.assert_array_equal(rgba[alpha == 1, :3], bright[alpha == 1])
+
+
+def test_a_refocus_exports_films_and_a_stack(window, effects, scene, export):
+    select(window, scene, 2)
+    window.document.chosen = [2, 3]
+    effects.controls.focus.value = -0.5
+    window.settle()
+    window.choose(effects.export, "Start a focus pull")
+    effects.controls.focus.value = 1
+    window.settle()
+    for entry in ("parallax", "focus pull from Object 3 to Object 2", "focus pull from -0.50"):
+        with export(f"As a {entry}", "a.webp") as film:
+            assert film.n_frames >= 3
+    with export("As a focal stack", "a.tif") as stack:
+        assert stack.n_frames >= 8
+    assert all("Wrote" in message for message in window.messages)

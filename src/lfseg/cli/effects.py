@@ -1,16 +1,17 @@
 """What the commands for effects share: the sources of labels, masks and depth."""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lfseg.cli.inputs import add_input, open_project, read_options
 from lfseg.cli.maps import centred_labels, take_disparity
-from lfseg.cli.options import add_level, add_view, chosen_target
+from lfseg.cli.options import add_film, add_level, add_view, chosen_target
 from lfseg.cli.terminal import add_output, check_output
 from lfseg.core.errors import InputError
 from lfseg.core.progress import Progress, span
-from lfseg.exports import Request
+from lfseg.exports import Request, Target
 
 if TYPE_CHECKING:
     from lfseg.core.lazy import Array
@@ -21,15 +22,29 @@ _WEIGHTS = {
     "angular": "between the rays at one pixel of neighbouring views",
     "segmentation": "between any two rays of a region",
 }
+_RECORDED = {
+    *_WEIGHTS,
+    "style",
+    "lines",
+    "regions",
+    "objects",
+    "focus",
+    "blur",
+    "aperture",
+    "see_past",
+    "exposure",
+}
 
 
 def add_flattening(parser: argparse.ArgumentParser) -> None:
     """Add the input, the output and the options of `lfseg.flatten`."""
     add_source(parser)
     add_output(
-        parser, "a picture (.png, .jpg), an animation (.webp, .gif) or all views (.npy, .tif, .h5, a folder)"
+        parser,
+        "a picture (.png, .jpg), a loop (.mp4, .webp, .gif) or all views (.npy, .tif, .h5, a folder)",
     )
     add_view(parser, "write a picture of this view")
+    add_film(parser)
     labels = parser.add_mutually_exclusive_group()
     add_level(labels)
     labels.add_argument(
@@ -71,6 +86,16 @@ def add_mask(parser: argparse.ArgumentParser) -> None:
 def guard_output(args: argparse.Namespace) -> None:
     """Refuse an output that exists or that is an input, before any work."""
     check_output(args, args.path, *(getattr(args, name, None) for name in ("disparity", "labels", "mask")))
+    if (args.seconds, args.fps) != (None, None) and not chosen_target(args, None).is_film:
+        raise InputError("--seconds and --fps are for a film: name a .mp4, .webp or .gif.")
+
+
+def target(args: argparse.Namespace, project: "Project", progress: Progress) -> Target:
+    """Where an effect goes, with a record of its settings."""
+    facts = project.provenance
+    options = {name: value for name, value in vars(args).items() if name in _RECORDED and value is not None}
+    facts["settings"][args.command] = options
+    return replace(chosen_target(args, progress), facts=facts)
 
 
 def load(args: argparse.Namespace, progress: Progress) -> "Project":

@@ -55,8 +55,17 @@ def add_input_order(parser: argparse.ArgumentParser) -> None:
 
 
 def chosen_target(args: argparse.Namespace, progress: Progress) -> Target:
-    """Where the output goes, with the options of `add_view`."""
-    return Target(args.output, args.view, args.input_order, args.overwrite, progress)
+    """Where the output goes, with the options of `add_view` and `add_film`."""
+    film = {name: getattr(args, name, None) for name in ("exposure", "seconds", "fps")}
+    return Target(args.output, args.view, args.input_order, args.overwrite, progress, **film)
+
+
+def add_film(parser: argparse.ArgumentParser) -> None:
+    """Add ``--exposure``, ``--seconds`` and ``--fps``."""
+    add = parser.add_argument
+    add("--exposure", type=float, metavar="STOPS", help="brighten: each stop doubles the light (default: 0)")
+    add("--seconds", type=float, metavar="S", help="the length of a film (default: 2)")
+    add("--fps", type=float, metavar="N", help="its frames a second (default: 25)")
 
 
 def add_level(parser: "argparse._ActionsContainer") -> None:

@@ -2,7 +2,7 @@
 
 from lfseg.effects.flattening import Flattener, flatten
 from lfseg.effects.matting.all_views import Matte, matte
-from lfseg.effects.pictures import for_display
+from lfseg.effects.pictures import expose, for_display
 from lfseg.effects.refocusing import Refocuser, focus_at, refocus
 from lfseg.effects.sketching import STYLES, draw, sketch
 
@@ -12,6 +12,7 @@ __all__ = [
     "Matte",
     "Refocuser",
     "draw",
+    "expose",
     "flatten",
     "focus_at",
     "for_display",

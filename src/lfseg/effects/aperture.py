@@ -11,12 +11,12 @@ from lfseg.core.kernels import bare_kernel, inline
 from lfseg.core.lazy import Array, view_of
 from lfseg.core.progress import Progress, report
 from lfseg.core.threads import bands, thread_map
+from lfseg.effects.pictures import GAMMA
 from lfseg.geometry.cameras import project
 from lfseg.lightfield import LightField, View
 
 _BAND = 64  # rows, whose sums stay in a core's cache
 _BATCH_RAYS = 1 << 25  # of the views that are held at once
-_GAMMA = 2.2
 _NO_WEIGHTS = np.empty((0, 0), np.float32)
 
 
@@ -46,7 +46,7 @@ def view_weights(field: LightField, aperture: float) -> np.ndarray:
 def view_gains(field: LightField) -> np.ndarray:
     """``(rows, cols, C)``: the factors that bring each view's values to the centre's brightness."""
     channels = field.views.shape[4]
-    return field.cameras.gains[..., np.arange(channels) * 3 // channels] ** (_GAMMA if field.linear else 1)
+    return field.cameras.gains[..., np.arange(channels) * 3 // channels] ** (GAMMA if field.linear else 1)
 
 
 def blur_radius(field: LightField, aperture: float) -> float:

@@ -40,7 +40,7 @@ def flatten(
     spatial: float = 1.0,
     angular: float = 1.0,
     segmentation: float = 1.0,
-    disparity: Array | None = None,
+    disparity: Scene | Array | None = None,
     progress: Progress = None,
 ) -> LightField:
     """Remove texture inside regions, and keep the edges between them.
@@ -76,7 +76,7 @@ class Flattener:
         field: LightField | Array,
         labels: Array,
         *,
-        disparity: Array | None = None,
+        disparity: Scene | Array | None = None,
         progress: Progress = None,
     ) -> None:
         self.field = field = as_field(field)

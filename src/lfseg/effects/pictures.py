@@ -1,16 +1,18 @@
 """What the effects share: filling a picture, and going between its values and those of the views."""
 
 from collections.abc import Callable
+from copy import copy
 
 import numpy as np
 
 from lfseg.core.colour import decode_gamma, encode_gamma
-from lfseg.core.lazy import PerView
+from lfseg.core.lazy import PerView, view_of
 from lfseg.core.levels import Levels
 from lfseg.effects.inputs import checked_number
 from lfseg.lightfield import LightField
 
 MOST_STOPS = 10
+GAMMA = 2.2
 
 
 def filled(picture: np.ndarray, known: np.ndarray) -> np.ndarray:
@@ -44,21 +46,42 @@ def for_display(field: LightField, pixels: np.ndarray, exposure: float = 0.0) ->
 
     Each stop of `exposure` doubles the light.
     """
-    gain = 2 ** checked_number(exposure, "exposure", -MOST_STOPS, MOST_STOPS)
-    pixels = np.atleast_3d(pixels)
+    pixels = exposed(field, np.atleast_3d(pixels), exposure)
     photo = field.to_photo(pixels)
-    deep = pixels.dtype.itemsize > 1 and pixels.shape[2] in (1, 3)
-    if photo is not pixels and deep:
+    if photo.itemsize < min(pixels.itemsize, 2) and pixels.shape[2] in (1, 3):
         black, white = field.levels.black[0], field.levels.white[0]
         values = (pixels - np.float32(black)) / np.float32(white - black)
-        light = values if field.linear else decode_gamma(values)
-        photo = stored(encode_gamma(gain * light) * 65535, np.dtype(np.uint16))
-    elif gain != 1:
-        full = np.iinfo(photo.dtype).max
-        photo = stored(encode_gamma(gain * decode_gamma(np.arange(full + 1) / full)) * full, photo.dtype)[
-            photo
-        ]
+        photo = stored((encode_gamma(values) if field.linear else values) * 65535, np.dtype(np.uint16))
     return photo if photo.shape[2] == 3 else photo[..., 0]
+
+
+def exposed(field: LightField, pixels: np.ndarray, stops: float) -> np.ndarray:
+    """``(H, W, C)`` pixels with their light doubled `stops` times, on the light field's scale."""
+    if not (stops := checked_number(stops, "exposure", -MOST_STOPS, MOST_STOPS)):
+        return pixels
+    black, gain = np.float32(_photo_levels(field).black), 2 ** (stops if field.linear else stops / GAMMA)
+    return stored(black + gain * (pixels - black), pixels.dtype)
+
+
+def expose(field: LightField, stops: float) -> LightField:
+    """The same for all views. The result is shown as a picture file would have it, however dark."""
+    checked_number(stops, "exposure", -MOST_STOPS, MOST_STOPS)
+    views = PerView(
+        field.views.shape, field.views.dtype, lambda r, c: exposed(field, view_of(field.views, r, c), stops)
+    )
+    result = copy(field)
+    result.centre, result.missing = field.centre, field.missing
+    result.views, result.levels = views, _photo_levels(field)
+    return result
+
+
+def _photo_levels(field: LightField) -> Levels:
+    pixel = np.zeros((1, 1, channels := field.views.shape[4]), field.views.dtype)
+    return (
+        Levels((0.0,) * channels, (field.white,) * channels)
+        if field.to_photo(pixel) is pixel
+        else field.levels
+    )
 
 
 def on_scale(field: LightField, levels: np.ndarray) -> np.ndarray:

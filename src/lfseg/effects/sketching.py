@@ -34,7 +34,7 @@ def sketch(
     *,
     style: Style = "pencil",
     lines: float = 1.0,
-    disparity: Array | None = None,
+    disparity: Scene | Array | None = None,
     progress: Progress = None,
     **weights: float,
 ) -> LightField:

@@ -9,7 +9,7 @@ from lfseg import io
 from lfseg.core.errors import OutputError
 from lfseg.core.progress import span
 from lfseg.exports.request import Request
-from lfseg.exports.target import Target
+from lfseg.exports.target import FILMS, Target
 
 _ARRAYS = (".npy", ".tif", ".h5", ".mat")
 _ONE_FORM = _JSON, _CSV, _PLY = (".json",), (".csv",), (".ply",)
@@ -115,10 +115,23 @@ def _rgbd(request: Request, target: Target) -> None:
 
 def _cutouts(request: Request, target: Target) -> None:
     source = request.project.field
-    order_of = source if target.input_order else None
     io.write_cutouts(
-        target.path, source, request.mask(), order_of=order_of, facts=target.facts, **target.options
+        target.path,
+        source,
+        request.mask(),
+        disparity=request.project.analysis.depth(span(target.progress, 0, 0.3)).scene,
+        view=None if target.view is None else target.view_in(source),
+        exposure=target.exposure or 0,
+        order_of=source if target.input_order else None,
+        facts=target.facts,
+        overwrite=target.overwrite,
+        progress=span(target.progress, 0.3, 1),
     )
+
+
+def _parallax(request: Request, target: Target) -> None:
+    scene = request.project.analysis.depth().scene
+    io.write_animation(target.path, scene.field, disparity=scene, **target.film_options)
 
 
 def _disparity(request: Request, target: Target) -> None:
@@ -151,7 +164,12 @@ KINDS = {
         ("", *_ARRAYS),
     ),
     "cutouts": Kind(
-        _cutouts, "the objects' pixels with alpha", ("objects",), "objects", ("Cut-outs of {}",), ("",)
+        _cutouts,
+        "the objects with soft alpha",
+        ("objects", "view", "exposure"),
+        "objects",
+        ("Cut-outs of {}",),
+        ("",),
     ),
     "objects": Kind(
         _objects, "each ray's object", ("objects", "view"), "objects", ("All objects, by number",)
@@ -184,7 +202,10 @@ KINDS = {
     "disparity": Kind(
         _disparity, "or distance", ("metres", "view"), "depth", ("Disparity",), (*_ARRAYS, ".pfm", "")
     ),
-    "views": Kind(_views, "as they came", ("view", "layout"), None, ("Views",), ("", *_ARRAYS)),
+    "views": Kind(_views, "as they came", ("view", "layout", "exposure"), None, ("Views",), ("", *_ARRAYS)),
+    "parallax": Kind(
+        _parallax, "a film in which the camera circles", ("seconds", "fps", "exposure"), "depth", forms=FILMS
+    ),
     "rgbd": Kind(
         _rgbd,
         "a view with its depth beside it",

@@ -15,7 +15,9 @@ if TYPE_CHECKING:
     from lfseg.core.lazy import Array
     from lfseg.edits.catalogue import Catalogue
     from lfseg.lightfield import LightField, View
+    from lfseg.scene import Scene
 
+FILMS = (".mp4", ".webp", ".gif")
 _RAW = (".npy", ".h5", ".hdf5", ".mat")
 
 
@@ -34,6 +36,11 @@ class Target:
     layout: str | None = None
     #: What is recorded with the result, such as a project's `provenance`.
     facts: Mapping[str, Any] | None = None
+    #: The stops by which pictures are brightened.
+    exposure: float | None = None
+    #: The length and the rate of a film.
+    seconds: float | None = None
+    fps: float | None = None
 
     def final_path(self, source: "LightField") -> Path:
         """The path, with what a quilt adds to its name."""
@@ -43,6 +50,17 @@ class Target:
     def options(self) -> dict[str, Any]:
         """Those that the writers of `lfseg.io` take."""
         return {"overwrite": self.overwrite, "progress": self.progress}
+
+    @property
+    def film_options(self) -> dict[str, Any]:
+        """Those of the writers of films."""
+        given = {"seconds": self.seconds, "fps": self.fps, "exposure": self.exposure}
+        return self.options | {name: value for name, value in given.items() if value is not None}
+
+    @property
+    def is_film(self) -> bool:
+        """Whether an effect is written as a film."""
+        return self.path.suffix.lower() in FILMS and self.view is None
 
     def map_options(self, source: "LightField") -> dict[str, Any]:
         """Those of the writers of labels and disparity, which list the views that are missing."""
@@ -81,15 +99,20 @@ class Target:
 
     def write_picture(self, source: "LightField", pixels: "np.ndarray") -> None:
         """Write pixels on a light field's scale: as they are to an array, and ready to show to a picture."""
-        from lfseg.effects import for_display
+        import numpy as np
 
-        raw = self.path.suffix.lower() in _RAW
-        pixels = pixels if raw else for_display(source, pixels)
+        from lfseg.effects.pictures import exposed, for_display
+
+        pixels = exposed(source, np.atleast_3d(pixels), self.exposure or 0).reshape(pixels.shape)
+        pixels = pixels if self.path.suffix.lower() in _RAW else for_display(source, pixels)
         io.write_image(self.path, pixels, facts=self.facts, overwrite=self.overwrite)
 
     def write_views(self, views: "LightField", source: "LightField") -> None:
         """Write the chosen view, or all, of `source` or of a light field that was made from it."""
         if self.view is None:
+            from lfseg.effects import expose
+
+            views = expose(views, self.exposure) if self.exposure else views
             options = self.options | {"order_of": source if self.input_order else None, "facts": self.facts}
             io.write_views(self.path, views, layout=self.layout, **options)
         elif self.layout is None:
@@ -97,12 +120,11 @@ class Target:
         else:
             raise InputError(f"A {self.layout} image holds many views, so do not choose one.")
 
-    def write_effect(self, result: "LightField", source: "LightField") -> None:
-        """Write a picture, an animation or all views, as the path's suffix says."""
-        suffix = self.path.suffix.lower()
-        if suffix in (".png", ".jpg", ".jpeg"):
-            self.write_picture(result, result.views[self.view_in(source)])
-        elif suffix in (".gif", ".webp") and self.view is None:
-            io.write_animation(self.path, result, **self.options)
+    def write_effect(self, result: "LightField", scene: "Scene") -> None:
+        """Write a picture, a parallax loop or all views, as the path's suffix says."""
+        if self.path.suffix.lower() in (".png", ".jpg", ".jpeg"):
+            self.write_picture(result, result.views[self.view_in(scene.field)])
+        elif self.is_film:
+            io.write_animation(self.path, result, disparity=scene, **self.film_options)
         else:
-            self.write_views(result, source)
+            self.write_views(result, scene.field)

@@ -6,13 +6,15 @@ from .reader import can_read as can_read
 from .reader import read as read
 from .reader import rig_frames as rig_frames
 from .writing.animation import write_animation as write_animation
+from .writing.animation import write_focal_stack as write_focal_stack
+from .writing.animation import write_focus_pull as write_focus_pull
 from .writing.annotations import write_coco as write_coco
 from .writing.annotations import write_table as write_table
 from .writing.cloud import Cloud as Cloud
 from .writing.cloud import write_cloud as write_cloud
+from .writing.cutouts import write_cutouts as write_cutouts
 from .writing.export import quilt_path as quilt_path
 from .writing.export import write_confidence as write_confidence
-from .writing.export import write_cutouts as write_cutouts
 from .writing.export import write_disparity as write_disparity
 from .writing.export import write_image as write_image
 from .writing.export import write_labels as write_labels

@@ -30,7 +30,7 @@ def open_container(path: Path, wanted: Wanted) -> Stored:
     """The views in a file or a Zarr store, of which only the header is read where the format allows."""
     found = files.open_file(path)
     tag, (layout, grid, key, frame, calibration) = found.tag, wanted
-    if tag.get("content") in ("labels", "disparity", "depth", "confidence"):
+    if tag.get("content") in ("labels", "disparity", "depth", "confidence", "refocused pictures"):
         raise FormatError(f"{path} holds {tag['content']}, not the views of a light field.")
     if frame is not None:
         raise InputError(

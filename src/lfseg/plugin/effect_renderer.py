@@ -9,13 +9,13 @@ from lfseg.core.errors import InputError
 from lfseg.core.lazy import Array, view_of
 from lfseg.core.progress import Progress, span
 from lfseg.edits.store import Labels
-from lfseg.effects import Flattener, Refocuser, draw
+from lfseg.effects import Flattener, Refocuser, draw, expose
 from lfseg.lightfield import LightField, View
 from lfseg.plugin.changes import same
 from lfseg.project import Project
 from lfseg.scene import Scene
 
-Effect: TypeAlias = Literal["refocus", "see past", "flatten", "pencil", "abstraction"]
+Effect: TypeAlias = Literal["untouched", "refocus", "see past", "flatten", "pencil", "abstraction"]
 Kept = TypeVar("Kept")
 
 
@@ -27,12 +27,13 @@ class Subject(NamedTuple):
     chosen: tuple[int, ...]
     #: The level that is flattened; None for the objects.
     regions: int | None
+    centre: View
 
     @property
     def mask(self) -> Array | None:
         """None if the chosen objects do not show in the centre view."""
         mask = self.objects.mask(self.chosen)
-        return mask if mask.view(mask.shape[0] // 2, mask.shape[1] // 2).any() else None
+        return mask if mask.view(*self.centre).any() else None
 
 
 class Settings(NamedTuple):
@@ -46,13 +47,18 @@ class Settings(NamedTuple):
     #: Spatial, angular and segmentation.
     weights: tuple[float, ...]
     lines: float
+    exposure: float
 
 
 class Rendered(NamedTuple):
-    """A light field, or one picture with the focus that it was taken at."""
+    """An effect on all views; or on the centre alone, with the focus and the `Refocuser` that gave it."""
 
-    result: LightField | np.ndarray
+    result: LightField
+    #: The same with the exposure.
+    preview: LightField
+    scene: Scene
     focus: float | None = None
+    refocuser: Refocuser | None = None
 
 
 class EffectRenderer:
@@ -65,32 +71,37 @@ class EffectRenderer:
     def render(self, subject: Subject, settings: Settings, view: View, progress: Progress) -> Rendered:
         """Compute what the project lacks, and then the effect. A light field comes with `view` made."""
         project, refocusing = self.project, settings.effect in ("refocus", "see past")
-        if not refocusing and subject.regions is not None and project.hierarchy is None:
+        flattening = not refocusing and settings.effect != "untouched"
+        if flattening and subject.regions is not None and project.hierarchy is None:
             project.segment(progress=span(progress, 0, 0.6))
         elif project.scene is None:
             project.estimate_depth(progress=span(progress, 0, 0.6))
         assert project.scene is not None
         if refocusing:
             return self._refocus(subject, settings, project.scene, span(progress, 0.6, 1))
-        field = self._flatten(subject, settings, project.scene, span(progress, 0.6, 1))
+        field = project.field
+        if flattening:
+            field = self._flatten(subject, settings, project.scene, span(progress, 0.6, 1))
         if settings.effect in ("pencil", "abstraction"):
             field = draw(field, project.scene, subject.mask, style=settings.effect, lines=settings.lines)
         view_of(field.views, *view)
-        return Rendered(field)
+        return Rendered(field, expose(field, settings.exposure), project.scene)
 
     def _refocus(self, subject: Subject, settings: Settings, scene: Scene, progress: Progress) -> Rendered:
         def prepare() -> Refocuser:
             if settings.effect == "refocus":
-                return Refocuser(self.project.field, subject.mask, disparity=scene.disparity)
+                return Refocuser(self.project.field, subject.mask, disparity=scene)
             if (mask := subject.mask) is None:
                 raise InputError("Select the objects to see past in the list of objects.")
-            return Refocuser(self.project.field, without=mask, disparity=scene.disparity)
+            return Refocuser(self.project.field, without=mask, disparity=scene)
 
         refocuser = self._keep(
             "refocuser", (scene, subject.objects, subject.chosen, settings.effect), prepare
         )
         focus = refocuser.natural_focus() if settings.focus is None else settings.focus
-        return Rendered(refocuser.render(focus, settings.blur, settings.aperture, progress), focus)
+        picture = refocuser.render(focus, settings.blur, settings.aperture, progress)
+        result = self.project.field.derived(np.atleast_3d(picture)[None, None])
+        return Rendered(result, expose(result, settings.exposure), scene, focus, refocuser)
 
     def _flatten(self, subject: Subject, settings: Settings, scene: Scene, progress: Progress) -> LightField:
         hierarchy = self.project.hierarchy
@@ -99,7 +110,7 @@ class EffectRenderer:
             labels: Array = subject.objects
             if subject.regions is not None and hierarchy is not None:
                 labels = hierarchy.labels(min(subject.regions, hierarchy.n_leaves))
-            return Flattener(self.project.field, labels, disparity=scene.disparity)
+            return Flattener(self.project.field, labels, disparity=scene)
 
         source = subject.objects if subject.regions is None else hierarchy
         flattener = self._keep("flattener", (scene, source, subject.regions), prepare)

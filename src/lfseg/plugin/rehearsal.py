@@ -14,6 +14,7 @@ import psutil
 
 import lfseg
 from lfseg.core.threads import thread_count
+from lfseg.effects.viewpoints import MovingCamera
 
 _GRID, _SIZE = (5, 5), (96, 128)
 _LOWEST_PRIORITY = getattr(psutil, "IDLE_PRIORITY_CLASS", 19)
@@ -74,6 +75,7 @@ def _effects() -> None:
     lfseg.refocus(field, 0.5, without=mask, disparity=disparity)
     labels = lfseg.propagate_labels(field, 1 + mask, disparity)
     np.asarray(lfseg.sketch(field, labels, mask, disparity=disparity).views)
+    MovingCamera(field, lambda view: field.picture(*view), project.scene)(np.zeros(2))
     np.asarray(lfseg.refine_disparity(disparity, labels))
     project.import_labels(mask)
     project.fit_depth(1, "smooth")

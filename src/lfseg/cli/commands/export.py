@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from lfseg.cli.commands.calibrate import add_camera, calibrate
 from lfseg.cli.inputs import add_input, open_project, read_options
-from lfseg.cli.options import add_level, add_view, chosen_target
+from lfseg.cli.options import add_film, add_level, add_view, chosen_target
 from lfseg.cli.terminal import add_output, check_output, progress_bar
 from lfseg.core.errors import InputError
 from lfseg.core.progress import span
@@ -27,6 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--metres", action="store_true", default=None, help="write distance, where the camera is known")
     add("--as", dest="as_", choices=("lenslet", "mosaic", "quilt"), help="put the views in one image")
     add_view(parser, "only this view")
+    add_film(parser)
     add_camera(parser)
 
 

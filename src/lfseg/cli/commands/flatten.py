@@ -3,7 +3,6 @@
 import argparse
 
 from lfseg.cli import effects
-from lfseg.cli.options import chosen_target
 from lfseg.cli.terminal import progress_bar
 from lfseg.core.progress import span
 
@@ -18,12 +17,13 @@ def run(args: argparse.Namespace) -> None:
 
     with progress_bar() as progress:
         project = effects.load(args, span(progress, 0, 0.1))
-        labels = effects.find_labels(args, project, span(progress, 0.1, 0.4))
+        labels = effects.find_labels(args, project, span(progress, 0.1, 0.3))
+        scene = project.analysis.depth(span(progress, 0.3, 0.4)).scene
         flat = flatten(
             project.field,
             labels,
-            disparity=project.disparity,
+            disparity=scene,
             progress=span(progress, 0.4, 0.6),
             **effects.weights(args),
         )
-        chosen_target(args, span(progress, 0.6, 1)).write_effect(flat, project.field)
+        effects.target(args, project, span(progress, 0.6, 1)).write_effect(flat, scene)

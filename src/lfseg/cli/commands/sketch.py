@@ -3,7 +3,6 @@
 import argparse
 
 from lfseg.cli import effects
-from lfseg.cli.options import chosen_target
 from lfseg.cli.terminal import progress_bar
 from lfseg.core.progress import span
 
@@ -27,14 +26,16 @@ def run(args: argparse.Namespace) -> None:
     with progress_bar() as progress:
         project = effects.load(args, span(progress, 0, 0.1))
         mask = effects.find_mask(args, project)
+        labels = effects.find_labels(args, project, span(progress, 0.1, 0.2))
+        scene = project.analysis.depth(span(progress, 0.2, 0.3)).scene
         drawn = sketch(
             project.field,
-            effects.find_labels(args, project, span(progress, 0.1, 0.3)),
+            labels,
             mask,
             style=args.style,
             lines=args.lines,
-            disparity=project.disparity,
+            disparity=scene,
             progress=span(progress, 0.3, 0.5),
             **effects.weights(args),
         )
-        chosen_target(args, span(progress, 0.5, 1)).write_effect(drawn, project.field)
+        effects.target(args, project, span(progress, 0.5, 1)).write_effect(drawn, scene)

@@ -14,6 +14,7 @@ from lfseg.scene.witnesses import Witnesses, colour_in
 
 _STEPS = 2  # from a pixel to the nearest sample of a side, and from there to the one that shows its texture
 _MISFIT = 3.0  # what no mixture explains tells of errors along the contrast too
+_LEAST_DOUBT = 100.0  # squared grey levels, since two samples may agree by chance
 _PER_PIXEL = 1 / np.hypot(*WAYS.T)
 
 
@@ -26,6 +27,8 @@ class Evidence(NamedTuple):
     #: ``(n, 3)``: the colours of the object and of the rest.
     own: np.ndarray
     other: np.ndarray
+    #: The variance of `other` as a multiple of that of `own`.
+    doubt: np.ndarray
     #: The object's disparity.
     disparity: np.ndarray
 
@@ -41,7 +44,7 @@ def weigh(
     """Weigh the pixels of a rim, given for each the `margin` about the outline that is mixed."""
     purity = np.ones_like(rim.inset)
     purity.put(rim.pixels, np.abs(rim.inset.take(rim.pixels)) >= margin)
-    shapes = [(len(margin), *rest) for rest in ((), (), (3,), (3,), ())]
+    shapes = [(len(margin), *rest) for rest in ((), (), (3,), (3,), (), ())]
     found = Evidence(*(np.empty(shape, np.float32) for shape in shapes))
     # The signed distance stands in for the labels.
     view = Labelled(picture, rim.inset, disparity, purity, step)
@@ -72,6 +75,7 @@ def _weigh(
         precision = (dot(contrast, contrast) + 1e-3) / doubt + weight
         share += ((1 - behind if own_depth > other_depth else behind) - share) * weight / precision
         out.share[i], out.precision[i], out.disparity[i] = share, precision, own_depth
+        out.doubt[i] = (other_doubt + _LEAST_DOUBT) / (own_doubt + _LEAST_DOUBT)
         for c in range(3):
             out.own[i, c], out.other[i, c] = own[c], other[c]
 

@@ -11,9 +11,9 @@ from lfseg.effects.pictures import on_scale
 from lfseg.lightfield import LightField, View
 from lfseg.scene.witnesses import Witnesses
 
-_FIRST_MARGIN = 3.0  # pixels that count as mixed until the ramps are known
+_FIRST_MARGIN = 4.0  # pixels that count as mixed until the ramps are known
 _SLIP = 0.5  # pixels by which the true outline may differ from a ramp's
-_CLEAR = 0.02  # alpha this close to 0 or 1 is noise
+_CLEAR = 0.01  # alpha this close to 0 or 1 is noise
 
 
 class ViewMatte(NamedTuple):
@@ -52,10 +52,11 @@ def solve(
     part = np.flatnonzero((cover > 0) & (cover < 1))
     mixed, share, own, other = rim.pixels[part], cover[part, None], found.own[part], found.other[part]
     disparity.put(mixed, found.disparity[part])
-    # The least change of the two colours with which they mix to what is seen.
+    # The likeliest change of the two colours with which they mix to what is seen.
     at = np.divmod(mixed, mask.shape[1])
-    misfit = (picture[at] - share * own - (1 - share) * other) / (share**2 + (1 - share) ** 2)
-    sides = own + share * misfit, other + (1 - share) * misfit
+    give = (1 - share) * found.doubt[part, None]
+    misfit = (picture[at] - share * own - (1 - share) * other) / (share**2 + (1 - share) * give)
+    sides = own + share * misfit, other + give * misfit
     values = view_of(field.views, *view)[at]
     return ViewMatte(alpha, disparity, mixed, *(_changed(field, values, picture[at], each) for each in sides))
 

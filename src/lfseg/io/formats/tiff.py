@@ -1,6 +1,7 @@
 """TIFF: one picture, a stack of views, or a whole grid."""
 
 import math
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -91,6 +92,22 @@ def write(path: Path, array: Array, tag: dict[str, Any], progress: Progress = No
         extrasamples=["unassalpha"] if alpha else None,
         bigtiff=math.prod(array.shape) * array.dtype.itemsize > _CLASSIC_LIMIT,
         metadata={TAG: tag},
+    )
+
+
+def write_stack(path: Path, page: Callable[[int], np.ndarray], count: int, tag: dict[str, Any]) -> None:
+    """Write grey or RGB pictures, made one at a time, as the planes of a stack."""
+    import tifffile
+
+    first = page(0)
+    tifffile.imwrite(
+        path,
+        (page(number) if number else first for number in range(count)),
+        shape=(count, *first.shape),
+        dtype=first.dtype,
+        photometric="rgb" if first.ndim == 3 else "minisblack",
+        bigtiff=count * first.nbytes > _CLASSIC_LIMIT,
+        metadata={"axes": "ZYXS"[: first.ndim + 1], TAG: tag},
     )
 
 

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from lfseg.core.errors import InputError, OutputError
-from lfseg.core.lazy import Array, view_of
+from lfseg.core.lazy import Array
 from lfseg.core.progress import Progress
 from lfseg.edits.catalogue import Catalogue, including, to_json
 from lfseg.io.fitting import in_input_order, order_from_input
 from lfseg.io.formats import pictures, png
-from lfseg.io.formats.base import Streamed, blocks, mapped
+from lfseg.io.formats.base import blocks, mapped
 from lfseg.io.inference.layout import LAYOUTS
 from lfseg.io.single_image import QUILT
 from lfseg.io.writing.forms import PNG_TYPES, Facts, form_of, save
@@ -50,7 +50,7 @@ def write_labels(
     if labels.dtype.kind not in "bui":
         raise InputError(f"Labels are whole numbers, not {labels.dtype}.")
     form, palette = form_of(path), b""
-    tag = _marked({"content": "labels"}, missing, facts) | ({"legend": to_json(legend)} if legend else {})
+    tag = marked({"content": "labels"}, missing, facts) | ({"legend": to_json(legend)} if legend else {})
     if form == "" and names is not None and labels.ndim == 4:
         tag["names"] = [
             [name and Path(name.replace("/", "_")).stem + ".png" for name in row] for row in names
@@ -83,7 +83,7 @@ def write_disparity(
     convert = depth_scale.metres if depth_scale else np.asarray
     values = mapped(_checked_map(disparity, "Disparity"), np.float32, convert)
     _save_floats(
-        path, values, _marked(_DEPTH if depth_scale else _DISPARITY, missing, facts), overwrite, progress
+        path, values, marked(_DEPTH if depth_scale else _DISPARITY, missing, facts), overwrite, progress
     )
 
 
@@ -98,7 +98,7 @@ def write_confidence(
 ) -> None:
     """Write the ``(H, W)`` or 4D confidence of a disparity, in the forms of `write_disparity`."""
     values = mapped(_checked_map(confidence, "Confidence"), np.float32)
-    _save_floats(path, values, _marked(_CONFIDENCE, missing, facts), overwrite, progress)
+    _save_floats(path, values, marked(_CONFIDENCE, missing, facts), overwrite, progress)
 
 
 def write_views(
@@ -136,7 +136,7 @@ def write_views(
         }
         if order_of and not tag["ordered"] and (order := order_from_input(order_of)):
             tag["order"] = str(order)
-    save(path, stored, _marked(tag, settled and missing_views(field, order_of), facts), overwrite, progress)
+    save(path, stored, marked(tag, settled and missing_views(field, order_of), facts), overwrite, progress)
 
 
 def quilt_path(path: str | Path, field: LightField) -> Path:
@@ -158,45 +158,6 @@ def _quilt_grid(path: Path, field: LightField) -> tuple[int, int]:
     if (grid := (int(named[2]), int(named[1]))) not in grids:
         raise InputError(f"{path.name} does not fit a row of {count} views. Leave out its {named[0]}.")
     return grid
-
-
-def write_cutouts(
-    path: str | Path,
-    field: LightField | Array,
-    mask: Array,
-    *,
-    order_of: LightField | None = None,
-    facts: Facts = None,
-    overwrite: bool = False,
-    progress: Progress = None,
-) -> None:
-    """Write what a mask covers as RGBA, clear elsewhere: all views, or the centre for ``(H, W)``.
-
-    `order_of` is as for `write_views`.
-    """
-    field = as_field(field)
-    mask = field.check_rays(mask, "mask")
-    dtype = field.to_photo(view_of(field.views, *field.centre)).dtype
-
-    def cut(row: int, col: int) -> np.ndarray:
-        inside = (view_of(mask, row, col) if len(mask.shape) == 4 else np.asarray(mask)) != 0
-        rgba = np.full((*field.size, 4), np.iinfo(dtype).max, dtype)
-        rgba[..., :3] = field.to_photo(view_of(field.views, row, col))
-        return rgba * inside[..., None]
-
-    cutouts = Streamed((*field.shape, 4), dtype, cut) if len(mask.shape) == 4 else cut(*field.centre)
-    stored = in_input_order(cutouts, order_of) if order_of else cutouts
-    save(
-        path,
-        stored,
-        {
-            **_marked({}, missing_views(field, order_of), facts),
-            "content": "cutout",
-            "ordered": stored is cutouts,
-        },
-        overwrite,
-        progress,
-    )
 
 
 def write_image(path: str | Path, picture: Any, *, facts: Facts = None, overwrite: bool = False) -> None:
@@ -223,7 +184,8 @@ def missing_views(field: LightField, order_of: LightField | None) -> np.ndarray:
     return np.asarray(in_input_order(missing, order_of) if order_of else missing)[..., 0, 0]
 
 
-def _marked(tag: dict[str, Any], missing: Any, facts: Facts) -> dict[str, Any]:
+def marked(tag: dict[str, Any], missing: Any, facts: Facts) -> dict[str, Any]:
+    """A tag with the views that are missing, and a caller's facts."""
     return {**tag, **({"missing": np.argwhere(missing).tolist()} if np.any(missing) else {}), **(facts or {})}
 
 

@@ -5,20 +5,16 @@ from typing import Any
 
 import numpy as np
 from magicgui.widgets import CheckBox, ComboBox, Container, FloatSlider
-from qtpy.QtWidgets import QLabel, QMenu
+from qtpy.QtWidgets import QLabel
 
-from lfseg.core.progress import Progress, span
 from lfseg.effects import focus_at
-from lfseg.exports import Target
-from lfseg.lightfield import LightField
 from lfseg.plugin import editing
 from lfseg.plugin.canvas.orientation import Orientation, Ray
 from lfseg.plugin.changes import same
 from lfseg.plugin.document import Document
 from lfseg.plugin.effect_renderer import Effect, EffectRenderer, Rendered, Settings, Subject
-from lfseg.plugin.messages import tell
-from lfseg.plugin.widgets.exporting import ARRAYS, FOLDER, file_stem
-from lfseg.plugin.widgets.section import Section, ask_save, menu_button, note, row, tighten, toggle
+from lfseg.plugin.widgets.section import Section, note, row, tighten, toggle
+from lfseg.plugin.widgets.tabs.effect_exports import EffectExports, Work
 from lfseg.plugin.workbench import Workbench
 
 _FLATTENING = ("by", "spatial", "angular", "segmentation")
@@ -29,6 +25,7 @@ _EFFECTS: dict[Effect, tuple[str, tuple[str, ...]]] = {
     "flatten": ("Flatten", _FLATTENING),
     "pencil": ("Pencil sketch", (*_FLATTENING, "lines")),
     "abstraction": ("Abstraction", (*_FLATTENING, "lines")),
+    "untouched": ("The untouched picture", ()),
 }
 _GUIDES = {
     "refocus": "Keep the selected objects sharp",
@@ -43,11 +40,6 @@ _SLIDERS = {
     "angular": (8, "Evens out the rays at one pixel of neighbouring views"),
     "segmentation": (4, "Draws each region towards one colour"),
     "lines": (3, "More gives more and darker lines"),
-}
-_EXPORTS = {
-    "picture": "PNG (*.png);;JPEG (*.jpg);;TIFF (*.tif)",
-    "light field": f"{FOLDER};;{ARRAYS}",
-    "parallax animation": "WebP (*.webp);;GIF (*.gif)",
 }
 _UNGUIDED = "No object is selected. Pick some on the Objects tab to guide this."
 _CAPTION_WIDTH = 102
@@ -75,6 +67,9 @@ class EffectsWidget(Section):
                         FloatSlider(name=name, value=1, min=0, max=most, step=0.05, tooltip=tip)
                         for name, (most, tip) in _SLIDERS.items()
                     ),
+                    FloatSlider(
+                        name="exposure", min=-4, max=4, step=0.1, tooltip="Each stop doubles the light"
+                    ),
                 ]
             )
         )
@@ -87,10 +82,13 @@ class EffectsWidget(Section):
         self.original = self.command(
             "Original", "Back to the picture", lambda b, d: b.bring_forward(d, "views")
         )
-        self.export = menu_button("Export", "Write the effect to a file", self._fill_exports)
+        self.exports = EffectExports(bench, self._work)
+        self.export = self.exports.button
         self.hint = note()
         buttons = row(self.preview, self.original, self.export)
-        self.extend([self.effect, self.hint, self.controls, self.guided, self.aim, buttons])
+        self.extend(
+            [self.effect, self.hint, self.controls, self.guided, self.aim, buttons, self.exports.film]
+        )
         self.effect.changed.connect(self._switch, max_args=0)
         self.controls.focus.changed.connect(self._set_focus)
         for control in (self.guided, *self.controls):
@@ -104,11 +102,12 @@ class EffectsWidget(Section):
         document = self.bench.current
         if document is None or (self._renderer and self._renderer.project is not document.project):
             self._renderer, self._asked, self._overdue, self._focus = None, (), False, None
+            self.exports.start = None
             self._stop_aiming()
         if document is None:
             return
         guidance = f"Selected: {document.names}." if document.listed else _UNGUIDED
-        self.hint.value = guidance * (self.effect.value != "flatten")
+        self.hint.value = guidance * (self.effect.value not in ("flatten", "untouched"))
         layer = document.layers.get(self.effect.value)
         if (
             layer
@@ -121,7 +120,7 @@ class EffectsWidget(Section):
     def _arrange(self) -> None:
         shown = _EFFECTS[self.effect.value][1]
         for control in self.controls:
-            control.visible = control.name in shown
+            control.visible = control.name in (*shown, "exposure")
         self.guided.text = _GUIDES.get(self.effect.value, "")
         self.guided.visible, self.aim.visible = self.effect.value in _GUIDES, "focus" in shown
 
@@ -135,19 +134,31 @@ class EffectsWidget(Section):
     def _subject(self, document: Document) -> Subject:
         chosen = document.listed if self.guided.value or self.effect.value == "see past" else []
         regions = document.regions if self.controls.by.value == "regions" else None
-        return Subject(document.project.objects.snapshot(), tuple(chosen), regions)
+        return Subject(document.project.objects.snapshot(), tuple(chosen), regions, document.field.centre)
 
     def _inputs(self, document: Document) -> tuple[Any, ...]:
         return document.project.scene, document.project.hierarchy, *self._subject(document)
 
-    def _job(self, document: Document) -> partial[Rendered]:
-        """The effect as the controls stand, as work for the worker."""
+    def _work(self, document: Document) -> Work:
+        """The effect as the controls stand."""
         value = {control.name: control.value for control in self.controls}
         blur = value["blur"] if self.effect.value == "refocus" else 1.0
         weights = value["spatial"], value["angular"], value["segmentation"]
-        settings = Settings(self.effect.value, self._focus, blur, value["aperture"], weights, value["lines"])
+        settings = Settings(
+            self.effect.value,
+            self._focus,
+            blur,
+            value["aperture"],
+            weights,
+            value["lines"],
+            value["exposure"],
+        )
         self._renderer = self._renderer or EffectRenderer(document.project)
-        return partial(self._renderer.render, self._subject(document), settings, self.bench.view)
+        return Work(
+            settings,
+            value["focus"],
+            partial(self._renderer.render, self._subject(document), settings, self.bench.view),
+        )
 
     def _request(self) -> None:
         """Render now, or when the worker is free. Overtaking would show nothing until a drag had ended."""
@@ -156,7 +167,7 @@ class EffectsWidget(Section):
         self._asked, self._overdue = self._inputs(document), self.bench.jobs.busy
         if not self._overdue:
             show = partial(self._show, document, self.effect.value)
-            self.bench.jobs.run("Rendering the effect", self._job(document), show, owner=document)
+            self.bench.jobs.run("Rendering the effect", self._work(document).render, show, owner=document)
 
     def _catch_up(self) -> None:
         if self._overdue and not self.bench.jobs.busy:
@@ -183,7 +194,7 @@ class EffectsWidget(Section):
                 bench.turntable.turn(Orientation.VIEW, views)
             if bench.view != centre:
                 bench.turntable.go_to(views, (*centre, *bench.turntable.anchor[2:]))
-        bench.show_result(document, effect, rendered.result, centre)
+        bench.show_result(document, effect, rendered.preview, centre)
 
     def _set_focus(self, focus: float) -> None:
         self._focus = focus
@@ -211,28 +222,3 @@ class EffectsWidget(Section):
         with self.controls.focus.changed.blocked():
             self.controls.focus.value = np.clip(focus, self.controls.focus.min, self.controls.focus.max)
         self._set_focus(focus)
-
-    def _fill_exports(self, menu: QMenu) -> None:
-        all_views = "focus" not in _EFFECTS[self.effect.value][1]
-        for form in _EXPORTS:
-            self.entry(
-                menu, f"As a {form}…", partial(self._export, form=form), all_views or form == "picture"
-            )
-
-    def _export(self, bench: Workbench, document: Document, form: str) -> None:
-        name = f"{file_stem(document)}-{self.effect.value.replace(' ', '-')}"
-        if (path := ask_save(f"Export a {form}", name, _EXPORTS[form])) is None:
-            return
-        render, view = self._job(document), bench.view
-
-        def write(progress: Progress) -> None:
-            result = render(span(progress, 0, 0.3)).result
-            target = Target(path, overwrite=True, progress=span(progress, 0.3, 1))
-            if not isinstance(result, LightField):
-                target.write_picture(document.field, result)
-            elif form == "picture":
-                target.write_picture(result, result.views[view])
-            else:
-                target.write_effect(result, document.field)
-
-        bench.jobs.run("Exporting", write, lambda _: tell(f"Wrote {path}"), writes=True)
