@@ -8,6 +8,7 @@ from lfseg.core.errors import InputError
 from lfseg.core.progress import Progress
 from lfseg.edits.catalogue import without
 from lfseg.edits.picking import Mode
+from lfseg.labelling.tidying import Tidying
 from lfseg.plugin.canvas.arrays import Change
 from lfseg.plugin.canvas.layers import EDITABLE
 from lfseg.plugin.canvas.orientation import Ray
@@ -98,6 +99,18 @@ def merge(bench: Workbench, document: Document) -> None:
 def delete(bench: Workbench, document: Document) -> None:
     document.project.delete(*document.listed)
     choose(bench, document, [document.label], armed=False)
+
+
+def tidy(bench: Workbench, document: Document, how: Tidying) -> None:
+    """Tidy the selected objects in all views."""
+
+    def show(changed: bool) -> None:
+        if not changed:
+            tell("There was nothing of that kind to tidy.")
+        edited(bench, document)
+
+    work = partial(document.project.tidy, document.listed, how, None)
+    bench.jobs.run("Tidying", work, show, owner=document, overtakes=False)
 
 
 def take_labels(bench: Workbench, document: Document, labels: Callable[[], Any], view: Any = None) -> None:

@@ -130,6 +130,12 @@ class Analysis:
             self._preview = Preview(labels, scribbles, results, scribbler, use_depth, {})
             return self._preview
 
+    def scribbler(self, progress: Progress = None) -> Scribbler:
+        """One for the present depth and regions, which are computed if they are missing."""
+        with self._computing:
+            hierarchy = self.segment({}, progress)
+            return self._preview.scribbler if self._preview else Scribbler(self.depth().scene, hierarchy)
+
     def _keep(self, results: Results, made_from: Results | None = None) -> None:
         """Take `results`, unless an undo has meanwhile replaced those that they were `made_from`."""
         with self._history.lock:

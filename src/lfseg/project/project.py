@@ -23,6 +23,7 @@ from lfseg.hierarchy import Hierarchy
 from lfseg.io import atomic
 from lfseg.labelling.clicks.model import model_name
 from lfseg.labelling.propagate import propagate_labels
+from lfseg.labelling.tidying import Tidying, check_tidying, tidied
 from lfseg.lightfield import LightField, as_field
 from lfseg.project import strokes
 from lfseg.project.analysis import Analysis
@@ -416,6 +417,50 @@ class Project:
                 )
             )
         self.history.stroke_start = None
+
+    def tidy(
+        self, label: int | Iterable[int], how: Tidying, size: float | None = None, progress: Progress = None
+    ) -> bool:
+        """Tidy objects in all views, as one undo step.
+
+        Parameters
+        ----------
+        label
+            The object, or several.
+        how
+            ``"remove_islands"`` gives its small pieces to what lies round them, and ``"fill_holes"`` gives it
+            the unlabelled rays of its small holes. ``"smooth"`` evens its outline, and ``"snap"`` moves that
+            to edges nearby. ``"take_rest"`` gives it every unlabelled ray.
+        size
+            In pixels: the largest island or hole, by default a tenth of the object; the standard deviation of
+            the smoothing, by default 2; or how far the outline may snap, by default 6.
+        progress
+            Called as ``progress(stage, fraction)``. What it raises ends the call.
+
+        Returns
+        -------
+        bool
+            Whether any ray changed.
+        """
+        labels = [check_label(each, least=1) for each in (label if isinstance(label, Iterable) else [label])]
+        check_tidying(how, size)
+        before = after = self.objects.snapshot()
+        if how != "take_rest" and (absent := sorted(set(labels) - before.counts().keys())):
+            raise InputError(f"No ray belongs to object {absent[0]}, so there is nothing to tidy.")
+        scribbler = self.analysis.scribbler(span(progress, 0, 0.5)) if how == "snap" else None
+        for turn, each in enumerate(labels):
+            share = span(
+                span(progress, 0.5 * (how == "snap"), 1), turn / len(labels), (turn + 1) / len(labels)
+            )
+            after = tidied(self.field, after, each, how, size, scribbler, share)
+        if after is not before:  # what was edited meanwhile stays
+            self.history.apply(
+                lambda edits: edits._replace(
+                    objects=after.painted(*edits.objects.changes_from(before)),
+                    catalogue=including(edits.catalogue, labels),
+                )
+            )
+        return after is not before
 
     def import_labels(
         self, labels: Array, view: Any = None, carry: bool = True, progress: Progress = None

@@ -7,11 +7,12 @@ from lfseg.core.progress import Progress
 from lfseg.labelling.outlines.matting import RADIUS, matte
 from lfseg.lightfield import View
 from lfseg.scene import Scene
-from lfseg.scene.filling import WAYS
 
-_STIFFNESS = 0.5 / np.hypot(*WAYS.T)[:, None]  # nats for parting two rays side by side
+# A ray heeds those within 4 pixels: a smaller disc lets an outline follow the noise where the edge is faint.
+_ABOUT = np.array([at for at in np.argwhere(np.ones((9, 9))) - 4 if 0 < at @ at <= 17 and at.sum() % 2])
+_STIFFNESS = np.float32(0.9 / np.hypot(*_ABOUT.T))[:, None]  # nats for parting two of them
 _ROUNDS = 12
-_MOST_PRECISION = 16.0  # of a ray's share, so that its neighbours can outvote it
+_MOST_PRECISION = 32.0  # of a ray's share, so that its neighbours can outvote it
 
 
 def sharpen(
@@ -26,12 +27,12 @@ def sharpen(
     pixels = np.setdiff1d(near_boundaries(labels, RADIUS), fixed)
     rivals, share, precision = matte(scene, labels, pixels, use_depth, progress, view)
     held, (height, width), (y, x) = labels.take(pixels), labels.shape, np.divmod(pixels, labels.shape[1])
-    about = (y + WAYS[:, :1]).clip(0, height - 1) * width + (x + WAYS[:, 1:]).clip(0, width - 1)
-    instead, moved = labels.copy(), np.zeros(labels.size)
+    about = (y + _ABOUT[:, :1]).clip(0, height - 1) * width + (x + _ABOUT[:, 1:]).clip(0, width - 1)
+    instead, moved = labels.copy(), np.zeros(labels.size, np.float32)
     instead.put(pixels, rivals)
     # A neighbour pulls toward the rival or away from it, by the label that it keeps or that it moves to.
     if_kept, if_moved = (
-        _STIFFNESS * ((each.take(about) == rivals) * 1.0 - (each.take(about) == held))
+        _STIFFNESS * (np.float32(each.take(about) == rivals) - (each.take(about) == held))
         for each in (labels, instead)
     )
     evidence = (share - 0.5) * np.minimum(precision, _MOST_PRECISION) + if_kept.sum(axis=0)

@@ -8,6 +8,7 @@ from qtpy.QtWidgets import QApplication, QMenu, QRubberBand
 
 from lfseg import io
 from lfseg.edits import changes
+from lfseg.labelling.tidying import Tidying
 from lfseg.plugin import clicking, editing
 from lfseg.plugin.canvas import own_layers, tools
 from lfseg.plugin.canvas.controls import perform
@@ -37,6 +38,13 @@ _HINTS = {
 }
 _ADDING = "Each click adds a region to {}; Ctrl removes. N starts another object."
 _NO_REGIONS = "Press Segment to find regions to pick, or choose Click and click on an object."
+_TIDYING: dict[Tidying, str] = {
+    "remove_islands": "Remove islands",
+    "fill_holes": "Fill holes",
+    "smooth": "Smooth the outline",
+    "snap": "Snap to edges",
+    "take_rest": "Give it all unlabelled rays",
+}
 _LABEL_FILES = "Labels (*.png *.npy *.npz *.tif *.tiff *.h5 *.mat);;All files (*)"
 _LIST_FILES = "List of objects (*.json)"
 
@@ -70,6 +78,7 @@ class ObjectsWidget(Section):
         self.find = self.command("Find", "Find all the objects of the scene, with the model", clicking.find)
         self.merge = self.command("Merge", "Make one of the selected objects", editing.merge)
         self.delete = self.command("Delete", "Delete the selected objects", editing.delete)
+        self.tidy = menu_button("Tidy", "Clean up the selected objects, in all views", self._fill_tidy)
         self.more = menu_button("More", "Lists of objects, and labels of your own", self._fill_more)
         self.export = ExportMenu(bench)
         self.list = ObjectList(bench)
@@ -78,8 +87,8 @@ class ObjectsWidget(Section):
                 row(*self.tools.values()),
                 self.hint,
                 row(self.grow, self.shrink, self.carry, self.keep, self.discard, self.undo, self.redo),
-                row(self.new, self.find, self.merge, self.delete, self.more),
-                self.export.button,
+                row(self.new, self.find, self.tidy, self.merge, self.delete),
+                row(self.export.button, self.more),
             ]
         )
         self.native.layout().insertWidget(3, self.list, 1)
@@ -118,6 +127,12 @@ class ObjectsWidget(Section):
         self.keep.enabled = self.discard.enabled = document.pending
         self.undo.enabled, self.redo.enabled = project.can_undo, project.can_redo
         self.merge.enabled, self.delete.enabled = len(document.listed) > 1, bool(document.listed)
+        self.tidy.enabled = bool(document.listed)
+
+    def _fill_tidy(self, menu: QMenu) -> None:
+        several = self.bench.current is not None and len(self.bench.current.listed) > 1
+        for how, text in _TIDYING.items():
+            self.entry(menu, text, partial(editing.tidy, how=how), not (several and how == "take_rest"))
 
     def _fill_more(self, menu: QMenu) -> None:
         bench, document = self.bench, self.bench.current
