@@ -15,7 +15,7 @@ from lfseg.effects.energy import Energy, minimise
 from lfseg.effects.inputs import checked_number
 from lfseg.effects.matting.antialiasing import antialiased
 from lfseg.effects.pictures import derived, on_scale, stored
-from lfseg.effects.texture import affinities, coarse_texture, region_means, surface_ties
+from lfseg.effects.texture import affinities, coarse_texture, surface_ties
 from lfseg.graph import bundle_adjacency
 from lfseg.graph.contraction import join_pairs
 from lfseg.labelling.propagate import propagate_labels
@@ -108,26 +108,23 @@ class Flattener:
         )
         energy = Energy(self._pairs, weights, self._region, pull)
         values = minimise(energy, self._colours.T, _TOLERANCE * self._contrast, progress)
-        means = region_means(values.T, self._region).T
-        back = np.linalg.inv(_OPPONENT).astype(np.float32)
-        rgb = np.einsum(
-            "ck,kn->nc", back, np.concatenate([values, means], axis=1, dtype=np.float32), order="C"
-        )
+        rgb = np.einsum("ck,kn->nc", np.linalg.inv(_OPPONENT).astype(np.float32), values, order="C")
         table, field = stored(rgb, np.dtype(np.uint8)), self.field
         # Channels other than grey or RGB were mixed into colours, which cannot be taken apart again.
         plain, levels = field.views.shape[4] not in (1, 3), np.arange(256, dtype=np.uint8)
         as_stored = levels if plain else stored(on_scale(field, levels), field.views.dtype)
-        regions = np.concatenate([self._region, np.arange(len(self._ids))], dtype=np.int32)
 
         def make(row: int, col: int) -> np.ndarray:
             entries = self._entries(row, col)
-            picture = antialiased(table.take(entries, axis=0), field.picture(row, col), regions.take(entries))
+            picture = antialiased(
+                table.take(entries, axis=0), field.picture(row, col), self._region.take(entries)
+            )
             return as_stored.take(picture)
 
         return derived(field, make, "flattened", plain)
 
     def _entries(self, row: int, col: int) -> np.ndarray:
-        """Each ray's bundle; where their labels differ, a nearby one with its label, or its region's mean."""
+        """Each ray's bundle; where their labels differ, a nearby one with its label if there is one."""
         index, labels = view_of(self.scene.index, row, col), view_of(self._labels, row, col)
         shown = self._ids.take(self._region.take(index))
         entries = index.copy()
@@ -139,8 +136,6 @@ class Flattener:
             found = shown[near] == labels[y, x]
             entries[y[found], x[found]] = index[near][found]
             y, x = y[~found], x[~found]
-        region = np.searchsorted(self._ids, labels[y, x]).clip(max=len(self._ids) - 1)
-        entries[y, x] = np.where(self._ids[region] == labels[y, x], len(self._region) + region, index[y, x])
         return entries
 
 

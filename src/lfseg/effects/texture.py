@@ -2,8 +2,6 @@
 
 import numpy as np
 
-from lfseg.core.kernels import bare_kernel, inline
-
 _UNUSUAL = 2.5  # times a region's usual step between neighbours, at which the affinity inside it halves
 _LEAST_STEP = 1.0  # in Lab
 _ACROSS, _ACROSS_STEP = 0.7, 0.2  # the most affinity between two regions, and the contrast that halves it
@@ -26,11 +24,14 @@ def affinities(
 
     Texture is what is usual in a region, so inside one the distance is measured against its own steps.
     """
-    weights, sums = np.empty(len(pairs), np.float32), np.zeros((region.max() + 1, 2))
-    _sum_steps(pairs[:spatial], lab, region, sums)
-    usual = sums[:, 1] / np.maximum(sums[:, 0], 1)
-    _weigh(pairs, lab, region, contrast, _UNUSUAL**2 * (_LEAST_STEP**2 + usual), weights)
-    return weights
+    squared, (first, second) = _steps(lab, pairs) ** 2, region.take(pairs).T
+    inside = first == second
+    total, count = (
+        np.bincount(first[:spatial], each[:spatial], region.max() + 1) for each in (squared * inside, inside)
+    )
+    unusual = np.float32(_UNUSUAL**2 * (_LEAST_STEP**2 + total / np.maximum(count, 1)))
+    across = _ACROSS / (1 + squared / (_ACROSS_STEP * contrast) ** 2)
+    return np.where(inside, 1 / (1 + squared / unusual.take(first)), across)
 
 
 def coarse_texture(colours: np.ndarray, region: np.ndarray, shown: np.ndarray) -> np.ndarray:
@@ -41,7 +42,7 @@ def coarse_texture(colours: np.ndarray, region: np.ndarray, shown: np.ndarray) -
     """
     picture, labels = colours.take(shown, axis=0), region.take(shown)
     fine, coarse = (_mean_slope(picture, labels, apart) for apart in (1, _COARSE))
-    variance = region_means(colours**2, region) - region_means(colours, region) ** 2
+    variance = _region_means(colours**2, region) - _region_means(colours, region) ** 2
     return _COLLAPSE * np.sqrt(variance.max(axis=1).clip(0)) * (1 - _KEPT * fine / max(coarse, 1e-6)).clip(0)
 
 
@@ -60,20 +61,21 @@ def surface_ties(pairs: np.ndarray, colours: np.ndarray, region: np.ndarray, dep
     on_surface = jumps < 1
     on_surface[between] &= level[boundary]
     seams = between[on_surface[between]]
-    of_means = _steps(region_means(colours, region), ends[seams])
+    of_means = _steps(_region_means(colours, region), ends[seams])
     remaining = np.maximum(of_means, _steps(colours, pairs[seams])).sum()
     gradient = _SAMPLED * _steps(colours, pairs[::_SAMPLED][on_surface[::_SAMPLED]]).sum()
     pattern = min(remaining / max(gradient, 1), 1) * level.sum() / (level.sum() + _MANY)
     return on_surface * np.float32(np.clip(_TIE * (pattern - _LEAST_PATTERN), 0, _MOST_TIE))
 
 
-def region_means(values: np.ndarray, region: np.ndarray) -> np.ndarray:
+def _region_means(values: np.ndarray, region: np.ndarray) -> np.ndarray:
     """The mean of ``(n, channels)`` values in each region."""
     return np.transpose([np.bincount(region, channel) for channel in values.T] / np.bincount(region))
 
 
 def _steps(colours: np.ndarray, pairs: np.ndarray) -> np.ndarray:
-    return np.linalg.norm(colours.take(pairs[:, 0], axis=0) - colours.take(pairs[:, 1], axis=0), axis=1)
+    change = colours.take(pairs[:, 0], axis=0) - colours.take(pairs[:, 1], axis=0)
+    return np.sqrt(np.einsum("nc,nc->n", change, change))
 
 
 def _mean_slope(picture: np.ndarray, region: np.ndarray, apart: int) -> np.floating:
@@ -83,38 +85,3 @@ def _mean_slope(picture: np.ndarray, region: np.ndarray, apart: int) -> np.float
         for rows, ids in ((picture[::3], region[::3]), (picture.swapaxes(0, 1)[::3], region.T[::3]))
     ]
     return np.concatenate(changes).sum() / max(sum(map(len, changes)), 1) / apart
-
-
-@inline
-def _squared_step(colours: np.ndarray, i: int, j: int) -> float:
-    squared = np.float32(0)
-    for k in range(3):
-        squared += (colours[i, k] - colours[j, k]) ** 2
-    return float(squared)
-
-
-@bare_kernel
-def _sum_steps(pairs: np.ndarray, colours: np.ndarray, region: np.ndarray, sums: np.ndarray) -> None:
-    for edge in range(len(pairs)):
-        i, j = pairs[edge, 0], pairs[edge, 1]
-        if region[i] == region[j]:
-            sums[region[i], 0] += 1
-            sums[region[i], 1] += _squared_step(colours, i, j)
-
-
-@bare_kernel
-def _weigh(
-    pairs: np.ndarray,
-    lab: np.ndarray,
-    region: np.ndarray,
-    contrast: float,
-    unusual: np.ndarray,
-    weights: np.ndarray,
-) -> None:
-    for edge in range(len(pairs)):
-        i, j = pairs[edge, 0], pairs[edge, 1]
-        squared = _squared_step(lab, i, j)
-        if region[i] == region[j]:
-            weights[edge] = 1 / (1 + squared / unusual[region[i]])
-        else:
-            weights[edge] = _ACROSS / (1 + squared / (_ACROSS_STEP * contrast) ** 2)
