@@ -95,8 +95,9 @@ def defocus(
     if objects.sharp.any():
         level = _levels(objects, focus, min(blur, 1) * radius)
         veiled = _drawn(objects, level, objects.sharp, level[objects.sharp].min(), None)
-        canvas *= 1 - alpha[..., None]
-        canvas += alpha[..., None] * veiled
+        at = np.flatnonzero(objects.sharp)
+        back, front = (each.reshape(-1, 4).take(at, axis=0) for each in (canvas, veiled))
+        canvas.reshape(-1, 4)[at] = front + (1 - alpha.take(at)[:, None]) * (back - front)
     report(progress, "Refocusing", 1)
     return canvas[..., :3]
 
