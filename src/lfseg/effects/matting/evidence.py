@@ -36,27 +36,36 @@ class Evidence(NamedTuple):
 def weigh(
     rim: Rim,
     margin: np.ndarray,
+    wanted: np.ndarray,
     picture: np.ndarray,
     disparity: np.ndarray,
     step: float,
     witnesses: Witnesses,
 ) -> Evidence:
-    """Weigh the pixels of a rim, given for each the `margin` about the outline that is mixed."""
+    """Weigh the `wanted` pixels of a rim, given for each the `margin` about the outline that is mixed.
+
+    The others get zeros.
+    """
     purity = np.ones_like(rim.inset)
     purity.put(rim.pixels, np.abs(rim.inset.take(rim.pixels)) >= margin)
     shapes = [(len(margin), *rest) for rest in ((), (), (3,), (3,), (), ())]
-    found = Evidence(*(np.empty(shape, np.float32) for shape in shapes))
+    found = Evidence(*(np.zeros(shape, np.float32) for shape in shapes))
     # The signed distance stands in for the labels.
     view = Labelled(picture, rim.inset, disparity, purity, step)
-    _weigh(view, witnesses, rim.pixels, margin, found)
+    _weigh(view, witnesses, rim.pixels, margin, np.flatnonzero(wanted), found)
     return found
 
 
 @bare_kernel
 def _weigh(
-    view: Labelled, witnesses: Witnesses, pixels: np.ndarray, margin: np.ndarray, out: Evidence
+    view: Labelled,
+    witnesses: Witnesses,
+    pixels: np.ndarray,
+    margin: np.ndarray,
+    wanted: np.ndarray,
+    out: Evidence,
 ) -> None:
-    for i in range(len(pixels)):
+    for i in wanted:
         y, x = divmod(pixels[i], view.purity.shape[1])
         own, own_doubt, own_depth = _side(view, y, x, 1.0, margin[i])
         other, other_doubt, other_depth = _side(view, y, x, -1.0, margin[i])
@@ -67,7 +76,8 @@ def _weigh(
             if own_depth == front:
                 other, other_doubt = _seen_behind(view, witnesses, y, x, front, back, other, other_doubt)
         seen, contrast = colour_at(view.picture, y, x), plus(own, -1.0, other)
-        share = min(max(other_share(seen, other, own, 1.0), 0.0), 1.0)
+        # Cut off at 0 and 1, noise would pass for a wide ramp.
+        share = min(max(other_share(seen, other, own, 1.0), -1.0), 2.0)
         misfit = plus(plus(seen, -1.0, other), -share, contrast)
         doubt = (
             NOISE**2 + share**2 * own_doubt + (1 - share) ** 2 * other_doubt + _MISFIT * dot(misfit, misfit)
@@ -87,7 +97,8 @@ def _side(view: Labelled, y: int, x: int, sign: float, margin: float) -> tuple[C
     far = _climbed(view.labels, *near, sign, 0.0)
     colour = colour_at(view.picture, *near)
     change = plus(colour, -1.0, colour_at(view.picture, *far))
-    return colour, dot(change, change), view.disparity[_climbed(view.labels, *far, sign, 0.0)]
+    reach = max(np.sqrt((near[0] - y) ** 2 + (near[1] - x) ** 2) / _STEPS, 1.0)
+    return colour, reach * dot(change, change), view.disparity[_climbed(view.labels, *far, sign, 0.0)]
 
 
 @inline

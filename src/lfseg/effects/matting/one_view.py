@@ -11,7 +11,8 @@ from lfseg.effects.pictures import on_scale
 from lfseg.lightfield import LightField, View
 from lfseg.scene.witnesses import Witnesses
 
-_FIRST_MARGIN = 4.0  # pixels that count as mixed until the ramps are known
+_FIRST_MARGIN = 3.0  # pixels that count as mixed until the ramps are known
+_SPARE = 1.5  # pixels by which a ramp may still widen in the second round
 _SLIP = 0.5  # pixels by which the true outline may differ from a ramp's
 _CLEAR = 0.01  # alpha this close to 0 or 1 is noise
 
@@ -39,14 +40,17 @@ def solve(
         return ViewMatte(alpha, disparity, np.empty(0, np.intp), *np.empty((2, 0, field.views.shape[4])))
     rim, picture, witnesses = Rim.of(mask), field.picture(*view), Witnesses.of(field, view, far=True)
     inset, margin = rim.inset.take(rim.pixels), np.full(len(rim.pixels), _FIRST_MARGIN, np.float32)
-    for _ in range(2):
-        found = weigh(rim, margin, picture, disparity, float(step), witnesses)
+    for first in (True, False):
+        # Half of the pixels tell how wide the ramps are, and then only those within reach of one matter.
+        wanted = np.arange(len(inset)) % 2 == 0 if first else np.abs(inset) < margin + _SPARE
+        found = weigh(rim, margin, wanted, picture, disparity, float(step), witnesses)
         middle, half = fitted_ramps(rim, found.share, found.precision)
         margin = np.minimum(np.abs(middle) + half, REACH)
     expected = ramp(inset, middle, half)
     slope = (ramp(inset + 1, middle, half) - ramp(inset - 1, middle, half)) / 2
     odds = (_SLIP * slope) ** 2 * found.precision
     cover = (((expected + odds * found.share) / (1 + odds) - _CLEAR) / (1 - 2 * _CLEAR)).clip(0, 1)
+    cover = np.where(wanted, cover, inset > 0)
     alpha.put(rim.pixels, cover)
 
     part = np.flatnonzero((cover > 0) & (cover < 1))

@@ -13,7 +13,7 @@ _STAIRS = 0.8  # the sigma that takes the stairs out of a mask's outline
 #: The ramps that are tried: how far inside the mask's outline the middle lies, and half the width.
 _RAMPS = np.array(list(product((-1.6, -0.8, -0.3, 0, 0.3, 0.8, 1.6), (0.1, 0.8, 1.3, 2, 3, 4.3, 6))), "f4")
 # What speaks against a ramp: its shift and its width, its misfit here, and its misfit all along the outline.
-_PRIOR = 3 * np.abs(_RAMPS[:, 0]) + 0.5 * _RAMPS[:, 1]
+_PRIOR = 3 * np.abs(_RAMPS[:, 0]) + _RAMPS[:, 1]
 _HERE, _ELSEWHERE = 0.3, 3.0
 _OUTLIER = np.float32(4)  # the most misfit of one pixel, in variances
 
