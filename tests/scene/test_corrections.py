@@ -96,6 +96,19 @@ def test_a_correction_is_one_step_of_undo_and_is_saved(truth, tmp_path):
     assert wrong(opened, truth, 1) < 0.01
 
 
+def test_a_correction_outlives_a_crash(truth):
+    project = spoilt(truth, 1)
+    session = lfseg.project.Autosave(project)
+    after = np.asarray(project.fit_depth(1))
+    session.write()
+    project.describe(1, "wall")
+    session.close()
+    again = lfseg.Project(project.field)
+    lfseg.project.Autosave(again).restore()
+    np.testing.assert_array_equal(again.disparity, after)
+    assert again.catalogue[1].name == "wall"
+
+
 def test_a_users_map_for_all_views_stands_outside_the_object(truth):
     project, own = lfseg.Project(truth.field), truth.labels == largest(truth)
     project.use_disparity(truth.disparity)

@@ -1,4 +1,4 @@
-"""Keep unsaved objects and scribbles on disk, and offer them back after a crash."""
+"""Keep unsaved objects, scribbles and corrections of depth on disk, and offer them back after a crash."""
 
 import hashlib
 import os
@@ -12,6 +12,7 @@ from contextlib import closing, suppress
 from datetime import datetime
 from functools import cached_property, partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import platformdirs
@@ -22,9 +23,11 @@ from lfseg.core.lazy import view_of
 from lfseg.edits.history import Edits
 from lfseg.io.writing.staging import can_write
 from lfseg.project.container import Part, commit, damage_named, read_manifest
-from lfseg.project.parts import read_edits, write_edits
+from lfseg.project.parts import read_depth, read_edits, write_depth, write_edits
 from lfseg.project.project import Project
+from lfseg.project.results import Depth
 from lfseg.project.shards import METADATA
+from lfseg.scene import Points, Scene
 
 
 def autosave_folder() -> Path:
@@ -46,6 +49,13 @@ def autosave_folder() -> Path:
     return usual
 
 
+class _Written(NamedTuple):
+    edits: Edits
+    base: str | None
+    depth: Depth | None
+    folders: dict[str, str]
+
+
 class Autosave:
     """One session's copy of a project's edits, and the copies that earlier sessions left.
 
@@ -55,7 +65,7 @@ class Autosave:
 
     def __init__(self, project: Project) -> None:
         self._project = project
-        self._written: tuple[Edits, str | None] | None = None
+        self._written: _Written | None = None
         self._copy: Path | None = None
         self._held: dict[Path, FileLock] = {}
         self._busy = threading.RLock()
@@ -64,16 +74,22 @@ class Autosave:
         """Bring the copy up to date, or drop it if nothing is unsaved. Any thread may call it."""
         with self._busy:
             edits, saved, base = self._project.history.edits, self._project.file.saved, self._base()
-            if edits.same_as(saved.contents.edits) if saved else edits.is_empty:
+            depth, last = self._project.analysis.results.depth, self._written
+            if depth and (not depth.is_corrected or (saved and depth is saved.contents.results.depth)):
+                depth = None
+            if depth is None and (edits.same_as(saved.contents.edits) if saved else edits.is_empty):
                 if self._copy is not None:
                     self._drop(self._copy)
                 self._copy = self._written = None
-            elif self._written is None or not edits.same_as(self._written[0]) or base != self._written[1]:
+            elif (
+                last is None or not edits.same_as(last.edits) or base != last.base or depth is not last.depth
+            ):
                 self._copy = self._copy or self._new_copy()
-                commit(
-                    self._copy, {"edits": Part(partial(write_edits, edits, progress=None))}, {"base": base}
-                )
-                self._written = edits, base
+                parts = {"edits": Part(partial(write_edits, edits, progress=None))}
+                if depth is not None:
+                    kept = last.folders["depth"] if last and last.depth is depth else None
+                    parts["depth"] = Part(partial(write_depth, depth, progress=None), kept)
+                self._written = _Written(edits, base, depth, commit(self._copy, parts, {"base": base}))
 
     def offered(self) -> datetime | None:
         """When the newest copy was made that an ended session left for this project, if there is one."""
@@ -81,13 +97,17 @@ class Autosave:
             return next((datetime.fromtimestamp(_made(copy)).astimezone() for copy in orphans), None)
 
     def restore(self) -> None:
-        """Take in the copy on offer, as one undo step."""
+        """Take in the copy on offer, as one undo step, and one more if it has corrected depth."""
         with self._busy, closing(self._orphans()) as orphans:
             copy = next(orphans, None)
             if copy is None:
                 raise InputError("There is no autosaved work to restore for this light field.")
             with damage_named(copy):
-                edits = read_edits(copy / read_manifest(copy)["parts"]["edits"], self._project.field.shape)
+                folders, field = read_manifest(copy)["parts"], self._project.field
+                edits = read_edits(copy / folders["edits"], field.shape)
+                depth = _in_memory(read_depth(copy / folders["depth"], field)) if "depth" in folders else None
+            if depth is not None:
+                self._project.analysis.replace_depth(lambda: depth)
             self._project.history.apply(lambda _: edits)
             self.write()
             self._drop(copy)
@@ -153,6 +173,14 @@ class Autosave:
         self._held.pop(copy).release()
         with suppress(OSError):
             copy.with_suffix(".lock").unlink()
+
+
+def _in_memory(depth: Depth) -> Depth:
+    """A copy's depth, which must outlast the copy."""
+    scene, given = depth.scene, None if depth.given is None else np.asarray(depth.given)
+    points = Points(*map(np.asarray, scene.points))
+    scene = Scene(scene.field, points, np.asarray(scene.index), scene.references)
+    return Depth(scene, depth.settings, given, is_corrected=True)
 
 
 def _made(copy: Path) -> float:

@@ -25,6 +25,8 @@ class Depth(NamedTuple):
     settings: Settings = _DEFAULTS
     #: A user's own map, ``(H, W)`` or 4D, where there was no estimate.
     given: Array | None = None
+    #: Whether the user has corrected it since it was made or opened, which makes it work that can be lost.
+    is_corrected: bool = False
 
     @classmethod
     def estimated(cls, field: LightField, progress: Progress, settings: Settings = _DEFAULTS) -> "Depth":
@@ -46,14 +48,14 @@ class Depth(NamedTuple):
         """With a scene that differs in a 4D mask. Outside that, a user's map for all views stands."""
         given = self.given
         if given is None or given.ndim == 2:
-            return Depth(scene, self.settings)
+            return Depth(scene, self.settings, is_corrected=True)
 
         def make(row: int, col: int) -> np.ndarray:
             return np.where(
                 view_of(mask, row, col), scene.depth((row, col)), np.float32(view_of(given, row, col))
             )
 
-        return Depth(scene, self.settings, PerView(given.shape, np.float32, make))
+        return Depth(scene, self.settings, PerView(given.shape, np.float32, make), is_corrected=True)
 
     @property
     def disparity(self) -> Array:
