@@ -32,14 +32,13 @@ def ours(project):
 def alone(project):
     """The same by the model as it is usually run: its own score chooses, and our depth only carries."""
     field, network = project.field, model.load(model.DEFAULT)
-    encoding, last = network.encode(field.picture(*field.centre)), ()
+    encoding, last = network.encode(field.picture(*field.centre)), None
 
     def outline(marks):
         nonlocal last
-        logits, scores = network.decode(encoding, marks, *last if len(marks) > 1 else ())
-        logits = logits[0 if len(marks) > 1 else 1 + scores[1:].argmax()]
-        last = enlarged(logits, field.size) > 0, logits
-        return lfseg.propagate_labels(field, last[0], project.scene)
+        logits, scores = network.decode(encoding, marks, last if len(marks) > 1 else None)
+        last = logits[0 if len(marks) > 1 else 1 + scores[1:].argmax()]
+        return lfseg.propagate_labels(field, enlarged(last, field.size) > 0, project.scene)
 
     return outline
 

@@ -15,7 +15,7 @@ from lfseg.labelling.clicks.evidence import bounds, iou
 
 _SHRINKAGE = 0.1
 _MARGIN = 5  # in merit, for each unit of IoU
-_TIE = 0.03  # in IoU
+_TIE = 0.01  # in IoU
 
 
 def cases():

@@ -9,7 +9,7 @@ from PIL import Image
 from scipy import ndimage
 
 from lfseg.edits.prompts import Kind, Mark
-from lfseg.labelling.clicks.evidence import Evidence, Outline, bounds, iou
+from lfseg.labelling.clicks.evidence import Evidence, bounds, iou
 from lfseg.labelling.clicks.mending import box_of, forms
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 class Traits(NamedTuple):
-    """What speaks for a mask or against it. Most are from 0 to 1."""
+    """What speaks for a mask or against it, each from 0 to 1."""
 
     #: Its mean IoU with the model's answers, and how little the area of its own depends on the threshold.
     consensus: float
@@ -25,25 +25,25 @@ class Traits(NamedTuple):
     #: As in `Outline`.
     salient: float
     inner: float
-    #: Whether it is one of the mended forms. If so: whether all its outline is sharp, and `inner` again.
+    #: Whether depth or regions have mended it. If so: whether all its outline is sharp, and `inner` again.
     mended: float
     mended_sharp: float
     mended_inner: float
     #: Whether it is the form of that name.
     regional: float
-    local: float
-    #: How near its middle a lone click lies.
+    extended: float
+    #: How near the last click lies to the middle of all that it changes.
     central: float
-    #: How well it agrees with the earlier mask or the box, and the number of clicks that it defies.
+    #: How well it fills the box, or else how little it changes that the last click did not ask for.
     steady: float
-    defied: float
 
 
 # What each counts for a lone click, and for more marks. `python -m benchmarks.clicks.fitting` fits them.
-LONE = Traits(7.5, 1.5, 6, 0, -1, 4, -4.5, 0.8, 0, 6.2, 0, 0)
-MORE = Traits(7, 2, 3.2, -2, -1.5, 3, -2, 0, -0.7, 0, 8.7, -0.5)
+LONE = Traits(8.4, 1.2, 7.2, -0.2, -1.5, 4.3, -3.9, 0.4, 1.5, 6.1, 0.0)
+MORE = Traits(5.1, 1.5, 4.0, -3.0, -0.7, 1.6, -2.1, 0.3, 0.5, 0.4, 14.5)
+_SLIP = 2  # pixels by which a mask may miss a click, and still be taken to agree with it
 _HALF_INNER = 0.3
-_SAMPLES = 96  # along the longer side of a mask, to find its middle
+_SAMPLES = 8000  # pixels from which the middle of a mask is found
 
 
 class Candidate(NamedTuple):
@@ -73,30 +73,44 @@ def best_forms(ranking: list[Candidate]) -> list[Candidate]:
 def candidates(
     evidence: Evidence, masks: "Masks", marks: Sequence[Mark], earlier: np.ndarray | None
 ) -> list[Candidate]:
-    """From the model's `masks` for some marks, of which the first few gave the mask `earlier`."""
-    found, box = [], box_of(marks)
-    clicks = [mark for mark in marks if mark.kind <= Kind.INSIDE]
+    """The forms of the model's `masks` that defy the fewest marks. The first few marks gave `earlier`."""
+    box, clicks = box_of(marks), [mark for mark in marks if mark.kind <= Kind.INSIDE]
     answers = [enlarged(logits, evidence.depth.shape) > 0 for logits in masks.logits]
-    for source, (given, logits) in enumerate(zip(answers, masks.logits, strict=True)):
-        stable = np.count_nonzero(logits > 1) / max(np.count_nonzero(logits > -1), 1)
-        for form, mask in forms(evidence, given, clicks, earlier).items():
-            outline, mended = evidence.measure(mask), form not in ("given", "local")
-            traits = Traits(
-                consensus=sum(iou(mask, other) for other in answers) / len(answers),
-                stable=stable,
-                salient=outline.salient,
-                inner=(inner := outline.inner / (outline.inner + _HALF_INNER)),
-                mended=mended,
-                mended_sharp=mended * outline.sharp**4,
-                mended_inner=mended * inner,
-                regional=form == "regional",
-                local=form == "local",
-                central=_central(mask, outline, marks[0]) if len(marks) == 1 else 0,
-                steady=iou(mask, earlier) if earlier is not None else _fills(mask, box) if box else 0,
-                defied=sum(mask[y, x] != side for y, x, side in clicks),
-            )
-            found.append(Candidate(mask, source, logits, traits))
-    return found
+    stable = [np.count_nonzero(each > 1) / max(np.count_nonzero(each > -1), 1) for each in masks.logits]
+    offered = [] if earlier is None else [(0, "earlier", earlier)]
+    for source, given in enumerate(answers):
+        offered += [(source, *each) for each in forms(evidence, given, clicks, earlier).items()]
+    offered = [each for each in offered if each[2].any()]
+    defied = [sum(_defies(mask, click) for click in clicks) for _, _, mask in offered]
+
+    def candidate(source: int, form: str, mask: np.ndarray) -> Candidate:
+        outline, mended = evidence.measure(mask), form not in ("given", "local", "earlier")
+        central = _central(mask if earlier is None else mask ^ earlier, marks[-1])
+        if earlier is None:
+            steady = _fills(mask, box) if box else 0
+        else:
+            steady = 1 - (1 - iou(mask, earlier)) * (1 - central)
+        traits = Traits(
+            consensus=sum(iou(mask, other) for other in answers) / len(answers),
+            stable=stable[source],
+            salient=outline.salient,
+            inner=(inner := outline.inner / (outline.inner + _HALF_INNER)),
+            mended=mended,
+            mended_sharp=mended * outline.sharp**4,
+            mended_inner=mended * inner,
+            regional=form == "regional",
+            extended=form == "extended",
+            central=central,
+            steady=steady,
+        )
+        return Candidate(mask, source, masks.logits[source], traits)
+
+    return [candidate(*each) for each, count in zip(offered, defied, strict=True) if count == min(defied)]
+
+
+def _defies(mask: np.ndarray, click: Mark) -> bool:
+    y, x, side = click
+    return side not in mask[max(y - _SLIP, 0) : y + _SLIP + 1, max(x - _SLIP, 0) : x + _SLIP + 1]
 
 
 def enlarged(logits: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
@@ -126,15 +140,12 @@ def middle(mask: np.ndarray) -> tuple[int, int]:
     return rows.start + y, cols.start + x
 
 
-def _central(mask: np.ndarray, outline: Outline, click: Mark) -> float:
+def _central(mask: np.ndarray, click: Mark) -> float:
     """From 0 on a mask's outline to 1 at its thickest place, which is where people tend to click."""
-    if not mask[click.y, click.x]:
+    if click.kind > Kind.INSIDE or not mask[click.y, click.x]:
         return 0
     rows, cols = bounds(mask)
-    longer = max(rows.stop - rows.start, cols.stop - cols.start)
-    step = max(
-        min(longer // _SAMPLES + 1, int(outline.area / outline.length / 2)), longer // (3 * _SAMPLES), 1
-    )
+    step = round((mask[rows, cols].size / _SAMPLES) ** 0.5) or 1
     (y, top), (x, left) = divmod(click.y - rows.start, step), divmod(click.x - cols.start, step)
     depths = inset(mask[rows, cols][top::step, left::step])
     return float(depths[y, x] / depths.max())

@@ -5,25 +5,26 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import ndimage
 
+from lfseg.core.masks import grown
 from lfseg.edits.prompts import Kind, Mark
 from lfseg.labelling.clicks.evidence import Evidence, Parts, bounds
 
 _SPECK = 0.01  # of a mask's area
-_DAB = 0.015  # of the picture's longer side: the radius of what a click gets if nothing else will do
+_DAB = 0.008  # of the picture's longer side: the radius of what a click gets if nothing else will do
 
 
 def forms(
     evidence: Evidence, mask: np.ndarray, clicks: Sequence[Mark], earlier: np.ndarray | None
 ) -> dict[str, np.ndarray]:
-    """By name, those that differ and are not empty."""
+    """By name, those that differ."""
     snapped, filled = _snapped(evidence.surfaces, mask, clicks)
-    made = {"given": mask, "snapped": snapped, "filled": filled}
+    made = {"given": mask, "snapped": snapped, "filled": filled, "extended": _extended(mask, snapped)}
     made["regional"] = _snapped(evidence.regions, mask, clicks)[1]
     if earlier is not None:
         made["local"] = changed_at(clicks, earlier, mask)
     distinct: dict[str, np.ndarray] = {}
     for name, form in made.items():
-        if form.any() and not any(np.array_equal(form, other) for other in distinct.values()):
+        if not any(np.array_equal(form, other) for other in distinct.values()):
             distinct[name] = form
     return distinct
 
@@ -42,6 +43,19 @@ def _snapped(parts: Parts, mask: np.ndarray, clicks: Sequence[Mark]) -> tuple[np
     state = states.astype(np.uint8).take(parts.ids)
     snapped = (state & whole > 0) | (mask & (state & allowed > 0))
     return snapped, snapped | (state & wanted > 0)
+
+
+def _extended(mask: np.ndarray, snapped: np.ndarray) -> np.ndarray:
+    """With the limbs that its surfaces have beyond it: not slivers, nor the ground that leaves the view."""
+    limbs = ~grown(~snapped | mask, 1)
+    if not limbs.any():
+        return mask
+    crop, mask = bounds(limbs := grown(limbs, 1)), mask.copy()
+    pieces = np.zeros(mask.shape, np.int32)
+    pieces[crop] = ndimage.label(limbs[crop])[0]
+    ground = np.concatenate([[0], pieces[0], pieces[-1], pieces[:, 0], pieces[:, -1]])
+    mask[crop] |= ~np.isin(pieces[crop], ground, kind="table")
+    return mask
 
 
 def changed_at(clicks: Sequence[Mark], earlier: np.ndarray, later: np.ndarray) -> np.ndarray:

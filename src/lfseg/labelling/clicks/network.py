@@ -16,7 +16,7 @@ from lfseg.core.threads import thread_count
 from lfseg.edits.prompts import Mark
 
 _MEAN, _SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # of the pictures that it was trained on
-_SURE = 4.0  # the logit of a given mask, where the model did not make it
+_SURE = 4.0  # the logit of a mask that the model did not make
 
 
 class Encoding(NamedTuple):
@@ -64,27 +64,19 @@ class Network:
             maps = [each.to(self.dtype).contiguous() for each in maps]
         return Encoding((len(picture), picture.shape[1]), maps, sum(each.nbytes for each in maps))
 
-    def decode(
-        self,
-        encoding: Encoding,
-        marks: Sequence[Mark],
-        earlier: np.ndarray | None = None,
-        logits: np.ndarray | None = None,
-    ) -> Masks:
-        """The masks for some marks, going on from an `earlier` mask, and from the `logits` that led to it."""
+    def decode(self, encoding: Encoding, marks: Sequence[Mark], earlier: np.ndarray | None = None) -> Masks:
+        """The masks for some marks, going on from the logits of an `earlier` answer, or from any mask."""
         prompter, (height, width) = self._model.prompt_encoder, encoding.size
         with _own_threads():
             places = torch.tensor([((x + 0.5) / width, (y + 0.5) / height) for y, x, _ in marks])
-            hint = None
-            if earlier is not None:
-                hint = 2 * _resized(torch.tensor(earlier)[None].float(), prompter.mask_input_size) - 1
-                known = torch.tensor(0.0 if logits is None else logits)
-                hint = torch.where(known * hint > 0, known, _SURE * hint)[None].to(self.device)
+            hint = None if earlier is None else torch.tensor(earlier)[None]
+            if hint is not None and hint.dtype == torch.bool:
+                hint = _SURE * (2 * _resized(hint.float(), prompter.mask_input_size) - 1)
             sparse, dense = prompter(
                 (places * prompter.input_image_size - 0.5)[None, None].to(self.device, torch.float32),
                 torch.tensor([[[int(mark.kind) for mark in marks]]], device=self.device),
                 None,
-                hint,
+                None if hint is None else hint[None].to(self.device),
             )
             *fine, coarse = encoding.maps
             answer = self._model.mask_decoder(coarse, self._places, sparse, dense.to(self.dtype), False, fine)

@@ -59,7 +59,9 @@ class Outliner:
 
     def candidates(self, marks: Sequence[Mark], start: Start | None = None) -> list[Candidate]:
         """All that there is to choose from in one turn."""
-        masks = self._network.decode(self._encoding, marks, *start[1:] if start else ())
+        # Given a mended mask, the model would hold on to whatever depth got wrong.
+        hint = None if start is None else start.mask if start.logits is None else start.logits
+        masks = self._network.decode(self._encoding, marks, hint)
         return candidates(self.evidence, masks, marks, start.mask if start else None)
 
     def best(self, marks: tuple[Mark, ...], found: list[Candidate]) -> list[Start]:
@@ -70,8 +72,8 @@ class Outliner:
             if found
             else Start(marks, np.zeros(self._encoding.size, bool))
         ]
-        for mask, _, logits, traits in best_forms(found):
-            if not traits.defied and differs(mask, [each.mask for each in starts]):
+        for mask, _, logits, _ in best_forms(found):
+            if differs(mask, [each.mask for each in starts]):
                 starts.append(Start(marks, mask, logits))
         return [
             each._replace(mask=honouring(cleaned(each.mask, self.evidence), marks, self.evidence))

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from lfseg.core.lazy import view_of
-from lfseg.core.masks import grown
-from lfseg.edits.prompts import Mark
+from lfseg.edits.prompts import Kind, Mark
 from lfseg.hierarchy import Hierarchy
 from lfseg.labelling.clicks.choice import middle
 from lfseg.labelling.clicks.evidence import Evidence
@@ -26,20 +25,20 @@ class UnaidedOutliner:
 
     def readings(self, marks: Sequence[Mark], start: Start | None = None) -> list[np.ndarray]:
         """As for `Outliner`."""
-        outside, inside, boxed = sides = np.zeros((3, *self._evidence.depth.shape), bool)
+        outside, inside = sides = np.zeros((2, *self._evidence.depth.shape), bool)
         for y, x, kind in marks:
-            sides[min(kind, len(sides) - 1), y, x] = True
-        if box := box_of(marks):
-            boxed[box] = True
-            outside |= grown(boxed, 1) & ~boxed & ~inside
-            if not inside.any():
-                inside[middle(boxed & ~outside)] = True
-        if start is None:
-            mask = self._cut(inside, outside & bool(box))
-        else:
-            mask = start.mask | self._cut(inside & ~start.mask, outside & False)
+            if kind <= Kind.INSIDE:
+                sides[int(kind), y, x] = True
+        box = None
+        if crop := box_of(marks):
+            if not inside.any() and (free := ~outside[crop]).any():
+                inside[crop][middle(free)] = True
+            if inside[crop].sum() == inside.sum():
+                box = *self._view, crop[0].start, crop[1].start, crop[0].stop, crop[1].stop
+        mask = np.zeros_like(inside) if start is None else start.mask
+        mask = mask | self._cut(inside & ~mask, np.zeros_like(inside), box)
         if (mask & outside).any():
-            mask &= self._cut(inside, outside)
+            mask &= self._cut(inside, outside, box)
         found, nodes = [honouring(mask, marks, self._evidence)], view_of(self._hierarchy.index, *self._view)
         for level in _LEVELS:
             regions = self._hierarchy.table(min(level, self._hierarchy.n_leaves)).take(nodes)
@@ -48,9 +47,12 @@ class UnaidedOutliner:
                 found.append(honouring(other, marks, self._evidence))
         return found
 
-    def _cut(self, inside: np.ndarray, outside: np.ndarray) -> np.ndarray:
+    def _cut(self, inside: np.ndarray, outside: np.ndarray, box: Sequence[int] | None) -> np.ndarray:
         if not inside.any():
             return inside
         pixels, (row, col) = np.flatnonzero(inside | outside), self._view
         rays = pixels + (row * self._scribbler.field.grid[1] + col) * inside.size
-        return view_of(self._scribbler.solve(rays, 2 - inside.take(pixels).astype(np.uint8)), row, col) == 1
+        return (
+            view_of(self._scribbler.solve(rays, 2 - inside.take(pixels).astype(np.uint8), box=box), row, col)
+            == 1
+        )
