@@ -50,6 +50,17 @@ def test_an_order_that_was_given_comes_back(call, scene, name):
     assert np.array_equal(lfseg.read(name).views, lfseg.read("in.npy", order="transpose,snake-rows").views)
 
 
+@pytest.mark.parametrize("central", [2, 3, 4])
+def test_the_middle_of_a_snake_reads_back_equal(call, scene, central):
+    np.save("in.npy", scene.views)
+    assert (
+        call("export", "in.npy", "views", "--order", "snake-cols", "--central", central, "-o", "a.png") == 0
+    )
+    assert np.array_equal(
+        lfseg.read("a.png").views, lfseg.read("in.npy", order="snake-cols", central=central).views
+    )
+
+
 def test_a_quilt_is_named_for_its_tiles_and_runs_from_the_bottom_left(call, scene):
     views = scene.views.reshape(1, 25, 96, 128, 3)[:, :6]
     io.write_views("row.npy", lfseg.LightField(views))

@@ -94,8 +94,8 @@ class Target:
 
     def write_labels(self, labels: "Array", source: "LightField", legend: "Catalogue | None") -> None:
         """Write the chosen view of labels, or all. `legend` is as for `lfseg.io.write_labels`."""
-        options = self.map_options(source) | {"legend": legend, "names": self.names(source)}
-        io.write_labels(self.path, self.arranged(labels, source), **options)
+        labels, names = self.arranged(labels, source), self.names(source)
+        io.write_labels(self.path, labels, legend=legend, names=names, **self.map_options(source))
 
     def write_picture(self, source: "LightField", pixels: "np.ndarray") -> None:
         """Write pixels on a light field's scale: as they are to an array, and ready to show to a picture."""
@@ -113,8 +113,10 @@ class Target:
             from lfseg.effects import expose
 
             views = expose(views, self.exposure) if self.exposure else views
-            options = self.options | {"order_of": source if self.input_order else None, "facts": self.facts}
-            io.write_views(self.path, views, layout=self.layout, **options)
+            order_of = source if self.input_order else None
+            io.write_views(
+                self.path, views, layout=self.layout, order_of=order_of, facts=self.facts, **self.options
+            )
         elif self.layout is None:
             self.write_picture(views, views.views[self.view_in(source)])
         else:

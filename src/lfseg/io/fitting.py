@@ -1,5 +1,6 @@
 """Carry maps between the input as stored, and a light field that was reordered or cut as it was read."""
 
+from itertools import product, starmap
 from typing import Any
 
 import numpy as np
@@ -27,11 +28,14 @@ def in_input_order(array: Array, field: LightField) -> Array:
     return _picked(array, _from_input(field))
 
 
-def order_from_input(field: LightField) -> ViewOrder | None:
-    """What undoes `in_input_order`. None for the middle of a snake, if no order does."""
+def order_from_input(field: LightField) -> ViewOrder:
+    """What undoes `in_input_order`. The middle of a snake may run another way than the whole does."""
     if not any(order := _order(field)):
         return order
-    return order if (np.diff(np.ravel(order.apply(_from_input(field)))) == 1).all() else None
+    ranks = _sources(field).argsort(axis=None).argsort().reshape(field.grid)
+    others = starmap(ViewOrder, product((False, True), repeat=len(order)))
+    fitting = (each for each in (order, *others) if each.transpose == order.transpose)
+    return next((each for each in fitting if np.array_equal(each.sources(_stored_grid(field)), ranks)), order)
 
 
 def view_from_input(field: LightField, view: Any = None) -> View:
@@ -73,7 +77,7 @@ def fitted(values: Array, field: LightField | None, what: str, stored_order: boo
     if ours is None and theirs is None:
         ours = values if values.shape == field.shape else None
         if values.shape == (*_stored_grid(field), *field.size):
-            theirs = _picked(values, _sources(field).argsort(axis=None).argsort().reshape(field.grid))
+            theirs = _picked(values, order_from_input(field).sources(_stored_grid(field)))
     if ours is None or theirs is None or not any(_order(field)):
         return next(each for each in (ours, theirs, values) if each is not None)
     likelier, other = (theirs, ours) if stored_order else (ours, theirs)
@@ -92,7 +96,8 @@ def _sources(field: LightField) -> np.ndarray:
 
 def _from_input(field: LightField) -> np.ndarray:
     """For each place in the input's grid, that of its view in `field`, counted in row order."""
-    return _sources(field).argsort(axis=None).reshape(_stored_grid(field))
+    grid = _stored_grid(field)
+    return order_from_input(field).sources(grid).argsort(axis=None).reshape(grid)
 
 
 def _stored_grid(field: LightField) -> tuple[int, ...]:

@@ -146,7 +146,10 @@ class Project:
     def provenance(self) -> dict[str, Any]:
         """The settings and models that the results came from, as exports record them."""
         metadata, depth, scale = self.field.metadata, self.results.depth, self.field.depth_scale
-        settings = self.settings | {"reading": {"order": metadata.get("order"), **metadata.get("part", {})}}
+        reading = {name: metadata[name] for name in ("order", "channels", "frames") if name in metadata}
+        settings = self.settings | {
+            "reading": reading | metadata.get("part", {}) | {"linear": self.field.linear}
+        }
         settings["depth"] |= {"given": True} if depth and depth.given is not None else {}
         camera = scale and scale._asdict() | {"focal_length": metadata.get("focal_length")}
         facts = {"settings": settings, "models": self.history.edits.models, "camera": camera}

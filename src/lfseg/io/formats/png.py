@@ -53,7 +53,7 @@ def write(path: Path, picture: np.ndarray, tag: dict[str, Any] | None = None, pa
     """Write 8 or 16 bits, with `tag` as a text chunk. An RGB `palette` makes indices of 8 bits of grey."""
     picture = picture[..., 0] if picture.shape[2:] == (1,) else picture
     data = imagecodecs.png_encode(np.ascontiguousarray(picture), level=1, filter=imagecodecs.PNG.FILTER.SUB)
-    header = data[:_HEADER]
+    header = bytes(data[:_HEADER])
     if palette:
         header = MAGIC + _chunk(header[12:25] + _INDEXED + header[26:29]) + _chunk(b"PLTE" + palette)
     text = _chunk(f"tEXt{TAG}\0{json.dumps(tag)}".encode()) if tag else b""

@@ -97,7 +97,7 @@ def write_table(
     path: str | Path, rows: Sequence[Mapping[str, Any]], *, facts: Facts = None, overwrite: bool = False
 ) -> None:
     """Write CSV. Text that a spreadsheet would take for a formula gets an apostrophe before it."""
-    columns = list(max(rows, key=len, default={}))
+    columns = list({name: None for row in rows for name in row})
     # Excel reads UTF-8 only after a mark, which other readers leave in the first name.
     encoding = "utf-8" if str(rows).isascii() else "utf-8-sig"
     with (

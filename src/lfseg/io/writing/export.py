@@ -134,8 +134,8 @@ def write_views(
             "linear": field.linear,
             "white": field.metadata.get("white"),
         }
-        if order_of and not tag["ordered"] and (order := order_from_input(order_of)):
-            tag["order"] = str(order)
+        if order_of and not tag["ordered"]:
+            tag["order"] = str(order_from_input(order_of))
     save(path, stored, marked(tag, settled and missing_views(field, order_of), facts), overwrite, progress)
 
 
