@@ -15,7 +15,8 @@ from lfseg.hierarchy.greedy import stake
 from lfseg.hierarchy.segmentation import merge_points
 from lfseg.hierarchy.tree import build_tree
 
-HIDDEN = (24, 12)
+HIDDEN = (40, 20)
+STEPS = 10_000
 LEVELS = np.geomspace(6000, 10, 18).astype(int)
 _CASES = 1000  # from each level of each scene, at most
 
@@ -30,8 +31,8 @@ def cases(example, distance, rng):
     """For each level: the inputs of some boundaries, whether each parts two objects, and their weights."""
     scene, labels, weight = example
     points, terms = bundle_graph(scene), Options().checked_terms(scene.field)
-    merges, _ = merge_points(points, distance, terms, np.zeros(len(scene), np.int32), smooth=False)
-    tree = Hierarchy(scene.index, *build_tree(merges, points.points["mass"]))
+    merges, moves = merge_points(points, distance, terms, np.zeros(len(scene), np.int32), smooth=True)
+    tree = Hierarchy(scene.index, *build_tree(merges, points.points["mass"], moves))
     finest = tree.table(LEVELS[0]) - 1
     base, shares = region_graph(points, finest), np.zeros((LEVELS[0], labels.max() + 2))
     np.add.at(shares, (finest, labels + 1), points.points["mass"])
@@ -68,7 +69,7 @@ def fit(seed=0):
         shown = scenes + [varied(each, rng) for each in scenes * variants]
         found = [case for example in shown for case in cases(example, distance, rng)]
         inputs, parts, weights = map(np.concatenate, zip(*found, strict=True))
-        save(NETWORK, train(inputs, parts, weights, HIDDEN, signs(scenes[0]), seed=seed))
+        save(NETWORK, train(inputs, parts, weights, HIDDEN, signs(scenes[0]), STEPS, seed))
         print(f"Fitted on {len(inputs):,} boundaries of {len(shown)} scenes.")
 
 

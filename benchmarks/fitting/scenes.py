@@ -36,14 +36,14 @@ class Example(NamedTuple):
 
 
 def examples():
-    """Each scene in turn. A capture counts for more, since there are few."""
+    """Each scene in turn. Those of which there are few count for more."""
     for seed, case in enumerate(real.room_cases(range(20))):
         field = case.load().field
         yield _rendered(field, field.true_labels, field.true_disparity if seed % 7 == 6 else None)
     for seed in range(8):
         make = cluttered if seed < 6 else partial(render_scene, objects=6)
         made = make(seed, grid=(5, 5), size=(256, 256))
-        yield _rendered(made.field, made.labels, made.disparity if seed % 3 == 1 else None)
+        yield _rendered(made.field, made.labels, made.disparity if seed % 4 == 1 else None, 2)
     pens = real.pens()
     yield _captured(pens.field, pens.labels + 1)
     fields = {name: partial(lfseg.read, data(name)) for name in CAPTURES}
@@ -63,8 +63,8 @@ def varied(example, rng):
     colour = 255 * (colour / 255).clip(0, 1) ** rng.uniform(0.7, 1.5) * rng.uniform(0.6, 1)
     points = points._replace(
         colour=np.uint8(colour),
-        disparity=points.disparity * np.float32((draw > 0.1) * 2 ** rng.uniform(-1, 0.7)),
-        confidence=np.maximum(points.confidence, 0.05 < draw < 0.3),
+        disparity=points.disparity * np.float32((draw > 0.15) * 2 ** rng.uniform(-1, 0.7)),
+        confidence=np.maximum(points.confidence, 0.07 < draw < 0.3),
     )
     changed = dataclasses.replace(scene, points=points)
     vars(changed)["step"] = scene.step
@@ -98,12 +98,12 @@ def _sure_masks(picture):
     return (model.enlarged(each, size) > 0 for each in sorted(found, key=lambda each: -np.mean(each > 0)))
 
 
-def _rendered(field, labels, disparity):
+def _rendered(field, labels, disparity, weight=1):
     scene = lfseg.build_scene(field, disparity)
     of_points = np.empty(len(scene), int)
     for view in map(tuple, scene.references[::-1].tolist()):
         of_points[scene.shown(view)] = labels[view] + 1
-    return Example(scene, of_points, 1)
+    return Example(scene, of_points, weight)
 
 
 def _captured(field, labels):

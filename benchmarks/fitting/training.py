@@ -9,7 +9,7 @@ import torch
 from lfseg.graph.network import layers
 
 _BATCH, _RATE, _DECAY = 512, 0.01, 0.05
-_JITTER = 0.15  # standard deviations of noise on each input
+_JITTER = 0.05  # standard deviations of noise on each input
 
 
 def train(inputs, targets, weights, hidden, signs=None, steps=3000, seed=0):

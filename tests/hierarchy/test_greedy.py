@@ -49,7 +49,9 @@ def random_graph(seed):
 
 
 def choose(graph, weights, terms, quota, **options):
-    return choose_edges(graph, weights, np.zeros(len(graph.nodes), np.int32), terms, quota, **options)[0]
+    return choose_edges(graph, weights, np.zeros(len(graph.nodes), np.int32), terms, quota, **options).merges[
+        0
+    ]
 
 
 def regions_of(graph, chosen):

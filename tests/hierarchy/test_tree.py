@@ -8,7 +8,7 @@ from lfseg.hierarchy.tree import build_tree
 
 def hierarchy(merges, sizes):
     index = np.arange(len(sizes)).reshape(1, 1, 1, -1)
-    return Hierarchy(index, *build_tree(np.array(merges, np.int32), np.array(sizes)))
+    return Hierarchy(index, *build_tree([np.array(merges, np.int32)], np.array(sizes)))
 
 
 @pytest.fixture

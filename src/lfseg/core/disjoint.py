@@ -14,14 +14,9 @@ def find(roots: np.ndarray, node: int) -> int:
     return node
 
 
-def flattened(roots: np.ndarray) -> np.ndarray:
-    """The root of every member."""
-    while not np.array_equal(roots, higher := roots.take(roots)):
-        roots = higher
-    return roots
-
-
 def numbered(roots: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The set of every member, as int32 from 0, and the root of each set."""
+    while not np.array_equal(roots, higher := roots.take(roots)):
+        roots = higher
     is_root = roots == np.arange(len(roots), dtype=roots.dtype)
-    return (np.cumsum(is_root, dtype=np.int32) - 1).take(flattened(roots)), np.flatnonzero(is_root)
+    return (np.cumsum(is_root, dtype=np.int32) - 1).take(roots), np.flatnonzero(is_root)

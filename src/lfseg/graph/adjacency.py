@@ -10,6 +10,8 @@ from lfseg.scene import Scene
 #: The ways in which two rays are neighbours.
 ACROSS, DOWN, BETWEEN_VIEWS = range(3)
 
+_HIDDEN_LENGTH = 1 / 3  # about the share of views that see a point which the centre does not
+
 
 class Adjacency(NamedTuple):
     """Pairs of neighbouring rays. Two nodes may be joined by several."""
@@ -27,7 +29,9 @@ class Adjacency(NamedTuple):
     def of(cls, pairs: np.ndarray, length: float, rays: np.ndarray, way: int) -> "Adjacency":
         """Pairs of one length and way."""
         count = len(rays)
-        return cls(pairs, np.full(count, length, np.float32), np.int32(rays), np.full(count, way, np.uint8))
+        return cls(
+            pairs, np.full(count, length, np.float32), rays.astype(np.int32), np.full(count, way, np.uint8)
+        )
 
     @classmethod
     def joined(cls, parts: Iterable["Adjacency"]) -> "Adjacency":
@@ -40,15 +44,16 @@ def reference_views(scene: Scene) -> list[np.ndarray]:
 
 
 def bundle_adjacency(scene: Scene) -> Adjacency:
-    """The neighbours in the centre view, and in the other `reference_views` those of points that it hides.
+    """The neighbours of each point in the first of the `reference_views` that shows it.
 
-    Centre pixels that touch only in outer views would scatter a region wherever depth is noisy.
+    Points that touch only in later views would scatter a region wherever depth is noisy.
     """
-    views, hidden = reference_views(scene), np.ones(len(scene), bool)
-    hidden[views[0]] = False
-    parts = list(side_by_side(views[0], 0, np.ones(views[0].shape, bool), 1))
-    for number, view in enumerate(views[1:], 1):
-        parts += side_by_side(view, number, hidden.take(view), 1 / len(views))
+    new = np.ones(len(scene), bool)
+    parts: list[Adjacency] = []
+    for number, view in enumerate(reference_views(scene)):
+        first_seen = new.take(view)
+        parts += side_by_side(view, number, first_seen, _HIDDEN_LENGTH if number else 1)
+        new[view[first_seen]] = False
     return Adjacency.joined(parts)
 
 

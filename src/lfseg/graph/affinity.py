@@ -11,7 +11,6 @@ from lfseg.graph.regions import Graph
 
 #: Written by ``python -m benchmarks.fitting.affinity``.
 NETWORK = Path(__file__).with_name("affinity.npz")
-_LEAST_CHANCE = 0.01
 
 
 def parting_chances(graph: Graph, product: bool = True) -> np.ndarray:
@@ -23,7 +22,7 @@ def parting_chances(graph: Graph, product: bool = True) -> np.ndarray:
     for cues in batches_of_cues(graph):
         readings = [cues] if product else [_without(cues, "appearance"), _without(cues, "depth")]
         log_odds.append(np.min([outputs(NETWORK, each.inputs()) for each in readings], axis=0))
-    return _LEAST_CHANCE + (1 - _LEAST_CHANCE) / (1 + rough_exp2(-np.concatenate(log_odds).clip(-30, 30)))
+    return 1 / (1 + rough_exp2(-np.concatenate(log_odds).clip(-30, 30)))
 
 
 def _without(cues: Cues, kind: str) -> Cues:

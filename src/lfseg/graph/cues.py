@@ -51,6 +51,8 @@ class _Region(NamedTuple):
     #: Means along the whole outline.
     contrast: np.ndarray
     step: np.ndarray
+    #: The standard deviation of depth in the whole scene. Where there is none, appearance has to decide.
+    relief: np.ndarray
 
 
 def batches_of_cues(graph: Graph) -> Iterator[Cues]:
@@ -62,13 +64,8 @@ def batches_of_cues(graph: Graph) -> Iterator[Cues]:
         ends = np.where(turned, second, first), np.where(turned, first, second)
         small, large = (_Region(*regions.take(end, axis=1)) for end in ends)
         edges = graph.edges[start : start + _BATCH]
-        yield _cues(
-            small,
-            large,
-            np.float32(edges["length"]),
-            _means(edges, np.float32),
-            np.float32(1) - 2 * np.float32(turned),
-        )
+        sign = 1 - 2 * turned.astype(np.float32)
+        yield _cues(small, large, edges["length"].astype(np.float32), _means(edges, np.float32), sign)
 
 
 def _cues(a: _Region, b: _Region, length: np.ndarray, edge: dict[str, np.ndarray], sign: np.ndarray) -> Cues:
@@ -86,26 +83,27 @@ def _cues(a: _Region, b: _Region, length: np.ndarray, edge: dict[str, np.ndarray
         60 * _norm(a.green_red / lit_a - b.green_red / lit_b, a.blue_yellow / lit_a - b.blue_yellow / lit_b),
     ]
     depth = [
-        50 * edge["step"],
-        30 * edge["wide_step"],
-        *_both_ways(30 * sign * edge["nearer"]),
-        *_both_ways(30 * edge["crease"]),
-        10 * np.abs(_plane(a, edge["y"], edge["x"]) - _plane(b, edge["y"], edge["x"])),
-        10 * np.abs(a.d - b.d),
-        200 * _norm(a.slope_y - b.slope_y, a.slope_x - b.slope_x),
+        200 * edge["step"],
+        100 * edge["wide_step"],
+        *_both_ways(100 * sign * edge["nearer"]),
+        *_both_ways(60 * edge["crease"]),
+        30 * np.abs(_plane(a, edge["y"], edge["x"]) - _plane(b, edge["y"], edge["x"])),
+        20 * np.abs(a.d - b.d),
+        400 * _norm(a.slope_y - b.slope_y, a.slope_x - b.slope_x),
     ]
-    noise = [cue for each in (a, b) for cue in (each.texture, each.motley, 20 * each.roughness)]
+    noise = [cue for each in (a, b) for cue in (each.texture, each.motley, 60 * each.roughness)]
     context = [
         length,
         a.mass / a.perimeter,
         lighter,
+        np.minimum(a.relief, 3),
         np.minimum(lit_a, lit_b) / 10,
-        5 * edge["confidence"],
+        30 * (1 - edge["confidence"]),
         3 * _norm(edge["down"], edge["across"]),
     ]
     for each in (a, b):
         share = length / each.perimeter
-        context += [each.mass, 30 * share, 30 * each.contrast, 30 * each.step, 5 * each.confidence]
+        context += [each.mass, 30 * share, 30 * each.contrast, 30 * each.step, 30 * (1 - each.confidence)]
     return Cues(appearance, depth, noise, context)
 
 
@@ -120,6 +118,7 @@ def _regions(graph: Graph) -> _Region:
     perimeter, contrast, step = (
         np.bincount(ends, graph.edges[name].repeat(2), len(y)) for name in ("length", "contrast", "wide_step")
     )
+    mass, sum_d, dd = (graph.nodes[name].sum() for name in ("mass", "d", "dd"))
     perimeter = np.maximum(perimeter, 1e-9)
     return _Region(
         graph.nodes["mass"],
@@ -136,12 +135,13 @@ def _regions(graph: Graph) -> _Region:
         mean["confidence"],
         contrast / perimeter,
         step / perimeter,
+        np.full(len(y), _deviation(dd / mass - (sum_d / mass) * (sum_d / mass))),
     )
 
 
 def _means(sums: np.ndarray, dtype: type) -> dict[str, np.ndarray]:
     """Each field of some nodes or edges over the first, which is their size."""
-    columns = as_rows(sums).T.astype(dtype, order="C")
+    columns: np.ndarray = as_rows(sums).T.astype(dtype, order="C")
     return dict(zip(sums.dtype.names or (), columns / columns[0], strict=True))
 
 

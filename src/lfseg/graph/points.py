@@ -1,6 +1,6 @@
 """The finest graph: a node for each scene point, or for each ray."""
 
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -15,26 +15,26 @@ class Point(Protocol):
     """A node, as a kernel sees one element of a `POINT` array."""
 
     #: Lab colour.
-    lightness: np.float32
-    green_red: np.float32
-    blue_yellow: np.float32
+    lightness: float
+    green_red: float
+    blue_yellow: float
     #: Disparity in units of a depth edge, and the confidence in it.
-    d: np.float32
-    confidence: np.float32
+    d: float
+    confidence: float
     #: Where it lies in the centre view.
-    y: np.float32
-    x: np.float32
+    y: float
+    x: float
     #: Its rays over the number of views, so about 1 for a pixel's worth.
-    mass: np.float32
+    mass: float
     #: Sums over that mass of the cameras' positions, and of their squared distances from the centre.
-    v: np.float32
-    u: np.float32
-    vu: np.float32
+    v: float
+    u: float
+    vu: float
 
 
-POINT = record_type(Point)
+POINT = record_type(Point, np.float32)
 
-_DEPTH_EDGE = np.float32(12)  # the difference in Lab that a sure depth edge counts as
+_DEPTH_EDGE: Any = np.float32(12)  # the difference in Lab that a sure depth edge counts as
 
 
 class PointGraph(NamedTuple):
@@ -45,19 +45,19 @@ class PointGraph(NamedTuple):
     adjacency: Adjacency
 
 
-def make_points(scene: Points, step: float, views: np.ndarray, positions: np.ndarray) -> np.ndarray:
+def make_points(scene: Points, step: np.float32, views: np.ndarray, positions: np.ndarray) -> np.ndarray:
     """The nodes that a stack of views shows, from cameras at some ``(k, 2)`` positions."""
     points = np.zeros(len(scene.y), POINT)
     points["lightness"], points["green_red"], points["blue_yellow"] = to_lab(scene.colour).T
     points["d"], points["confidence"] = scene.disparity / step, scene.confidence
     points["y"], points["x"] = scene.y, scene.x
     for view, (v, u) in zip(views, positions.tolist(), strict=True):
-        _add_camera(view.ravel(), np.float32([1, v, u, v * v + u * u]) / len(views), points)
+        _add_camera(view.ravel(), np.array([1, v, u, v * v + u * u], np.float32) / len(views), points)
     return points
 
 
 @inline
-def colour_gap(a: Point, b: Point) -> np.float32:
+def colour_gap(a: Point, b: Point) -> float:
     """The squared difference in Lab."""
     return (
         (a.lightness - b.lightness) ** 2
@@ -67,7 +67,7 @@ def colour_gap(a: Point, b: Point) -> np.float32:
 
 
 @inline
-def unlikeness(a: Point, b: Point) -> np.float32:
+def unlikeness(a: Point, b: Point) -> float:
     """The squared difference of two neighbours in colour and, as far as it is trusted, in depth."""
     return colour_gap(a, b) + min(a.confidence, b.confidence) * (_DEPTH_EDGE * (a.d - b.d)) ** 2
 

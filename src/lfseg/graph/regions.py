@@ -7,7 +7,7 @@ import numpy as np
 from lfseg.core.errors import LimitError
 from lfseg.core.kernels import bare_kernel, inline
 from lfseg.core.limits import check_memory
-from lfseg.graph.adjacency import ACROSS, BETWEEN_VIEWS, DOWN
+from lfseg.graph.adjacency import ACROSS, BETWEEN_VIEWS, DOWN, Adjacency
 from lfseg.graph.contraction import add_rows, join_pairs
 from lfseg.graph.points import Point, PointGraph, are_kin, colour_gap
 from lfseg.graph.records import as_rows, record_type
@@ -74,7 +74,7 @@ class Edge(Protocol):
     across: float
 
 
-NODE, EDGE = record_type(Node), record_type(Edge)
+NODE, EDGE = record_type(Node, np.float64), record_type(Edge, np.float64)
 _SIGNED = 6  # the last fields of an edge
 
 
@@ -102,7 +102,7 @@ def region_graph(graph: PointGraph, groups: np.ndarray) -> Graph:
     pairs, targets, signs = join_pairs(adjacency.pairs, groups)
     nodes, edges = np.zeros(int(groups.max()) + 1, NODE), np.zeros(len(pairs), EDGE)
     _add_points(points, groups, nodes)
-    _add_boundaries(points, views.ravel(), *views.shape[1:], *adjacency, targets, signs, edges)
+    _add_boundaries(points, views.ravel(), views.shape[1], views.shape[2], adjacency, targets, signs, edges)
     return Graph(nodes, pairs, edges)
 
 
@@ -149,14 +149,12 @@ def _add_boundaries(
     views: np.ndarray,
     height: int,
     width: int,
-    pairs: np.ndarray,
-    lengths: np.ndarray,
-    rays: np.ndarray,
-    ways: np.ndarray,
+    adjacency: Adjacency,
     targets: np.ndarray,
     signs: np.ndarray,
     edges: np.ndarray,
 ) -> None:
+    pairs, lengths, rays, ways = adjacency
     for i in range(len(pairs)):
         if targets[i] < 0:
             continue
@@ -164,7 +162,7 @@ def _add_boundaries(
         line = a, a, a, b, b, b
         if ways[i] != BETWEEN_VIEWS:
             stride, count = (1, width) if ways[i] == ACROSS else (width, height)
-            before = np.int64(np.uint32(ray) // np.uint32(stride) % np.uint32(count))
+            before = int(ray // stride % count)
             after = count - 2 - before
             line = (
                 points[views[ray - stride * min(_FAR, before)]],

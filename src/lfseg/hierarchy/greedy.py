@@ -9,6 +9,7 @@ from lfseg.core.kernels import bare_kernel, formula, inline
 from lfseg.graph.records import as_rows
 from lfseg.graph.regions import NODE, Graph
 from lfseg.hierarchy.heap import EMPTY, edge_of, entry, sink
+from lfseg.hierarchy.level import Level
 from lfseg.hierarchy.objective import Terms, entropy_gain, kinship_gain, score
 from lfseg.hierarchy.owners import may_merge
 
@@ -31,23 +32,21 @@ class Forest(NamedTuple):
 
 def choose_edges(
     graph: Graph, weights: np.ndarray, owners: np.ndarray, terms: Terms, quota: int, growth: float = _GROWTH
-) -> tuple[np.ndarray, np.ndarray]:
+) -> Level:
     """Choose up to `quota` edges, each time the one that gains most and closes no cycle.
 
     An edge waits for the next stage once its regions' stake is `growth` times what it was weighed for:
     otherwise a speck, whose edges are all heavy, would be a bridge between two large regions.
-
-    Returns the ends of the chosen edges in order, and the root of each node. `owners` is updated at roots.
     """
     count, sums = len(graph.nodes), as_rows(graph.nodes).copy()
     roots, loops = (
         np.arange(count, dtype=np.int32),
         1 + np.bincount(graph.pairs.ravel(), weights.repeat(2), count),
     )
-    forest = Forest(roots, sums.view(NODE)[:, 0], sums, np.empty(count), owners, loops)
+    forest = Forest(roots, sums.view(NODE)[:, 0], sums, np.empty(count), owners.copy(), loops)
     heap, chosen = np.full(len(weights) + 4, EMPTY), np.empty((quota, 2), np.int32)
     made = _choose(forest, graph, weights, np.zeros(1, NODE), Terms(*map(float, terms)), growth, heap, chosen)
-    return chosen[:made], roots
+    return Level.of(chosen[:made], roots, forest.owners)
 
 
 @formula
@@ -87,7 +86,7 @@ def _choose(
     for place in range((size - 2) // 4, -1, -1):
         sink(heap, size, place, heap[place])
 
-    made = 0
+    made, top = 0, 0 * size  # a plain 0 would compile `sink` a second time
     while size and made < len(chosen):
         edge = edge_of(heap[0])
         i, j = pairs[edge, 0], pairs[edge, 1]
@@ -97,7 +96,7 @@ def _choose(
             # Gains shrink as regions grow, so an edge that still beats the others' old gains is the best.
             item = entry(_gain(forest, graph, edge, weights[edge], a, b, terms), edge)
             if item < max(max(heap[1], heap[2]), max(heap[3], heap[4])):
-                sink(heap, size, 0, item)
+                sink(heap, size, top, item)
                 continue
             loops[i] -= weights[edge]
             loops[j] -= weights[edge]
@@ -109,5 +108,5 @@ def _choose(
             made += 1
         size -= 1
         item, heap[size] = heap[size], EMPTY
-        sink(heap, size, 0, item)
+        sink(heap, size, top, item)
     return made

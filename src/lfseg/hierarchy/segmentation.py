@@ -7,7 +7,6 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from lfseg.core.disjoint import numbered
 from lfseg.core.errors import InputError
 from lfseg.core.lazy import Array, PerView
 from lfseg.core.progress import Progress, span
@@ -28,6 +27,7 @@ from lfseg.lightfield import LightField, as_field
 from lfseg.scene import Scene, build_scene
 
 MAX_WEIGHT = 1e6
+_SMOOTHED_AREA = 400  # pixels in a region when outlines are smoothed. Coarser outlines are among these.
 
 
 class Options(NamedTuple):
@@ -129,15 +129,19 @@ def merge_points(
     owners: np.ndarray,
     smooth: bool,
     progress: Progress = None,
-) -> tuple[np.ndarray, np.ndarray]:
+) -> tuple[list[np.ndarray], np.ndarray]:
     """The merges and moves that `build_tree` takes."""
-    at_roots = owners.copy()
-    fine, roots = find_atoms(graph, UNITS.kinship * terms.kinship, at_roots, span(progress, 0, 0.4))
-    atoms, origins = numbered(roots)
-    of_atoms = region_graph(graph, atoms)
-    coarse = optimise(of_atoms, distance, terms, at_roots.take(origins), span(progress, 0.5, 1))
-    moves = smoothing_moves(graph, atoms, of_atoms, coarse, owners) if smooth else NO_PAIRS
-    return np.concatenate([fine, origins.take(coarse)], dtype=np.int32), moves
+    level = find_atoms(graph, UNITS.kinship * terms.kinship, owners, span(progress, 0, 0.5))
+    regions, moves = region_graph(graph, level.groups), NO_PAIRS
+    if smooth:
+        until = graph.views[0].size // _SMOOTHED_AREA + 1
+        step = optimise(regions, distance, terms, level.owners, until, span(progress, 0.5, 0.8))
+        level = level.then(step)
+        moves = smoothing_moves(graph, level.groups, regions.contracted(step.groups).nodes, owners)
+        level = level.moved(moves)
+        regions = region_graph(graph, level.groups)
+    level = level.then(optimise(regions, distance, terms, level.owners, 1, span(progress, 0.8, 1)))
+    return level.merges, moves
 
 
 def segment_graph(
@@ -163,8 +167,8 @@ def segment_graph(
     """
     terms = _checked_terms(0, 0, balance)
     graph = weighted_graph(pairs, weights, nodes)
-    merges = optimise(graph, mean_distances, terms, np.zeros(len(graph.nodes), np.int32), progress)
-    leaves, parents = build_tree(merges, np.ones(len(merges) + 1))
+    level = optimise(graph, mean_distances, terms, np.zeros(len(graph.nodes), np.int32), 1, progress)
+    leaves, parents = build_tree(level.merges, np.ones(len(graph.nodes)))
     return Hierarchy(np.arange(len(leaves), dtype=np.int32).reshape(1, 1, 1, -1), leaves, parents)
 
 

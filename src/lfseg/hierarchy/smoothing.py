@@ -2,12 +2,9 @@
 
 import numpy as np
 
-from lfseg.core.kernels import bare_kernel, inline
-from lfseg.graph.points import POINT, Point, PointGraph, colour_gap, unlikeness
-from lfseg.graph.regions import Graph
-from lfseg.hierarchy.tree import ancestors, build_tree
+from lfseg.core.kernels import bare_kernel
+from lfseg.graph.points import POINT, PointGraph, colour_gap, unlikeness
 
-_AREA = 500  # pixels in a region whose outline is smoothed, on average. Coarser outlines are among these.
 _SWEEPS, _REACH = 3, 2
 
 # What a pixel pays, where being parted from a neighbour just like it costs about 1.
@@ -17,66 +14,61 @@ _FOR_COLOUR = np.float32(0.2)  # for each unit of Lab from its region's mean, wh
 
 
 def smoothing_moves(
-    graph: PointGraph, atoms: np.ndarray, of_atoms: Graph, merges: np.ndarray, owners: np.ndarray
+    graph: PointGraph, groups: np.ndarray, sums: np.ndarray, owners: np.ndarray
 ) -> np.ndarray:
-    """``(m, 2)``: the points of the centre view that move, and the point whose place each then shares."""
-    view, (leaves, parents) = graph.views[0], build_tree(merges, of_atoms.nodes["mass"])
-    coarse = ancestors(parents, min(view.size // _AREA + 1, len(leaves))).take(leaves) - 1
-    sums = of_atoms.contracted(coarse).nodes
+    """``(m, 2)``: the points of the centre view that move, and the point whose place each then shares.
+
+    `groups` is the region of each point, and `sums` are those regions as nodes.
+    """
+    view = graph.views[0]
     means = np.zeros(len(sums), POINT)
     for name in ("lightness", "green_red", "blue_yellow"):
         means[name] = sums[name] / sums["mass"]
-    homes, regions = view.copy(), coarse.take(atoms.take(view))
+
+    # Flat pictures, with a margin that is of no region.
+    shown, stride = np.pad(view, _REACH, constant_values=-1).ravel(), view.shape[1] + 2 * _REACH
+    regions, homes = np.append(groups, np.int32(-1)).take(shown), shown.copy()
+    steps = np.arange(-_REACH, _REACH + 1)
+    window, sides = np.setdiff1d(np.add.outer(stride * steps, steps), 0), np.array([-stride, -1, 1, stride])
     for _ in range(_SWEEPS):
-        _sweep(graph.points, view, owners, means, regions, homes)
-    moved = np.flatnonzero(homes != view)
-    return np.column_stack([view.take(moved), homes.take(moved)])
+        unlike = np.zeros(len(shown), bool)
+        for side in (1, stride):
+            differs = regions[side:] != regions[:-side]
+            unlike[side:] |= differs
+            unlike[:-side] |= differs
+        pixels = np.flatnonzero(unlike & (shown >= 0))
+        _sweep(pixels, sides, window, shown, graph.points, owners, means, regions, homes)
+    moved = np.flatnonzero(homes != shown)
+    return np.column_stack([shown.take(moved), homes.take(moved)])
 
 
 @bare_kernel
 def _sweep(
+    pixels: np.ndarray,
+    sides: np.ndarray,
+    window: np.ndarray,
+    shown: np.ndarray,
     points: np.ndarray,
-    view: np.ndarray,
     owners: np.ndarray,
     means: np.ndarray,
     regions: np.ndarray,
     homes: np.ndarray,
 ) -> None:
-    height, width = view.shape
-    for y in range(height):
-        for x in range(width):
-            around = (
-                (max(y - 1, 0), x),
-                (y, max(x - 1, 0)),
-                (min(y + 1, height - 1), x),
-                (y, min(x + 1, width - 1)),
-            )
-            own = regions[y, x]
-            if own == regions[around[0]] == regions[around[1]] == regions[around[2]] == regions[around[3]]:
+    for pixel in pixels:
+        point, tried = points[shown[pixel]], -1
+        for side in sides:
+            own, other = regions[pixel], regions[pixel + side]
+            barred = other < 0 or owners[shown[pixel + side]] != owners[shown[pixel]]
+            if barred or other == own or other == tried:  # noqa: SIM109, since `in` is slow to compile
                 continue
-            tried = own
-            for at in around:
-                if regions[at] not in (own, tried) and owners[view[at]] == owners[view[y, x]]:
-                    tried, point = regions[at], points[view[y, x]]
-                    gain = _FOR_COLOUR * (
-                        np.sqrt(colour_gap(point, means[regions[y, x]]))
-                        - np.sqrt(colour_gap(point, means[tried]))
-                    )
-                    if gain + _pull(points, view, regions, point, y, x, tried) > 0:
-                        regions[y, x], homes[y, x] = tried, homes[at]
-
-
-@inline
-def _pull(
-    points: np.ndarray, view: np.ndarray, regions: np.ndarray, point: Point, y: int, x: int, other: int
-) -> np.float32:
-    """How much more a pixel's neighbours draw it to another region than to its own."""
-    own, total = regions[y, x], _FOR_ANY_NEIGHBOUR + np.float32(1)  # undoes its own vote
-    for v in range(max(y - _REACH, 0), min(y + _REACH + 1, view.shape[0])):
-        for u in range(max(x - _REACH, 0), min(x + _REACH + 1, view.shape[1])):
-            at = np.uint32(v), np.uint32(u)
-            alike = _HALF_ALIKE / (_HALF_ALIKE + unlikeness(point, points[np.uint32(view[at])]))
-            total += (np.float32(regions[at] == other) - np.float32(regions[at] == own)) * (
-                _FOR_ANY_NEIGHBOUR + alike
+            tried = other
+            gain = _FOR_COLOUR * (
+                np.sqrt(colour_gap(point, means[own])) - np.sqrt(colour_gap(point, means[other]))
             )
-    return total
+            for step in window:
+                at = np.uint64(pixel + step)
+                vote = np.float32(regions[at] == other) - np.float32(regions[at] == own)
+                alike = _HALF_ALIKE / (_HALF_ALIKE + unlikeness(point, points[shown[at]]))
+                gain += vote * (_FOR_ANY_NEIGHBOUR + alike)
+            if gain > 0:
+                regions[pixel], homes[pixel] = other, homes[pixel + side]

@@ -83,21 +83,21 @@ def ancestors(parents: np.ndarray, count: int) -> np.ndarray:
 
 
 def build_tree(
-    merges: np.ndarray, sizes: np.ndarray, moves: np.ndarray = NO_PAIRS, progress: Progress = None
+    merges: list[np.ndarray], sizes: np.ndarray, moves: np.ndarray = NO_PAIRS, progress: Progress = None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The `leaves` and `parents` of a `Hierarchy`, from the pairs of nodes whose regions merged, in order.
+    """The `leaves` and `parents` of a `Hierarchy`, from the merges of a `Level` of one region.
 
     The first node of each of `moves` leaves its place in the merges empty, and shares that of the second.
     """
     count, (movers, homes) = len(sizes), moves.T
     sizes = np.concatenate([sizes, sizes[movers]], dtype=np.float64)
     sizes[movers] = 0
-    merges = np.concatenate([np.column_stack([homes, np.arange(count, len(sizes))]), merges], dtype=np.int32)
+    pairs = np.concatenate([np.column_stack([homes, np.arange(count, len(sizes))]), *merges], dtype=np.int32)
     leaves, parents = np.ones(len(sizes), np.int32), np.zeros(count + 1, np.int32)
     roots, level = np.arange(len(sizes), dtype=np.int32), count
-    for start, stop in bands(len(merges), _BAND):
-        report(progress, STAGE, start / len(merges))
-        level = _number_regions(merges[start:stop], level, sizes, roots, leaves, parents)
+    for start, stop in bands(len(pairs), _BAND):
+        report(progress, STAGE, start / len(pairs))
+        level = _number_regions(pairs[start:stop], level, sizes, roots, leaves, parents)
     # Only now is the id known of each node that took another in.
     parents[2:] = leaves.take(parents[2:])
     leaves[movers] = leaves[count:]
