@@ -1,12 +1,14 @@
 """Refocus, flattening and sketches, and the time that each metric takes."""
 
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
 import lfseg
 from benchmarks.common import SEEDS, cluttered, seconds, table, yardstick
-from lfseg import metrics
+from lfseg import io, metrics
 from lfseg.effects import Refocuser
 from lfseg.samples import render_scene
 
@@ -28,6 +30,7 @@ def run(quick: bool = False) -> None:
     table("Mean gradient after flattening, as a share of that before", header, rows)
     _time_refocus(scene, disparity)
     _time_flattening(scene, disparity, regions)
+    _time_exports(scene, disparity)
     _time_metrics(scene, disparity, regions)
 
 
@@ -83,6 +86,29 @@ def _time_flattening(scene, disparity, regions):
         ["What", "Seconds", "Target"],
         [[what, seconds(call), most] for what, most, call in calls],
     )
+
+
+def _time_exports(scene, disparity):
+    field, centre = scene.field, scene.labels[scene.field.centre]
+    mask = scene.labels == np.bincount(centre.ravel())[2:].argmax() + 2
+    refocuser, loop = (
+        Refocuser(field, disparity=disparity),
+        partial(io.write_animation, field=field, disparity=disparity),
+    )
+    writers = {
+        "cut-outs": partial(io.write_cutouts, field=field, mask=mask, disparity=disparity),
+        "loop.mp4": loop,
+        "loop.webp": loop,
+        "loop.gif": loop,
+        "pull.mp4": partial(io.write_focus_pull, field=refocuser, start=-1, end=1),
+        "stack.tif": partial(io.write_focal_stack, field=refocuser),
+    }
+    with TemporaryDirectory() as folder:
+        rows = [
+            [name, seconds(partial(write, Path(folder, name), overwrite=True), 1), 3]
+            for name, write in writers.items()
+        ]
+    table("Exports, with a disparity", ["Output", "Seconds", "Target"], rows)
 
 
 def _time_metrics(scene, disparity, regions):

@@ -119,6 +119,8 @@ def test_sixteen_bits_are_kept(run, tmp_path):
     np.save(tmp_path / "deep.npy", np.full((3, 3, 8, 8), 40_001, np.uint16))
     assert run("refocus OUT/deep.npy --focus 0 -o OUT/a.png")[0] == 0
     assert (picture(tmp_path / "a.png") == 40_001).all()
+    assert run("refocus OUT/deep.npy --focus 0 --exposure -6.6 -o OUT/a.jpg")[0] == 0
+    np.testing.assert_allclose(picture(tmp_path / "a.jpg"), 40_001 / 257 / 8, atol=1)
 
 
 def test_evaluate_scores_files(run, scene):

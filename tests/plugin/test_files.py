@@ -222,7 +222,8 @@ def test_exports_hold_what_their_entries_say(window, scene, tmp_path, monkeypatc
         window.choose(button, entry)
         np.testing.assert_array_equal(np.load(tmp_path / "out.npy"), expected)
     window.choose(button, "Cut-outs")
-    np.testing.assert_array_equal(np.load(tmp_path / "out.npy")[..., 3], 255 * (objects == 2))
+    alpha = lfseg.matte(scene.field, objects == 2, window.project.scene)
+    np.testing.assert_array_equal(np.load(tmp_path / "out.npy")[..., 3], np.rint(255 * alpha))
     window.key("N")
     window.choose(button, "Mask of Object 3")
     assert "empty" in window.messages[-1]

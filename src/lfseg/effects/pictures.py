@@ -41,14 +41,18 @@ def _halved(picture: np.ndarray) -> np.ndarray:
     return rows[:, ::2] + rows[:, 1::2]
 
 
-def for_display(field: LightField, pixels: np.ndarray, exposure: float = 0.0) -> np.ndarray:
+def for_display(
+    field: LightField, pixels: np.ndarray, exposure: float = 0.0, deep: bool = True
+) -> np.ndarray:
     """Pixels on a light field's scale as sRGB that fills its dtype: 8 bits if that is all they have, or 16.
 
-    Each stop of `exposure` doubles the light.
+    Each stop of `exposure` doubles the light. Unless `deep`, the result always has 8 bits.
     """
     pixels = exposed(field, np.atleast_3d(pixels), exposure)
     photo = field.to_photo(pixels)
-    if photo.itemsize < min(pixels.itemsize, 2) and pixels.shape[2] in (1, 3):
+    if not deep and photo.dtype != np.uint8:
+        photo = stored(photo / np.float32(257), np.dtype(np.uint8))
+    elif deep and photo.itemsize < min(pixels.itemsize, 2) and pixels.shape[2] in (1, 3):
         black, white = field.levels.black[0], field.levels.white[0]
         values = (pixels - np.float32(black)) / np.float32(white - black)
         photo = stored((encode_gamma(values) if field.linear else values) * 65535, np.dtype(np.uint16))
@@ -59,7 +63,10 @@ def exposed(field: LightField, pixels: np.ndarray, stops: float) -> np.ndarray:
     """``(H, W, C)`` pixels with their light doubled `stops` times, on the light field's scale."""
     if not (stops := checked_number(stops, "exposure", -MOST_STOPS, MOST_STOPS)):
         return pixels
-    black, gain = np.float32(_photo_levels(field).black), 2 ** (stops if field.linear else stops / GAMMA)
+    black, gain = (
+        np.array(_photo_levels(field).black, np.float32),
+        2 ** (stops if field.linear else stops / GAMMA),
+    )
     return stored(black + gain * (pixels - black), pixels.dtype)
 
 

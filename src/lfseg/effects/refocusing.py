@@ -149,11 +149,11 @@ class Refocuser:
 
     def centre_disparity(self, progress: Progress = None) -> np.ndarray:
         """The disparity of the centre view: the one that was given, or else an estimate."""
-        if self._centre is None and self._given is None:
-            self._centre = estimate_view_disparity(self.field, progress=progress)
-        elif self._centre is None:
+        if self._centre is None and self._given is not None:
             check_map(self.field, centre := given_view(self._given, self.field.centre))
             self._centre = centre
+        if self._centre is None:
+            self._centre = estimate_view_disparity(self.field, progress=progress)
         return self._centre
 
     def scene(self, progress: Progress = None) -> Scene:

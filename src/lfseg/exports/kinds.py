@@ -121,11 +121,8 @@ def _cutouts(request: Request, target: Target) -> None:
         request.mask(),
         disparity=request.project.analysis.depth(span(target.progress, 0, 0.3)).scene,
         view=None if target.view is None else target.view_in(source),
-        exposure=target.exposure or 0,
         order_of=source if target.input_order else None,
-        facts=target.facts,
-        overwrite=target.overwrite,
-        progress=span(target.progress, 0.3, 1),
+        **replace(target, progress=span(target.progress, 0.3, 1)).picture_options,
     )
 
 

@@ -52,6 +52,11 @@ class Target:
         return {"overwrite": self.overwrite, "progress": self.progress}
 
     @property
+    def picture_options(self) -> dict[str, Any]:
+        """Those of the writers of cut-outs and stacks."""
+        return self.options | {"exposure": self.exposure or 0, "facts": self.facts}
+
+    @property
     def film_options(self) -> dict[str, Any]:
         """Those of the writers of films."""
         given = {"seconds": self.seconds, "fps": self.fps, "exposure": self.exposure}
@@ -104,7 +109,8 @@ class Target:
         from lfseg.effects.pictures import exposed, for_display
 
         pixels = exposed(source, np.atleast_3d(pixels), self.exposure or 0).reshape(pixels.shape)
-        pixels = pixels if self.path.suffix.lower() in _RAW else for_display(source, pixels)
+        if (suffix := self.path.suffix.lower()) not in _RAW:
+            pixels = for_display(source, pixels, deep=suffix in (".png", ".tif", ".tiff"))
         io.write_image(self.path, pixels, facts=self.facts, overwrite=self.overwrite)
 
     def write_views(self, views: "LightField", source: "LightField") -> None:

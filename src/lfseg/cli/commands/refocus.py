@@ -76,14 +76,16 @@ def run(args: argparse.Namespace) -> None:
         target = effects.target(args, project, span(progress, 0.6, 1))
         if args.pull_objects:
             ends = [refocuser.focus_on(Request(project, objects=[n]).mask(), focusing) for n in ends]
+        start, end = ends or (None, None)
         if stack:
             planes = None if args.stack is False else args.stack
-            options = target.options | lens | {"exposure": args.exposure or 0, "facts": target.facts}
-            focuses = io.write_focal_stack(args.output, refocuser, *ends or (), planes=planes, **options)
+            focuses = io.write_focal_stack(
+                args.output, refocuser, start, end, planes=planes, **lens, **target.picture_options
+            )
             said = f"Saved {len(focuses)} planes, at disparities from {focuses[0]:.3g} to {focuses[-1]:.3g}."
         elif ends:
-            io.write_focus_pull(args.output, refocuser, *ends, **lens, **target.film_options)
-            said = f"Pulled the focus from a disparity of {ends[0]:.3g} to {ends[1]:.3g}."
+            io.write_focus_pull(args.output, refocuser, ends[0], ends[1], **lens, **target.film_options)
+            said = f"Pulled the focus from a disparity of {start:.3g} to {end:.3g}."
         else:
             focus = focus_at(refocuser.centre_disparity(focusing), *args.at) if args.at else args.focus
             focus = refocuser.natural_focus(focusing) if focus is None else focus

@@ -12,8 +12,9 @@ _ALONG = 8.0  # pixels of outline on each side that tell a ramp
 _STAIRS = 0.8  # the sigma that takes the stairs out of a mask's outline
 #: The ramps that are tried: how far inside the mask's outline the middle lies, and half the width.
 _RAMPS = np.array(list(product((-1.6, -0.8, -0.3, 0, 0.3, 0.8, 1.6), (0.1, 0.8, 1.3, 2, 3, 4.3, 6))), "f4")
+_MIDDLES, _HALVES = _RAMPS.T.copy()
 # What speaks against a ramp: its shift and its width, its misfit here, and its misfit all along the outline.
-_PRIOR = 3 * np.abs(_RAMPS[:, 0]) + _RAMPS[:, 1]
+_PRIOR = 3 * np.abs(_MIDDLES) + _HALVES
 _HERE, _ELSEWHERE = 0.3, 3.0
 _OUTLIER = np.float32(4)  # the most misfit of one pixel, in variances
 
@@ -66,7 +67,7 @@ def fitted_ramps(rim: Rim, share: np.ndarray, precision: np.ndarray) -> np.ndarr
     Where the two sides look alike, the outline is as soft as it is elsewhere, and lies where the mask has it.
     """
     misfit = np.zeros((rim.along.shape[0], len(_RAMPS)), np.float32)
-    _add_misfits(rim.inset.take(rim.pixels), rim.place, share, precision, *_RAMPS.T.copy(), misfit)
+    _add_misfits(rim.inset.take(rim.pixels), rim.place, share, precision, misfit)
     usual = misfit.sum(axis=0)
     cost = _PRIOR + _HERE * (rim.along @ misfit) + _ELSEWHERE * (usual - usual.min()) / (usual.std() + 1e-6)
     odds = np.exp(cost.min(axis=1, keepdims=True) - cost)
@@ -80,12 +81,10 @@ def _add_misfits(
     place: np.ndarray,
     share: np.ndarray,
     precision: np.ndarray,
-    middles: np.ndarray,
-    halves: np.ndarray,
     misfit: np.ndarray,
 ) -> None:
     for i in range(len(inset)):
         sums = misfit[place[i]]
-        for k in range(len(sums)):
-            squared = precision[i] * (ramp(inset[i], middles[k], halves[k]) - share[i]) ** 2
+        for k in range(len(_MIDDLES)):
+            squared = precision[i] * (ramp(inset[i], _MIDDLES[k], _HALVES[k]) - share[i]) ** 2
             sums[k] += _OUTLIER * squared / (_OUTLIER + squared)

@@ -2,6 +2,7 @@
 
 import math
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -128,14 +129,13 @@ def _refocuser(field: Refocuser | LightField | Array) -> Refocuser:
     return field if isinstance(field, Refocuser) else Refocuser(field)
 
 
-def _focus(refocuser: Refocuser, on: float | Array, progress: Progress) -> float:
+def _focus(refocuser: Refocuser, on: Any, progress: Progress) -> float:
     if np.ndim(on):
-        return refocuser.focus_on(on, progress)  # type: ignore[arg-type]
+        return refocuser.focus_on(on, progress)
     return checked_number(on, "focus", -math.inf)
 
 
 def _frame(field: LightField, pixels: np.ndarray, exposure: float) -> np.ndarray:
     """Films hold 8 bits of RGB."""
-    photo = np.atleast_3d(for_display(field, pixels, exposure))
-    photo = photo if photo.dtype == np.uint8 else np.rint(photo / np.float32(257)).astype(np.uint8)
+    photo = np.atleast_3d(for_display(field, pixels, exposure, deep=False))
     return np.repeat(photo, 3 // photo.shape[2], axis=2)

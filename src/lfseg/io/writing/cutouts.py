@@ -36,7 +36,8 @@ def write_cutouts(
     `exposure` is in stops, and `order_of` is as for `write_views`.
     """
     field = as_field(field)
-    whole, view = view is None and np.ndim(mask) == 4, field.check_view(view)
+    mask = field.check_rays(mask, "mask")
+    whole, view = view is None and len(mask.shape) == 4, field.check_view(view)
     form_of(path)  # refuses an unknown one before the work
     check_output(path, overwrite)
     dtype = for_display(field, view_of(field.views, *field.centre), exposure).dtype

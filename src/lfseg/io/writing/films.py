@@ -88,7 +88,8 @@ def _write_loop(path: Path, frames: Iterator[np.ndarray], count: int, fps: float
     images, tick = [first, *map(Image.fromarray, frames)], 1
     if path.suffix.lower() == ".gif":
         # One palette for all frames, or flat areas would flicker.
-        palette, tick = Image.fromarray(np.vstack([first, images[count // 2], images[-1]])).quantize(), 10
+        some = np.vstack([np.asarray(images[number]) for number in (0, count // 2, -1)])
+        palette, tick = Image.fromarray(some).quantize(), 10
         images = thread_map(lambda each: each.quantize(palette=palette, dither=Image.Dither.NONE), images)
     # Times are whole ticks of milliseconds. Rounding the ends of the frames keeps the length right.
     durations = np.diff(tick * np.rint(np.arange(count + 1) * 1000 / fps / tick)).astype(int).tolist()

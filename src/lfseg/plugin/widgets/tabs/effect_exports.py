@@ -1,6 +1,7 @@
 """Write an effect as a picture, a cut-out, all views, a film or a focal stack."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -93,26 +94,34 @@ class EffectExports:
         name = f"{file_stem(document)} {settings.effect if form in ('picture', 'light field') else form}"
         if (path := ask_save(f"Export a {form}", name.replace(" ", "-"), _FORMS[form])) is None:
             return
-        film = {"exposure": settings.exposure, "seconds": self.seconds.value, "fps": self.fps.value}
-        lens = {"blur": settings.blur, "aperture": settings.aperture}
+        film = Target(
+            path, overwrite=True, exposure=settings.exposure, seconds=self.seconds.value, fps=self.fps.value
+        )
+        lens: dict[str, Any] = {"blur": settings.blur, "aperture": settings.aperture}
 
         def write(progress: Progress) -> None:
             result, _, scene, focus, refocuser = render(span(progress, 0, 0.3))
             facts = document.project.provenance
             facts["settings"]["effect"] = settings._asdict() | {"focus": focus}
-            target = Target(path, overwrite=True, progress=span(progress, 0.3, 1), facts=facts, **film)
-            options = target.options | {"exposure": settings.exposure, "facts": facts}
+            target = replace(film, progress=span(progress, 0.3, 1), facts=facts)
             # Objects that stayed sharp would defeat a moving focus.
-            moving = Refocuser(source, disparity=scene) if settings.effect == "refocus" else refocuser
+            moving = (
+                refocuser
+                if refocuser and settings.effect == "see past"
+                else Refocuser(source, disparity=scene)
+            )
             if form == "picture":
                 target.write_picture(result, result.views[(0, 0) if refocuser else view])
             elif form == "cut-out":
-                io.write_cutouts(path, source, masks[0], disparity=scene, view=view, **options)
+                io.write_cutouts(path, source, masks[0], disparity=scene, view=view, **target.picture_options)
             elif form == "focal stack":
-                io.write_focal_stack(path, moving, **lens, **options)
+                io.write_focal_stack(path, moving, **lens, **target.picture_options)
             elif form == "focus pull":
-                io.write_focus_pull(path, moving, *masks, *depths, **lens, **target.film_options)
+                ends: Sequence[Any] = masks or depths
+                io.write_focus_pull(path, moving, ends[0], ends[1], **lens, **target.film_options)
+            elif refocuser and focus is not None:
+                target.write_effect(refocuser.all_views(focus, **lens), scene)
             else:
-                target.write_effect(refocuser.all_views(focus, **lens) if refocuser else result, scene)
+                target.write_effect(result, scene)
 
         bench.jobs.run("Exporting", write, lambda _: tell(f"Wrote {path}"), writes=True)
