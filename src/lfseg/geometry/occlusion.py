@@ -110,6 +110,8 @@ def _vote(
         [np.minimum.reduce(pair) for pair in ([sides[:2], sides[2:]] if len(sides) == 4 else [sides])], 0
     )
     best, pixels = cost.argmin(0), np.arange(tile * tile)
+    # A blank pixel fits the disparities at one end or the other as well, and so has none.
+    textured = cost[[0, -1]].min(0) > cost.min(0) + _ROUNDING
     places = np.stack(np.divmod(pixels, tile), axis=1)
     cells = places // _CELL @ (_TILE // _CELL, 1)
     tally = np.zeros((2, cells[-1] + 1))
@@ -119,7 +121,9 @@ def _vote(
         fits = [
             cost[best[b], a] > _CLEAR * cost[best[a], a] + _ROUNDING for a, b in ((one, other), (other, one))
         ]
-        return fits[0] & fits[1] & (np.abs(best[one] - best[other]) >= _APART)
+        return (
+            fits[0] & fits[1] & textured[one] & textured[other] & (np.abs(best[one] - best[other]) >= _APART)
+        )
 
     def count(where: np.ndarray, greater: np.ndarray, lesser: np.ndarray, times: float) -> None:
         """A vote for the surface whose error is so many `times` the lower."""

@@ -38,6 +38,9 @@ def settle(
     if given is not None:
         stored.notes.append(Note("found", f"The view order was given: {given.describe()}."))
         return stored, Arrangement(found.grid, given)
+    if stored.layout == "quilt" and found.order == ViewOrder(flip_cols=True):
+        text = "A quilt runs from left to right, but this one looks as if near and far are swapped."
+        found = found._replace(order=ViewOrder(), doubt=Note("doubt", text, "order", str(found.order)))
     if any(found.order):
         text = f"The views were reordered to fit their parallax: {found.order.describe()}."
         stored.notes.append(Note("reordered", text, "order", "as-stored"))
