@@ -111,7 +111,7 @@ def _vote(
     )
     best, pixels = cost.argmin(0), np.arange(tile * tile)
     # A blank pixel fits the disparities at one end or the other as well, and so has none.
-    textured = cost[[0, -1]].min(0) > cost.min(0) + _ROUNDING
+    textured = cost[[0, -1]].min(0) > cost.min(0)
     places = np.stack(np.divmod(pixels, tile), axis=1)
     cells = places // _CELL @ (_TILE // _CELL, 1)
     tally = np.zeros((2, cells[-1] + 1))
