@@ -17,7 +17,7 @@ from qtpy.QtWidgets import QOpenGLWidget
 from scipy import ndimage
 
 import lfseg
-from lfseg.plugin import editing, results
+from lfseg.plugin import clicking, editing, results
 from lfseg.plugin.canvas import tools
 from lfseg.plugin.canvas.orientation import Orientation
 from lfseg.plugin.widgets.launch import ensure_panel
@@ -68,6 +68,13 @@ class User:
         truth = self.scene.labels[self.scene.field.centre]
         return truth == truth[point]
 
+    def click(self, point, name):
+        clicking.click(self.bench, self.document, self.ray(point), "new")
+        self.settle()
+        editing.commit(self.bench, self.document)
+        self.settle()
+        self.document.project.describe(self.document.label, name)
+
     def pick(self, point, name):
         """Click a thing, and drag with Shift over its other regions."""
         bench, document = self.bench, self.document
@@ -102,9 +109,10 @@ def main():
     user.shoot("tutorial-regions")
 
     level.style.value, level.number.value = "contours", 100
-    for point, name in ((TREE, "tree"), (FENCE, "fence"), (BALL, "ball")):
-        user.pick(point, name)
+    user.click(BALL, "ball")
     document.project.describe(document.label, colour="#ff30d0")
+    user.click(TREE, "tree")
+    user.pick(FENCE, "fence")
     bench.refresh(document)
     bench.turntable.go_to(views, user.ray((400, 310)))
     user.shoot("workbench", whole=True)

@@ -145,18 +145,19 @@ def test_clicks_are_saved_follow_their_object_and_give_way_to_scribbles(project,
 
 
 def test_grow_and_shrink_step_between_part_and_whole(data):
-    project = lfseg.Project(lfseg.read(data / "middlebury/Reindeer_third"))
-    eye = (0, 3, 148, 212)
-    project.click([eye])
+    project = lfseg.Project(lfseg.read(data / "plenopticam/desk_crop"))
+    logo = (3, 3, 125, 228)
+    whole = project.click([logo])[3, 3].sum()
+    assert 12000 < whole < 15000  # the bottle
     while project.shrink():
         pass
-    areas = [project.preview[0, 3].sum()]
-    part = project.click([eye], outside=[(0, 3, 10, 10)])[0, 3].sum()
+    areas = [project.preview[3, 3].sum()]
+    part = project.click([logo], outside=[(3, 3, 10, 10)])[3, 3].sum()
     assert part < 2 * areas[0]  # more clicks go on from the part
     project.undo()
     while project.grow():
-        areas.append(project.preview[0, 3].sum())
-    assert areas == sorted(set(areas)) and areas[0] < 3000 and any(12000 < area < 16000 for area in areas)
+        areas.append(project.preview[3, 3].sum())
+    assert areas == sorted(set(areas)) and areas[0] < 3000 and whole in areas
 
 
 def test_a_small_object_in_a_large_view_keeps_its_detail():

@@ -50,8 +50,9 @@ class Candidate(NamedTuple):
     """A mask that the marks may mean."""
 
     mask: np.ndarray
-    #: Which of the model's answers it comes from.
+    #: Which of the model's answers it comes from, and its name among the `forms` of that.
     source: int
+    form: str
     logits: np.ndarray
     traits: Traits
 
@@ -62,12 +63,6 @@ class Candidate(NamedTuple):
 def ranked(candidates: list[Candidate], lone: bool) -> list[Candidate]:
     """The likeliest first, for a `lone` click or for more."""
     return sorted(candidates, key=lambda each: -each.merit(LONE if lone else MORE))
-
-
-def best_forms(ranking: list[Candidate]) -> list[Candidate]:
-    """Of some ranked candidates, the first from each of the model's answers."""
-    sources = [each.source for each in ranking]
-    return [ranking[sources.index(source)] for source in dict.fromkeys(sources)]
 
 
 def candidates(
@@ -103,7 +98,7 @@ def candidates(
             central=central,
             steady=steady,
         )
-        return Candidate(mask, source, masks.logits[source], traits)
+        return Candidate(mask, source, form, masks.logits[source], traits)
 
     return [candidate(*each) for each, count in zip(offered, defied, strict=True) if count == min(defied)]
 

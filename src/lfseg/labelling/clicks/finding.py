@@ -13,7 +13,7 @@ from lfseg.core.threads import thread_map
 from lfseg.edits.prompts import Kind, Mark
 from lfseg.hierarchy import Hierarchy, segment
 from lfseg.labelling.carry import carry_labels
-from lfseg.labelling.clicks.choice import LONE, Candidate, best_forms, candidates, inset, ranked
+from lfseg.labelling.clicks.choice import LONE, Candidate, candidates, inset, ranked
 from lfseg.labelling.clicks.encodings import Encodings
 from lfseg.labelling.clicks.evidence import Crop, Evidence, bounds
 from lfseg.labelling.clicks.mending import cleaned
@@ -103,8 +103,8 @@ def middles(hierarchy: Hierarchy, view: tuple[int, int]) -> list[Mark]:
 
 def proposals(offered: list[Candidate], evidence: Evidence) -> list[Proposal]:
     """The best form of each of the model's answers to one click, if it is likely enough to be an object."""
-    found = []
-    for each in best_forms(ranked(offered, lone=True)):
+    found, best = [], {each.source: each for each in reversed(ranked(offered, lone=True))}
+    for each in best.values():
         merit = each.merit(LONE._replace(central=0))  # since nobody aimed this click at an object's middle
         if merit > _LEAST_MERIT and (mask := cleaned(each.mask, evidence)).mean() > _LEAST_AREA:
             found.append(Proposal(merit, crop := bounds(mask), mask[crop].copy()))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 import numpy as np
 
 from lfseg.edits.prompts import Kind, Mark
-from lfseg.labelling.clicks.choice import Candidate, best_forms, candidates, enlarged, ranked
+from lfseg.labelling.clicks.choice import Candidate, candidates, enlarged, ranked
 from lfseg.labelling.clicks.evidence import Evidence, iou
 from lfseg.labelling.clicks.mending import cleaned, honouring
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 _MOST_TURNS = 8  # after which the remaining clicks are given together
 _SURE = 1.0  # the logit past which the model has placed an outline itself
-_SAME = 0.85  # the IoU from which two masks are one reading
+_SAME = 0.9  # the IoU from which two masks are one reading
 
 
 #: Gives a mask with its outline where the views show it, but for the pixels of a second mask.
@@ -65,15 +65,15 @@ class Outliner:
         return candidates(self.evidence, masks, marks, start.mask if start else None)
 
     def best(self, marks: tuple[Mark, ...], found: list[Candidate]) -> list[Start]:
-        """The likeliest candidate, then the likeliest from each other answer of the model if it differs."""
+        """The likeliest candidate, then those of the model's answers that differ, and their extensions."""
         found = ranked(found, lone=len(marks) == 1)
         starts = [
             Start(marks, found[0].mask, found[0].logits)
             if found
             else Start(marks, np.zeros(self._encoding.size, bool))
         ]
-        for mask, _, logits, _ in best_forms(found):
-            if differs(mask, [each.mask for each in starts]):
+        for mask, _, form, logits, _ in found:
+            if form in ("given", "extended") and differs(mask, [each.mask for each in starts]):
                 starts.append(Start(marks, mask, logits))
         return [
             each._replace(mask=honouring(cleaned(each.mask, self.evidence), marks, self.evidence))
