@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from unittest import mock
 
@@ -14,23 +15,29 @@ import psutil
 
 import lfseg
 from benchmarks.common import SEEDS, cluttered, data, seconds, table, yardstick
+from lfseg.core.threads import thread_count
+
+_CAPTURES = ["hci2016/pens", "lytro_epinet/2067", "lytro_views/general_11"]
 
 
 def main_job(views):
+    """From a plain array, so that the cameras are estimated each time."""
     return np.asarray(lfseg.segment(views).labels(200))
 
 
-def seeds(views):
-    """Seconds for OpenCV's SEEDS on each view in turn, on one thread."""
+def seeds(views, threads):
+    """Seconds for OpenCV's SEEDS on every view, with the views shared among some threads."""
     cv2.setNumThreads(1)
-    engine = cv2.ximgproc.createSuperpixelSEEDS(views.shape[3], views.shape[2], 3, 200, 4)
+    stack = views.reshape(-1, *views.shape[2:])
 
-    def every_view():
-        for view in views.reshape(-1, *views.shape[2:]):
+    def share(first):
+        engine = cv2.ximgproc.createSuperpixelSEEDS(views.shape[3], views.shape[2], 3, 200, 4)
+        for view in stack[first::threads]:
             engine.iterate(cv2.cvtColor(view, cv2.COLOR_RGB2Lab), 4)
             engine.getLabels()
 
-    return seconds(every_view, 1, warm=False)
+    with ThreadPoolExecutor(threads) as pool:
+        return seconds(lambda: list(pool.map(share, range(threads))), warm=False)
 
 
 def stages(views):
@@ -63,44 +70,52 @@ def process(*words, **environment):
     return time.perf_counter() - start, peak / 1e9
 
 
-def run(quick=False):
-    size = (128, 128) if quick else (512, 512)
-    scenes = {"cluttered": cluttered(SEEDS[0], size=size).views}
-    for name in [] if quick else ["hci2016/pens", "lytro_epinet/2067"]:
-        if path := data(name):
-            scenes[path.name] = lfseg.read(path).views
-
-    totals, parts = [], []
-    for name, views in scenes.items():
-        ours = seconds(lambda views=views: main_job(views), 7)
-        with mock.patch.dict(os.environ, LFSEG_THREADS="1"):
-            alone = seconds(lambda views=views: main_job(views), 5)
-            labels = main_job(views)
-        slic, fastest = yardstick(views, every_view=True), seeds(views)
+def beside_peers(name, views):
+    ours = seconds(lambda: main_job(views), 5)
+    labels = main_job(views)
+    with mock.patch.dict(os.environ, LFSEG_THREADS="1"):
         same = "yes" if np.array_equal(labels, main_job(views)) else "NO"
-        totals.append([name, ours, slic, fastest, slic / ours, fastest / ours, alone / ours, same])
-        parts.append([name, *np.median([stages(views) for _ in range(5)], axis=0)])
-    header = ["Scene", "lfseg, s", "SLIC, s", "SEEDS, s", "SLIC / lfseg", "SEEDS / lfseg", "One thread / all"]
-    table("Depth, the hierarchy and one level of all views", [*header, "Same labels"], totals)
-    header = ["Scene", "Cameras", "Depth", "Rays to bundles", "Graph and hierarchy", "One level"]
-    table("Seconds by stage", header, parts)
+        alone = seconds(lambda: main_job(views), warm=False)
+    peers = seeds(views, 1), seeds(views, thread_count()), yardstick(views)
+    return [name, ours, alone, *peers, *np.divide(peers, ours), same]
 
+
+def whole_processes(source, folder, quick):
+    project = folder / "a.lfseg"
+    commands = {
+        "--help": ["--help"],
+        "info": ["info", source],
+        "depth": ["depth", source, "-o", folder / "d.npy", "--overwrite"],
+        "segment": ["segment", source, "-o", project, "--overwrite"],
+        "export labels": ["export", project, "labels", "-o", folder / "l.npy", "--overwrite"],
+    }
+    for title, words in commands.items():
+        yield [f"`lfseg {title}`", *min(process(*words) for _ in range(2))]
+    if not quick:
+        yield [
+            "`lfseg segment`, first run",
+            *process(*commands["segment"], NUMBA_CACHE_DIR=str(folder / "c")),
+        ]
+
+
+def run(quick=False):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        views, project = folder / "views", folder / "a.lfseg"
-        lfseg.io.write_views(views, scenes["cluttered"])
-        commands = {
-            "--help": ["--help"],
-            "info": ["info", views],
-            "depth": ["depth", views, "-o", folder / "d.npy", "--overwrite"],
-            "segment": ["segment", views, "-o", project, "--overwrite"],
-            "export labels": ["export", project, "labels", "-o", folder / "l.npy", "--overwrite"],
-        }
+        sources = [] if quick else [path for path in map(data, _CAPTURES) if path]
+        if not sources:
+            sources = [folder / "cluttered"]
+            lfseg.io.write_views(sources[0], cluttered(SEEDS[0], size=(128 if quick else 512,) * 2).views)
+        scenes = {path.name: np.asarray(lfseg.read(path).views) for path in sources}
+
+        peers = ["SEEDS, one thread", "SEEDS, all cores", "SLIC"]
+        times = [f"{who}, s" for who in ["lfseg", "lfseg, one thread", *peers]]
+        header = ["Scene", *times, *(f"{peer} / lfseg" for peer in peers), "Same labels on one thread"]
+        rows = [beside_peers(*scene) for scene in scenes.items()]
+        table("Cameras, depth, the hierarchy and one level of all views", header, rows)
+        header = ["Scene", "Cameras", "Depth", "Rays to points", "Graph and hierarchy", "One level"]
         rows = [
-            [f"`lfseg {title}`", *np.median([process(*words) for _ in range(4)][1:], axis=0)]
-            for title, words in commands.items()
+            [name, *np.median([stages(views) for _ in range(3)], axis=0)] for name, views in scenes.items()
         ]
-        if not quick:
-            first = process(*commands["segment"], NUMBA_CACHE_DIR=str(folder / "cache"))
-            rows.append(["`lfseg segment`, first run", *first])
-        table("Whole processes, from PNGs", ["Command", "Seconds", "Peak GB"], rows)
+        table("Seconds by stage", header, rows)
+        rows = list(whole_processes(sources[0], folder, quick))
+        table(f"Whole processes, from the PNGs of {sources[0].name}", ["Command", "Seconds", "Peak GB"], rows)
