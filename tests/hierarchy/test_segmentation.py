@@ -65,6 +65,11 @@ def test_each_term_improves_its_measure(cluttered, term, graph, measure):
     assert default > 1.02 * without
 
 
+def test_a_blank_picture_falls_into_patches_and_not_rows():
+    labels = lfseg.segment(np.full((1, 1, 200, 300), 90, np.uint8), np.zeros((200, 300))).labels(100)
+    assert metrics.compactness(labels) > 0.25
+
+
 def test_depth_alone_separates_objects_that_look_alike():
     disparity = np.zeros((40, 60))
     disparity[10:30, 15:50] = 1

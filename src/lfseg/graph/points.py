@@ -69,7 +69,9 @@ def colour_gap(a: Point, b: Point) -> float:
 @inline
 def unlikeness(a: Point, b: Point) -> float:
     """The squared difference of two neighbours in colour and, as far as it is trusted, in depth."""
-    return colour_gap(a, b) + min(a.confidence, b.confidence) * (_DEPTH_EDGE * (a.d - b.d)) ** 2
+    return (
+        colour_gap(a, b) + np.float32(0.5) * (a.confidence + b.confidence) * (_DEPTH_EDGE * (a.d - b.d)) ** 2
+    )
 
 
 @inline

@@ -21,6 +21,7 @@ _FEW = 5000  # atoms, which the optimiser takes no time for
 _LINKED = 0.95  # the share of regions that join one in a round; the least like any are left to the network
 _SAMPLE = 4096
 _LEAST_COST = np.float32(1)
+_SHUFFLE = 0x2545F4914F6CDD1D
 _NO_LINK = np.iinfo(np.int64).max
 
 
@@ -65,7 +66,8 @@ def _find_best(
         cost = _LEAST_COST + unlikeness(means[a], means[b])
         if ways[i] == BETWEEN_VIEWS and are_kin(points[p], points[q]):
             cost *= for_kin
-        item = np.int64(np.float32(cost).view(np.int32)) << 32 | i
+        # Chance breaks ties. By number alone, a blank area would fall into rows.
+        item = (np.int64(np.float32(cost).view(np.int32)) ^ i * i * _SHUFFLE >> 32 & 0xFF) << 32 | i
         item |= _NO_LINK * ((a == b) | ~may_merge(owners[a], owners[b]))
         best[a], best[b] = min(best[a], item), min(best[b], item)
 
