@@ -2,7 +2,6 @@ site_name: lfseg
 site_description: Depth, regions and objects for every view of a 4D light field
 exclude_docs: |
   scripts/
-  tables/
 validation:
   omitted_files: warn
   anchors: warn
@@ -34,16 +33,22 @@ plugins:
 nav:
   - index.md
   - tutorial.md
-  - How to:
+  - Tasks:
+      - cut-out.md
+      - datasets.md
+      - point-cloud.md
+      - microscope.md
+      - phone.md
+      - effects.md
+  - Reference:
       - workbench.md
       - formats.md
-      - phone.md
       - clicks.md
       - scribbles.md
-      - effects.md
       - projects.md
-      - datasets.md
       - metrics.md
+      - library.md
+      - commands.md
   - Method:
       - geometry.md
       - depth.md
@@ -52,7 +57,4 @@ nav:
   - Evidence:
       - figures.md
       - experiments.md
-  - Reference:
-      - library.md
-      - commands.md
   - contributing.md

@@ -1,13 +1,11 @@
 """The experiments of Li and Heidrich: each metric against the number of regions, and the ablations.
 
-A full run rewrites the plot in docs/images and the tables in docs/experiments.md.
+A full run also writes a plot, experiments.png, into the current folder.
 """
 
 import dataclasses
-import re
 from collections import defaultdict
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
@@ -16,7 +14,6 @@ from benchmarks import peers
 from benchmarks.common import SEEDS, cluttered, table
 from lfseg import metrics
 
-DOCS = Path(__file__).parents[1] / "docs"
 LEVELS = (50, 100, 200, 500, 1000)
 TABLE_LEVEL = 200
 SCORED = np.s_[::2, ::2]  # every second row and column of views
@@ -122,13 +119,12 @@ def plot(curves, path):
         axes.set_xticks(LEVELS, map(str, LEVELS))
         axes.grid(alpha=0.3)
     figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=len(curves))
-    path.parent.mkdir(exist_ok=True)
     figure.savefig(path, dpi=90)
 
 
 def score_table(title, found):
     rows = [[name, *("" if np.isnan(value) else value for value in row)] for name, row in found.items()]
-    return table(f"{title} at {TABLE_LEVEL} regions", ["Method", *COLUMNS], rows)
+    table(f"{title} at {TABLE_LEVEL} regions", ["Method", *COLUMNS], rows)
 
 
 def run(quick: bool = False) -> None:
@@ -143,19 +139,7 @@ def run(quick: bool = False) -> None:
     curves, variants = (
         {name: np.mean(each, axis=0) for name, each in part.items()} for part in (curves, variants)
     )
-    tables = {
-        "peers": score_table(
-            "Peers", {name: curve[LEVELS.index(TABLE_LEVEL)] for name, curve in curves.items()}
-        ),
-        "ablations": score_table("Ablations", variants),
-    }
-    if quick:
-        return
-    plot(curves, DOCS / "images" / "experiments.png")
-    page = DOCS / "experiments.md"
-    text = page.read_text("utf-8")
-    for name, rows in tables.items():
-        text = re.sub(
-            f"(<!-- {name} -->).*(<!-- end of {name} -->)", f"\\1\n\n{rows}\n\n\\2", text, flags=re.S
-        )
-    page.write_text(text, "utf-8")
+    score_table("Peers", {name: curve[LEVELS.index(TABLE_LEVEL)] for name, curve in curves.items()})
+    score_table("Ablations", variants)
+    if not quick:
+        plot(curves, "experiments.png")
