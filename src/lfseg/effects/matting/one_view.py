@@ -14,7 +14,7 @@ from lfseg.scene.witnesses import Witnesses
 _FIRST_MARGIN = 3.0  # pixels that count as mixed until the ramps are known
 _SPARE = 1.5  # pixels by which a ramp may still widen in the second round
 _SLIP = 0.5  # pixels by which the true outline may differ from a ramp's
-_CLEAR = 0.01  # alpha this close to 0 or 1 is noise
+_CLEAR = 0.02  # alpha this close to 0 or 1 is noise
 
 
 class ViewMatte(NamedTuple):
@@ -49,8 +49,8 @@ def solve(
     expected = ramp(inset, middle, half)
     slope = (ramp(inset + 1, middle, half) - ramp(inset - 1, middle, half)) / 2
     odds = (_SLIP * slope) ** 2 * found.precision
-    cover = (((expected + odds * found.share) / (1 + odds) - _CLEAR) / (1 - 2 * _CLEAR)).clip(0, 1)
-    cover = np.where(wanted, cover, inset > 0)
+    cover = np.where(wanted, (expected + odds * found.share) / (1 + odds), inset > 0)
+    cover[cover < _CLEAR], cover[cover > 1 - _CLEAR] = 0, 1
     alpha.put(rim.pixels, cover)
 
     part = np.flatnonzero((cover > 0) & (cover < 1))
