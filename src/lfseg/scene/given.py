@@ -41,7 +41,7 @@ def given_confidence(array: Array, view: View) -> np.ndarray:
 def check_map(field: LightField, centre: np.ndarray) -> None:
     """Refuse a disparity for the centre view that a coarse match of the views plainly contradicts."""
     coarse, rng = coarse_depth(field), np.random.default_rng(0)
-    if len(trusted := np.argwhere(coarse.confidence > 0)) < _LEAST_SAMPLES:
+    if len(trusted := _marked(field, np.argwhere(coarse.confidence > 0), coarse.shrink)) < _LEAST_SAMPLES:
         return
     cells, reach = rng.choice(trusted, _SAMPLES), max(field.size) // 10
     found, resolution = coarse.disparity[*cells.T].astype(np.float64), 0.04 * coarse.shrink
@@ -60,6 +60,12 @@ def check_map(field: LightField, centre: np.ndarray) -> None:
             "The disparity map does not fit these views. It is of another scene, or flipped, or on another "
             f"scale. {_UNITS}"
         )
+
+
+def _marked(field: LightField, cells: np.ndarray, side: int) -> np.ndarray:
+    """Those cells that are not blank. A blank one has only the match of an outline nearby."""
+    about = np.clip((cells[:, None] + _ABOUT // 2) * side + side // 2, 0, np.subtract(field.size, 1))
+    return cells[np.ptp(field.picture(*field.centre)[*about.T], axis=0).max(axis=1) > 1]
 
 
 def _check_units(
