@@ -22,7 +22,8 @@ from lfseg.scene.visibility import sightings
 
 _RIM = 2  # pixels on each side of a boundary in which matching mixes up the two surfaces
 _ABOUT = 2 * np.mgrid[-2:3, -2:3].reshape(2, -1)  # the pixels whose median mends one
-_PER_STEP, _MOST_STEPS = 60.0, 4  # grey levels against a surface at another depth than a hidden point's
+# Grey levels against a surface at another depth than a hidden point's. The most outweighs any colour.
+_PER_STEP, _MOST_STEPS = 60.0, 13
 
 
 def carry_labels(
