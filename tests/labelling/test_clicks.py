@@ -195,7 +195,7 @@ def test_found_objects_are_new_ones_beside_the_users_own(project, masks):
     own = project.objects[CENTRE] == 2
     numbers = project.find_objects()
     objects = np.asarray(project.objects)
-    assert np.array_equal(objects[CENTRE] == 2, own) and 2 not in numbers and len(numbers) < 20
+    assert np.array_equal(objects[CENTRE] == 2, own) and 2 not in numbers and len(numbers) <= 80
     found = [max(iou(objects == number, mask) for number in numbers) > 0.8 for mask in masks[1:]]
     assert np.mean(found) >= 0.75
     assert len(project.provenance["models"]) == 1

@@ -7,6 +7,7 @@ import numpy as np
 from lfseg.core.kernels import bare_kernel
 from lfseg.core.lazy import view_of
 from lfseg.hierarchy import Hierarchy
+from lfseg.hierarchy.tree import ancestors
 from lfseg.labelling.clicks.surfaces import find_surfaces
 from lfseg.lightfield import View
 from lfseg.scene import Scene
@@ -56,7 +57,9 @@ class Evidence(NamedTuple):
         depth = scene.depth(view)[crop] / scene.step
         finest = min(_LEVELS[0], hierarchy.n_leaves)
         regions = hierarchy.table(finest).take(view_of(hierarchy.index, *view)[crop])
-        tables = np.array([_ancestors(hierarchy.parents[: finest + 1], level) for level in _LEVELS])
+        tables = np.array(
+            [ancestors(hierarchy.parents[: finest + 1], min(level, finest)) for level in _LEVELS]
+        )
         apart = (tables[:, :, None] != tables[:, None]).mean(0, np.float32)
         salience = np.zeros(depth.shape, np.float32)
         for lines, ids in (salience, regions), (salience.T, regions.T):
@@ -83,13 +86,6 @@ def bounds(mask: np.ndarray) -> Crop:
 def iou(first: np.ndarray, second: np.ndarray) -> float:
     """Of two masks."""
     return np.count_nonzero(first & second) / max(np.count_nonzero(first | second), 1)
-
-
-def _ancestors(parents: np.ndarray, level: int) -> np.ndarray:
-    ids = np.arange(len(parents))
-    for region in range(level + 1, len(parents)):
-        ids[region] = ids[parents[region]]
-    return ids
 
 
 @bare_kernel
