@@ -142,3 +142,10 @@ def test_metres():
 
 def test_noise_below_black_leaves_the_range_alone():
     assert lfseg.LightField(VIEWS / 255 - 0.02).levels.white == (1, 1, 1)
+
+
+def test_borders_of_zero_do_not_hide_a_high_black_level(scene):
+    views = scene.views + np.uint16(9000)
+    framed = np.pad(views, ((0, 0), (0, 0), (4, 4), (4, 4), (0, 0)))
+    plain, picture = LightField(views).picture(2, 2), LightField(framed).picture(2, 2)[4:-4, 4:-4]
+    assert np.abs(picture.astype(int) - plain).mean() < 8

@@ -12,7 +12,7 @@ import numpy as np
 from lfseg.core.channels import MAX_CHANNELS, chosen, ends_in_weight, picked
 from lfseg.core.errors import InputError
 from lfseg.core.lazy import Array, PerView, view_of
-from lfseg.core.levels import Levels, full_scale, sample
+from lfseg.core.levels import Levels, full_scale, noise_of, sample
 from lfseg.core.limits import check_size
 from lfseg.core.notes import Note
 from lfseg.geometry import Cameras, estimate_cameras
@@ -22,7 +22,7 @@ Pick: TypeAlias = Callable[[np.ndarray], np.ndarray]
 
 _SAMPLED, _SEARCHED = 3, 9  # views
 _GLANCE = 16  # pixels from one sample to the next
-_BLACK = 8  # of 255; a view with nothing brighter shows only noise
+_BLACK = 8  # of 255; a view with nothing brighter shows nothing, and nor does noise about 4 times this
 
 
 class DepthScale(NamedTuple):
@@ -143,11 +143,14 @@ class LightField:
         return missing & ~missing.all()
 
     def is_missing(self, row: int, col: int) -> bool:
-        """Whether one view is absent, or shows nothing but a few hot pixels. Most are told at a glance."""
+        """Whether one view is absent, or shows only dark noise and hot pixels. Most are told at a glance."""
         if "missing" in self.metadata:
             return [row, col] in self.metadata["missing"]
         glance = self.picture(row, col, lambda view: view[::_GLANCE, ::_GLANCE])
-        return bool((glance > _BLACK).mean() < 0.1 and (self.picture(row, col) > _BLACK).mean() < 1e-4)
+        if (glance > 4 * _BLACK).mean() > 0.1:
+            return False
+        picture = self.picture(row, col)
+        return bool((picture > max(_BLACK, np.median(glance) + 9 * noise_of(sample(picture)))).mean() < 1e-4)
 
     @cached_property
     def cameras(self) -> Cameras:

@@ -8,6 +8,7 @@ from PIL import Image
 
 from lfseg.core.errors import FormatError, InputError
 from lfseg.io.inference.layout import infer_layout
+from lfseg.io.inference.periods import lenslet_start
 from lfseg.samples import render_scene
 
 
@@ -92,6 +93,27 @@ def test_photos_are_refused_even_if_blocky_or_enlarged(name):
     for image in (photo, np.asarray(Image.open(compressed)), photo[:200, :200].repeat(3, 0).repeat(3, 1)):
         with pytest.raises(FormatError, match=r"ordinary photo.*--layout"):
             infer_layout(image)
+
+
+@pytest.mark.parametrize("pitch", [9.3, 12, 17.7])
+def test_photos_with_a_mesh_or_dots_are_refused(pitch):
+    photo = skimage.data.astronaut()
+    y, x = np.indices(photo.shape[:2]) / pitch
+    dots = np.clip((0.4 - np.hypot(y - np.rint(y), x - np.rint(x))) * pitch + 0.5, 0, 1)[..., None]
+    for image in (photo * (0.3 + 0.7 * dots), 0.4 * photo + 150 * dots):
+        with pytest.raises(FormatError, match="ordinary photo"):
+            infer_layout(np.uint8(image))
+
+
+def test_a_photo_under_a_colour_filter_is_refused():
+    y, x = np.indices((512, 512))
+    with pytest.raises(FormatError, match="ordinary photo"):
+        infer_layout(skimage.data.astronaut()[y, x, y % 2 + x % 2, None])
+
+
+def test_two_by_two_lenslets_start_at_the_corner():
+    image = np.cumsum(np.tile([1.0, 9.0], (40, 30)) * np.random.default_rng(0).normal(size=(40, 60)), 1)
+    assert lenslet_start(image, 2) == 0
 
 
 @pytest.mark.parametrize("size", [(1, 1), (3, 200), (40, 40), (600, 600)])

@@ -101,6 +101,18 @@ def test_a_colour_filter_is_averaged_out(tmp_path):
     assert ratio.std() < 0.02
 
 
+@pytest.mark.parametrize("change", ["highlights", "signed", "black level", "alpha"])
+def test_the_views_do_not_depend_on_how_the_counts_are_stored(tmp_path, change):
+    image = np.float32(sensor(11.3, 0.5)[0])
+    hot = np.where(np.random.default_rng(0).random(image.shape) < 2e-4, 1e7, image)
+    changed = {"highlights": hot, "signed": image - 3000, "black level": image + 3000}.get(change)
+    np.save(tmp_path / "a.npy", image)
+    np.save(tmp_path / "b.npy", np.dstack([image, np.ones_like(image)]) if changed is None else changed)
+    plain, field = (lfseg.read(tmp_path / name) for name in ("a.npy", "b.npy"))
+    assert field.weights is None and np.array_equal(field.missing, plain.missing)
+    assert np.mean(np.abs(field.views - plain.views) > 10) < 0.002
+
+
 def read_png(folder, image, name="a.png", **options):
     (folder / name).write_bytes(imagecodecs.png_encode(np.ascontiguousarray(image)))
     return lfseg.read(folder / name, order="as-stored", **options)

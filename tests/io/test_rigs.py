@@ -11,6 +11,7 @@ import lfseg
 from lfseg import FormatError, LimitError
 from lfseg.cli.main import main
 from lfseg.project.dataset import run_dataset
+from lfseg.samples import render_scene
 
 CORNERS = [
     ["top_left", "Top", "topRight"],
@@ -293,3 +294,24 @@ def test_the_ids_of_each_view_are_read_and_a_disparity_of_the_wrong_sign_is_turn
         np.testing.assert_array_equal(field.true_labels, labels)
         np.testing.assert_array_equal(field.true_disparity, scene.disparity[2, 2])
         assert len(warnings(field)) == (sign < 0)
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["IMG_20240301_12{1:02d}{2:02d}.png", "2024-03-01 at 12.{1:02d}.{2:02d}.png", "pi{0:02d}/capture.png"],
+)
+def test_views_named_by_their_time_or_their_computer(tmp_path, name):
+    views = render_scene(4, (3, 3), (48, 64), objects=5).views
+    for at, second in enumerate([50, 52, 54, 58, 60, 62, 70, 72, 74]):
+        path = tmp_path / name.format(at, *divmod(second, 60))
+        path.parent.mkdir(exist_ok=True)
+        Image.fromarray(views[divmod(at, 3)]).save(path)
+    np.testing.assert_array_equal(lfseg.read(tmp_path).views, views)
+
+
+@pytest.mark.parametrize(("level", "noise"), [(4, 3), (16, 1.5)])
+def test_a_dead_camera_that_gives_noise_is_missing_and_a_dim_one_is_not(level, noise):
+    views = render_scene(4, (3, 3), (96, 128), objects=5).views.copy()
+    views[0, 1] = np.random.default_rng(0).normal(level, noise, views.shape[2:]).clip(0)
+    views[2, 2] //= 8
+    assert np.argwhere(lfseg.LightField(views).missing).tolist() == [[0, 1]]

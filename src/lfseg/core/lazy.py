@@ -207,13 +207,18 @@ class BlockCache:
 
 
 class PerView(LazyArray):
-    """An array made one view at a time by ``make(row, col)``. The views last used are kept."""
+    """An array made one view at a time by ``make(row, col)``. The views last used are kept, to `limit` bytes."""
 
     def __init__(
-        self, shape: tuple[int, ...], dtype: DTypeLike, make: Callable[[int, int], np.ndarray]
+        self,
+        shape: tuple[int, ...],
+        dtype: DTypeLike,
+        make: Callable[[int, int], np.ndarray],
+        limit: int | None = None,
     ) -> None:
         super().__init__(shape, dtype)
         self._make = make
+        self._limit = limit or CACHE_BYTES
         self.forget()
 
     def view(self, row: int, col: int) -> np.ndarray:
@@ -225,8 +230,8 @@ class PerView(LazyArray):
         rows, cols = self.shape[:2]
         each = self.size * self.dtype.itemsize // max(rows * cols, 1)
         # If not all fit, going through them gains nothing from a cache. EPIs need a row and a column.
-        fits = rows * cols * each <= CACHE_BYTES
-        self._cache = BlockCache(CACHE_BYTES if fits else min((rows + cols) * each, CACHE_BYTES))
+        fits = rows * cols * each <= self._limit
+        self._cache = BlockCache(self._limit if fits else min((rows + cols) * each, self._limit))
 
     def read(self, box: Box) -> np.ndarray:
         return self.read_by_view(box, lambda row, col: self.view(row, col)[box[2:]])

@@ -67,11 +67,20 @@ def full_scale(patches: np.ndarray) -> float:
     return float(next((white for white in _WHITES if peak <= white), peak))
 
 
+def without_outliers(image: np.ndarray) -> np.ndarray:
+    """An ``(H, W, C)`` image with its hot and dead pixels clipped. In 8 bits they do no harm."""
+    if image.dtype.itemsize == 1:
+        return image
+    low, high = _quantiles(np.sort(np.nan_to_num(sample(image, 128)), axis=None), (_TAIL, 1 - _TAIL))
+    return image.clip(*np.array([low, high], image.dtype)) if low < high else image
+
+
 def _range(patches: np.ndarray) -> tuple[float, float]:
     """The lowest and highest values of the picture, without outliers."""
     values = np.sort(patches, axis=None).astype(np.float64)
-    low, high = _quantiles(values, _BULK)
-    noise = _NOISES * _noise(patches)
+    # Registration fills borders with 0, which must not hide a high black level.
+    low, high = _quantiles(values[values != 0] if values[len(values) // 2] else values, _BULK)
+    noise = _NOISES * noise_of(patches)
     if reach := _FENCE * max(high - low, noise):
         values = values[(values >= low - reach) & (values <= high + reach)]
     low, high = _quantiles(values, (_TAIL, 1 - _TAIL))
@@ -87,7 +96,7 @@ def _fitted(patches: np.ndarray, outer: np.ndarray, white: float) -> tuple[float
         low, high = _range(patches)
     if (lit := outer[outer > 0]).size:
         low = min(low, max(_quantiles(np.sort(lit, kind="stable"), _BULK)[0], low - _FENCE * (high - low)))
-    span = max(high - low, _NOISES * _noise(patches))
+    span = max(high - low, _NOISES * noise_of(patches))
     margin = _MARGIN * span
     if not span:
         return min(low, 0.0), white
@@ -102,7 +111,7 @@ def _quantiles(ordered: np.ndarray, shares: tuple[float, float]) -> tuple[float,
     return low, high
 
 
-def _noise(patches: np.ndarray) -> float:
+def noise_of(patches: np.ndarray) -> float:
     """The typical checker pattern in a patch, which slopes and straight edges do not raise."""
     a, b, c, d = patches.astype(np.float64)
     return float(np.median(np.abs(a - b - c + d))) / 2
@@ -112,7 +121,7 @@ def _encoded(values: np.ndarray, black: float, white: float, linear: bool) -> np
     if values.dtype in (np.uint8, np.uint16):
         return _table(black, white, linear).take(values)
     wide = np.result_type(values, np.float32)
-    fine = ((values.astype(wide) - black) * (_FINE / (white - black))).clip(0, _FINE)
+    fine = (values.astype(wide) - black).clip(0, white - black) * (_FINE / (white - black))
     return _curve(linear).take((fine + 0.5).astype(np.uint16))
 
 

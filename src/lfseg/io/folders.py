@@ -139,7 +139,7 @@ def lookalikes(views: list[Path], known: list[Path], size: tuple[int, ...]) -> l
     for name, files in find_series(
         sorted(file for file in beside if file.suffix.lower() in pictures.SUFFIXES)
     ):
-        akin = "#" in name or ("#" in own and name.startswith(own.partition("#")[0] or "#"))
+        akin = "#" in name or ("#" in own and name.startswith(own.partition("#")[0].rstrip(" (") or "#"))
         if name == own or (akin and not is_companion(name) and _shape(files[0])[:2] == size):
             found += files
     return found

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lfseg.core.errors import FormatError
+from lfseg.core.levels import without_outliers
 from lfseg.core.notes import Note
 from lfseg.io.inference.layout import infer_layout, lenslet_layouts
 from lfseg.io.inference.trials import Layout
@@ -60,13 +61,14 @@ def cut_views(
 
 
 def _from_white(white: np.ndarray, grid: tuple[int, int] | None) -> Layout | None:
-    lattice = next(find_lattices(white), None)
+    lattice = next(find_lattices(without_outliers(white)), None)
     if lattice is None or not lattice.has_gaps or grid not in (None, lattice.grid):
         return None
     return next(lenslet_layouts(white, lattice))
 
 
 def _from_pixels(image: np.ndarray, kind: str | None, grid: tuple[int, int] | None) -> Layout:
+    image = without_outliers(image)
     layout = infer_layout(image, kind, grid)
     if kind is None and layout.lattice and layout.lattice.has_gaps and frames.is_even(image, layout.lattice):
         raise FormatError(f"Every lenslet shows the same, so the image is a white frame, {_CALIBRATES}")

@@ -25,6 +25,7 @@ from lfseg.io.single_image import Calibration
 from lfseg.lightfield import LightField
 
 Grid = tuple[int, int]
+_KEPT = 128 << 20  # bytes of decoded views, which count on top of the light field
 
 
 class Wanted(NamedTuple):
@@ -78,7 +79,7 @@ class Stored:
     def __post_init__(self) -> None:
         check_size(self.views.shape)
         if isinstance(self.views, Streamed):  # what inference decodes is then not decoded again
-            self.views = PerView(self.views.shape, self.views.dtype, self.views.view)
+            self.views = PerView(self.views.shape, self.views.dtype, self.views.view, _KEPT)
 
     def described(self, entry: Entry, tag: dict[str, Any]) -> "Stored":
         """With what is known of the values. Views that lfseg wrote have no weights, whatever their format."""

@@ -56,7 +56,7 @@ def contents(path: Path) -> Contents | None:
             and not planar
             and len(shape) > 3
             and shape[2:] == page
-            and len(first) == math.prod(shape[:2])
+            and len(first) == math.prod(shape[:2]) <= math.prod(page)
         )
     shape = (*shape[:-3], *shape[-2:], shape[-3]) if planar else shape
     shape = (count, *shape) if stack else shape

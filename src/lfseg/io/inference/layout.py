@@ -11,7 +11,7 @@ import numpy as np
 from lfseg.core.errors import FormatError, InputError, Option
 from lfseg.core.limits import MAX_VIEWS
 from lfseg.io.inference.periods import SMALLEST_VIEW, sample_lines, shift_gain, tile_counts
-from lfseg.io.inference.trials import Layout, Trials, has_aperture, refines
+from lfseg.io.inference.trials import Layout, Trials, has_aperture, refines, shows_parallax
 from lfseg.io.lenslets.lattice import Lattice, find_lattices
 
 LAYOUTS = ("lenslet", "mosaic", "quilt")
@@ -27,8 +27,8 @@ _CLOSE = 0.9  # of the best layout's merit
 def infer_layout(image: np.ndarray, kind: str | None = None, grid: Any = None) -> Layout:
     """The layout of an image, as far as `kind` and `grid` do not give it.
 
-    Lenslets with dark gaps speak for themselves. Otherwise what repeats proposes layouts, and the one whose
-    views show the best parallax is taken.
+    Lenslets with dark gaps speak for themselves, except in 8-bit colour, since photos have dots and meshes
+    too. Otherwise what repeats proposes layouts, and the one whose views show the best parallax is taken.
     """
     if kind not in (None, *LAYOUTS):
         raise InputError(f"The layout is one of {', '.join(LAYOUTS)}, not {kind!r}.")
@@ -36,13 +36,14 @@ def infer_layout(image: np.ndarray, kind: str | None = None, grid: Any = None) -
         grid = _checked_grid(grid, image.shape)
         if kind in ("mosaic", "quilt"):
             return Layout(kind, grid)
-    lenslets = []
+    lenslets, is_raw = [], image.dtype != np.uint8 or image.shape[2:] < (3,)
     for lattice in find_lattices(image) if kind in (None, "lenslet") else ():
         for layout in lenslet_layouts(image, lattice):
             if layout.grid == grid or (grid is None and (kind or _are_many(image, layout))):
-                if lattice.has_gaps or (_is_whole(layout) and has_aperture(image, layout)):
+                if not (lattice.has_gaps or (_is_whole(layout) and has_aperture(image, layout))):
+                    lenslets.append(layout)
+                elif kind or grid or (is_raw and layout.grid != (2, 2)) or shows_parallax(image, layout):
                     return layout
-                lenslets.append(layout)
     trials = Trials(image)
     if grid is None:
         for layout in lenslets:  # an overtone of whole seams looks like a fraction

@@ -2,6 +2,7 @@
 
 import math
 import re
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
@@ -12,6 +13,7 @@ from typing import NamedTuple
 from lfseg.core.errors import FormatError, Option
 
 _NUMBER = re.compile(r"([-+]*)([0-9]+(?:\.[0-9]+)?)")
+_STAMP = re.compile(r"(?<!\d)20\d\d(\D?[0-3]\d){2}\D{0,4}[0-2]\d(\D?[0-5]\d){2}(\D?\d{3})?(?!\d)")
 _ROWS = {"top": 0, "upper": 0, "up": 0, "bottom": 2, "lower": 2, "down": 2}
 _COLS = {"left": 0, "right": 2}
 _WORD = "|".join([*_ROWS, *_COLS, "centre", "center", "middle", "mid"])
@@ -113,10 +115,13 @@ def find_series(files: Iterable[Path]) -> list[Series]:
 def columns(files: list[Path]) -> list[Column]:
     """The numbers in a series' names, and in those of its folders if there are several.
 
-    A dash that every name has between a word or a number and the next number is no sign.
+    A dash that every name has between a word or a number and the next number is no sign. A date with its
+    time is one number: its turn among the others.
     """
     spread = len({file.parent for file in files}) > 1
     names = [f"{file.parent.name}/{file.stem}" if spread else file.stem for file in files]
+    stamps = sorted({found[0] for name in names for found in _STAMP.finditer(name)})
+    names = [_STAMP.sub(lambda found: str(bisect_left(stamps, found[0])), name) for name in names]
     if len(set(map(template, names))) > 1:
         names = list(map(with_positions, names))
     found = []

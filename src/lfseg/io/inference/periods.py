@@ -30,8 +30,11 @@ def sample_lines(image: np.ndarray, axis: int) -> np.ndarray:
 
 
 def lenslet_start(lines: np.ndarray, pitch: int) -> int:
-    """The first pixel of the first whole lenslet: beside the dark gap, or else after the greatest step."""
-    if pitch == 1 or lines.shape[1] < 3 * pitch:
+    """The first pixel of the first whole lenslet: beside the dark gap, or else after the greatest step.
+
+    Of only two steps, parallax may make either the greater.
+    """
+    if pitch < 3 or lines.shape[1] < 3 * pitch:
         return 0
     cells = _fold(lines, pitch)
     profile = cells.mean((0, 1))

@@ -14,7 +14,9 @@ Frames = dict[int, list[Path]]
 _CAMERA = r"cam(era)?|view(point)?|pos(ition)?"
 _AXIS = r"row|col(umn)?|[rcxyuv]"
 _FRAME = r"frame|take|time|shot|f"
-_PART = re.compile(rf"(?<![a-z])({_CAMERA}|row|col(umn)?|frame|take)[\W_]?#|^([rcxyuvtf]?#[\W_]?)+$")
+_PART = re.compile(
+    rf"(?<![a-z])({_CAMERA}|r?pi|node|sensor|device|row|col(umn)?|frame|take)[\W_]?#|^([rcxyuvtf]?#[\W_]?)+$"
+)
 _LONGEST_SIDE = 100  # of a grid that is likelier than frames
 
 

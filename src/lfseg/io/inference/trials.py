@@ -8,8 +8,8 @@ import numpy as np
 from lfseg.geometry.survey import Survey
 from lfseg.io.inference.order import CONVINCING, readings
 from lfseg.io.inference.periods import lenslet_start, sample_lines, tile_starts
-from lfseg.io.lenslets.lattice import Lattice
-from lfseg.io.lenslets.resampling import resample
+from lfseg.io.lenslets.lattice import Lattice, middle_of
+from lfseg.io.lenslets.resampling import has_colour_filter, resample
 from lfseg.lightfield import LightField
 
 _PLAUSIBLE = 0.15  # the least quality of a layout
@@ -27,6 +27,7 @@ _ENOUGH = 0.15  # the share of the tracks that must, of those that move
 _GAP = 1.5  # the ratio of brightness between the middle of an aperture and its corners
 _DARK = 0.25  # of the brightest view
 _STILL = 0.05  # pixels
+_SURVEYED = 192  # lenslets along a side
 
 
 class Layout(NamedTuple):
@@ -121,7 +122,16 @@ def refines(fine: Layout, coarse: Layout) -> bool:
     return alike and fine.grid != coarse.grid and not np.mod(fine.grid, coarse.grid).any()
 
 
+def shows_parallax(image: np.ndarray, layout: Layout) -> bool:
+    """Whether lenslets hold views that no plain photo would give."""
+    return _as_lenslets(image, layout).quality > 0
+
+
 def _survey(image: np.ndarray, layout: Layout) -> Survey:
+    if (lattice := layout.lattice) and lattice.start is None:  # resampling is slow, so the middle must do
+        part = middle_of(image, _SURVEYED * layout.grid[1])
+        origin = lattice.origin[0] - part[0].start, lattice.origin[1] - part[1].start
+        image, layout = image[part], layout._replace(lattice=lattice._replace(origin=origin))
     return Survey(LightField(layout.split(np.atleast_3d(image))).picture, layout.grid)
 
 
@@ -157,6 +167,8 @@ def has_aperture(image: np.ndarray, layout: Layout) -> bool:
 
 
 def _as_lenslets(image: np.ndarray, layout: Layout) -> _Trial:
+    if layout.grid == (2, 2) and image.shape[2:] == (1,) and has_colour_filter(image):
+        return _Trial(layout)
     # Any photo splits into views that shift by one pixel over the grid, or by less if it is blocky.
     survey = _survey(image, layout)
     tracks = survey.tracks

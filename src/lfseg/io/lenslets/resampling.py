@@ -6,6 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from lfseg.core.kernels import bare_kernel, inline
+from lfseg.core.levels import sample, without_outliers
 from lfseg.core.threads import bands, thread_map
 from lfseg.io.lenslets.lattice import Lattice, middle_of, to_grey
 
@@ -48,10 +49,13 @@ def resample(
         values = _channel(frame, channel)
         if dark is not None:
             values -= _channel(dark, channel)
+        elif lattice.has_gaps:
+            values -= _black_level(values)
         return _without_colour_filter(values) if is_mosaic else values
 
     if white is None:
-        lights = [_mean_lenslets(plane(to_grey(image) / np.float32(min(image.shape[2], 3)), 0), lattice)]
+        grey = to_grey(without_outliers(image)) / np.float32(3 if image.shape[2] > 2 else 1)
+        lights = [_mean_lenslets(plane(grey, 0), lattice)]
     else:
         lights = [
             plane(white, channel) for channel in range(min(np.atleast_3d(white).shape[2], image.shape[2]))
@@ -62,6 +66,9 @@ def resample(
     )
 
     for channel in range(image.shape[2]):
+        if image[..., channel].min() == image[..., channel].max():  # as the alpha of an opaque picture
+            views[..., channel] = image[0, 0, channel]
+            continue
         own = channel if channel < len(lights) else 0
         values = plane(image, channel)
         values *= np.float32(apertures[own][1])
@@ -71,9 +78,15 @@ def resample(
 
 def has_colour_filter(image: np.ndarray) -> bool:
     """Whether a grey image lies under a Bayer filter, whose four kinds of pixel differ in brightness."""
-    middle = to_grey(image[middle_of(image, 512)])
+    middle = to_grey(without_outliers(image[middle_of(image, 512)]))
     means = [middle[y::2, x::2].mean() for y, x in np.ndindex(2, 2)]
     return bool(np.ptp(means) > _FILTERED * (np.mean(means) - middle.min()))
+
+
+def _black_level(values: np.ndarray) -> float:
+    """The level of the gaps, if that is too low or too high to be light that spills into them."""
+    low, high = np.percentile(sample(values[..., None], 128), (1, 99))
+    return 0.0 if 0 <= low <= high / 3 else float(low)
 
 
 def _without_colour_filter(values: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from lfseg.core.errors import FormatError, LightFieldError, Option
+from lfseg.core.levels import without_outliers
 from lfseg.io import files
 from lfseg.io.formats import pictures
 from lfseg.io.inference.names import FRAME_NAMES, listed, visible
@@ -64,6 +65,7 @@ def find_frame(kind: Kind, given: str | Path | None, path: Path, image: np.ndarr
 
 def white_lattice(image: np.ndarray) -> Lattice | None:
     """The lattice of an image that shows lenslets and nothing else."""
+    image = without_outliers(image)
     lattice = next(find_lattices(image), None)
     return lattice if lattice and lattice.has_gaps and is_even(image, lattice) else None
 
