@@ -18,8 +18,8 @@ from scipy import ndimage
 
 import lfseg
 from lfseg.plugin import clicking, editing, results
-from lfseg.plugin.canvas import tools
 from lfseg.plugin.canvas.orientation import Orientation
+from lfseg.plugin.interaction import tools
 from lfseg.plugin.widgets.launch import ensure_panel
 from lfseg.plugin.widgets.tabs.depth import DepthWidget
 from lfseg.plugin.widgets.tabs.regions import LevelWidget

@@ -3,7 +3,7 @@ import pytest
 from scipy import ndimage
 
 import lfseg
-from lfseg.plugin.canvas.tools import Tool
+from lfseg.plugin.interaction.tools import Tool
 from lfseg.plugin.widgets.tabs import objects as objects_module
 from lfseg.plugin.widgets.tabs.depth import DepthWidget
 from lfseg.plugin.widgets.tabs.objects import ObjectsWidget

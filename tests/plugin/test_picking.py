@@ -11,8 +11,8 @@ from skimage.color import deltaE_ciede2000, rgb2lab
 
 from lfseg.edits.catalogue import make_entry
 from lfseg.plugin import editing
-from lfseg.plugin.canvas.controls import KEYS
 from lfseg.plugin.canvas.orientation import Orientation
+from lfseg.plugin.interaction.controls import KEYS
 from lfseg.plugin.widgets.tabs import objects as objects_module
 from lfseg.plugin.widgets.tabs.object_list import NAME, NUMBER
 from lfseg.plugin.widgets.tabs.objects import ObjectsWidget

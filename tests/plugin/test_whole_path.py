@@ -7,7 +7,7 @@ from qtpy.QtWidgets import QSlider
 
 import lfseg
 from lfseg.plugin.canvas.orientation import Orientation
-from lfseg.plugin.canvas.tools import Tool
+from lfseg.plugin.interaction.tools import Tool
 from lfseg.plugin.widgets import exporting
 from lfseg.plugin.widgets.source import SourceWidget
 from lfseg.plugin.widgets.tabs.objects import ObjectsWidget

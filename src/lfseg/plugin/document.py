@@ -10,7 +10,7 @@ from lfseg.edits.catalogue import Entry
 from lfseg.edits.history import Edits, History
 from lfseg.hierarchy import Hierarchy
 from lfseg.lightfield import LightField
-from lfseg.plugin.canvas.colours import MeanColours
+from lfseg.plugin.colours import MeanColours
 from lfseg.project import Autosave, Project
 from lfseg.project.editable_labels import EditableLabels
 from lfseg.project.project import DEFAULT_REGIONS

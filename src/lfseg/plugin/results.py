@@ -10,8 +10,8 @@ import numpy as np
 from lfseg.core.lazy import CACHE_BYTES, view_of
 from lfseg.core.progress import Progress, span
 from lfseg.core.threads import thread_map
-from lfseg.plugin.canvas.colours import MeanColours
 from lfseg.plugin.canvas.layers import saved_roles
+from lfseg.plugin.colours import MeanColours
 from lfseg.plugin.document import Document
 from lfseg.plugin.workbench import Workbench
 from lfseg.project import Project

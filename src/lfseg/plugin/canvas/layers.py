@@ -10,9 +10,9 @@ from lfseg.core.lazy import Array, Lookup
 from lfseg.edits.catalogue import make_entry
 from lfseg.lightfield import LightField
 from lfseg.plugin.canvas.arrays import Channel, Composite, Contours, Live, Paintable, SharedArray
-from lfseg.plugin.canvas.colours import MeanColours, contour_colours, object_colours, random_colours
 from lfseg.plugin.canvas.orientation import AXES
 from lfseg.plugin.changes import same
+from lfseg.plugin.colours import MeanColours, contour_colours, object_colours, random_colours
 from lfseg.plugin.document import BACKGROUND, LINK, Document, Link
 
 LayerData: TypeAlias = tuple[Any, dict[str, Any], str]

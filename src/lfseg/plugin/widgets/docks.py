@@ -19,7 +19,7 @@ from qtpy.QtWidgets import (
 )
 
 from lfseg.plugin import files
-from lfseg.plugin.canvas import tools
+from lfseg.plugin.interaction import tools
 from lfseg.plugin.widgets.importing import ImportWidget
 from lfseg.plugin.widgets.running import workbench_of
 from lfseg.plugin.widgets.section import SPACING, Section

@@ -11,8 +11,8 @@ from lfseg.core.progress import Progress
 from lfseg.exports import KINDS, Request, Target, export
 from lfseg.io.inference.layout import LAYOUTS
 from lfseg.plugin import files
-from lfseg.plugin.canvas.controls import perform
 from lfseg.plugin.document import Document
+from lfseg.plugin.interaction.controls import perform
 from lfseg.plugin.messages import tell
 from lfseg.plugin.widgets.section import add_entry, ask_save, confirm, menu_button
 from lfseg.plugin.workbench import Workbench

@@ -5,7 +5,7 @@ from qtpy.QtCore import QSize
 from qtpy.QtGui import QGuiApplication
 
 from lfseg.plugin import NAME, files
-from lfseg.plugin.canvas.controls import perform
+from lfseg.plugin.interaction.controls import perform
 from lfseg.plugin.messages import tell
 from lfseg.plugin.widgets import exporting, source
 from lfseg.plugin.widgets.docks import Dock

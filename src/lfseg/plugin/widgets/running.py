@@ -10,8 +10,8 @@ from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QApplication
 
 from lfseg.plugin import check_napari, files, outside_changes, rehearsal
-from lfseg.plugin.canvas import controls
 from lfseg.plugin.document import Document
+from lfseg.plugin.interaction import controls
 from lfseg.plugin.results import prepare
 from lfseg.plugin.widgets.section import confirm
 from lfseg.plugin.workbench import Workbench

@@ -9,7 +9,7 @@ from magicgui.widgets import Container, Label, PushButton, Widget
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QApplication, QFileDialog, QMenu, QMessageBox, QSizePolicy
 
-from lfseg.plugin.canvas.controls import Action, perform
+from lfseg.plugin.interaction.controls import Action, perform
 from lfseg.plugin.messages import reported
 from lfseg.plugin.workbench import Workbench
 

@@ -10,8 +10,8 @@ from qtpy.QtWidgets import QComboBox, QMenu, QSizePolicy
 
 from lfseg.lightfield import LightField
 from lfseg.plugin import files
-from lfseg.plugin.canvas import own_layers
 from lfseg.plugin.document import Document
+from lfseg.plugin.interaction import own_layers
 from lfseg.plugin.messages import plain, reported
 from lfseg.plugin.widgets.exporting import save_project
 from lfseg.plugin.widgets.importing import show_import, size_of

@@ -9,10 +9,10 @@ from lfseg import io
 from lfseg.core.progress import Progress
 from lfseg.depth.single_view import DEFAULT_CUE, Cue
 from lfseg.plugin import editing, results
-from lfseg.plugin.canvas import depth_brush
-from lfseg.plugin.canvas.controls import Action, perform
 from lfseg.plugin.canvas.orientation import ray_at
 from lfseg.plugin.document import Document
+from lfseg.plugin.interaction import depth_brush
+from lfseg.plugin.interaction.controls import Action, perform
 from lfseg.plugin.widgets.colour_bar import ColourBar
 from lfseg.plugin.widgets.section import Section, ask_open, note, row, toggle
 from lfseg.plugin.workbench import Workbench

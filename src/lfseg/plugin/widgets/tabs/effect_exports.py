@@ -13,9 +13,9 @@ from lfseg.core.progress import Progress, span
 from lfseg.effects import Refocuser
 from lfseg.exports import Request, Target
 from lfseg.io.writing.animation import FPS, SECONDS
-from lfseg.plugin.canvas.controls import perform
 from lfseg.plugin.document import Document
 from lfseg.plugin.effect_renderer import Rendered, Settings
+from lfseg.plugin.interaction.controls import perform
 from lfseg.plugin.messages import tell
 from lfseg.plugin.widgets.exporting import ARRAYS, FOLDER, file_stem
 from lfseg.plugin.widgets.section import add_entry, ask_save, menu_button, row

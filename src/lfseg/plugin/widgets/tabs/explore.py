@@ -8,9 +8,9 @@ from napari.layers import Labels
 
 from lfseg.core.errors import LightFieldError
 from lfseg.lightfield import View
-from lfseg.plugin.canvas.controls import TURN_KEYS
 from lfseg.plugin.canvas.epis import Epi, epi_picture
 from lfseg.plugin.canvas.orientation import Orientation
+from lfseg.plugin.interaction.controls import TURN_KEYS
 from lfseg.plugin.widgets.section import Section, row, tighten, toggle
 from lfseg.plugin.widgets.strips import Strip, ViewGrid
 from lfseg.plugin.workbench import Workbench

@@ -10,10 +10,10 @@ from lfseg import io
 from lfseg.edits import changes
 from lfseg.labelling.tidying import Tidying
 from lfseg.plugin import clicking, editing
-from lfseg.plugin.canvas import own_layers, tools
-from lfseg.plugin.canvas.controls import perform
-from lfseg.plugin.canvas.tools import Tool
 from lfseg.plugin.document import Document
+from lfseg.plugin.interaction import own_layers, tools
+from lfseg.plugin.interaction.controls import perform
+from lfseg.plugin.interaction.tools import Tool
 from lfseg.plugin.widgets.exporting import ExportMenu
 from lfseg.plugin.widgets.section import (
     Section,

@@ -9,8 +9,8 @@ from qtpy.QtWidgets import QSizePolicy
 
 from lfseg.hierarchy import segment
 from lfseg.plugin import results
-from lfseg.plugin.canvas.controls import perform
 from lfseg.plugin.document import Document, Style
+from lfseg.plugin.interaction.controls import perform
 from lfseg.plugin.widgets.section import Section, form, highlight, row, toggle
 from lfseg.plugin.workbench import Workbench
 from lfseg.project.project import DEFAULT_REGIONS

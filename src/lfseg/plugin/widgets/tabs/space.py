@@ -13,9 +13,9 @@ from lfseg.edits.catalogue import Catalogue
 from lfseg.exports import Request
 from lfseg.io import Cloud
 from lfseg.plugin import results
-from lfseg.plugin.canvas.controls import perform
 from lfseg.plugin.canvas.orientation import Ray
 from lfseg.plugin.document import Document
+from lfseg.plugin.interaction.controls import perform
 from lfseg.plugin.messages import tell
 from lfseg.plugin.widgets.section import Section, form, note, toggle
 from lfseg.plugin.workbench import Workbench

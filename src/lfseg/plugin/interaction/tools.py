@@ -6,9 +6,9 @@ from functools import partial
 from napari.layers import Labels
 
 from lfseg.plugin import clicking, editing, results
-from lfseg.plugin.canvas import depth_brush
 from lfseg.plugin.canvas.layers import EDITABLE
 from lfseg.plugin.document import BACKGROUND, LINK, Document
+from lfseg.plugin.interaction import depth_brush
 from lfseg.plugin.messages import reported
 from lfseg.plugin.workbench import Workbench
 

@@ -10,10 +10,10 @@ from app_model.types import KeyCode, KeyMod
 
 from lfseg.edits.picking import Mode
 from lfseg.plugin import clicking, editing, outside_changes
-from lfseg.plugin.canvas import tools
 from lfseg.plugin.canvas.orientation import Orientation, ray_at, rays_along
-from lfseg.plugin.canvas.tools import Tool
 from lfseg.plugin.document import Document
+from lfseg.plugin.interaction import tools
+from lfseg.plugin.interaction.tools import Tool
 from lfseg.plugin.messages import reported
 from lfseg.plugin.workbench import Workbench
 

@@ -1,0 +1,1 @@
+"""What the mouse, the keys and the layers of the user do to the workbench."""
