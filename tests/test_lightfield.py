@@ -147,5 +147,5 @@ def test_noise_below_black_leaves_the_range_alone():
 def test_borders_of_zero_do_not_hide_a_high_black_level(scene):
     views = scene.views + np.uint16(9000)
     framed = np.pad(views, ((0, 0), (0, 0), (4, 4), (4, 4), (0, 0)))
-    plain, picture = LightField(views).picture(2, 2), LightField(framed).picture(2, 2)[4:-4, 4:-4]
-    assert np.abs(picture.astype(int) - plain).mean() < 8
+    plain, picture = (lfseg.LightField(each).picture(2, 2) for each in (views, framed))
+    assert np.abs(picture[4:-4, 4:-4].astype(int) - plain).mean() < 8

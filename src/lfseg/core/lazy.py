@@ -207,7 +207,7 @@ class BlockCache:
 
 
 class PerView(LazyArray):
-    """An array made one view at a time by ``make(row, col)``. The views last used are kept, to `limit` bytes."""
+    """An array made one view at a time by ``make(row, col)``. It keeps `limit` bytes of the latest."""
 
     def __init__(
         self,

@@ -36,7 +36,8 @@ def infer_layout(image: np.ndarray, kind: str | None = None, grid: Any = None) -
         grid = _checked_grid(grid, image.shape)
         if kind in ("mosaic", "quilt"):
             return Layout(kind, grid)
-    lenslets, is_raw = [], image.dtype != np.uint8 or image.shape[2:] < (3,)
+    lenslets, searched = [], kind
+    is_raw = image.dtype != np.uint8 or image.shape[2:] < (3,)
     for lattice in find_lattices(image) if kind in (None, "lenslet") else ():
         for layout in lenslet_layouts(image, lattice):
             if layout.grid == grid or (grid is None and (kind or _are_many(image, layout))):
@@ -44,11 +45,15 @@ def infer_layout(image: np.ndarray, kind: str | None = None, grid: Any = None) -
                     lenslets.append(layout)
                 elif kind or grid or (is_raw and layout.grid != (2, 2)) or shows_parallax(image, layout):
                     return layout
+                else:  # any other pitch would only find the dots' moire
+                    searched = "mosaic"
     trials = Trials(image)
     if grid is None:
-        for layout in lenslets:  # an overtone of whole seams looks like a fraction
+        for layout in (
+            lenslets if searched == kind else ()
+        ):  # an overtone of whole seams looks like a fraction
             trials.add([layout], guessed=not _is_whole(layout))
-        _search(trials, kind)
+        _search(trials, searched)
     elif kind is None:
         trials.add([Layout("mosaic", grid), Layout.of_whole_lenslets(image, grid)])
     else:

@@ -14,9 +14,8 @@ Frames = dict[int, list[Path]]
 _CAMERA = r"cam(era)?|view(point)?|pos(ition)?"
 _AXIS = r"row|col(umn)?|[rcxyuv]"
 _FRAME = r"frame|take|time|shot|f"
-_PART = re.compile(
-    rf"(?<![a-z])({_CAMERA}|r?pi|node|sensor|device|row|col(umn)?|frame|take)[\W_]?#|^([rcxyuvtf]?#[\W_]?)+$"
-)
+_HOLDER = rf"{_CAMERA}|r?pi|node|sensor|device|row|col(umn)?|frame|take"
+_PART = re.compile(rf"(?<![a-z])({_HOLDER})[\W_]?#|^([rcxyuvtf]?#[\W_]?)+$")
 _LONGEST_SIDE = 100  # of a grid that is likelier than frames
 
 

@@ -25,7 +25,7 @@ _QUILT_MARGIN = 0.1  # of agreement
 _OFF_PHOTO = 0.2  # pixels by which a track must differ from any that a plain photo could give
 _ENOUGH = 0.15  # the share of the tracks that must, of those that move
 _GAP = 1.5  # the ratio of brightness between the middle of an aperture and its corners
-_DARK = 0.25  # of the brightest view
+_ALIKE = 0.7  # the correlation between the thumbnails of neighbouring tiles
 _STILL = 0.05  # pixels
 _SURVEYED = 192  # lenslets along a side
 
@@ -148,20 +148,15 @@ def _judged(layout: Layout, survey: Survey, agreement: float) -> _Trial:
     return _Trial(layout, quality, quality * exactness**2 * (1 - 1 / math.prod(layout.grid)))
 
 
-def _brightness(image: np.ndarray, layout: Layout) -> np.ndarray:
-    """``(rows, cols)``: how far each view lies above the image's black."""
-    views = layout.split(np.atleast_3d(image))
-    stride = max(min(views.shape[2:4]) // 32, 1)
-    sample = np.nan_to_num(views[:, :, ::stride, ::stride, :3].astype(np.float32))
-    return np.sqrt(sample - sample.min()).mean((2, 3, 4)) ** 2
-
-
 def has_aperture(image: np.ndarray, layout: Layout) -> bool:
     """Whether the corner views are dark, as those outside a round aperture are."""
     rows, cols = layout.grid
     if min(rows, cols) < 5:
         return False
-    means = _brightness(image, layout)
+    views = layout.split(np.atleast_3d(image))
+    stride = max(min(views.shape[2:4]) // 32, 1)
+    sample = np.nan_to_num(views[:, :, ::stride, ::stride, :3].astype(np.float32))
+    means = np.sqrt(sample - sample.min()).mean((2, 3, 4)) ** 2
     corners, middle = means[:: rows - 1, :: cols - 1], means[rows // 2, cols // 2]
     return bool(_GAP * corners.max() < middle)
 
@@ -192,9 +187,19 @@ def _as_lenslets(image: np.ndarray, layout: Layout) -> _Trial:
     return _Trial(layout) if max(layout.grid) in _FEIGNED and trial.quality < _EVIDENT else trial
 
 
+def _tiles_are_alike(image: np.ndarray, layout: Layout) -> bool:
+    """Whether most tiles show the same as the next. Tracks alone would follow any pattern that repeats."""
+    tiles = layout.split(np.atleast_3d(image)[..., :3])
+    height, width = (side // 4 for side in tiles.shape[2:4])
+    quarters = [tiles[:, :, y * height :, x * width :][:, :, :height, :width] for y, x in np.ndindex(4, 4)]
+    thumbnails = np.array([each.mean((2, 3, 4), np.float64).ravel() for each in quarters])
+    thumbnails -= thumbnails.mean(0)
+    own, other = thumbnails[:, 1:], thumbnails[:, :-1]
+    return bool(np.mean(2 * (own * other).sum(0) > _ALIKE * (own**2 + other**2).sum(0)) > 0.5)
+
+
 def _as_tiles(image: np.ndarray, layout: Layout) -> _Trial:
-    brightness = _brightness(image, layout)
-    if np.median(brightness) < _DARK * brightness.max():  # most tiles do not show what the brightest does
+    if min(np.floor_divide(image.shape[:2], layout.grid)) < 4 or not _tiles_are_alike(image, layout):
         return _Trial(layout)
     survey = _survey(image, layout)
     as_mosaic = readings(survey.places, layout.grid)[0].agreement
