@@ -35,8 +35,9 @@ def hci(quick):
         )
 
         centre, confidence = match_view(field, field.centre)
-        wrong, surer = np.abs(centre - truth) > 0.07, confidence > np.median(confidence)
-        trusted.append([name, 100 * wrong[surer].mean(), 100 * wrong[~surer].mean()])
+        right = np.abs(centre - truth) < max(0.07, 0.02 * np.ptp(truth))
+        band = np.digitize(confidence, (0.5, 0.8, 0.95))
+        trusted.append([name, *(100 * right[band == k].mean() for k in range(4))])
 
         hierarchy = lfseg.segment(field)
         noisy = centre + np.random.default_rng(0).normal(0, 0.1, centre.shape)
@@ -45,7 +46,7 @@ def hci(quick):
             after = (score(lfseg.refine_disparity(start, labels, method), truth) for method in METHODS)
             refined.append([name, what, regions, score(start, truth), *after])
     table("HCI centre views: % off by more than 0.07 / MSE x 100", ["Scene", *CUES, "OAVC"], cues)
-    table("Confidence: % off by more than 0.07", ["Scene", "More confident half", "Other half"], trusted)
+    table("% right, by confidence", ["Scene", "Under 0.5", "To 0.8", "To 0.95", "Above"], trusted)
     table(
         "refine_disparity; noisy is ours plus noise of 0.1",
         ["Scene", "Map", "Regions", "Before", *METHODS],

@@ -84,16 +84,18 @@ def test_lanes_compute_like_float32():
     rng = np.random.default_rng(0)
     counts, b = rng.integers(0, 9, FLOATS + 1, np.uint16), rng.normal(0, 9, FLOATS).astype(np.float32)
     a, out = counts[1:].astype(np.float32), np.empty((4, FLOATS), np.float32)
-    assert compute(counts, b, out) == b.min()
+    assert compute(counts, b, out) == int(b.min())
     np.testing.assert_array_equal(out, [a * b + 0.5, abs(b) / (a + 1), b // 2, np.maximum(b, 0) * (b <= a)])
 
 
 @pytest.mark.parametrize("size", [(1, 1), (7, 16), (20, 47)])
 def test_blur_against_scipy(size):
     values = np.random.default_rng(0).random(size)
-    np.testing.assert_allclose(
-        blur(values, 1.5), ndimage.gaussian_filter(values, 1.5, mode="nearest", radius=3), atol=1e-3
+    total, weight = (
+        ndimage.gaussian_filter(each, 1.5, mode="constant", radius=3) for each in (values, 1 + 0 * values)
     )
+    np.testing.assert_allclose(blur(values, 1.5), total / weight, atol=1e-3)
+    np.testing.assert_allclose(blur(values > 0.5, 1.5, 2 * (values > 0.5)), values > 0.5, atol=1e-6)
 
 
 def test_detail_is_an_edge_aware_high_pass(stack):
@@ -147,7 +149,7 @@ def test_sweep_is_the_mean_difference_over_the_views_in_sight(scene, stack, defo
     draw_cover(stack, scene.disparity[2, 2], search.ranks)
     wanted = np.full((12, 2), 0b111)
     wanted[-1] = 0b001
-    plan = sweep._Plan(sweep._taps(stack, search), np.int16(search.prior), wanted, 6, 4, 0, defocus)
+    plan = sweep._Plan(sweep._taps(stack, search), np.int16(search.prior), wanted, 6, 4, defocus)
     raw = np.full((*stack.size, LANES), sweep.UNTRIED, np.uint8)
     sweep._sweep(stack.planes, plan, 0, np.empty(LANES, np.uint8), raw)
     assert (raw[..., 3:] == sweep.UNTRIED).all() and (raw[88:, :, 1:] == sweep.UNTRIED).all()
@@ -173,8 +175,11 @@ def test_sweep_is_the_mean_difference_over_the_views_in_sight(scene, stack, defo
             cover = planes[view, COVER][tuple((np.floor(k) + (k % 1 > 0.5)).astype(int) for k in at)]
             seen.append((abs(tone) <= 4) | (cover <= plan.taps["limit"][level, view - 1]))
         errors, seen = np.array(errors), np.array(seen)
-        overall, stand_ins = 2 * np.abs(errors.mean(0)), sweep._STAND_INS
-        in_sight = (2 * np.abs((errors * seen).sum(0)) + stand_ins * overall) / (seen.sum(0) + stand_ins)
+        doubt, stand_ins = sweep._DOUBT, sweep._STAND_INS
+        overall = 2 * (np.abs(errors.sum(0)) + doubt) / len(errors)
+        in_sight = (2 * np.abs((errors * seen).sum(0)) + 2 * doubt + stand_ins * overall) / (
+            seen.sum(0) + stand_ins
+        )
         assert np.abs(raw[y, x, level] - np.minimum(overall, in_sight) - search.prior[level]).max() < 3.5
 
 

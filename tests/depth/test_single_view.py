@@ -81,8 +81,8 @@ def test_confidence_is_higher_where_the_result_is_right():
     disparity, confidence = match_view(scene.field, (2, 2))
     right = np.abs(disparity - scene.disparity[2, 2]) < 0.3
     assert 0 <= confidence.min() <= confidence.max() <= 1
-    assert confidence[right].mean() > 1.5 * confidence[~right].mean()
-    assert confidence.mean() == pytest.approx(1 - wrong(disparity, scene.disparity[2, 2], 0.07), abs=0.06)
+    assert 1 - confidence[~right].mean() > 3 * (1 - confidence[right].mean())
+    assert confidence.mean() == pytest.approx(1 - wrong(disparity, scene.disparity[2, 2], 0.07), abs=0.04)
 
 
 def test_cameras_off_the_grid():
@@ -169,6 +169,48 @@ def test_a_highlight_lies_almost_all_on_its_surface():
     assert wrong(lfseg.estimate_view_disparity(scene.field)[ball], scene.disparity[4, 4][ball], 0.3) < 0.03
 
 
+def sheet(paint, disparity, side, noise):
+    """Views of one surface, with noise that is correlated between pixels."""
+    (y, x), rng = np.indices(paint.shape), np.random.default_rng(5)
+    steps = np.subtract(list(np.ndindex(side, side)), side // 2)
+    views = [
+        ndimage.map_coordinates(paint, [y + disparity * v, x + disparity * u], mode="reflect")
+        for v, u in steps
+    ]
+    speckle = ndimage.gaussian_filter(rng.normal(size=np.shape(views)), 0.6, axes=(1, 2))
+    return ideal(
+        np.uint8(np.clip(views + noise * speckle / speckle.std() + 0.5, 0, 255)).reshape(side, side, *y.shape)
+    )
+
+
+def test_a_faint_slope_is_found_in_noise():
+    slope = np.tile(np.linspace(0.1, 0.8, 128)[:, None], 128)
+    paint = ndimage.gaussian_filter(grain(2, 128), 1.7)
+    field = sheet(128 + 3 * (paint - 128) / paint.std(), slope, 7, 4)
+    assert wrong(lfseg.estimate_view_disparity(field), slope) < 0.02
+
+
+def test_a_short_baseline_gives_a_slope_to_a_fiftieth_of_a_pixel():
+    slope = np.tile(np.linspace(-0.5, 0.5, 96), (96, 1))
+    assert wrong(lfseg.estimate_view_disparity(sheet(grain(3, 96), slope, 3, 1)), slope, 0.02) < 0.05
+
+
+def test_a_blank_patch_continues_its_surface_and_is_doubted():
+    slope, paint, patch = np.tile(np.linspace(-1, 1, 128), (128, 1)), grain(4, 128), np.s_[40:90, 40:90]
+    paint[patch] = 128
+    disparity, confidence = match_view(sheet(paint, slope, 5, 2), (2, 2))
+    assert wrong(disparity[patch], slope[patch]) < 0.02
+    assert confidence[55:75, 55:75].mean() < 0.8 < 0.95 < confidence[10:30, 10:30].mean()
+
+
+def test_a_thin_camouflaged_rod_is_whole():
+    y, x = np.indices((256, 256))
+    rod = (np.abs(x - 80 - y / 4) < 1.5) & (np.abs(y - 128) < 90)
+    field, _ = card(grain(0, 256), grain(1, 256), rod | (np.hypot(y - 200, x - 220) < 15), -1, 1)
+    found = rod & (np.abs(lfseg.estimate_view_disparity(field) - 1) < 0.15)
+    assert found.any(axis=1).sum() > 0.95 * rod.any(axis=1).sum()
+
+
 def test_a_given_range_bounds_the_result(scene):
     disparity = lfseg.estimate_view_disparity(scene.field, disparity_range=(-1, 3))
     inside = scene.disparity[2, 2] > -1
@@ -204,10 +246,16 @@ def test_progress_rises_to_one_and_can_cancel(scene):
 
 @pytest.mark.parametrize(
     ("name", "bad", "squared"),
-    [("cotton", 0.012, 0.0068), ("pens", 0.038, 0.0303), ("antinous", 0.05, 0.148)],
+    [("cotton", 0.006, 0.0068), ("pens", 0.03, 0.0303), ("antinous", 0.022, 0.148)],
 )
 def test_hci_scenes(data, name, bad, squared):
     field = lfseg.read(data / "hci2016" / name)
     disparity = lfseg.estimate_view_disparity(field)
     assert bad_pixels(disparity, field.true_disparity, border=15) < bad
     assert mean_squared_error(disparity, field.true_disparity, border=15) < squared
+
+
+def test_a_noisy_desk_is_a_plane(data):
+    desk = lfseg.estimate_view_disparity(lfseg.read(data / "plenopticam/desk_crop"))[240:315, 100:300].ravel()
+    basis = np.column_stack([np.ones_like(desk), *np.indices((75, 200)).reshape(2, -1)])
+    assert desk.min() > 0.1 and wrong(desk, basis @ np.linalg.lstsq(basis, desk)[0]) < 0.01

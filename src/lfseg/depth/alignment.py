@@ -11,7 +11,7 @@ import numpy as np
 from lfseg.core.kernels import bare_kernel, inline
 from lfseg.core.threads import bands, thread_map
 from lfseg.depth.features import COVER, GREY_LEVEL, PAD, RIM
-from lfseg.depth.filters import blur
+from lfseg.depth.filters import blur, grown
 from lfseg.depth.lanes import FLOATS, Vector, floats, full, lowest, store
 from lfseg.depth.stack import Stack
 from lfseg.depth.visibility import Ranks
@@ -19,14 +19,15 @@ from lfseg.geometry.cameras import project
 
 _BAND = 32
 _SHARPNESS = -0.7  # of the cubic; a bilinear sample would draw disparities toward whole shifts
-_OUTLIER, _OUTLIER_SHIFT = 2.4, 0.45  # a residual counts half at this many grey levels, or pixels of gradient
-_SHADING = 1.5  # pixels: anything smoother may be gloss, which moves over its surface
+_OUTLIER = 3.4  # grey levels of a clean picture: such a residual counts half
 _LEAST_VARIANCE = 0.05
-_GAIN = 0.8  # central differences understate a gradient
+_GLOSS = 1.5  # pixels: anything smoother may be gloss, which moves over its surface
+_GRAIN = 0.25  # pixels: in noise, anything finer is mostly noise
+_GAIN = 0.9  # central differences understate a gradient
+_DAMPING, _EDGE_DAMPING, _BEHIND_EDGE = 0.02, 30.0, 0.3
 # Pixels of parallax in the farthest view.
-_HIDDEN_FROM, _LONGEST_STEP = 0.7, 2.0
-# Whole shifts, packed into one float.
-_ROW, _DONE = 4096, 1e9
+_EDGE, _LONGEST_STEP, _LEAST_ERROR = 0.7, 2.0, 0.07
+_ROW, _DONE = 4096, 1 << 29  # a whole shift is packed into one number
 
 
 class Measurement(NamedTuple):
@@ -50,27 +51,43 @@ class _Moments(NamedTuple):
 
 def measure(stack: Stack, ranks: Ranks, estimate: np.ndarray) -> Measurement:
     """One Gauss-Newton step for each pixel, from an `estimate` that the cover planes show."""
-    height, width = stack.size
-    given = np.ones((2, height, width + FLOATS), np.float32)
-    given[0, :, :width], given[1, :, :width] = estimate, ranks.of(estimate + _HIDDEN_FROM * stack.pixel)
-    sums = np.empty((len(_Moments._fields), *given.shape[1:]), np.float32)
-    outlier = (_OUTLIER * stack.noise) ** 2, _OUTLIER_SHIFT**2
-    thread_map(
-        lambda rows: _align(stack.grey, stack.planes, stack.poses, given, outlier, *rows, sums),
-        bands(height, _BAND),
-    )
-    m = _Moments(*sums[:, :, :width])
+    pixel = stack.pixel
+    m, surfaces = _moments(stack, ranks, estimate), estimate / np.float32(_EDGE * pixel)
 
-    detail, sy, sx = thread_map(lambda plane: plane - blur(plane, _SHADING), (m.mean, m.sy, m.sx))
+    def band(plane: np.ndarray) -> np.ndarray:
+        fine = blur(plane, _GRAIN * (stack.noise - 1) ** 0.5, surfaces) if stack.noise > 1 else plane
+        return fine - blur(plane, _GLOSS * stack.noise**0.3, surfaces)
+
+    detail, sy, sx = thread_map(band, (m.mean, m.sy, m.sx))
     detail = np.pad(detail, 1, "edge")
     gy, gx = (detail[2:, 1:-1] - detail[:-2, 1:-1]) / 2, (detail[1:-1, 2:] - detail[1:-1, :-2]) / 2
     variance = blur(m.variance, 1) + _LEAST_VARIANCE
     weight = np.maximum(gy * (gy * m.yy + 2 * gx * m.yx) + gx * gx * m.xx, 0) / variance
-    longest = _LONGEST_STEP * stack.pixel
-    step = _GAIN * (gy * sy + gx * sx) / variance / (weight + 0.4 / longest**2)
-    # Noise has gradients too, which fix nothing.
-    real, chance = blur(weight, _SHADING) ** 2, ((m.yy + m.xx) / len(stack.poses)) ** 2 + 1e-12
-    return Measurement(estimate + np.clip(step, -longest, longest), weight * real / (real + chance))
+
+    # A pixel on an edge mixes two surfaces, and its gradient belongs to the nearer.
+    behind, before = (
+        grown(np.maximum, surfaces, 1) > surfaces + 1,
+        grown(np.minimum, surfaces, 1) < surfaces - 1,
+    )
+    damping = (_DAMPING + np.float32(_EDGE_DAMPING) * (behind | before)) / pixel**2
+    step = _GAIN * (gy * sy + gx * sx) / variance / (weight + damping)
+    weight /= 1 + weight * (_LEAST_ERROR * pixel) ** 2
+    weight[behind] *= _BEHIND_EDGE
+    return Measurement(estimate + np.clip(step, -_LONGEST_STEP * pixel, _LONGEST_STEP * pixel), weight)
+
+
+def _moments(stack: Stack, ranks: Ranks, estimate: np.ndarray) -> _Moments:
+    height, width = stack.size
+    given = np.ones((2, height, width + FLOATS), np.float32)
+    given[0, :, :width], given[1, :, :width] = estimate, ranks.of(estimate + _EDGE * stack.pixel)
+    given[0, :, width:] = estimate[:, -1:]
+    sums = np.empty((len(_Moments._fields), *given.shape[1:]), np.float32)
+    outlier = (_OUTLIER * stack.noise) ** 2
+    thread_map(
+        lambda rows: _align(stack.grey, stack.planes, stack.poses, given, outlier, *rows, sums),
+        bands(height, _BAND),
+    )
+    return _Moments(*sums[:, :, :width])
 
 
 @inline
@@ -94,14 +111,14 @@ def _look(
     whole_y, whole_x = down // 1, right // 1
     tall, wide = _cubic(down - whole_y), _cubic(right - whole_x)
     lower, later = full(0.5) <= down - whole_y, full(0.5) <= right - whole_x
-    value, cover, waiting = full(0.0), full(_DONE), whole_y * _ROW + whole_x + _ROW // 2
+    value, cover, waiting = full(0.0), full(float(_DONE)), whole_y * _ROW + whole_x + _ROW // 2
     while True:
         least = lowest(waiting)
-        if least > _DONE / 2:
+        if least > _DONE // 2:
             return value, cover
         these = waiting <= least
         waiting += these * _DONE
-        row, col = y + int(least) // _ROW, x + int(least) % _ROW - _ROW // 2
+        row, col = y + least // _ROW, x + least % _ROW - _ROW // 2
         if not (1 <= row < rows - 2 and 1 <= col < pitch - FLOATS - 2):
             continue
         for k in range(4):
@@ -123,7 +140,7 @@ def _align(
     planes: np.ndarray,
     poses: np.ndarray,
     given: np.ndarray,
-    outlier: tuple[float, float],
+    outlier: float,
     top: int,
     bottom: int,
     sums: np.ndarray,
@@ -133,18 +150,13 @@ def _align(
         for x in range(0, pitch - 2 * PAD, FLOATS):
             here, at = y * given.shape[2] + x, (y + RIM) * pitch + x + PAD
             disparity, limit, own = floats(given, here), floats(given, here + size), floats(grey, at)
-            gy, gx = (
-                floats(grey, at + pitch) - floats(grey, at - pitch),
-                floats(grey, at + 1) - floats(grey, at - 1),
-            )
-            scale = (gy * gy + gx * gx) * (outlier[1] / (2 * GREY_LEVEL) ** 2) + outlier[0]
             n = full(1.0)
             by = bx = s = sy = sx = ss = yy = yx = xx = zero
             for view in range(1, len(grey)):
                 down, right = project(poses[view], zero, zero, disparity)
                 value, cover = _look(grey, planes, view, y + RIM, x + PAD, down, right)
                 residual, base_y, base_x = (value - own) * (1 / GREY_LEVEL), poses[view, 0], poses[view, 1]
-                w = (cover <= limit) * scale / (scale + residual * residual)
+                w = (cover <= limit) * outlier / (residual * residual + outlier)
                 wy, wx, ws = w * base_y, w * base_x, w * residual
                 n, by, bx, s = n + w, by + wy, bx + wx, s + ws
                 sy, sx, ss = sy + ws * base_y, sx + ws * base_x, ss + ws * residual
@@ -156,7 +168,7 @@ def _align(
                 yy - by * by / n,
                 yx - by * bx / n,
                 xx - bx * bx / n,
-                (ss - s * s / n + scale * 0.1) / (n - 0.9),  # a point that no other view sees is not exact
+                (ss - s * s / n + outlier * 0.1) / (n - 0.9),  # a point that no other view sees is not exact
             )
             for k in range(len(moments)):
                 store(sums, here + k * size, moments[k])

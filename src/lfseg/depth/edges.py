@@ -3,6 +3,7 @@
 import numpy as np
 
 from lfseg.core.kernels import bare_kernel
+from lfseg.core.mixing import colour_at, dot, other_share, plus
 from lfseg.core.threads import bands, thread_map
 from lfseg.depth.features import AROUND
 
@@ -10,18 +11,17 @@ _BAND = 128
 _MOSTLY = 0.52
 _GAMMA_LEAN = 0.3  # light mixes before it is encoded, so an even mix looks more like its brighter half
 # In squared grey levels. A pixel that matched clearly takes more to move.
-_LEAST_EVIDENCE, _PER_CONFIDENCE = 20.0, 800.0
+_LEAST_EVIDENCE, _PER_MARGIN = 20.0, 200.0
 
 
-def trim_edges(disparity: np.ndarray, confidence: np.ndarray, picture: np.ndarray, jump: float) -> np.ndarray:
+def trim_edges(disparity: np.ndarray, margin: np.ndarray, picture: np.ndarray, jump: float) -> np.ndarray:
     """Give a pixel on the near side of a `jump` to the far side if that makes up most of its colour.
 
     Such a pixel mixes two surfaces. Matching hands it to the nearer one, since the edge moves with that.
     """
     out = disparity.copy()
     thread_map(
-        lambda rows: _trim(disparity, confidence, picture, float(jump), *rows, out),
-        bands(len(out), _BAND),
+        lambda rows: _trim(disparity, margin, picture, float(jump), *rows, out), bands(len(out), _BAND)
     )
     return out
 
@@ -29,7 +29,7 @@ def trim_edges(disparity: np.ndarray, confidence: np.ndarray, picture: np.ndarra
 @bare_kernel
 def _trim(
     disparity: np.ndarray,
-    confidence: np.ndarray,
+    margin: np.ndarray,
     picture: np.ndarray,
     jump: float,
     top: int,
@@ -49,22 +49,12 @@ def _trim(
                     jump, 2 * abs(disparity[y - dy, x - dx] - own[x])
                 ):
                     continue
-                # The pixel's colour, projected on the line from the near side's colour to the far side's.
-                along = length = brighter = both = 0.0
-                for channel in range(3):
-                    near, far = (
-                        float(picture[y - dy, x - dx, channel]),
-                        float(picture[y + dy, x + dx, channel]),
-                    )
-                    along += (picture[y, x, channel] - near) * (far - near)
-                    length += (far - near) ** 2
-                    brighter, both = brighter + far - near, both + far + near
-                weight = 0.5 if dy and dx else 1.0
-                evidence += weight * (
-                    along - length * (_MOSTLY + _GAMMA_LEAN * max(brighter, 0) / (both + 1))
-                )
-                weights += weight
-                if weight * along > strongest:
-                    strongest, behind = weight * along, disparity[y + dy, x + dx]
-            if evidence > weights * (_LEAST_EVIDENCE + _PER_CONFIDENCE * confidence[y, x]):
+                near, far = colour_at(picture, y - dy, x - dx), colour_at(picture, y + dy, x + dx)
+                share, contrast = other_share(colour_at(picture, y, x), near, far, 1.0), plus(far, -1.0, near)
+                lean = _GAMMA_LEAN * max(sum(contrast), 0) / (sum(near) + sum(far) + 1)
+                weight, strength = 0.5 if dy and dx else 1.0, dot(contrast, contrast)
+                evidence, weights = evidence + weight * strength * (share - _MOSTLY - lean), weights + weight
+                if weight * strength * share > strongest:
+                    strongest, behind = weight * strength * share, disparity[y + dy, x + dx]
+            if evidence > weights * (_LEAST_EVIDENCE + _PER_MARGIN * margin[y, x]):
                 out[y, x] = behind

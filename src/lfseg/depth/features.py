@@ -31,8 +31,7 @@ _MARGIN = _REACH + 1
 # Grey levels, for a clean picture.
 _EDGE = 3.0
 _DETAIL_GAIN = 9.0
-_BLUR = 0.09
-_GAIN_POWER, _CONTRAST_POWER, _CONTRAST_NOISE, _CONTRAST_BLUR = 0.7, 0.4, 1.0, 0.75
+_BLUR, _CONTRAST_BLUR, _CONTRAST_NOISE = 0.13, 0.75, 0.7
 _PATCH, _WEAKEST = 16, 0.1
 _FULL_CONTRAST = 255
 
@@ -53,7 +52,7 @@ class Filter(NamedTuple):
         """Noisier pictures need a higher bar for edges, and more smoothing."""
         values = (
             _EDGE * noise**0.8,
-            _DETAIL_GAIN / noise**_GAIN_POWER,
+            _DETAIL_GAIN / noise**0.7,
             min(_BLUR * noise**0.5, 0.25),
             noise**-0.6,
         )
@@ -101,10 +100,7 @@ def contrasts(picture: np.ndarray, noise: float) -> np.ndarray:
     sigma = _CONTRAST_BLUR * min(noise - 1, 1) ** 0.5
     if sigma:
         picture = np.stack([blur(picture[..., k], sigma) + 0.5 for k in range(3)], axis=-1).astype(np.uint8)
-    net = (
-        np.maximum(np.arange(256) - _CONTRAST_NOISE * (noise - 1), np.arange(256) > 0)
-        / noise**_CONTRAST_POWER
-    )
+    net = np.maximum(np.arange(256) - _CONTRAST_NOISE * (noise - 1), np.arange(256) > 0) / noise**0.2
     _fill_contrasts(picture, np.ceil(net).astype(np.uint8), out)
     return out
 

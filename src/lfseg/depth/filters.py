@@ -4,18 +4,23 @@ import math
 
 import numpy as np
 
-from lfseg.core.kernels import bare_kernel
-from lfseg.depth.lanes import FLOATS, floats, full, store
+from lfseg.core.kernels import bare_kernel, inline
+from lfseg.depth.lanes import FLOATS, Vector, floats, full, store
+
+_OUTSIDE = 1e9
 
 
-def blur(values: np.ndarray, sigma: float) -> np.ndarray:
-    """Blur an ``(H, W)`` map, which is continued past its frame by its outermost values."""
+def blur(values: np.ndarray, sigma: float, surfaces: np.ndarray | None = None) -> np.ndarray:
+    """A Gaussian blur of an ``(H, W)`` map, over neighbours whose value of `surfaces` is within 1."""
     reach = math.ceil(2 * sigma)
     bell = [round(1024 * math.exp(-0.5 * (k / sigma) ** 2)) for k in range(-reach, reach + 1)]
     height, width = values.shape
-    padded = np.pad(np.asarray(values, np.float32), ((reach, reach), (reach, reach + FLOATS)), "edge")
-    line, out = np.empty(padded.shape[1], np.float32), np.empty((height, width + FLOATS), np.float32)
-    _blur(np.ascontiguousarray(padded), np.array(bell, np.float32) / sum(bell), line, out)
+    padded = np.zeros((2, height + 2 * reach, width + 2 * reach + FLOATS), np.float32)
+    inside = np.s_[reach : reach + height, reach : reach + width]
+    padded[1] = _OUTSIDE
+    padded[0][inside], padded[1][inside] = values, 0 if surfaces is None else surfaces
+    line, out = np.zeros(padded.shape[2], np.float32), np.empty((height, width + FLOATS), np.float32)
+    _blur(padded, np.array(bell, np.float32), line, out)
     return out[:, :width]
 
 
@@ -28,17 +33,25 @@ def grown(combine: np.ufunc, values: np.ndarray, reach: int) -> np.ndarray:
     return values
 
 
+@inline
+def _mean(
+    values: np.ndarray, first: int, surfaces: np.ndarray, at: int, stride: int, bell: np.ndarray
+) -> Vector:
+    total = weights = full(0.0)
+    own = floats(surfaces, at + len(bell) // 2 * stride)
+    for k in range(len(bell)):
+        weight = (abs(floats(surfaces, at + k * stride) - own) <= 1) * bell[k]
+        total, weights = total + floats(values, first + k * stride) * weight, weights + weight
+    return total / weights
+
+
 @bare_kernel
 def _blur(padded: np.ndarray, bell: np.ndarray, line: np.ndarray, out: np.ndarray) -> None:
-    pitch = padded.shape[1]
+    values, surfaces, pitch = padded[0], padded[1], padded.shape[2]
     for y in range(len(out)):
         for x in range(0, pitch - FLOATS, FLOATS):
-            total = full(0.0)
-            for k in range(len(bell)):
-                total += floats(padded, (y + k) * pitch + x) * bell[k]
-            store(line, x, total)
+            store(line, x, _mean(values, y * pitch + x, surfaces, y * pitch + x, pitch, bell))
         for x in range(0, out.shape[1] - FLOATS, FLOATS):
-            total = full(0.0)
-            for k in range(len(bell)):
-                total += floats(line, x + k) * bell[k]
-            store(out, y * out.shape[1] + x, total)
+            store(
+                out, y * out.shape[1] + x, _mean(line, x, surfaces, (y + len(bell) // 2) * pitch + x, 1, bell)
+            )

@@ -143,10 +143,12 @@ def _full(typing: Any, value: Any) -> Any:
 
 
 def _lowest(typing: Any, lanes: Any) -> Any:
-    name = "llvm.vector.reduce." + (f"smin.v{LANES}i16" if lanes == _shorts else f"fmin.v{FLOATS}f32")
-    return lanes.element(lanes), lambda _, builder, __, args: _call(
-        builder, name, lanes.vector.element, *args
-    )
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        count, bits = lanes.vector.count, lanes.element.bitwidth
+        whole = args[0] if lanes == _shorts else builder.fptosi(args[0], ir.VectorType(_INDEX, count))
+        return _call(builder, f"llvm.vector.reduce.smin.v{count}i{bits}", ir.IntType(bits), whole)
+
+    return (types.int16 if lanes == _shorts else types.int32)(lanes), emit
 
 
 def _beside(typing: Any, lanes: Any) -> Any:
@@ -166,7 +168,7 @@ floats: Any = _loader(_floats)
 store: Any = intrinsic(_store)
 #: ``full(value)``: the same integer or float in every lane.
 full: Any = intrinsic(_full)
-#: ``lowest(lanes)``: the least of the values.
+#: ``lowest(lanes)``: the least of the values, as an integer.
 lowest: Any = intrinsic(_lowest)
 #: ``beside(lanes)``: each integer's lower and upper neighbour; an end lane stands in for the one it lacks.
 beside: Any = intrinsic(_beside)

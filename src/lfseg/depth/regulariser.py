@@ -40,6 +40,7 @@ class _Belief(NamedTuple):
 
 
 _TERMS = len(_Belief._fields)
+_CUT = 1e9
 _TURNED = np.array([0, 2, 1, 5, 4, 3, 6, 8, 7])  # the same terms, with along and across exchanged
 
 
@@ -59,51 +60,56 @@ def solve(
         on each side of a cut.
     """
     height, width = disparity.shape
-    rows, cols = (-(-side // FLOATS) * FLOATS for side in disparity.shape)
-    down, right = np.zeros((rows, 2, cols), np.float32), np.zeros((cols, 2, rows), np.float32)
-    for k, (downward, rightward) in enumerate((jumps, bends)):
-        down[: height - 1, k, :width], right[: width - 1, k, :height] = downward, np.transpose(rightward)
+    turned = [np.transpose(each) for each in (jumps[1], bends[1])]
+    down = _strips((height, width), (height - 1, width), jumps[0], bends[0], fill=_CUT)
+    right = _strips((width, height), (width - 1, height), *turned, fill=_CUT)
 
     def in_order(turn: Any, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        def terms(beliefs: np.ndarray) -> _Belief:
-            return _Belief(*(turn(beliefs[:, k])[:height, :width] for k in range(_TERMS)))
-
-        own = np.zeros((len(first), _TERMS, len(second)), np.float32)
-        given = terms(own)
-        given.dd[:], given.d[:], given.aa[:], given.cc[:] = weight, weight * disparity, flat, flat
-        dd, da, dc, aa, ac, cc, d, a, c = terms(_smooth(_smooth(own, first), second))
-        u, v = dc / cc, ac / cc  # eliminate the slopes
-        dd, da, aa, d, a = dd - u * dc, da - u * ac, aa - v * ac, d - u * c, a - v * c
-        return np.array([dd - da / aa * da, d - da / aa * a])
+        size = turn(disparity).shape
+        given = _strips(size, size, turn(weight), turn(weight * disparity), fill=0)
+        solved = _smooth(_smooth(given, first, flat, _TERMS), second, flat, 2).transpose(2, 1, 0, 3)
+        return np.array([turn(each.reshape(len(each), -1))[:height, :width] for each in solved])
 
     precision, moment = in_order(np.asarray, down, right) + in_order(np.transpose, right, down)
     return Surface(moment / precision, precision / 2)
 
 
-def _smooth(own: np.ndarray, links: np.ndarray) -> np.ndarray:
-    """Each pixel's belief given its whole column, transposed so that the next call works along the rows."""
-    out = np.empty(own.shape[::-1], np.float32)
+def _strips(size: tuple[int, ...], known: tuple[int, ...], *maps: Any, fill: float) -> np.ndarray:
+    """Maps that cover a `known` part of `size`, as ``(strips, rows, maps, 16)``, so that reading runs on."""
+    rows, cols = (-(-side // FLOATS) * FLOATS for side in size)
+    padded = np.full((rows, len(maps), cols), fill, np.float32)
+    for k, values in enumerate(maps):
+        padded[: known[0], k, : known[1]] = values
+    return np.ascontiguousarray(padded.reshape(rows, len(maps), -1, FLOATS).transpose(2, 0, 1, 3))
 
-    def work(cols: tuple[int, int]) -> None:
-        _smooth_columns(own, links, *cols, np.empty((len(own), _TERMS, FLOATS), np.float32), out)
 
-    thread_map(work, bands(len(out), 8 * FLOATS))
+def _smooth(own: np.ndarray, links: np.ndarray, flat: float, terms: int) -> np.ndarray:
+    """Each pixel's belief given its whole column, transposed so that the next call works along the rows.
+
+    With two terms in place of nine, a belief is about the disparity alone.
+    """
+    strips, rows = own.shape[:2]
+    out = np.empty((rows // FLOATS, strips * FLOATS, terms, FLOATS), np.float32)
+
+    def work(part: tuple[int, int]) -> None:
+        _smooth_strips(own, links, float(flat), *part, np.empty((rows, _TERMS, FLOATS), np.float32), out)
+
+    thread_map(work, bands(strips, 8))
     return out
 
 
 @inline
 def _plus(belief: _Belief, array: np.ndarray, at: int) -> _Belief:
-    step = array.shape[2]
     return _Belief(
         belief.dd + floats(array, at),
-        belief.da + floats(array, at + step),
-        belief.dc + floats(array, at + 2 * step),
-        belief.aa + floats(array, at + 3 * step),
-        belief.ac + floats(array, at + 4 * step),
-        belief.cc + floats(array, at + 5 * step),
-        belief.d + floats(array, at + 6 * step),
-        belief.a + floats(array, at + 7 * step),
-        belief.c + floats(array, at + 8 * step),
+        belief.da + floats(array, at + FLOATS),
+        belief.dc + floats(array, at + 2 * FLOATS),
+        belief.aa + floats(array, at + 3 * FLOATS),
+        belief.ac + floats(array, at + 4 * FLOATS),
+        belief.cc + floats(array, at + 5 * FLOATS),
+        belief.d + floats(array, at + 6 * FLOATS),
+        belief.a + floats(array, at + 7 * FLOATS),
+        belief.c + floats(array, at + 8 * FLOATS),
     )
 
 
@@ -136,25 +142,57 @@ def _carried(belief: _Belief, way: int, jump: Vector, bend: Vector) -> _Belief:
     return _moved(belief, way / 2)
 
 
+@inline
+def _without_slopes(belief: _Belief) -> tuple[Vector, Vector]:
+    dd, da, dc, aa, ac, cc, d, a, c = belief
+    u, v = dc / cc, ac / cc
+    dd, da, aa, d, a = dd - u * dc, da - u * ac, aa - v * ac, d - u * c, a - v * c
+    return dd - da / aa * da, d - da / aa * a
+
+
 @bare_kernel
-def _smooth_columns(
-    own: np.ndarray, links: np.ndarray, left: int, right: int, strip: np.ndarray, out: np.ndarray
+def _smooth_strips(
+    own: np.ndarray,
+    links: np.ndarray,
+    flat: float,
+    first: int,
+    last: int,
+    totals: np.ndarray,
+    out: np.ndarray,
 ) -> None:
-    height, _, width = own.shape
-    zero = full(0.0)
-    for x in range(left, right, FLOATS):
+    rows, terms, zero = own.shape[1], out.shape[2], full(0.0)
+    for strip in range(first, last):
         for way in range(1, -2, -2):
             message = _Belief(zero, zero, zero, zero, zero, zero, zero, zero, zero)
-            for i in range(height):
-                y = i if way > 0 else height - 1 - i
-                belief, at = _plus(message, own, y * _TERMS * width + x), y * _TERMS * FLOATS
-                total = belief if way > 0 else _plus(message, strip, at)
+            for i in range(rows):
+                y = i if way > 0 else rows - 1 - i
+                at, here = (strip * rows + y) * own.shape[2] * FLOATS, y * _TERMS * FLOATS
+                if own.shape[2] == _TERMS:
+                    belief = _plus(message, own, at)
+                else:
+                    dd, da, dc, aa, ac, cc, d, a, c = message
+                    belief = _Belief(
+                        dd + floats(own, at),
+                        da,
+                        dc,
+                        aa + flat,
+                        ac,
+                        cc + flat,
+                        d + floats(own, at + FLOATS),
+                        a,
+                        c,
+                    )
+                total = belief if way > 0 else _plus(message, totals, here)
                 for k in range(_TERMS):
-                    store(strip, at + k * FLOATS, total[k])
-                link = max(min(y, y + way), 0) * 2 * width + x
-                message = _carried(belief, way, floats(links, link), floats(links, link + width))
-        for k in range(_TERMS):
-            for i in range(FLOATS):
-                line = out[x + i, _TURNED[k]]
-                for y in range(height):
-                    line[y] = strip[y, k, i]
+                    store(totals, here + k * FLOATS, total[k])
+                if way < 0 and terms < _TERMS:
+                    precision, moment = _without_slopes(total)
+                    store(totals, here, precision)
+                    store(totals, here + _TURNED[1] * FLOATS, moment)
+                link = (strip * rows + max(min(y, y + way), 0)) * 2 * FLOATS
+                message = _carried(belief, way, floats(links, link), floats(links, link + FLOATS))
+        for block in range(len(out)):
+            for k in range(terms):
+                for i in range(FLOATS):
+                    for j in range(FLOATS):
+                        out[block, strip * FLOATS + i, k, j] = totals[block * FLOATS + j, _TURNED[k], i]

@@ -16,7 +16,7 @@ _SIDE = 128  # of the smallest copies, for a square view
 _FARTHEST = 0.25  # the greatest move between adjacent views, as a share of a view's longer side
 _LOOK_BEYOND = 0.04  # past the first range, in the same unit
 _PER_PIXEL, _MOST_ADDED = 0.8, 48  # cost, for parallax
-_VIEWS, _COARSER_VIEWS, _COARSER_CAP = 8, 24, 20
+_VIEWS, _COARSER_VIEWS, _COARSER_CAP = 12, 24, 20
 _CHANCE = 0.14  # a margin that noise reaches by itself
 _LEAST_EVIDENCE, _REACH = 1.5, 2  # the margin past that, summed over the pixels of a surface within reach
 # Parallax in pixels of the copy, in adjacent views.
@@ -100,6 +100,7 @@ def _match(pyramid: Pyramid, shrink: int, levels: np.ndarray, guess: np.ndarray 
         stack, costs = two_scale_costs(pyramid, search, _VIEWS, shrink, guess)
     disparity, margin, _ = choose_disparity(costs, stack.contrast, levels, diagonals=False)
 
+    margin[:_REACH] = margin[-_REACH:] = margin[:, :_REACH] = margin[:, -_REACH:] = 0
     others, beyond_chance = np.pad(disparity, _REACH), np.pad(margin - _CHANCE, _REACH)
     evidence = np.zeros_like(disparity)
     for y, x in np.ndindex(2 * _REACH + 1, 2 * _REACH + 1):

@@ -14,7 +14,7 @@ from lfseg.depth.sweep import RULED_OUT
 
 _BAND, _RUN_UP = 128, 24  # rows; paths begin this far outside the band
 # The penalties for one level, as on a slope, and for a jump: at a sharp change of colour, and at none.
-_STEP, _JUMP, _CONTRAST = (12, 32), (4, 254), 5.5
+_STEP, _JUMP, _CONTRAST = (20, 32), (12, 254), 3.8
 _ORDER = np.arange(LANES, dtype=np.int16)
 _RIVALS_FROM = 3  # levels
 _FAR = 8000  # above any sum of paths

@@ -32,10 +32,11 @@ _DEFOCUS_PARTS = {"correspondence": 0, "both": PARTS // 4, "defocus": PARTS}
 _WIDEN = 0.15  # of the range that was found, on each side: thin objects escape the range finder
 _BYTES_PER_PIXEL, _CHECKED_FROM = 500, 1 << 28
 _FEWEST_LEVELS = 12
-_VIEWS, _MOST_VIEWS = 16, 48  # for clean views, and for the noisiest
+_VIEWS, _MOST_VIEWS = 20, 48  # for clean views, and for the noisiest
+_VIEWS_PER_NOISE = 15
 _DRAFT_COST, _DRAFT_FROM = (
     3.0,
-    0.8,
+    0.6,
 )  # the most that the draft adds to a cost, for each unit of noise past this
 _FARTHEST, _BEHIND_COST, _MOST_BEHIND = 0.01, 3.0, 8
 # Parallax in pixels, in the farthest view.
@@ -103,7 +104,7 @@ def _choose(
 ) -> tuple[Stack, Choice, np.ndarray]:
     """Each pixel's best level, against as many of `views` as the noise calls for, and the draft's margin."""
     draft, parents = make_draft(pyramid, search, shrink, coarse), pyramid.parents(shrink)
-    views = views[: 1 + max(int(_VIEWS * draft.noise / 1.3), _VIEWS)]
+    views = views[: 1 + max(_VIEWS, 4 * round(_VIEWS_PER_NOISE * draft.noise / 4))]
     stack = build_stack(pyramid, views, shrink, draft.disparity, span(progress, 0.3, 0.5))
     draw_cover(stack, draft.disparity.take(parents), search.ranks)
     coarser = Coarser(draft.costs, parents, int(_DRAFT_COST * max(stack.noise - _DRAFT_FROM, 0)))

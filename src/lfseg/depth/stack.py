@@ -53,9 +53,12 @@ def build_stack(
 ) -> Stack:
     """Prepare the views. With a `guess` at the disparity, even out their brightness and measure the noise."""
     field, at = pyramid.field, tuple(np.array(views).T)
-    poses, gains = pyramid.poses[at] / np.float32(shrink), field.cameras.gains[at]
+    poses, gains = pyramid.poses[at], field.cameras.gains[at]
     pictures = thread_map(lambda view: pyramid.picture(view, shrink), views)
-    light = Photometry.even(len(views)) if guess is None else compare(pictures, gains, poses, guess)
+    light = Photometry.even(len(views))
+    if guess is not None:  # at the full size, since aliasing in a small copy would pass for noise
+        light = compare([pyramid.picture(view, 1) for view in views], gains, poses, guess)
+    poses, noise = poses / np.float32(shrink), max(light.noise / shrink, 1)
     height, width = pictures[0].shape[:2]
     planes = np.empty((len(views), 3, height + 2 * RIM, width + 2 * PAD), np.uint8)
     grey = np.empty((len(views), *planes.shape[2:]), np.uint16)
@@ -63,13 +66,11 @@ def build_stack(
     least = 0.0 if weights is None else _LEAST_WEIGHT * float(view_of(weights, *field.centre).max())
 
     def fill(i: int) -> None:
-        fill_features(pictures[i], gains[i], light.gain(i, (height, width)), light.noise, planes[i], grey[i])
+        fill_features(pictures[i], gains[i], light.gain(i, (height, width)), noise, planes[i], grey[i])
         if weights is not None:
             missing = Image.fromarray((view_of(weights, *views[i]) < least).astype(np.uint8) * NO_RAY)
             planes[i, COVER, RIM:-RIM, PAD:-PAD][np.array(missing.reduce(shrink)) > 0] = NO_RAY
 
     thread_map(fill, range(len(views)), progress, "Preparing views")
     correlation = detail_correlation(planes[0, DETAIL, RIM:-RIM, PAD:-PAD])
-    return Stack(
-        planes, grey, poses, pictures[0], contrasts(pictures[0], light.noise), light.noise, correlation
-    )
+    return Stack(planes, grey, poses, pictures[0], contrasts(pictures[0], noise), noise, correlation)

@@ -33,9 +33,9 @@ _DETAIL_COST = 5  # for each level of the detail plane; a grey level of tone cos
 _TONE_CAP, _CAP = 6, 50
 _RAMP = 2  # grey levels a pixel
 _ALIKE = 4  # a view whose tone costs no more than this is taken to see the point
-_DOUBT = 6  # added to each sum, so that a few views that agree by chance do not outvote many
+_DOUBT = 4  # added to each sum, so that a few views that agree by chance do not outvote many
 _STAND_INS = 2  # how many witnesses the mean over all views counts for
-_HIDDEN_FROM, _SLACK = 1.0, 0.4  # pixels of parallax, in the view itself and in the farthest
+_HIDDEN_FROM, _SLACK = 0.8, 0.4  # pixels of parallax, in the view itself and in the farthest
 # A pixel's costs are scaled by _TRUST / (least + _RESIDUAL): where nothing matches well, neighbours decide.
 _TRUST, _RESIDUAL = 36, 12
 #: The weight of a neighbour's costs, by its contrast.
@@ -95,7 +95,6 @@ class _Plan(NamedTuple):
     wanted: np.ndarray
     tone_cap: int
     alike: int
-    doubt: int
     defocus: int
 
 
@@ -109,7 +108,6 @@ def sweep(stack: Stack, search: Search, coarser: Coarser | None, progress: Progr
         np.full(tiles, -1, np.int64) if search.wanted is None else search.wanted,
         int(_TONE_CAP * tolerance),
         int(_ALIKE * tolerance),
-        _DOUBT,
         search.defocus,
     )
     coarser = coarser or Coarser(np.zeros((1, 1, LANES), np.uint8), np.zeros(stack.size, np.int32), 0)
@@ -202,8 +200,8 @@ def _cost(planes: np.ndarray, plan: _Plan, level: int, y: int, x: int, tone_cap:
 
     all_sizes += (abs(all_signed) - all_sizes) * plan.defocus >> _PART_BITS
     seen_sizes += (abs(seen_signed) - seen_sizes) * plan.defocus >> _PART_BITS
-    overall = (all_sizes + ((all_count <= 0) & _CAP) + plan.doubt) * 2 // max(all_count, 1)
-    visible = ((seen_sizes + plan.doubt) * 2 + overall * _STAND_INS) // (seen_count + _STAND_INS)
+    overall = (all_sizes + ((all_count <= 0) & _CAP) + _DOUBT) * 2 // max(all_count, 1)
+    visible = ((seen_sizes + _DOUBT) * 2 + overall * _STAND_INS) // (seen_count + _STAND_INS)
     return min(visible, overall) & (load(planes, here + COVER * plane) <= NO_RAY - 1)
 
 
