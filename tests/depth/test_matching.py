@@ -4,6 +4,7 @@ import numba
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
+from PIL import Image
 from scipy import ndimage
 
 from lfseg.depth import features, semiglobal, sweep
@@ -246,6 +247,14 @@ def test_a_mixed_pixel_goes_to_the_surface_that_covers_most_of_it(share, expecte
     picture = np.tile(np.array([40, 40, 40 + 160 * share, 200, 200], np.uint8)[:, None], (5, 1, 3))
     disparity = np.tile(np.float32([0, 0, 1, 1, 1]), (5, 1))
     assert list(trim_edges(disparity, 0 * disparity, picture, 0.2)[2]) == [0, 0, expected, 1, 1]
+
+
+@pytest.mark.parametrize("size", [(1, 1), (6, 8), (7, 9)])
+def test_halving_against_pillow(size):
+    picture = np.random.default_rng(0).integers(0, 256, (*size, 3), np.uint8)
+    np.testing.assert_array_equal(
+        pyramid_of(picture[None, None]).picture((0, 0), 2), Image.fromarray(picture).reduce(2)
+    )
 
 
 def test_parents_follow_the_colours_of_the_full_picture():

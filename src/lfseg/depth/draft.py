@@ -10,7 +10,6 @@ from lfseg.depth.search_range import CoarseDepth, two_scale_costs
 from lfseg.depth.semiglobal import choose_disparity
 from lfseg.depth.sweep import TILE, Search
 
-_OWN = 4
 _VIEWS = 12
 _NEAR, _AROUND = (
     3,
@@ -36,12 +35,6 @@ def make_draft(pyramid: Pyramid, search: Search, shrink: int, coarse: CoarseDept
     stack, costs = two_scale_costs(pyramid, search, _VIEWS, 2 * shrink, coarse.disparity)
     disparity, margin, _ = choose_disparity(costs, stack.contrast, search.levels, diagonals=False)
     level = search.nearest(disparity)
-    own = costs.argmin(axis=2)
-    lead = (
-        np.take_along_axis(costs, level[..., None], 2)[..., 0]
-        - np.take_along_axis(costs, own[..., None], 2)[..., 0]
-    )
-    own = np.where(lead > _OWN, own, level)
     costs[grown(np.maximum, level, 1) - grown(np.minimum, level, 1) > _EDGE] = 0
 
     # Thin things are hidden from few of the nearest views, so the coarse match may have what the draft lost.
@@ -51,7 +44,7 @@ def make_draft(pyramid: Pyramid, search: Search, shrink: int, coarse: CoarseDept
     count = len(search.levels)
     near = [sum(1 << k for k in range(max(at - _NEAR, 0), min(at + _NEAR + 1, count))) for at in range(count)]
     bits = np.array(near, np.uint64).view(np.int64)
-    wanted = grown(np.bitwise_or, bits[level] | bits[thin] | bits[own], _AROUND)
+    wanted = grown(np.bitwise_or, bits[level] | bits[thin], _AROUND)
     for axis, side in enumerate(TILE):
         wanted = np.bitwise_or.reduceat(wanted, np.arange(0, wanted.shape[axis], side // 2), axis)
     return Draft(disparity, margin, costs, stack.noise, np.ascontiguousarray(wanted))

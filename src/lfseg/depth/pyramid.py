@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-from PIL import Image
 
 from lfseg.core.kernels import bare_kernel
 from lfseg.lightfield import LightField, View
@@ -69,7 +68,25 @@ def power_of_two(least: float) -> int:
 
 
 def _halved(picture: np.ndarray) -> np.ndarray:
-    return np.array(Image.fromarray(picture).reduce(2))
+    height, width = picture.shape[:2]
+    small = np.empty(((height + 1) // 2, (width + 1) // 2, 3), np.uint8)
+    _halve(picture.reshape(height, -1), np.empty(2 * small[0].size, np.uint16), small.reshape(len(small), -1))
+    return small
+
+
+@bare_kernel
+def _halve(picture: np.ndarray, pairs: np.ndarray, small: np.ndarray) -> None:
+    """Three times as fast as Pillow, which first widens each pixel. An odd last row or column counts twice."""
+    height, length = picture.shape
+    for y in range(len(small)):
+        upper, lower, out = picture[2 * y], picture[min(2 * y + 1, height - 1)], small[y]
+        for i in range(length):
+            pairs[i] = upper[i] + lower[i]
+        for i in range(length, len(pairs)):
+            pairs[i] = pairs[i - 3]
+        for x in range(len(out) // 3):
+            for k in range(3):
+                out[3 * x + k] = pairs[6 * x + k] + pairs[6 * x + 3 + k] + 2 >> 2
 
 
 @bare_kernel
