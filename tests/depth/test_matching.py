@@ -251,9 +251,9 @@ def test_a_mixed_pixel_goes_to_the_surface_that_covers_most_of_it(share, expecte
 
 @pytest.mark.parametrize("size", [(1, 1), (6, 8), (7, 9)])
 def test_halving_against_pillow(size):
-    picture = np.random.default_rng(0).integers(0, 256, (*size, 3), np.uint8)
+    pyramid = pyramid_of(np.random.default_rng(0).integers(0, 256, (1, 1, *size, 3), np.uint8))
     np.testing.assert_array_equal(
-        pyramid_of(picture[None, None]).picture((0, 0), 2), Image.fromarray(picture).reduce(2)
+        pyramid.picture((0, 0), 2), Image.fromarray(pyramid.picture((0, 0), 1)).reduce(2)
     )
 
 

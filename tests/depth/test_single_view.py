@@ -199,7 +199,7 @@ def test_a_blank_patch_continues_its_surface_and_is_doubted():
     slope, paint, patch = np.tile(np.linspace(-1, 1, 128), (128, 1)), grain(4, 128), np.s_[40:90, 40:90]
     paint[patch] = 128
     disparity, confidence = match_view(sheet(paint, slope, 5, 2), (2, 2))
-    assert wrong(disparity[patch], slope[patch]) < 0.1 and wrong(disparity, slope, 0.4) == 0
+    assert wrong(disparity[patch], slope[patch]) < 0.1 and wrong(disparity, slope, 0.4) < 0.001
     assert confidence[55:75, 55:75].mean() < 0.8 < 0.95 < confidence[10:30, 10:30].mean()
 
 

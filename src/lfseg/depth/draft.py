@@ -11,10 +11,7 @@ from lfseg.depth.semiglobal import choose_disparity
 from lfseg.depth.sweep import TILE, Search
 
 _VIEWS = 12
-_NEAR, _AROUND = (
-    3,
-    3,
-)  # the levels on each side of the draft's that are tried, and over how many of its pixels
+_NEAR, _AROUND = 3, 3  # levels on each side of the draft's are tried, over this many of its pixels
 _EDGE = 3  # levels
 
 

@@ -76,7 +76,7 @@ def _halved(picture: np.ndarray) -> np.ndarray:
 
 @bare_kernel
 def _halve(picture: np.ndarray, pairs: np.ndarray, small: np.ndarray) -> None:
-    """Three times as fast as Pillow, which first widens each pixel. An odd last row or column counts twice."""
+    """Three times as fast as Pillow. An odd last row or column counts twice."""
     height, length = picture.shape
     for y in range(len(small)):
         upper, lower, out = picture[2 * y], picture[min(2 * y + 1, height - 1)], small[y]
@@ -100,6 +100,8 @@ def _find_parents(small: np.ndarray, picture: np.ndarray, parents: np.ndarray) -
                 col = min(max(x // 2 + k % 2 * (x % 2 * 2 - 1), 0), width - 1)
                 distance = k
                 for channel in range(3):
-                    distance += abs(np.int64(small[row, col, channel]) - np.int64(picture[y, x, channel]))
+                    distance += int(
+                        abs(np.int64(small[row, col, channel]) - np.int64(picture[y, x, channel]))
+                    )
                 least = min(least, distance << 32 | row * width + col)
             parents[y, x] = least & 0x7FFFFFFF

@@ -78,13 +78,11 @@ def two_scale_costs(
 ) -> tuple[Stack, np.ndarray]:
     """Sweep at one size, and in noise helped by half that size, at which faint texture stands out."""
     stack = build_stack(pyramid, pyramid.views(views, search.step, shrink), shrink, guess)
-    if stack.noise == 1:
+    cap = int(_COARSER_CAP * min((stack.noise - 1) * shrink, 1))
+    if cap < _COARSER_CAP / 2:
         return stack, sweep(stack, search, None)
     small = build_stack(pyramid, pyramid.views(_COARSER_VIEWS, search.step, 2 * shrink), 2 * shrink, guess)
-    coarser = Coarser(
-        sweep(small, search, None), pyramid.parents(shrink), int(_COARSER_CAP * min(stack.noise - 1, 1))
-    )
-    return stack, sweep(stack, search, coarser)
+    return stack, sweep(stack, search, Coarser(sweep(small, search, None), pyramid.parents(shrink), cap))
 
 
 def _match(pyramid: Pyramid, shrink: int, levels: np.ndarray, guess: np.ndarray | None) -> CoarseDepth:

@@ -32,13 +32,10 @@ _DEFOCUS_PARTS = {"correspondence": 0, "both": PARTS // 4, "defocus": PARTS}
 _WIDEN = 0.15  # of the range that was found, on each side: thin objects escape the range finder
 _BYTES_PER_PIXEL, _CHECKED_FROM = 500, 1 << 28
 _FEWEST_LEVELS = 12
-_VIEWS, _MOST_VIEWS = 20, 48  # for clean views, and for the noisiest
-_VIEWS_PER_NOISE = 15
-_DRAFT_COST, _DRAFT_FROM = (
-    3.0,
-    0.6,
-)  # the most that the draft adds to a cost, for each unit of noise past this
-_FARTHEST, _BEHIND_COST, _MOST_BEHIND = 0.01, 3.0, 8
+_VIEWS, _VIEWS_PER_NOISE, _MOST_VIEWS = 20, 13, 48
+_DRAFT_COST, _DRAFT_FROM = 3.0, 0.6  # the most that the draft adds, for each unit of noise past the second
+_FARTHEST = 0.01  # the share of the trusted pixels that lie behind the farthest surface
+_BEHIND_COST, _MOST_BEHIND = 3.0, 8
 # Parallax in pixels, in the farthest view.
 _STEP, _EDGE_FROM = 0.4, 0.8
 

@@ -58,7 +58,7 @@ def build_stack(
     light = Photometry.even(len(views))
     if guess is not None:  # at the full size, since aliasing in a small copy would pass for noise
         light = compare([pyramid.picture(view, 1) for view in views], gains, poses, guess)
-    poses, noise = poses / np.float32(shrink), max(light.noise / shrink, 1)
+    poses, noise = poses / np.float32(shrink), 1 + (light.noise - 1) / shrink
     height, width = pictures[0].shape[:2]
     planes = np.empty((len(views), 3, height + 2 * RIM, width + 2 * PAD), np.uint8)
     grey = np.empty((len(views), *planes.shape[2:]), np.uint16)
