@@ -50,12 +50,12 @@ def _join(
 
 @bare_kernel
 def add_rows(rows: np.ndarray, targets: np.ndarray, signs: np.ndarray, signed: int, sums: np.ndarray) -> None:
-    """Add each row to its target, unless that is -1. The last `signed` columns take the row's sign."""
+    """Add each row to its target, unless that is -1. Columns from `signed` on take the row's sign."""
     columns = rows.shape[1]
     for i in range(len(rows)):
         if targets[i] >= 0:
             row, total = rows[i], sums[targets[i]]
-            for k in range(columns - signed):
+            for k in range(min(signed, columns)):
                 total[k] += row[k]
-            for k in range(columns - signed, columns):
+            for k in range(signed, columns):
                 total[k] += signs[i] * row[k]

@@ -75,7 +75,7 @@ class Edge(Protocol):
 
 
 NODE, EDGE = record_type(Node, np.float64), record_type(Edge, np.float64)
-_SIGNED = 6  # the last fields of an edge
+_FIRST_SIGNED = list(Edge.__annotations__).index("lighter")
 
 
 class Graph(NamedTuple):
@@ -89,9 +89,12 @@ class Graph(NamedTuple):
     def contracted(self, groups: np.ndarray) -> "Graph":
         """With each group of nodes as one node. `groups` is int32, and numbers them from 0."""
         pairs, targets, signs = join_pairs(self.pairs, groups)
-        nodes, edges = np.zeros(int(groups.max()) + 1, NODE), np.zeros(len(pairs), EDGE)
-        add_rows(as_rows(self.nodes), groups, signs, 0, as_rows(nodes))
-        add_rows(as_rows(self.edges), targets, signs, _SIGNED, as_rows(edges))
+        nodes, edges = (
+            np.zeros(int(groups.max()) + 1, self.nodes.dtype),
+            np.zeros(len(pairs), self.edges.dtype),
+        )
+        add_rows(as_rows(self.nodes), groups, signs, len(Node.__annotations__), as_rows(nodes))
+        add_rows(as_rows(self.edges), targets, signs, _FIRST_SIGNED, as_rows(edges))
         return Graph(nodes, pairs, edges)
 
 

@@ -6,7 +6,11 @@ import numpy as np
 
 from lfseg.core.errors import InputError
 from lfseg.core.logarithms import rough_log2
-from lfseg.graph.regions import EDGE, NODE, Graph, check_nodes
+from lfseg.graph.regions import Graph, check_nodes
+
+# As much of a node and of an edge as the optimiser reads.
+_NODE = np.dtype([(name, np.float64) for name in ("mass", "y", "x", "yy", "xx", "v", "u", "vu")])
+_EDGE = np.dtype([(name, np.float64) for name in ("length", "kin", "contrast")])
 
 _FLOOR = 1e-3  # the distance of the heaviest edge
 _LEAST_SHARE = 1e-30  # of the heaviest weight; anything lighter counts as this
@@ -28,7 +32,7 @@ def weighted_graph(pairs: Any, weights: Any, count: int | None) -> Graph:
         raise InputError(f"A graph's edges must join nodes from 0 to below their number, which is {count!r}.")
     check_nodes(count, f"A graph of {count:,} nodes", "Merge some of them first.")
 
-    nodes, edges = np.zeros(count, NODE), np.zeros(len(pairs), EDGE)
+    nodes, edges = np.zeros(count, _NODE), np.zeros(len(pairs), _EDGE)
     nodes["mass"] = nodes["yy"] = edges["length"] = 1
     shares = weights / (np.float64(weights.max(initial=0)) or 1)
     edges["contrast"] = _FLOOR - rough_log2(np.maximum(shares, _LEAST_SHARE))

@@ -7,7 +7,7 @@ import numpy as np
 from lfseg.core.disjoint import find
 from lfseg.core.kernels import bare_kernel, formula, inline
 from lfseg.graph.records import as_rows
-from lfseg.graph.regions import NODE, Graph
+from lfseg.graph.regions import Graph
 from lfseg.hierarchy.heap import EMPTY, edge_of, entry, sink
 from lfseg.hierarchy.level import Level
 from lfseg.hierarchy.objective import Terms, entropy_gain, kinship_gain, score
@@ -43,9 +43,18 @@ def choose_edges(
         np.arange(count, dtype=np.int32),
         1 + np.bincount(graph.pairs.ravel(), weights.repeat(2), count),
     )
-    forest = Forest(roots, sums.view(NODE)[:, 0], sums, np.empty(count), owners.copy(), loops)
+    forest = Forest(roots, sums.view(graph.nodes.dtype)[:, 0], sums, np.empty(count), owners.copy(), loops)
     heap, chosen = np.full(len(weights) + 4, EMPTY), np.empty((quota, 2), np.int32)
-    made = _choose(forest, graph, weights, np.zeros(1, NODE), Terms(*map(float, terms)), growth, heap, chosen)
+    made = _choose(
+        forest,
+        graph,
+        weights,
+        np.zeros_like(graph.nodes[:1]),
+        Terms(*map(float, terms)),
+        growth,
+        heap,
+        chosen,
+    )
     return Level.of(chosen[:made], roots, forest.owners)
 
 
