@@ -28,6 +28,7 @@ from lfseg.scene import Scene, build_scene
 
 MAX_WEIGHT = 1e6
 _SMOOTHED_AREA = 400  # pixels in a region when outlines are smoothed. Coarser outlines are among these.
+_FEWEST_SMOOTHED = 300  # regions; fewer would span several objects of a small view
 
 
 class Options(NamedTuple):
@@ -134,7 +135,7 @@ def merge_points(
     level = find_atoms(graph, UNITS.kinship * terms.kinship, owners, span(progress, 0, 0.5))
     regions, moves = region_graph(graph, level.groups), NO_PAIRS
     if smooth:
-        until = graph.views[0].size // _SMOOTHED_AREA + 1
+        until = max(graph.views[0].size // _SMOOTHED_AREA, _FEWEST_SMOOTHED)
         step = optimise(regions, distance, terms, level.owners, until, span(progress, 0.5, 0.8))
         level = level.then(step)
         moves = smoothing_moves(graph, level.groups, regions.contracted(step.groups).nodes, owners)
