@@ -12,8 +12,11 @@ from lfseg.samples.render import Relief, frame, make_surface, render
 SIDE = 256
 
 
-def close_up(seed):
-    """A light field, and the labels of its centre view. The wall has 1, and the floor 2."""
+def close_up(seed, plain=False):
+    """A light field, and the labels of its centre view. The wall has 1, and the floor 2.
+
+    A `plain` one has things of one matt paint, and no noise.
+    """
     rng, cameras = np.random.default_rng(seed), Cameras.ideal((3, 5))
     depth, crease = rng.uniform(0.8, 4), SIDE * rng.uniform(0.4, 1.3)
     wall = Relief(crease, SIDE / 2, SIDE, -depth / 2, *rng.uniform(-0.1, 0.1, 2) * depth / SIDE)
@@ -24,14 +27,14 @@ def close_up(seed):
         make_surface(box, patterns.everywhere, grounds[0], wall),
         make_surface((min(crease, SIDE), *box[1:]), lambda y, x: crease - y, grounds[1], floor),
     ]
-    sameness = rng.choice([0, 0.3, 1])
+    sameness = max(rng.choice([0, 0.3, 1]), plain)
     for _ in range(rng.integers(2, 7)):
         (y, x), radius = SIDE * rng.uniform(0.12, 0.88, 2), SIDE * rng.uniform(0.1, 0.3)
         behind = wall.disparity + floor.slope_y * max(y + radius - crease, 0)
         rise = min(depth * rng.uniform(0.03, 0.3), 0.04 * radius)
         slopes = rng.normal(0, 0.6, 2) * rise / radius
         relief = Relief(y, x, radius, behind + 2 * rise + depth * rng.uniform(0, 0.4), *slopes)
-        relief = relief._replace(bulge=rise * rng.choice([0, 1, 1]), gloss=rng.uniform(0, 0.35))
+        relief = relief._replace(bulge=rise * rng.choice([0, 1, 1]), gloss=rng.uniform(0, 0.35) * (not plain))
         paint = shared if rng.random() < sameness else rooms._object_paint(rng, relief)
         bounds = y - 2 * radius, y + 2 * radius, x - 2 * radius, x + 2 * radius
         paint = rooms._times(paint, _shading(rng, y, x, radius))
@@ -46,7 +49,7 @@ def close_up(seed):
             surfaces.append(make_surface(bounds, outline, rooms._object_paint(rng, relief), relief))
     scene = render(surfaces, cameras, (SIDE, SIDE), noise=0, seed=seed, name="", progress=None)
     device = Device((3, 5), (0, 0), 0, blur=rng.uniform(0.2, 0.9), noise=rng.choice([0.01, 0.7, 1.5, 3]))
-    field = lfseg.LightField(capture(scene.views, device, seed), cameras=cameras)
+    field = lfseg.LightField(scene.views if plain else capture(scene.views, device, seed), cameras=cameras)
     return field, scene.labels[field.centre]
 
 

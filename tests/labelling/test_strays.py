@@ -5,7 +5,9 @@ import pytest
 
 from lfseg import LightField, estimate_disparity, segment_scribbles
 from lfseg.geometry import Cameras
-from lfseg.samples import sample
+from lfseg.labelling.coarse import cut
+from lfseg.samples import patterns, sample
+from lfseg.samples.render import Relief, make_surface, render
 
 BLUE, RED, ORANGE, GREEN = (60, 60, 160), (170, 60, 60), (200, 140, 40), (60, 170, 60)
 
@@ -60,3 +62,58 @@ def test_the_ground_goes_neither_to_what_flies_over_it_nor_to_what_stands_on_it(
         scribbles[10:125, 115:117], scribbles[y - 1 : y + 2, x - 15 : x + 15] = 1, 2
         found = segment_scribbles(scene.field, scribbles, disparity)[2, 2]
         assert ((found == 2) == (truth == truth[y, x])).mean() > 0.99
+
+
+def test_a_far_piece_loses_its_label_however_strong_the_claim(monkeypatch):
+    def by_depth(level, *_):
+        return np.where(level.place[2] > level.place[2].mean(), [[-8], [8]], [[8], [-8]])
+
+    monkeypatch.setattr(cut, "claims", by_depth)
+    truth, found = solve((2, (20, 50, 10, 40), RED), (2, (40, 85, 70, 120), RED))
+    assert ((found == 2) == (truth == 2)).mean() > 0.995
+
+
+@pytest.fixture(scope="module")
+def grey_things():
+    """A shaded ball, a block and a ring, all of one grey, before a blank wall."""
+
+    def thing(outline, y, x, disparity):
+        def paint(down, across):
+            return 0.55 * patterns.lit(down, across, y, x, 45) * np.ones(3)
+
+        relief = Relief(y, x, 40, disparity, bulge=0.3)
+        return make_surface((y - 45, y + 45, x - 45, x + 45), outline, paint, relief)
+
+    wall = make_surface((-9, 170, -9, 230), patterns.everywhere, lambda y, x: 0.2, Relief(0, 0, 1, -1))
+    things = [
+        thing(patterns.disc(105, 165, 40), 105, 165, 0.6),
+        thing(patterns.block(115, 60, 28, 32), 115, 60, 1.2),
+        thing(patterns.ring(48, 85, 38, 13), 48, 85, 0.4),
+    ]
+    made = render([wall, *things], Cameras.ideal((5, 5)), (160, 220), noise=0, seed=0, name="", progress=None)
+    return made, estimate_disparity(made.field)
+
+
+@pytest.mark.parametrize("others", [(), (3, 4), (1, 3, 4)], ids=["alone", "among things", "and the wall"])
+def test_a_dot_gives_a_whole_plain_ball(grey_things, others):
+    made, disparity = grey_things
+    strokes = np.zeros((160, 220), np.uint8)
+    strokes[103:107, 163:167], strokes[114:117, 40:80], strokes[15:18, 75:95], strokes[5:8, 130:210] = (
+        2,
+        3,
+        4,
+        1,
+    )
+    found = np.asarray(segment_scribbles(made.field, strokes * np.isin(strokes, (2, *others)), disparity))
+    ball = made.labels == 2
+    assert np.sum((found == 2) & ball) > 0.9 * np.sum((found == 2) | ball)
+    assert np.mean(found[made.labels == 1] == (1 in others)) > 0.97
+
+
+def test_a_box_confines_an_object_in_every_view(cards):
+    scribbles = np.zeros((64, 80), np.uint8)
+    scribbles[18:24, 18:24] = 2
+    found = segment_scribbles(cards.field, scribbles, cards.disparity, box=(0, 0, 0, 0, 29, 80))
+    rows = np.arange(64)[:, None] + np.arange(5)[:, None, None, None]  # as the top row of views has them
+    assert np.mean((found == 2) == ((cards.labels == 2) & (rows < 29))) > 0.99
+    assert not found[0, 0, 29:].any()

@@ -111,6 +111,9 @@ class Scribbler:
 
         def with_strokes(row: int, col: int) -> np.ndarray:
             result = carried.view(row, col)
+            if box is not None and (row, col) == tuple(box[:2]):
+                within, result = result[box[2] : box[4], box[3] : box[5]], np.zeros_like(result)
+                result[box[2] : box[4], box[3] : box[5]] = within
             if (row, col) in drawn:
                 result = result.copy()
                 result.put(*drawn[row, col])

@@ -32,9 +32,11 @@ def connection(level: Level, strokes: np.ndarray) -> Cues:
     for barrier in level.wall, level.step, level.contour:
         support.append(_log(level.walk(barrier, pull.sum(axis=0) + _LEAK * level.area)(pull)))
     # A walker tires on a long, open way. The shortest way does not, but it finds any gap.
+    for barrier in level.wall, level.step, level.contour:
+        nearness = np.array([_nearness(level, barrier**3, each > 0) for each in strokes])
+        support += [nearness, np.array([_enclosure(level, each) for each in nearness])]
     apart = np.hypot(*np.diff(level.place[:2, level.pairs])[..., 0]) + _FLOOR
-    for costs in level.wall**3, level.step**3, level.contour**3, apart:
-        support.append(np.array([_nearness(level, costs, each > 0) for each in strokes]))
+    support.append(np.array([_nearness(level, apart, each > 0) for each in strokes]))
     return Cues(
         support,
         [_log(strokes.sum(axis=1, keepdims=True) * 100), level.confidence, np.array(len(strokes) == 1)],
@@ -69,7 +71,7 @@ def likeness(level: Level, held: np.ndarray) -> Cues:
     core = owned >= owned.max(axis=1, keepdims=True) / 2
     unlike = (shares * colour).sum(axis=1, keepdims=True) - colour
     behind = np.array([_nearness(level, *each) for each in zip(costs, core, strict=True)])
-    behind = (behind - np.abs(nearer) - unlike.clip(0)).clip(0)
+    behind = (behind.clip(max=4) - np.abs(nearer) - unlike.clip(0)).clip(0)
 
     support = [colour, -np.log1p(remote), -np.log1p(np.abs(nearer) / roughness), _log(about), behind]
     framed = owned @ level.frame[:, None]
@@ -98,7 +100,13 @@ def inputs(first: Cues, second: Cues) -> tuple[np.ndarray, list[int]]:
 def _nearness(level: Level, costs: np.ndarray, sources: np.ndarray) -> np.ndarray:
     """Minus the logarithm of the cheapest way to each region from a mask of them, given each edge's cost."""
     ways = dijkstra(level.matrix(costs), indices=np.flatnonzero(sources), min_only=True)
-    return -np.log(np.minimum(ways, 10) + 0.01)
+    return -np.log(np.minimum(ways, 10) + 0.002)
+
+
+def _enclosure(level: Level, nearness: np.ndarray) -> np.ndarray:
+    """High where ways of a few times the cost still reach little: there an outline holds them in."""
+    order = np.argsort(-nearness, kind="stable")
+    return -_log(level.area[order].cumsum()[np.searchsorted(-nearness[order], 1 - nearness) - 1])
 
 
 def _log(shares: np.ndarray) -> np.ndarray:

@@ -13,7 +13,8 @@ from lfseg.labelling.coarse.level import Level
 from lfseg.labelling.cuts.expansion import STAGE, Graph, minimise
 
 _SURE = 8.0  # nats, past which a claim is no stronger
-_BENEFIT = 0.4  # nats: the benefit of the doubt, which a label has against none
+_BENEFITS = np.arange(0.4, 4, 0.5)  # nats: the benefit of the doubt that a label may have against none
+_PER_NAT, _PER_GROWTH = 0.02, 0.3  # how much clearer an outline must be for a nat, and for e times the area
 _SMOOTHNESS = (
     0.002  # nats over the whole scene, for an outline of even odds that is one side of the view long
 )
@@ -28,7 +29,10 @@ def cut_regions(level: Level, strokes: np.ndarray, progress: Progress = None) ->
     What no label claims goes to the one on the background, if there is one among several.
     """
     odds, count = claims(level, strokes, span(progress, 0, 0.7)).clip(-_SURE, _SURE), len(strokes)
-    costs, frames = np.vstack([-odds - _BENEFIT, np.zeros(len(level.area))]), expit(odds) @ level.frame
+    costs, frames = (
+        np.vstack([-odds - _benefits(level, odds), np.zeros(len(level.area))]),
+        expit(odds) @ level.frame,
+    )
     rest = int(frames.argmax()) if count > 1 and frames.max() > _BACKDROP else count
     if rest < count:
         costs = costs[:count]
@@ -43,6 +47,18 @@ def cut_regions(level: Level, strokes: np.ndarray, progress: Progress = None) ->
             return labels
         for piece in strays:
             costs[labels[piece], piece] = np.inf
+
+
+def _benefits(level: Level, odds: np.ndarray) -> np.ndarray:
+    """For each label, the one with which its claim ends on the clearest outline, not amid a surface."""
+    clarity = []
+    for benefit in _BENEFITS:
+        outline = np.not_equal(*(odds > -benefit)[:, level.pairs].transpose(2, 0, 1)) * level.length
+        size = np.log((odds > -benefit) @ level.area + 1e-9)
+        clarity.append(
+            outline @ level.wall / (outline.sum(axis=1) + 1e-9) - _PER_NAT * benefit - _PER_GROWTH * size
+        )
+    return _BENEFITS[np.argmax(clarity, axis=0), None]
 
 
 def _strays(level: Level, labels: np.ndarray, strokes: np.ndarray) -> Iterator[np.ndarray]:
