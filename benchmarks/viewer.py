@@ -172,11 +172,12 @@ def measure(window, views, folder, slider_target, with_jobs):
 
 def compile_ahead(folder):
     """The seconds from opening the panel, on an empty cache, until every tool is compiled."""
-    from lfseg.plugin import rehearsal
+    from lfseg import rehearsal
+    from lfseg.core.threads import thread_count
 
     start = time.perf_counter()
     with mock.patch.dict(os.environ, NUMBA_CACHE_DIR=folder):
-        assert not any(process.wait() for process in rehearsal.start())
+        assert not any(process.wait() for process in rehearsal.start(thread_count()))
     return time.perf_counter() - start
 
 

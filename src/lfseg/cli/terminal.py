@@ -53,14 +53,20 @@ def warn_of(source: str | Path, notes: Iterable[Note]) -> None:
 
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
-    """A progress callback that draws a bar on a terminal. A first run says that it compiles."""
+    """A progress callback that draws a bar on a terminal.
+
+    A first run says that it compiles, and has another core compile the stages that follow depth.
+    """
     from tqdm import tqdm
 
+    from lfseg import rehearsal
     from lfseg.core.compiling import while_compiling
+    from lfseg.core.threads import thread_count
 
-    unsaid = [COMPILE_NOTICE]
+    unsaid, spare_cores = [COMPILE_NOTICE], thread_count() - 1
 
     def compiling(seconds: float) -> None:
+        rehearsal.start(spare_cores, "regions")
         if unsaid and seconds >= _NOTICEABLE:
             bar.write(unsaid.pop(), file=sys.stderr)
 

@@ -1,5 +1,6 @@
-"""Watch the compiler, to say that it is at work or to stop it."""
+"""Watch the compiler, to say that it is at work, to stop it, or to speed it up."""
 
+import gc
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -30,6 +31,33 @@ class _Listener(event.Listener):
         pass
 
 
+class _Pause(event.Listener):
+    #: How many compiles are under way, each inside the last.
+    depth = 0
+
+    def on_start(self, started: event.Event) -> None:
+        self.depth += 1
+        gc.disable()
+
+    def on_end(self, ended: event.Event) -> None:
+        self.depth = max(self.depth - 1, 0)
+        if not self.depth:
+            gc.enable()
+
+
+@contextmanager
+def sparing_the_collector() -> Iterator[None]:
+    """Collect garbage only between compiles. Going through the compiler's objects is a tenth of its time."""
+    if not gc.isenabled():
+        yield
+        return
+    try:
+        with event.install_listener("numba:compile", _Pause()):
+            yield
+    finally:
+        gc.enable()
+
+
 @contextmanager
 def while_compiling(notify: Callable[[float], object]) -> Iterator[None]:
     """Call ``notify(seconds)`` at each step of compiling a kernel, with the time since the first step.
@@ -37,7 +65,7 @@ def while_compiling(notify: Callable[[float], object]) -> Iterator[None]:
     The call comes from whichever thread compiles, and may raise `Cancelled`. Loading a kernel is no step.
     """
     try:
-        with event.install_listener("numba:run_pass", _Listener(notify)):
+        with event.install_listener("numba:run_pass", _Listener(notify)), sparing_the_collector():
             yield
     except _Interrupt:
         raise Cancelled from None

@@ -2,23 +2,56 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
+from importlib.metadata import version
 from typing import Any, TypeVar
+from zlib import crc32
 
 import numba
+from numba.core.caching import IndexDataCacheFile
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # No fastmath: reordered sums and fused multiplications give other bits on other processors.
-_jit: Any = partial(numba.njit, nogil=True, error_model="numpy")
+_jit: Any = partial(numba.njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+
+
+class _SharedFiles(IndexDataCacheFile):
+    """A kernel's cache, made safe for upgrades, for processes that compile at once, and for being killed.
+
+    numba numbers the code's files, and lists each before it is written, so a process could load the wrong
+    one. It also misses a change to what a kernel takes from another module, hence the release in the key.
+    """
+
+    def load(self, key: Any) -> Any:
+        return super().load((key, _release()))
+
+    def save(self, key: Any, data: Any) -> None:
+        key = key, _release()
+        name = self._data_name(crc32(repr((key, self._version)).encode()))
+        with suppress(OSError):  # a full disk costs only another compile
+            self._save_data(name, data)
+            self._save_index(self._load_index() | {key: name})
+
+
+@cache
+def _release() -> str:
+    return version("napari-lfseg")
 
 
 def _cached(function: Function, **options: Any) -> Function:
     compiled = _jit(**options)(function)
     with suppress(RuntimeError):  # neither the install nor the home can be written to: compile in each run
         compiled.enable_caching()
+        compiled._cache._cache_file.__class__ = _SharedFiles
     return compiled
+
+
+def can_cache() -> bool:
+    """Whether compiled kernels are kept on disk, where other processes find them."""
+    probe: Any = kernel(can_cache)
+    return probe.stats.cache_path is not None
 
 
 def kernel(function: Function) -> Function:
@@ -36,7 +69,7 @@ def bare_kernel(function: Function) -> Function:
 
 def inline(function: Function) -> Function:
     """Compile a function that only kernels call, into the body of each caller."""
-    return _jit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)(function)
+    return _jit(forceinline=True, no_cpython_wrapper=True)(function)
 
 
 def formula(function: Function) -> Function:

@@ -1,0 +1,46 @@
+import gc
+from unittest import mock
+
+import numba
+import pytest
+
+from lfseg.core import kernels
+from lfseg.core.compiling import sparing_the_collector
+
+
+def doubled(value):
+    return 2 * value
+
+
+@pytest.fixture
+def fresh(tmp_path, monkeypatch):
+    """Makes the kernel as a new process would, on a cache of its own."""
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    return lambda: kernels.kernel(doubled)
+
+
+def test_two_processes_that_save_at_once_do_not_mix_up_their_code(fresh):
+    fresh()(1)
+    with mock.patch.multiple(kernels._SharedFiles, _load_index=lambda _: {}, _save_index=mock.DEFAULT):
+        fresh()(1.5)  # it read the index before the other wrote it, and its own index is overwritten
+    again = fresh()
+    assert repr(again(1)) == "2" and again.stats.cache_hits
+
+
+def test_another_release_compiles_afresh(fresh, monkeypatch):
+    fresh()(1)
+    monkeypatch.setattr(kernels, "_release", lambda: "99")
+    upgraded = fresh()
+    assert upgraded(1) == 2 and not upgraded.stats.cache_hits
+
+
+def test_a_full_disk_is_no_error(fresh):
+    with mock.patch.object(kernels._SharedFiles, "_save_data", side_effect=OSError):
+        assert fresh()(1) == 2
+
+
+def test_the_collector_is_back_after_each_compile_even_one_that_fails():
+    with sparing_the_collector():
+        with pytest.raises(numba.TypingError):
+            numba.njit(doubled)(None)
+        assert gc.isenabled()
