@@ -9,7 +9,9 @@ from napari.components import ViewerModel
 from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QApplication
 
-from lfseg.plugin import check_napari, files, outside_changes, rehearsal
+from lfseg import rehearsal
+from lfseg.core.threads import thread_count
+from lfseg.plugin import check_napari, files, outside_changes
 from lfseg.plugin.document import Document
 from lfseg.plugin.interaction import controls
 from lfseg.plugin.results import prepare
@@ -41,7 +43,7 @@ class _Running(Workbench):
         if (application := QApplication.instance()) is not None:
             application.aboutToQuit.connect(self.close)
         controls.bind(self)
-        rehearsal.start()
+        rehearsal.start(thread_count())
         self.start()
 
     @staticmethod
