@@ -53,6 +53,7 @@ class Candidate(NamedTuple):
     #: Which of the model's answers it comes from, and its name among the `forms` of that.
     source: int
     form: str
+    #: The answer that is most like it, from which the next turn goes on.
     logits: np.ndarray
     traits: Traits
 
@@ -85,8 +86,9 @@ def candidates(
             steady = _fills(mask, box) if box else 0
         else:
             steady = 1 - (1 - iou(mask, earlier)) * (1 - central)
+        overlaps = np.array([iou(mask, other) for other in answers])
         traits = Traits(
-            consensus=sum(iou(mask, other) for other in answers) / len(answers),
+            consensus=overlaps.mean(),
             stable=stable[source],
             salient=outline.salient,
             inner=(inner := outline.inner / (outline.inner + _HALF_INNER)),
@@ -98,7 +100,7 @@ def candidates(
             central=central,
             steady=steady,
         )
-        return Candidate(mask, source, form, masks.logits[source], traits)
+        return Candidate(mask, source, form, masks.logits[overlaps.argmax()], traits)
 
     return [candidate(*each) for each, count in zip(offered, defied, strict=True) if count == min(defied)]
 
