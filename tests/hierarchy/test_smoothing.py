@@ -12,7 +12,7 @@ def outline_length(labels):
 
 
 def test_a_blurred_noisy_outline_comes_out_smooth_and_in_place(monkeypatch):
-    disc = np.hypot(*np.indices((160, 160)) - 80.3) < 50
+    disc = np.hypot(*np.indices((360, 360)) - 180.3) < 110
     grey = ndimage.gaussian_filter(70.0 + 90 * disc, 1.2) + np.random.default_rng(0).normal(0, 8, disc.shape)
 
     def found():

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from lfseg.core.errors import InputError
+from lfseg.core.labels import whole_labels
 from lfseg.core.lazy import Array, PerView
 from lfseg.core.progress import Progress, report
-from lfseg.edits.marks import is_smaller_copy, whole_labels
+from lfseg.edits.marks import is_smaller_copy
 from lfseg.labelling.carry import carry_labels
 from lfseg.labelling.outlines.enlarge import enlarged
 from lfseg.lightfield import LightField, as_field
