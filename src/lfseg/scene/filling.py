@@ -102,8 +102,9 @@ def _find_surfaces(
     for way in range(len(WAYS)):
         dy, dx = WAYS[way, 0], WAYS[way, 1]
         for turn in range(len(gap)):
-            i = turn if way < 4 else len(gap) - 1 - turn
-            y, x = gap[i] // width, gap[i] % width
+            i = np.uint32(turn if way < 4 else len(gap) - 1 - turn)
+            y, x = divmod(np.uint32(gap[i]), np.uint32(width))
+            own = colour_at(picture, y, x)
             ahead = place[y + dy, x + dx] if 0 <= y + dy < height and 0 <= x + dx < width else i
             for hop in range(2):
                 if ahead == i:
@@ -112,12 +113,12 @@ def _find_surfaces(
                     steps = _next_surface(depth, y, x, way, step) if hop else 1
                     level, slope = _line(depth, y, x, way, steps, step)
                 else:
-                    steps = int(lines[ahead, hop, 0]) + (lines[ahead, hop, 0] > 0)
-                    level, slope = lines[ahead, hop, 1], lines[ahead, hop, 2]
+                    line = lines[np.uint32(ahead), hop]
+                    steps, level, slope = int(line[0]) + (line[0] > 0), line[1], line[2]
                 lines[i, hop, 0], lines[i, hop, 1], lines[i, hop, 2] = steps, level, slope
                 if steps:
                     k, row, col = way + hop * len(WAYS), y + steps * dy, x + steps * dx
-                    unlike = distance(colour_at(picture, y, x), colour_at(picture, row, col))
+                    unlike = distance(own, colour_at(picture, row, col))
                     surfaces.pixel[i, k], surfaces.cost[i, k] = row * width + col, unlike + _PER_PIXEL * steps
                     surfaces.disparity[i, k] = level + slope * min(steps + _INSIDE, 3 * _BASE)
 
@@ -135,7 +136,7 @@ def _vote(
     choices, weights, sums = scratch[0], scratch[1], scratch[2]
     for i in range(len(pixels)):
         y, x = pixels[i] // width, pixels[i] % width
-        count = best = 0
+        own, count, best = colour_at(picture, y, x), 0, 0
         for row in range(max(y - _VOTE_RADIUS, 0), min(y + _VOTE_RADIUS + 1, height)):
             for col in range(max(x - _VOTE_RADIUS, 0), min(x + _VOTE_RADIUS + 1, width)):
                 value, k = values[row, col], 0
@@ -144,9 +145,7 @@ def _vote(
                 if k == count:
                     choices[k], weights[k], sums[k] = value, 0, 0
                     count += 1
-                weight = 1 / (
-                    1 + (distance(colour_at(picture, y, x), colour_at(picture, row, col)) / _ALIKE) ** 2
-                )
+                weight = 1 / (1 + (distance(own, colour_at(picture, row, col)) / _ALIKE) ** 2)
                 weights[k] += weight
                 sums[k] += weight * value
                 best = k if weights[k] > weights[best] else best

@@ -135,7 +135,7 @@ def _continue_surfaces(
 
 @inline
 def _least(values: np.ndarray) -> int:
-    best = 0
+    best, least = 0, values[0]
     for k in range(len(values)):
-        best = k if values[k] < values[best] else best
+        best, least = k if values[k] < least else best, min(least, values[k])
     return best

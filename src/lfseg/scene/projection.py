@@ -43,15 +43,16 @@ def render(
     `step` is a depth edge, and `given` a user's disparity for the view. With `labels` for the points,
     the rays between two labels are free too.
     """
-    splatted, depth = splat(points, sight)
+    index, depth = splat(points, sight)
     doubtful = np.empty(depth.shape, bool)
     _mark_edges(depth, step, doubtful)
     if labels is not None:
-        doubtful.put(near_boundaries(labels.take(splatted), 1), True)
-    free, index = np.flatnonzero(doubtful), splatted.copy()
-    _decide(points, sight, step, _NO_MAP if given is None else given, free, splatted, index)
-    if len(gap := free[index.take(free) < 0]):  # no reference view saw these rays
-        depth.put(free, points.disparity.take(index.take(free)))
+        doubtful.put(near_boundaries(labels.take(index), 1), True)
+    free = np.flatnonzero(doubtful)
+    chosen = np.empty(len(free), np.int32)
+    _decide(points, sight, step, _NO_MAP if given is None else given, free, chosen, index)
+    if len(gap := free[chosen < 0]):  # no reference view saw these rays
+        depth.put(free, points.disparity.take(chosen))
         depth.put(gap, NOTHING)
         about = surfaces_about(sight.picture, depth, step, gap)
         farthest = about.disparity.min(axis=1, keepdims=True, where=about.cost < np.inf, initial=np.inf)
@@ -117,30 +118,34 @@ def _decide(
     step: np.float32,
     given: np.ndarray,
     free: np.ndarray,
-    splatted: np.ndarray,
+    chosen: np.ndarray,
     index: np.ndarray,
 ) -> None:
-    """Give each free ray the point about it that is most alike in colour and lands closest."""
+    """Give each free ray the point about it that is most alike in colour and lands closest.
+
+    Indices are unsigned, which spares the test for one that counts from the end.
+    """
     height, width = index.shape
-    per_pixel = np.float32(_PER_SQUARED_PIXEL) * grain(points, sight, splatted)
-    for pixel in free:
-        y, x = pixel // width, pixel % width
-        least = np.float32(np.inf)
+    per_pixel = np.float32(_PER_SQUARED_PIXEL) * grain(points, sight, index)
+    pose: Any = sight.pose[0], sight.pose[1], sight.pose[2], sight.pose[3]
+    for i in range(len(free)):
+        y, x = divmod(np.uint32(free[i]), np.uint32(width))
+        least, best = np.float32(np.inf), index[y, x]
         for turn in range(len(_AROUND)):
-            row, col = y + _AROUND[turn, 0], x + _AROUND[turn, 1]
-            if not (0 <= row < height and 0 <= col < width) or splatted[row, col] < 0:
+            row, col = np.uint32(y + _AROUND[turn, 0]), np.uint32(x + _AROUND[turn, 1])
+            if row >= height or col >= width or index[row, col] < 0:
                 continue
-            point = np.uint32(splatted[row, col])
-            at_y, at_x = land(points, point, sight.pose)
+            point = np.uint32(index[row, col])
+            at_y, at_x = land(points, point, pose)
             cost = per_pixel * ((at_y - np.float32(y)) ** 2 + (at_x - np.float32(x)) ** 2)
-            if cost >= least:
-                continue
             cost += mismatch(points, point, sight, y, x)
             if len(given):
                 cost += np.float32(
                     _AGAINST_GIVEN * min(abs(points.disparity[point] - given[y, x]) / (2 * step), 1)
                 )
-            if cost < least:
-                least, index[y, x] = cost, point
-                if cost < per_pixel:
-                    break
+            best, least = np.int32(point) if cost < least else best, min(cost, least)
+            if least < per_pixel:
+                break
+        chosen[i] = best
+    for i in range(len(free)):
+        index[divmod(np.uint32(free[i]), np.uint32(width))] = chosen[i]
