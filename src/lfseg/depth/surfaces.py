@@ -19,15 +19,15 @@ from lfseg.depth.visibility import Ranks
 _LEAST_TRUST = (1e-4, 1e-2)
 _POOLING = 1.5  # pixels, over which chance margins average out
 _EVEN_ODDS = 30.0  # the lead of the paths times the margins of both sweeps
-_LEAST_LEAD, _LEAST_MARGIN = 5, 0.01
+_LEAST_LEAD, _LEAST_MARGIN = 15, 0.01
 _LEAST_WEIGHT, _TELLING_WEIGHT = 2e-5, 1e-3  # for a pixel of parallax
 _BORDER = 2  # pixels at the frame, whose detail is not what the other views see
 _EDGE, _BEND, _FLAT = 0.02, 0.0012, 3.0  # shares of the scene's range of disparities
 _ROUGH = 4  # an edge is also this many times the usual step between neighbours
-_FIRMEST = 40.0  # the jump of a large step levels off at the extent, or this much higher if it is believed
-_SHARP = 12  # the contrast that marks an outline
+_FIRMEST = 200.0  # the jump of a large step levels off at the extent, or this much higher if it is believed
+_SHARP = 25  # the contrast that marks an outline
 # How far a step is believed with no evidence, at an outline, and at an outline that did not match.
-_BLANK_EDGE, _OUTLINE, _LONE_OUTLINE = 0.001, 8.0, 0.02
+_BLANK_EDGE, _OUTLINE, _LONE_OUTLINE = 0.001, 30.0, 0.05
 _BLANK_BEND, _EDGE_BEND = 0.17, 5.0
 _BACKDROP_FRAME, _BACKDROP_AREA = 0.05, 0.002  # shares of the frame, and of the view
 _RIGHT_WITHIN, _CALIBRATION = 0.07, 2.3
