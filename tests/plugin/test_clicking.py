@@ -79,6 +79,24 @@ def test_without_the_extra_it_works_and_says_once_what_that_adds(opened, masks, 
     assert [model.INSTALL in message for message in opened.messages] == [True]
 
 
+def test_a_look_at_depth_and_the_cloud_leaves_the_tool_and_the_picture(opened, masks, monkeypatch):
+    from lfseg.plugin.widgets.tabs.depth import DepthWidget
+    from lfseg.plugin.widgets.tabs.space import SpaceWidget
+
+    monkeypatch.setattr(model, "is_installed", lambda: False)
+    opened.bench.model = False
+    opened.key("A")
+    opened.panel.tabs.setCurrentIndex(1)
+    opened.press(opened.part(DepthWidget).show_disparity)
+    opened.panel.tabs.setCurrentIndex(3)
+    opened.press(opened.part(SpaceWidget).solid)
+    opened.panel.tabs.setCurrentIndex(0)
+    opened.settle()
+    assert opened.document.layers["views"].visible and not opened.document.layers["disparity"].visible
+    opened.click(on(masks[0]))
+    assert shown(opened, "preview")[on(masks[0])] == 1
+
+
 def test_nothing_is_downloaded_unasked(opened, masks, monkeypatch):
     pytest.importorskip("transformers")
     questions = []

@@ -102,7 +102,7 @@ class Panel(Dock):
         """Back on the first tab, bring back the objects that a depth map or an effect has hidden."""
         document = self.bench.current
         if tab == 0 and document and "objects" in document.layers and not document.layers["objects"].visible:
-            tools.use(self.bench, document, tools.Tool.PICK)
+            tools.use(self.bench, document, tools.Tool.CLICK if document.clicks else tools.Tool.PICK)
 
     def _page(self, *kinds: type[Section]) -> QWidget:
         page, scroller = QWidget(), QScrollArea()

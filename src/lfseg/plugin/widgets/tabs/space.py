@@ -152,8 +152,10 @@ class SpaceWidget(Section):
             viewer.layers.remove(cloud)
         viewer.scene.camera.perspective, viewer.dims.ndisplay = 0, 2
         if document is self.bench.current:
+            covers = [layer for role, layer in document.layers.items() if role != "views"]
+            chosen = any(layer.visible for layer in covers)  # what ended the 3D view stays in front
             for layer in hidden:
-                layer.visible = True
+                layer.visible = layer.visible or not (chosen and layer in covers)
             viewer.layers.selection.active = active if active in viewer.layers else None
             self.bench.turntable.start_at(document.layers["views"], ray)
         else:
