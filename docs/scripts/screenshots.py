@@ -1,6 +1,6 @@
 """Make the pictures of the tutorial and the README, by using the viewer on the sample.
 
-Run it from the top of the repository. With no display:
+It needs the extra ``model``. Run it from the top of the repository. With no display:
 
     xvfb-run -a -s "-screen 0 1400x900x24" python docs/scripts/screenshots.py
 """
@@ -11,7 +11,7 @@ from pathlib import Path
 
 import napari
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw
 from qtpy.QtCore import QEventLoop, QTimer
 from qtpy.QtWidgets import QOpenGLWidget
 from scipy import ndimage
@@ -27,6 +27,8 @@ from lfseg.plugin.widgets.tabs.regions import LevelWidget
 IMAGES = Path(__file__).parents[1] / "images"
 # A point (y, x) on each thing in the sample's centre view.
 BALL, TREE, FENCE = (420, 250), (230, 90), (470, 414)
+#: The mouse pointer as ``(x, y)`` corners, since Qt leaves it out of a picture.
+POINTER = 1.6 * np.array([(0, 0), (0, 17), (4, 13), (7, 20), (10, 19), (7, 12), (12, 12)])
 
 
 class User:
@@ -35,6 +37,7 @@ class User:
         self.viewer = napari.Viewer()
         self.viewer.window.resize(1366, 700)
         self.bench = ensure_panel(self.viewer)
+        self.bench.confirm = lambda question: True  # to downloading the model
         self.panel = next(iter(self.viewer.window.dock_widgets.values()))
         self.bench.jobs.run("Opening", lambda _: lfseg.Project(self.scene.field), self.bench.open)
         self.settle()
@@ -48,16 +51,22 @@ class User:
             if not self.bench.jobs.busy:
                 return
 
-    def shoot(self, name, whole=False):
-        """Save the window, or else just the canvas and the panel."""
+    def shoot(self, name, whole=False, pointer=None):
+        """Save the window, or else just the canvas and the panel, with the mouse at a point of the view."""
         self.settle()
         window = self.panel.native.window()
         with tempfile.TemporaryDirectory() as folder:
             window.grab().save(f"{folder}/window.png")
             picture = Image.open(f"{folder}/window.png").convert("RGB")
+        canvas, camera = window.findChild(QOpenGLWidget), self.viewer.scene.camera
+        corner = canvas.mapTo(window, canvas.rect().topLeft())
+        if pointer:
+            y, x = np.subtract(pointer, camera.center[1:]) * camera.zoom + np.divide(
+                self.viewer.canvas.size, 2
+            )
+            corners = np.add(POINTER, (corner.x() + x, corner.y() + y))
+            ImageDraw.Draw(picture).polygon(corners.ravel().tolist(), "white", "black", 2)
         if not whole:
-            canvas = window.findChild(QOpenGLWidget)
-            corner = canvas.mapTo(window, canvas.rect().topLeft())
             picture = picture.crop((corner.x(), corner.y(), picture.width, picture.height - 24))
         picture.save(IMAGES / f"{name}.webp", quality=92 if whole else 80, method=6)
 
@@ -68,12 +77,18 @@ class User:
         truth = self.scene.labels[self.scene.field.centre]
         return truth == truth[point]
 
-    def click(self, point, name):
+    def click(self, point):
+        tools.use(self.bench, self.document, tools.Tool.CLICK)
+        self.settle()
+        self.bench.turntable.go_to(self.document.layers["views"], self.ray(point))
         clicking.click(self.bench, self.document, self.ray(point), "new")
         self.settle()
+
+    def keep(self, name):
         editing.commit(self.bench, self.document)
         self.settle()
         self.document.project.describe(self.document.label, name)
+        self.bench.refresh(self.document)
 
     def pick(self, point, name):
         """Click a thing, and drag with Shift over its other regions."""
@@ -85,8 +100,8 @@ class User:
         editing.pick(bench, document, rays, "add")
         document.project.describe(document.label, name)
 
-    def scribble(self, tool, *points):
-        tools.use(self.bench, self.document, tool)
+    def scribble(self, *points):
+        tools.use(self.bench, self.document, tools.Tool.SCRIBBLE)
         layer = self.document.layers["scribbles"]
         with layer.block_history():
             for point in ndimage.zoom(np.array(points, float), (40, 1), order=1):
@@ -105,25 +120,22 @@ def main():
 
     results.segment(bench, document)
     user.settle()
+    user.click(BALL)
+    user.keep("ball")
+    user.click(TREE)
+    user.shoot("workbench", whole=True, pointer=TREE)
+    user.keep("tree")
+
+    tools.use(bench, document, tools.Tool.PICK)
     level.style.value, level.number.value = "random colours", 40
     user.shoot("tutorial-regions")
-
     level.style.value, level.number.value = "contours", 100
-    user.click(BALL, "ball")
-    document.project.describe(document.label, colour="#ff30d0")
-    user.click(TREE, "tree")
     user.pick(FENCE, "fence")
-    bench.refresh(document)
-    bench.turntable.go_to(views, user.ray((400, 310)))
-    user.shoot("workbench", whole=True)
 
     editing.new_object(bench, document)
-    document.project.describe(document.label, "balloon", "#20f0d0")
-    user.scribble(tools.Tool.SCRIBBLE, (95, 295), (110, 395), (170, 345))
-    user.scribble(tools.Tool.BACKGROUND, (40, 240), (240, 260), (330, 380), (320, 220), (400, 150), (400, 50))
+    user.scribble((95, 295), (110, 395), (170, 345))
     user.shoot("tutorial-scribbles")
-    editing.commit(bench, document)
-    user.settle()
+    user.keep("balloon")
 
     tools.use(bench, document, tools.Tool.PICK)
     user.panel.tabs.setCurrentIndex(1)
