@@ -7,8 +7,8 @@ import numpy as np
 
 from benchmarks.fitting.scenes import examples, varied
 from benchmarks.fitting.training import save, train
-from lfseg.graph import bundle_graph, parting_chances, region_graph
-from lfseg.graph.affinity import NETWORK
+from lfseg.graph import bundle_graph, region_graph
+from lfseg.graph.affinity import NETWORK, merge_distances
 from lfseg.graph.cues import batches_of_cues
 from lfseg.hierarchy import Hierarchy, Options
 from lfseg.hierarchy.greedy import stake
@@ -65,7 +65,7 @@ def signs(example):
 
 def fit(seed=0):
     rng, scenes = np.random.default_rng(seed), list(examples())
-    for distance, variants in ((plain_distances, 0), (parting_chances, 2)):
+    for distance, variants in ((plain_distances, 0), (merge_distances, 2)):
         shown = scenes + [varied(each, rng) for each in scenes * variants]
         found = [case for example in shown for case in cases(example, distance, rng)]
         inputs, parts, weights = map(np.concatenate, zip(*found, strict=True))

@@ -11,7 +11,7 @@ from lfseg.core.errors import InputError
 from lfseg.core.lazy import Array, PerView
 from lfseg.core.progress import Progress, span
 from lfseg.core.threads import meanwhile
-from lfseg.graph.affinity import parting_chances
+from lfseg.graph.affinity import merge_distances
 from lfseg.graph.bundles import bundle_graph, count_rays, counted_views
 from lfseg.graph.points import PointGraph
 from lfseg.graph.rays import ray_graph
@@ -114,7 +114,7 @@ def segment(
     owners = np.zeros(count, np.int32)
     if objects is not None:
         owners, index = find_owners(field, index, count, objects)
-    distance = partial(parting_chances, product=affinity == "product")
+    distance = partial(merge_distances, product=affinity == "product")
     with meanwhile(scene.shown, [] if on_rays else counted_views(scene)):
         points = ray_graph(scene, span(progress, 0, 0.2)) if on_rays else bundle_graph(scene)
         merges, moves = merge_points(points, distance, terms, owners, not on_rays, span(progress, 0.2, 0.85))
