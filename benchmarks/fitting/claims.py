@@ -47,13 +47,14 @@ def drawings(graph, hierarchy, truth, weight, rng):
             covered = level.covered(shown.take(np.concatenate(strokes)), ids)
             if outside is not None:
                 covered = level.boxed(covered, np.bincount(shown, ~outside.ravel(), len(graph.points)) == 0)
-            # A label has the things that its stroke is on. A ground's is neither right nor wrong on others.
+            # A label has the things that its stroke is on.
             owner, labels = np.full(len(hand.areas), -1 if outside is None else 1), np.c_[: len(covered)]
             for label, stroke in reversed(list(enumerate(strokes))):
                 under = np.bincount(truth.take(stroke), minlength=len(owner))
                 owner[under.argmax() if label < objects else under > 0.1 * len(stroke)] = label
-            known = (labels < objects) | (owner[thing] >= 0)
-            yield Drawing(level, covered, owner[thing] == labels, np.float32(known * weights / weights.sum()))
+            yield Drawing(
+                level, covered, owner[thing] == labels, np.tile(weights / weights.sum(), (len(covered), 1))
+            )
 
 
 def _varied(graph, rng):

@@ -14,7 +14,7 @@ from lfseg.labelling.cuts.expansion import STAGE, Graph, minimise
 
 _SURE = 8.0  # nats, past which a claim is no stronger
 _BENEFITS = np.arange(0.4, 4, 0.5)  # nats: the benefit of the doubt that a label may have against none
-_PER_NAT, _PER_GROWTH = 0.02, 0.3  # how much clearer an outline must be for a nat, and for e times the area
+_PER_NAT, _PER_GROWTH = 0.02, 0.4  # how much clearer an outline must be for a nat, and for e times the area
 _SMOOTHNESS = (
     0.002  # nats over the whole scene, for an outline of even odds that is one side of the view long
 )
