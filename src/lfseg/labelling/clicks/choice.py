@@ -72,7 +72,7 @@ def candidates(
     """The forms of the model's `masks` that defy the fewest marks. The first few marks gave `earlier`."""
     box, clicks = box_of(marks), [mark for mark in marks if mark.kind <= Kind.INSIDE]
     answers = [enlarged(logits, evidence.depth.shape) > 0 for logits in masks.logits]
-    stable = [np.count_nonzero(each > 1) / max(np.count_nonzero(each > -1), 1) for each in masks.logits]
+    stable = [iou(each > 1, each > -1) for each in masks.logits]
     offered = [] if earlier is None else [(0, "earlier", earlier)]
     for source, given in enumerate(answers):
         offered += [(source, *each) for each in forms(evidence, given, clicks, earlier).items()]

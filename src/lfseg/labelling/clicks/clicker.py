@@ -185,7 +185,7 @@ def _within(marks: Sequence[Mark], crop: Crop) -> tuple[Mark, ...]:
 
 def _cut_off(mask: np.ndarray, crop: Crop) -> bool:
     """Whether a mask reaches a side of a crop that is not the view's."""
-    return mask.any() and any(
+    return bool(mask.any()) and any(
         (part.start > 0 and span.start <= part.start) or (part.stop < length and span.stop >= part.stop)
         for span, part, length in zip(bounds(mask), crop, mask.shape, strict=True)
     )

@@ -85,7 +85,7 @@ def bounds(mask: np.ndarray) -> Crop:
 
 def iou(first: np.ndarray, second: np.ndarray) -> float:
     """Of two masks."""
-    return np.count_nonzero(first & second) / max(np.count_nonzero(first | second), 1)
+    return int(np.count_nonzero(first & second)) / (int(np.count_nonzero(first | second)) or 1)
 
 
 @bare_kernel

@@ -40,7 +40,7 @@ class Proposal(NamedTuple):
 
 def find_objects(
     field: LightField | Array,
-    disparity: Array | None = None,
+    disparity: Scene | Array | None = None,
     *,
     model: str | Path | None = None,
     progress: Progress = None,

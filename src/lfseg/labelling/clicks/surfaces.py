@@ -26,13 +26,13 @@ def find_surfaces(depth: np.ndarray) -> np.ndarray:
 
     Patches join by the whole of their shared border. So a pen stays apart from the pot that it leans on.
     """
-    patches = np.empty(depth.size, np.int32)
-    count = _fill_patches(depth, patches)
-    patches = patches.reshape(depth.shape)
+    patches = np.empty(depth.shape, np.int32)
+    count = _fill_patches(depth, patches.ravel())
     a, b = neighbours(patches)
     apart = a != b
     jumps = np.square(np.subtract(*neighbours(depth))[apart])
-    a, b, broken, length = a[apart], b[apart], jumps / (jumps + _HALF_BREAK**2), np.ones(len(jumps))
+    a, b, broken = a[apart], b[apart], jumps / (jumps + _HALF_BREAK**2)
+    length: np.ndarray = np.ones(len(jumps))
     surface, limit = np.arange(count, dtype=np.int32), _MOST_BROKEN / 2**_ROUNDS
     while True:
         keys, border = np.unique(np.minimum(a, b) * np.int64(count) + np.maximum(a, b), return_inverse=True)
