@@ -12,7 +12,7 @@ from lfseg.graph.regions import Graph
 #: Written by ``python -m benchmarks.fitting.affinity``.
 NETWORK = Path(__file__).with_name("affinity.npz")
 
-_DOUBT, _HALF_DOUBT = 0.2, 20.0  # the most that an edge in colour adds, and the Lab at which it adds half
+_DOUBT, _HALF_DOUBT = 0.1, 20.0  # the most that an edge in colour adds, and the Lab at which it adds half
 
 
 def parting_chances(graph: Graph, product: bool = True) -> np.ndarray:
