@@ -6,11 +6,13 @@ import numpy as np
 
 from lfseg.core.kernels import inline
 
+#: An unsigned one spares a kernel the check for a negative index.
+Index: TypeAlias = int | np.uint32
 Colour: TypeAlias = tuple[float, float, float]
 
 
 @inline
-def colour_at(picture: np.ndarray, y: int, x: int) -> Colour:
+def colour_at(picture: np.ndarray, y: Index, x: Index) -> Colour:
     """A pixel, as numbers that a kernel can keep in registers."""
     row, col = np.uint32(y), np.uint32(x)
     return float(picture[row, col, 0]), float(picture[row, col, 1]), float(picture[row, col, 2])

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lfseg.core.kernels import bare_kernel, inline
-from lfseg.core.mixing import colour_at, distance
+from lfseg.core.mixing import Index, colour_at, distance
 
 NOTHING = np.float32(-1e30)  # the disparity where no surface is known
 #: The eight ways out of a pixel. Those that point back in raster order come first.
@@ -55,13 +55,13 @@ def vote(picture: np.ndarray, values: np.ndarray, step: float | np.float32, pixe
 
 
 @inline
-def _along(depth: np.ndarray, y: int, x: int, way: int, steps: int) -> np.float32:
+def _along(depth: np.ndarray, y: Index, x: Index, way: int, steps: int) -> np.float32:
     row, col = y + steps * WAYS[way, 0], x + steps * WAYS[way, 1]
     return depth[row, col] if 0 <= row < depth.shape[0] and 0 <= col < depth.shape[1] else NOTHING
 
 
 @inline
-def _next_surface(depth: np.ndarray, y: int, x: int, way: int, step: np.float32) -> int:
+def _next_surface(depth: np.ndarray, y: Index, x: Index, way: int, step: np.float32) -> int:
     """The steps to the surface past the one next to a pixel, or 0 if there is none nearby."""
     last = _along(depth, y, x, way, 1)
     for steps in range(2, _HOP):
@@ -74,7 +74,7 @@ def _next_surface(depth: np.ndarray, y: int, x: int, way: int, step: np.float32)
 
 
 @inline
-def _line(depth: np.ndarray, y: int, x: int, way: int, steps: int, step: np.float32) -> tuple[Any, Any]:
+def _line(depth: np.ndarray, y: Index, x: Index, way: int, steps: int, step: np.float32) -> tuple[Any, Any]:
     """The disparity and the slope of the surface that begins `steps` away. Its edge is unreliable."""
     edge, inside = _along(depth, y, x, way, steps), _along(depth, y, x, way, steps + _INSIDE)
     if inside == NOTHING or (

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lfseg.core.kernels import inline
+from lfseg.core.mixing import Index
 from lfseg.geometry.cameras import project
 from lfseg.lightfield import LightField, View
 
@@ -54,7 +55,7 @@ def land(points: Points, point: int | np.uint32, pose: np.ndarray) -> tuple[np.f
 
 
 @inline
-def mismatch(points: Points, point: int | np.uint32, sight: Sight, y: int, x: int) -> np.float32:
+def mismatch(points: Points, point: Index, sight: Sight, y: Index, x: Index) -> np.float32:
     """How far a ray's colour is from a point's, in grey levels summed over the channels."""
     total = np.float32(0)
     for channel in range(3):

@@ -10,7 +10,7 @@ from lfseg.scene import Scene
 
 # A ray heeds those within 4 pixels: a smaller disc lets an outline follow the noise where the edge is faint.
 _ABOUT = np.array([at for at in np.argwhere(np.ones((9, 9))) - 4 if 0 < at @ at <= 17 and at.sum() % 2])
-_STIFFNESS = np.float32(0.9 / np.hypot(*_ABOUT.T))[:, None]  # nats for parting two of them
+_STIFFNESS = (0.9 / np.hypot(*_ABOUT.T)).astype(np.float32)[:, None]  # nats for parting two of them
 _ROUNDS = 12
 _MOST_PRECISION = 32.0  # of a ray's share, so that its neighbours can outvote it
 
