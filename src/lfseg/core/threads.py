@@ -77,6 +77,11 @@ def thread_map(
     return results
 
 
+def together(*calls: Callable[[], Any]) -> list[Any]:
+    """The results of calls that do not depend on each other, each on a core of its own."""
+    return thread_map(lambda call: call(), calls)
+
+
 @contextmanager
 def meanwhile(work: Callable[[Item], object], items: Iterable[Item]) -> Iterator[None]:
     """Get ahead with `items` on one more thread for as long as a block runs, to fill its serial stretches.

@@ -4,13 +4,14 @@ Each view that sees a point is sampled there. If the estimate is short by ``e``,
 mean by ``e * baseline . gradient``. Least squares over the views gives ``e``, and the residual its variance.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from lfseg.core.kernels import bare_kernel, inline
-from lfseg.core.threads import bands, thread_map
-from lfseg.depth.features import COVER, GREY_LEVEL, PAD, RIM
+from lfseg.core.threads import bands, thread_map, together
+from lfseg.depth.features import GREY_LEVEL, PAD, RIM
 from lfseg.depth.filters import blur, grown
 from lfseg.depth.lanes import FLOATS, Vector, floats, full, lowest, store
 from lfseg.depth.stack import Stack
@@ -58,10 +59,10 @@ def measure(stack: Stack, ranks: Ranks, estimate: np.ndarray) -> Measurement:
         fine = blur(plane, _GRAIN * (stack.noise - 1) ** 0.5, surfaces) if stack.noise > 1 else plane
         return fine - blur(plane, _GLOSS * stack.noise**0.3, surfaces)
 
-    detail, sy, sx = thread_map(band, (m.mean, m.sy, m.sx))
+    bands_of = (partial(band, plane) for plane in (m.mean, m.sy, m.sx))
+    detail, sy, sx, variance = together(*bands_of, lambda: blur(m.variance, 1) + _LEAST_VARIANCE)
     detail = np.pad(detail, 1, "edge")
     gy, gx = (detail[2:, 1:-1] - detail[:-2, 1:-1]) / 2, (detail[1:-1, 2:] - detail[1:-1, :-2]) / 2
-    variance = blur(m.variance, 1) + _LEAST_VARIANCE
     weight = np.maximum(gy * (gy * m.yy + 2 * gx * m.yx) + gx * gx * m.xx, 0) / variance
 
     # A pixel on an edge mixes two surfaces, and its gradient belongs to the nearer.
@@ -127,7 +128,7 @@ def _look(
             value += (
                 (line + floats(grey, at + 1) * wide[2] + floats(grey, at + 2) * wide[3]) * tall[k] * these
             )
-        at = ((view * planes.shape[1] + COVER) * rows + row) * pitch + col
+        at = (((view + 1) * planes.shape[1] - 1) * rows + row) * pitch + col  # the cover is the last plane
         above, below = floats(planes, at), floats(planes, at + pitch)
         above += (floats(planes, at + 1) - above) * later
         below += (floats(planes, at + pitch + 1) - below) * later

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lfseg.core.kernels import bare_kernel, inline
-from lfseg.core.threads import bands, thread_map
+from lfseg.core.threads import bands, thread_map, together
 from lfseg.depth.lanes import FLOATS, Vector, floats, full, store
 
 
@@ -61,8 +61,10 @@ def solve(
     """
     height, width = disparity.shape
     turned = [np.transpose(each) for each in (jumps[1], bends[1])]
-    down = _strips((height, width), (height - 1, width), jumps[0], bends[0], fill=_CUT)
-    right = _strips((width, height), (width - 1, height), *turned, fill=_CUT)
+    down, right = together(
+        lambda: _strips((height, width), (height - 1, width), jumps[0], bends[0], fill=_CUT),
+        lambda: _strips((width, height), (width - 1, height), *turned, fill=_CUT),
+    )
 
     def in_order(turn: Any, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         size = turn(disparity).shape

@@ -15,6 +15,8 @@ from lfseg.depth.sweep import RULED_OUT
 _BAND, _RUN_UP = 128, 24  # rows; paths begin this far outside the band
 # The penalties for one level, as on a slope, and for a jump: at a sharp change of colour, and at none.
 _STEP, _JUMP, _CONTRAST = (20, 32), (12, 254), 3.8
+_ALIKE = [math.exp(-contrast / _CONTRAST) for contrast in range(256)]
+_PENALTIES = np.rint([np.interp(_ALIKE, (0, 1), ends) for ends in (_STEP, _JUMP)]).astype(np.int16)
 _ORDER = np.arange(LANES, dtype=np.int16)
 _RIVALS_FROM = 3  # levels
 _FAR = 8000  # above any sum of paths
@@ -48,8 +50,6 @@ def choose_disparity(
     """Choose among the disparities of a cost volume, along four paths or eight."""
     height, width = volume.shape[:2]
     choice = np.empty((3, height, width), np.float32)
-    alike = [math.exp(-contrast / _CONTRAST) for contrast in range(256)]
-    penalties = np.rint([np.interp(alike, (0, 1), ends) for ends in (_STEP, _JUMP)]).astype(np.int16)
 
     def work(rows: tuple[int, int]) -> None:
         first, last = max(rows[0] - _RUN_UP, 0), min(rows[1] + _RUN_UP, height)
@@ -60,7 +60,7 @@ def choose_disparity(
         )
         for sign in (1, -1):
             space.paths.fill(0)
-            _follow_paths(space, contrast[first:last], penalties, rows[0] - first, sign)
+            _follow_paths(space, contrast[first:last], _PENALTIES, rows[0] - first, sign)
         _pick(volume, space.totals, levels.astype(np.float32), rows[0], choice)
 
     thread_map(work, bands(height, _BAND), progress, "Choosing disparities")

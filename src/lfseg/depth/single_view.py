@@ -15,6 +15,7 @@ from lfseg.core.limits import check_memory
 from lfseg.core.progress import Progress, report, span
 from lfseg.depth.draft import make_draft
 from lfseg.depth.edges import trim_edges
+from lfseg.depth.features import COVER
 from lfseg.depth.lanes import LANES
 from lfseg.depth.pyramid import Pyramid
 from lfseg.depth.search_range import CoarseDepth, look_over
@@ -76,6 +77,7 @@ def match_view(
         disparity=trim_edges(choice.disparity, choice.margin, stack.picture, _EDGE_FROM * pixel)
     )
     draw_cover(stack, choice.disparity, search.ranks)
+    stack = stack._replace(planes=stack.planes[:, COVER:].copy())  # the others would raise the peak of memory
     disparity, confidence = fit_surfaces(
         stack, search.ranks, choice, draft_margin, farthest, span(progress, 0.8, 1)
     )

@@ -7,7 +7,7 @@ from PIL import Image
 
 from lfseg.core.lazy import view_of
 from lfseg.core.progress import Progress
-from lfseg.core.threads import thread_map
+from lfseg.core.threads import thread_map, together
 from lfseg.depth.features import COVER, DETAIL, NO_RAY, PAD, RIM, contrasts, detail_correlation, fill_features
 from lfseg.depth.photometry import Photometry, compare
 from lfseg.depth.pyramid import Pyramid
@@ -72,5 +72,8 @@ def build_stack(
             planes[i, COVER, RIM:-RIM, PAD:-PAD][np.array(missing.reduce(shrink)) > 0] = NO_RAY
 
     thread_map(fill, range(len(views)), progress, "Preparing views")
-    correlation = detail_correlation(planes[0, DETAIL, RIM:-RIM, PAD:-PAD])
-    return Stack(planes, grey, poses, pictures[0], contrasts(pictures[0], noise), noise, correlation)
+    contrast, correlation = together(
+        lambda: contrasts(pictures[0], noise),
+        lambda: detail_correlation(planes[0, DETAIL, RIM:-RIM, PAD:-PAD]),
+    )
+    return Stack(planes, grey, poses, pictures[0], contrast, noise, correlation)

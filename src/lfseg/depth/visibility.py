@@ -35,20 +35,22 @@ def draw_cover(stack: Stack, disparity: np.ndarray, ranks: Ranks) -> None:
     """Project the reference's surfaces into every view, where they hide what lies behind."""
     own = np.zeros(stack.planes.shape[2:], np.uint8)
     own[RIM:-RIM, PAD:-PAD] = ranks.of(disparity)
-    cover = stack.planes[:, COVER]
-    cover *= cover == NO_RAY
-    np.maximum(stack.planes[0, COVER], own, out=stack.planes[0, COVER])
     # A point touches the four pixels around where it lands.
     spread = np.maximum(own[1:], own[:-1])
     spread[:, 1:] = np.maximum(spread[:, 1:], spread[:, :-1])
 
     def draw(view: int) -> None:
+        cover = stack.planes[view, COVER]
+        cover *= cover == NO_RAY
+        if not view:
+            np.maximum(cover, own, out=cover)
+            return
         together = int(np.clip(_DRAWN_TOGETHER / (ranks.unit * stack.lengths[view]) + 1, 1, _NEAREST))
         middles = ranks.low + ranks.unit * (np.arange(NO_RAY) - 1.0)
         shifts = np.floor(np.stack(project(stack.poses[view], 0, 0, middles), axis=1)).astype(np.int64)
-        _draw(spread, shifts, together, stack.planes[view, COVER])
+        _draw(spread, shifts, together, cover)
 
-    thread_map(draw, range(1, len(stack.planes)))
+    thread_map(draw, range(len(stack.planes)))
 
 
 @bare_kernel
