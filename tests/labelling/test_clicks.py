@@ -47,9 +47,16 @@ def on(mask, view=CENTRE):
     return (*view, *middle(mask[view]))
 
 
-def test_one_click_gives_thin_and_camouflaged_objects_in_all_views(project, masks):
-    overlaps = [iou(np.asarray(project.click([on(mask)])) == 1, mask) for mask in masks]
-    assert len(overlaps) >= 5 and np.mean(overlaps) > 0.85
+def test_three_clicks_give_thin_and_camouflaged_objects_in_all_views(project, masks):
+    overlaps = []
+    for mask in masks:
+        inside, outside, found = [], [], np.zeros_like(mask)
+        for _ in range(3):
+            if (wrong := found ^ mask)[CENTRE].any():
+                (inside if mask[on(wrong)] else outside).append(on(wrong))
+                found = np.asarray(project.click(inside, outside=outside)) == 1
+        overlaps.append(iou(found, mask))
+    assert len(overlaps) >= 5 and np.mean(overlaps) > 0.92
     assert project.objects.snapshot().is_empty
 
 
