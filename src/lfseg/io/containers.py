@@ -10,13 +10,7 @@ from lfseg.core.lazy import Array, view_of
 from lfseg.core.limits import check_size
 from lfseg.core.notes import Note
 from lfseg.io import files, truth
-from lfseg.io.formats.base import (
-    AXES,
-    Entry,
-    Streamed,
-    decoding,
-    naming,
-)
+from lfseg.io.formats.base import AXES, Entry, Streamed, decoding, naming
 from lfseg.io.inference.axes import Axes, axis_names, find_axes, lengths, named_axes
 from lfseg.io.inference.trials import Layout
 from lfseg.io.single_image import cut_views

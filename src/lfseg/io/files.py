@@ -85,12 +85,16 @@ def load(path: Path, entry: Entry) -> np.ndarray:
         return np.array(array[...], array.dtype.newbyteorder("="), copy=copy)
 
 
-def picture_header(path: Path) -> Entry:
-    """The shape and dtype of the one picture in a file."""
-    entry = choose(path, open_file(path), "")
-    if not is_picture(entry):
+def header(path: Path) -> Entry:
+    """The one array in a file."""
+    return choose(path, open_file(path), "")
+
+
+def load_picture(path: Path) -> np.ndarray:
+    """The one picture in a file, as ``(H, W, C)``."""
+    if not is_picture(entry := header(path)):
         raise FormatError(f"{path} holds a stack of shape {entry.shape}, not one picture.")
-    return entry
+    return np.atleast_3d(load(path, entry))
 
 
 def is_picture(array: Shaped) -> bool:

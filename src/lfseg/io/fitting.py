@@ -7,7 +7,7 @@ import numpy as np
 
 from lfseg.core.errors import InputError
 from lfseg.core.lazy import Array, view_of
-from lfseg.io.formats.base import Streamed
+from lfseg.io.formats.base import gathered
 from lfseg.io.inference.view_order import ViewOrder
 from lfseg.io.part import Part, whole_numbers
 from lfseg.lightfield import LightField, View
@@ -25,7 +25,7 @@ def in_input_order(array: Array, field: LightField) -> Array:
         raise InputError(
             f"The array has a grid of {tuple(array.shape[:2])}, but the light field {field.grid}."
         )
-    return _picked(array, _from_input(field))
+    return gathered(array, _from_input(field))
 
 
 def order_from_input(field: LightField) -> ViewOrder:
@@ -77,7 +77,7 @@ def fitted(values: Array, field: LightField | None, what: str, stored_order: boo
     if ours is None and theirs is None:
         ours = values if values.shape == field.shape else None
         if values.shape == (*_stored_grid(field), *field.size):
-            theirs = _picked(values, order_from_input(field).sources(_stored_grid(field)))
+            theirs = gathered(values, order_from_input(field).sources(_stored_grid(field)))
     if ours is None or theirs is None or not any(_order(field)):
         return next(each for each in (ours, theirs, values) if each is not None)
     likelier, other = (theirs, ours) if stored_order else (ours, theirs)
@@ -102,14 +102,6 @@ def _from_input(field: LightField) -> np.ndarray:
 
 def _stored_grid(field: LightField) -> tuple[int, ...]:
     return field.grid[:: -1 if _order(field).transpose else 1]
-
-
-def _picked(array: Array, places: np.ndarray) -> Streamed:
-    return Streamed(
-        (*places.shape, *array.shape[2:]),
-        array.dtype,
-        lambda row, col: view_of(array, *divmod(int(places[row, col]), array.shape[1])),
-    )
 
 
 def _fits_better(one: Array, other: Array, field: LightField) -> bool:

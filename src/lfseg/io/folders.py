@@ -10,7 +10,7 @@ import numpy as np
 
 from lfseg.core.errors import FormatError, LightFieldError, Option
 from lfseg.core.limits import check_size
-from lfseg.io.files import ARRAY_SUFFIXES, LYTRO_SUFFIXES, choose, load, open_file
+from lfseg.io.files import ARRAY_SUFFIXES, LYTRO_SUFFIXES, header, load
 from lfseg.io.formats import pictures, zarr_store
 from lfseg.io.formats.base import MOST_GREY_ROWS, Entry, Streamed, decoding
 from lfseg.io.inference.names import (
@@ -91,8 +91,9 @@ def stack_views(places: list[Path | None], grid: tuple[int, int]) -> Entry:
     """``(rows, cols, H, W, C)``, decoded on demand, and 0 where there is no file. Headers are checked now."""
     files = [file for file in places if file]
     check_size((*grid, 1, 1))
-    headers = [view_header(file) for file in files]
-    sizes = [header.shape[:2] for header in headers]
+    entries = {file: view_header(file) for file in files}
+    headers = list(entries.values())
+    sizes = [each.shape[:2] for each in headers]
     size = Counter(sizes).most_common(1)[0][0]
     for file, (height, width) in zip(files, sizes, strict=True):
         if (height, width) != size:
@@ -101,14 +102,12 @@ def stack_views(places: list[Path | None], grid: tuple[int, int]) -> Entry:
                 f"{files[sizes.index(size)].name} is {size[0]}x{size[1]}."
             )
     check_size((*grid, *size))
-    dtype = _common_dtype(files, headers)
-    counts = {math.prod(header.shape[2:]) for header in headers}
-    alpha = any(header.alpha for header in headers)
+    dtype = _common_dtype(entries)
+    counts = {math.prod(each.shape[2:]) for each in headers}
+    alpha = any(each.alpha for each in headers)
     if len(counts) > 1 and not counts <= ({1, 2, 3, 4} if alpha else {1, 3}):
         raise FormatError(f"The views in {files[0].parent} differ in their channels: {sorted(counts)}.")
     colours = max(counts) - alpha if len(counts) == 1 else 3 if max(counts) > 2 else 1
-
-    entries = dict(zip(files, headers, strict=True))
 
     def view(row: int, col: int) -> np.ndarray:
         if (file := places[row * grid[1] + col]) is None:
@@ -116,13 +115,13 @@ def stack_views(places: list[Path | None], grid: tuple[int, int]) -> Entry:
         return _widened(np.atleast_3d(load(file, entries[file])), dtype, colours, alpha)
 
     views = Streamed((*grid, *size, colours + alpha), dtype, view)
-    white = max(header.white or 0 for header in headers) or None
+    white = max(each.white or 0 for each in headers) or None
     return Entry.of(views)._replace(alpha=alpha or None, white=white, linear=headers[0].linear)
 
 
 def view_header(file: Path) -> Entry:
     """The one picture in a file, with its channels last. A microscope's TIFF has a page for each."""
-    entry = choose(file, open_file(file), "")
+    entry = header(file)
     shape = entry.shape
     if len(shape) == 3 and not entry.axes and shape[0] <= MOST_GREY_ROWS < shape[2]:
         return entry._replace(shape=(*shape[1:], shape[0]), open=lambda: np.moveaxis(entry.open()[...], 0, 2))
@@ -217,15 +216,15 @@ def _shape(file: Path) -> tuple[int, ...]:
         return ()
 
 
-def _common_dtype(files: list[Path], headers: list[Entry]) -> np.dtype:
+def _common_dtype(entries: dict[Path, Entry]) -> np.dtype:
     """Optimisers save a 16-bit view in 8 bits where that loses nothing. Any other mix is a mistake."""
-    holders = {header.dtype: file for file, header in zip(files, headers, strict=True)}
+    holders = {entry.dtype: file for file, entry in entries.items()}
     if set(holders) == {np.dtype(np.uint8), np.dtype(np.uint16)}:
         return np.dtype(np.uint16)
     if len(holders) > 1:
         kinds = listed([f"{file.name} is {dtype}" for dtype, file in holders.items()])
-        raise FormatError(f"The views in {files[0].parent} differ in type: {kinds}.")
-    return headers[0].dtype
+        raise FormatError(f"The views in {min(entries).parent} differ in type: {kinds}.")
+    return next(iter(holders))
 
 
 def _widened(view: np.ndarray, dtype: np.dtype, colours: int, alpha: bool) -> np.ndarray:

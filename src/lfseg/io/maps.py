@@ -65,16 +65,13 @@ def read_labels(
         and values.dtype in (np.uint8, np.uint16)
         and values.ndim != 4
     )
-    if pictured and tag.get("content") != "labels":
-        if view is None and field is not None and values.ndim < 4:
-            view = field.to_photo(view_of(field.views, *field.centre))
-        values = _from_pictures(source, members, np.asarray(values), view, field)
-    elif values.ndim in (3, 5) and values.dtype == np.uint8:
-        values = _from_pictures(source, [], np.asarray(values), view, field)
+    painted = pictured and tag.get("content") != "labels"
+    if painted and view is None and field is not None and values.ndim < 4:
+        view = field.to_photo(view_of(field.views, *field.centre))
+    if painted or (values.ndim in (3, 5) and values.dtype == np.uint8):
+        values = _from_pictures(source, members if painted else [], np.asarray(values), view, field)
     values = _whole(source, _one_channel(source, values))
-    return _settled(
-        fitted(values, field, "labels", stored_order=input_order or (len(members) > 1 and not tag))
-    )
+    return _settled(fitted(values, field, "labels", input_order or (len(members) > 1 and not tag)))
 
 
 def read_disparity(path: str | Path, field: LightField | None = None, *, input_order: bool = False) -> Array:
@@ -111,9 +108,7 @@ def read_disparity(path: str | Path, field: LightField | None = None, *, input_o
                 f"{source} holds metres, and no camera is known that turns them into disparity."
             )
         values = mapped(values, np.float32, partial(truth.from_metres, field.depth_scale))
-    return _settled(
-        fitted(values, field, "disparity", stored_order=input_order or (len(members) > 1 and not tag))
-    )
+    return _settled(fitted(values, field, "disparity", input_order or (len(members) > 1 and not tag)))
 
 
 def _settled(values: Array) -> Array:
@@ -168,22 +163,21 @@ def _read_folder(
         raise FormatError(
             f"The {what} of {len(found) - len(members)} of {len(found)} views in {folder} are missing."
         )
-    headers = [files.choose(file, files.open_file(file), "") for file in members]
-    for file, header in zip(members, headers, strict=True):
-        if header.shape != headers[0].shape:
-            raise FormatError(
-                f"{file} has shape {header.shape}, but {members[0].name} has {headers[0].shape}."
-            )
-    dtype = np.result_type(*{header.dtype for header in headers})
+    headers = {file.absolute(): files.header(file) for file in members}
+    first = headers[members[0].absolute()]
+    for file, header in headers.items():
+        if header.shape != first.shape:
+            raise FormatError(f"{file} has shape {header.shape}, but {members[0].name} has {first.shape}.")
+    dtype = np.result_type(*{header.dtype for header in headers.values()})
     if len(found) == 1 and not names.numbers(members[0]):
-        return files.open_map(members[0], headers[0]), tag, members
-    entries_of = {file: (file.absolute(), header) for file, header in zip(members, headers, strict=True)}
+        return files.open_map(members[0], first), tag, members
+    places = [file and file.absolute() for file in found]
 
     def view(_: int, at: int) -> np.ndarray:
-        file = found[at]
-        return np.asarray(files.load(*entries_of[file]) if file else np.zeros(headers[0].shape), dtype)
+        file = places[at]
+        return np.asarray(files.load(file, headers[file]) if file else np.zeros(first.shape), dtype)
 
-    stack = Streamed((1, len(found), *headers[0].shape), dtype, view)
+    stack = Streamed((1, len(found), *first.shape), dtype, view)
     grid = grid or tuple(tag.get("grid", ()))
     values = regrid(stack, grid) if math.prod(grid) == len(found) else _on_grid(stack, field)
     if values.ndim == 4:

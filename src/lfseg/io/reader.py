@@ -192,7 +192,7 @@ def _open(path: Path, wanted: Wanted) -> Stored:
 
 def _holds_views(file: Path) -> bool:
     try:
-        infer_layout(files.load(file, files.picture_header(file)))
+        infer_layout(files.load_picture(file))
     except FormatError:
         return False
     return True

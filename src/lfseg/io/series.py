@@ -11,11 +11,7 @@ from typing import Any
 from lfseg.core.errors import FormatError, InputError, Option
 from lfseg.core.notes import Kind, Note
 from lfseg.io import folders, truth
-from lfseg.io.formats.base import (
-    manifest,
-    read_note,
-    without_folder,
-)
+from lfseg.io.formats.base import manifest, read_note, without_folder
 from lfseg.io.inference import rigs
 from lfseg.io.inference.names import listed
 from lfseg.io.stored import Grid, Stored, Wanted

@@ -70,7 +70,7 @@ def _from_white(white: np.ndarray, grid: tuple[int, int] | None) -> Layout | Non
 def _from_pixels(image: np.ndarray, kind: str | None, grid: tuple[int, int] | None) -> Layout:
     image = without_outliers(image)
     layout = infer_layout(image, kind, grid)
-    if kind is None and layout.lattice and layout.lattice.has_gaps and frames.is_even(image, layout.lattice):
+    if kind is None and frames.is_even(image, layout.lattice):
         raise FormatError(f"Every lenslet shows the same, so the image is a white frame, {_CALIBRATES}")
     return layout
 

@@ -9,15 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lfseg.core.channels import chosen, ends_in_weight, picked
-from lfseg.core.lazy import Array, PerView, view_of
+from lfseg.core.lazy import Array, PerView
 from lfseg.core.limits import check_size
 from lfseg.core.notes import Note
 from lfseg.io import truth
-from lfseg.io.formats.base import (
-    Entry,
-    Streamed,
-    regrid,
-)
+from lfseg.io.formats.base import Entry, Streamed, gathered
 from lfseg.io.inference import rigs
 from lfseg.io.inference.names import listed
 from lfseg.io.lenslets.lattice import Lattice
@@ -79,7 +75,9 @@ class Stored:
     def __post_init__(self) -> None:
         check_size(self.views.shape)
         if isinstance(self.views, Streamed):  # what inference decodes is then not decoded again
-            self.views = PerView(self.views.shape, self.views.dtype, self.views.view, _KEPT)
+            self.views = PerView(
+                self.views.shape, self.views.dtype, self.views.view, None if self.lazy else _KEPT
+            )
 
     def described(self, entry: Entry, tag: dict[str, Any]) -> "Stored":
         """With what is known of the values. Views that lfseg wrote have no weights, whatever their format."""
@@ -104,18 +102,7 @@ class Stored:
 
     def placed(self, slots: np.ndarray) -> "Stored":
         """These views on a grid whose `slots` count them in row order, and are -1 where there is none."""
-
-        def gathered(array: Array) -> Array:
-            if len(array.shape) == 2:
-                return array
-            row, empty = regrid(array, (1, self.views.shape[1])), np.zeros(array.shape[2:], array.dtype)
-            return Streamed(
-                (*slots.shape, *empty.shape),
-                array.dtype,
-                lambda *at: empty if slots[at] < 0 else view_of(row, 0, int(slots[at])),
-            )
-
-        maps = {what: gathered(values) for what, values in self.known.maps.items()}
+        maps = {what: gathered(each, slots) for what, each in self.known.maps.items() if each.ndim == 4}
         notes, taken = [*self.notes], slots[slots >= 0]
         if np.ptp(np.flatnonzero(slots >= 0) - taken) > 1 and not self.absent:
             where = listed([str(tuple(np.argwhere(slots == view)[0].tolist())) for view in np.sort(taken)])
@@ -123,7 +110,7 @@ class Stored:
             notes.append(Note("reordered", text, "grid", f"1x{len(taken)}"))
         absent = np.flatnonzero((slots < 0) | np.isin(slots, self.absent)).tolist()
         files = self.files and [self.files[slot] if slot >= 0 else "" for slot in slots.flat]
-        known, views = replace(self.known, maps=maps), gathered(self.views)
+        known, views = replace(self.known, maps=self.known.maps | maps), gathered(self.views, slots)
         return replace(
             self, views=views, grid_known=True, known=known, notes=notes, absent=absent, files=files
         )

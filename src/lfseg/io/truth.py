@@ -183,7 +183,7 @@ def _add_series(
 
 
 def _read_map(file: Path, size: tuple[int, ...], count: int) -> Array:
-    entry = files.choose(file, files.open_file(file), "")
+    entry = files.header(file)
     if entry.shape[2:] == size and entry.shape[0] * entry.shape[1] == count:
         return files.open_map(file, entry)
     indices = pictures.palette_indices(file) if file.suffix.lower() in pictures.SUFFIXES else None

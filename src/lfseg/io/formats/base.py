@@ -88,16 +88,22 @@ def mapped(array: Array, dtype: DTypeLike, convert: Callable[[np.ndarray], Any] 
     return Streamed(array.shape, dtype, lambda row, col: np.asarray(convert(view_of(array, row, col)), dtype))
 
 
+def gathered(array: Array, places: np.ndarray) -> Streamed:
+    """On the grid of `places`, the views that it counts in row order; black where it is -1."""
+
+    def view(row: int, col: int) -> np.ndarray:
+        if (at := int(places[row, col])) < 0:
+            return np.zeros(array.shape[2:], array.dtype)
+        return view_of(array, *divmod(at, array.shape[1]))
+
+    return Streamed((*places.shape, *array.shape[2:]), array.dtype, view)
+
+
 def regrid(array: Array, grid: tuple[int, int]) -> Array:
     """The same views, in row order, on another grid."""
-    if tuple(array.shape[:2]) == grid:
-        return array
     if isinstance(array, np.ndarray):
         return array.reshape(*grid, *array.shape[2:])
-    shape = (*grid, *array.shape[2:])
-    return Streamed(
-        shape, array.dtype, lambda row, col: view_of(array, *divmod(row * grid[1] + col, array.shape[1]))
-    )
+    return array if array.shape[:2] == grid else gathered(array, np.arange(math.prod(grid)).reshape(grid))
 
 
 @contextmanager

@@ -2,39 +2,27 @@
 
 import io
 import json
-import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from lfseg.core.errors import FormatError
-from lfseg.core.lazy import Array
+from lfseg.core.lazy import Array, Box, LazyArray
 from lfseg.core.progress import Progress
 from lfseg.io.formats.base import TAG, Contents, Entry, blocks
 
 
-@dataclass(frozen=True)
-class Dataset:
+class _Dataset(LazyArray):
     """An array in a file that is open only while a part of it is being read."""
 
-    path: Path
-    name: str
-    shape: tuple[int, ...]
-    dtype: np.dtype
+    def __init__(self, path: Path, name: str, item: Array) -> None:
+        super().__init__(item.shape, item.dtype)
+        self.path, self.name = path, name
 
-    @property
-    def ndim(self) -> int:
-        return len(self.shape)
-
-    @property
-    def size(self) -> int:
-        return math.prod(self.shape)
-
-    def __getitem__(self, key: Any) -> Any:
+    def read(self, box: Box) -> np.ndarray:
         import h5py
 
         with opened(self.path) as file:
@@ -45,7 +33,7 @@ class Dataset:
                         f"{self.path} is compressed with HDF5 filter {number}, which is not installed. "
                         "Save it with gzip, or in Python, import hdf5plugin first."
                     )
-            return file[self.name][key]
+            return np.asarray(file[self.name][box])
 
 
 @contextmanager
@@ -76,7 +64,7 @@ def contents(path: Path) -> Contents:
             and item.shape is not None
             and not (item.external or item.is_virtual)
         ):
-            arrays[name] = Entry.of(Dataset(path.absolute(), name, item.shape, item.dtype))
+            arrays[name] = Entry.of(_Dataset(path.absolute(), name, item))
 
     with opened(path) as file:
         file.visititems(visit)

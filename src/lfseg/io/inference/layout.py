@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import operator
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,6 +12,7 @@ from lfseg.core.limits import MAX_VIEWS
 from lfseg.io.inference.periods import SMALLEST_VIEW, sample_lines, shift_gain, tile_counts
 from lfseg.io.inference.trials import Layout, Trials, has_aperture, refines, shows_parallax
 from lfseg.io.lenslets.lattice import Lattice, find_lattices
+from lfseg.io.part import whole_numbers
 
 LAYOUTS = ("lenslet", "mosaic", "quilt")
 _USUAL_COUNTS = range(1, 18)
@@ -118,10 +118,7 @@ def _cut_as(kind: str) -> str:
 
 
 def _checked_grid(grid: Any, shape: tuple[int, ...]) -> tuple[int, int]:
-    try:
-        rows, cols = map(operator.index, grid)
-    except (TypeError, ValueError):
-        raise InputError(f"A grid is a pair of whole numbers (rows, cols), not {grid!r}.") from None
+    rows, cols = whole_numbers(grid, 2, "grid is a pair (rows, cols)", least=0)
     if not (0 < rows <= shape[0] and 0 < cols <= shape[1]):
         raise InputError(f"A grid of {rows}x{cols} does not fit an image of {shape[0]}x{shape[1]} pixels.")
     return rows, cols

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from lfseg.core.errors import InputError
-from lfseg.core.lazy import Array, PerView, view_of
+from lfseg.core.lazy import Array
+from lfseg.io.formats.base import gathered
 
 _AS_STORED = "as-stored"
 _SENTENCES = {
@@ -78,11 +79,6 @@ class ViewOrder(NamedTuple):
 
 
 def _gather(array: Array, index: np.ndarray) -> Array:
-    rows, cols = np.divmod(index, array.shape[1])
     if isinstance(array, np.ndarray):
-        return array[rows, cols]
-    return PerView(
-        (*index.shape, *array.shape[2:]),
-        array.dtype,
-        lambda row, col: view_of(array, int(rows[row, col]), int(cols[row, col])),
-    )
+        return array[np.divmod(index, array.shape[1])]
+    return gathered(array, index)

@@ -21,7 +21,7 @@ def lattice_picture(field: LightField) -> np.ndarray | None:
     if "lattice" not in field.metadata or field.metadata["source"].lower().endswith(".zip"):
         return None
     source, lattice = Path(field.metadata["source"]), Lattice(*field.metadata["lattice"])
-    image = files.load(source, files.picture_header(source))
+    image = files.load_picture(source)
     side = min(_SHOWN * max(*lattice.grid, 5), *image.shape[:2])
     steps, parts = (np.arange(_SIDE) + 0.5) * side / _SIDE - 0.5, []
     for top, left in ((0, 0), np.subtract(image.shape[:2], side)):

@@ -1,6 +1,7 @@
 """The white and the dark frame that calibrate a raw lenslet image."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -8,6 +9,7 @@ import numpy as np
 from scipy import ndimage
 
 from lfseg.core.errors import FormatError, LightFieldError, Option
+from lfseg.core.lazy import Shaped
 from lfseg.core.levels import without_outliers
 from lfseg.io import files
 from lfseg.io.formats import pictures
@@ -37,8 +39,8 @@ def find_frame(kind: Kind, given: str | Path | None, path: Path, image: np.ndarr
         if str(given).lower() == NONE:
             return None
         file = files.existing(given)
-        frame = Frame(file, np.atleast_3d(files.load(file, files.picture_header(file))))
-        if not _fits(kind, frame.pixels.shape, frame.pixels.dtype, image):
+        frame = Frame(file, files.load_picture(file))
+        if not _fits(kind, frame.pixels, image):
             raise FormatError(
                 f"The {kind} frame {file} is {frame.pixels.dtype} of shape {frame.pixels.shape[:2]}, but the "
                 f"image is {image.dtype} of shape {image.shape[:2]}."
@@ -47,14 +49,11 @@ def find_frame(kind: Kind, given: str | Path | None, path: Path, image: np.ndarr
     found = []
     for file in visible(path.parent):
         if file.name != path.name and file.suffix.lower() in pictures.SUFFIXES and is_named(file, kind):
-            try:
-                header = files.picture_header(file)
-            except LightFieldError:
-                continue
-            if _fits(kind, header.shape, header.dtype, image):
-                pixels = np.atleast_3d(files.load(file, header))
-                if white_lattice(pixels) if kind == "white" else _contrast(pixels) < _FLAT * _contrast(image):
-                    found.append(Frame(file, pixels))
+            with suppress(LightFieldError):
+                if _fits(kind, files.header(file), image):
+                    pixels = files.load_picture(file)
+                    if _is_white(pixels) if kind == "white" else _contrast(pixels) < _FLAT * _contrast(image):
+                        found.append(Frame(file, pixels))
     if len(found) > 1:
         names = listed([frame.path.name for frame in found])
         raise FormatError(
@@ -63,15 +62,15 @@ def find_frame(kind: Kind, given: str | Path | None, path: Path, image: np.ndarr
     return found[0] if found else None
 
 
-def white_lattice(image: np.ndarray) -> Lattice | None:
-    """The lattice of an image that shows lenslets and nothing else."""
+def _is_white(image: np.ndarray) -> bool:
     image = without_outliers(image)
-    lattice = next(find_lattices(image), None)
-    return lattice if lattice and lattice.has_gaps and is_even(image, lattice) else None
+    return is_even(image, next(find_lattices(image), None))
 
 
-def is_even(image: np.ndarray, lattice: Lattice) -> bool:
-    """Whether the middles of neighbouring lenslets are alike all over an image."""
+def is_even(image: np.ndarray, lattice: Lattice | None) -> bool:
+    """Whether an image shows lenslets with gaps, and nothing else: the middles of neighbours are alike."""
+    if lattice is None or not lattice.has_gaps:
+        return False
     grey, reach = to_grey(image), np.floor_divide(image.shape[:2], lattice.grid) // 2
     first = [round(each.item()) for each in lattice.places(*(np.array([side / 2]) for side in grey.shape))]
     i, j = np.mgrid[-reach[0] : reach[0], -reach[1] : reach[1]]
@@ -93,9 +92,10 @@ def is_blank(image: np.ndarray) -> bool:
     return bool(ndimage.uniform_filter(grey, 8).std() <= np.diff(grey).std() / 2)
 
 
-def _fits(kind: Kind, shape: tuple[int, ...], dtype: np.dtype, image: np.ndarray) -> bool:
+def _fits(kind: Kind, frame: Shaped, image: np.ndarray) -> bool:
     """A dark frame is subtracted, so it must count in the image's units."""
-    return shape[:2] == image.shape[:2] and (kind == "white" or dtype.itemsize == image.dtype.itemsize)
+    units = kind == "white" or frame.dtype.itemsize == image.dtype.itemsize
+    return frame.shape[:2] == image.shape[:2] and units
 
 
 def _contrast(image: np.ndarray) -> float:
