@@ -10,7 +10,7 @@ import numpy as np
 from lfseg.core.errors import FormatError, InputError, Option
 from lfseg.core.limits import MAX_VIEWS
 from lfseg.io.inference.periods import SMALLEST_VIEW, sample_lines, shift_gain, tile_counts
-from lfseg.io.inference.trials import Layout, Trials, has_aperture, refines, shows_parallax
+from lfseg.io.inference.trials import Layout, Trials, refines, shows_parallax
 from lfseg.io.lenslets.lattice import Lattice, find_lattices
 from lfseg.io.part import whole_numbers
 
@@ -41,7 +41,7 @@ def infer_layout(image: np.ndarray, kind: str | None = None, grid: Any = None) -
     for lattice in find_lattices(image) if kind in (None, "lenslet") else ():
         for layout in lenslet_layouts(image, lattice):
             if layout.grid == grid or (grid is None and (kind or _are_many(image, layout))):
-                if not (lattice.has_gaps or (_is_whole(layout) and has_aperture(image, layout))):
+                if not lattice.has_gaps:
                     lenslets.append(layout)
                 elif kind or grid or (is_raw and layout.grid != (2, 2)) or shows_parallax(image, layout):
                     return layout
@@ -52,7 +52,7 @@ def infer_layout(image: np.ndarray, kind: str | None = None, grid: Any = None) -
         for layout in (
             lenslets if searched == kind else ()
         ):  # an overtone of whole seams looks like a fraction
-            trials.add([layout], guessed=not _is_whole(layout))
+            trials.add([layout], guessed=bool(layout.lattice and layout.lattice.start is None))
         _search(trials, searched)
     elif kind is None:
         trials.add([Layout("mosaic", grid), Layout.of_whole_lenslets(image, grid)])
@@ -86,10 +86,6 @@ def lenslet_layouts(image: np.ndarray, lattice: Lattice) -> Iterator[Layout]:
         yield Layout("lenslet", lattice.grid, lattice)
 
 
-def _is_whole(layout: Layout) -> bool:
-    return layout.lattice is None or layout.lattice.start is not None
-
-
 def _are_many(image: np.ndarray, layout: Layout) -> bool:
     counts = np.floor_divide(image.shape[:2], layout.grid)
     return bool(counts.min() >= max(SMALLEST_VIEW, _FEWEST * max(layout.grid))) and math.prod(layout.grid) > 1
@@ -100,7 +96,8 @@ def _search(trials: Trials, kind: str | None) -> None:
     image = trials.image
     kinds = ["lenslet", "mosaic"] if kind is None else [_cut_as(kind)]
     if "mosaic" in kinds:
-        trials.add(_ordered(image, "mosaic", _proposals(image)))
+        counts = [tile_counts(sample_lines(image, axis)) | {1} for axis in (0, 1)]
+        trials.add(_ordered(image, "mosaic", set(itertools.product(counts[0], counts[1]))))
     grids = _usual_grids(image)
     if (sure := trials.sure()) is not None:
         kinds = [_cut_as(sure.kind)]
@@ -122,14 +119,6 @@ def _checked_grid(grid: Any, shape: tuple[int, ...]) -> tuple[int, int]:
     if not (0 < rows <= shape[0] and 0 < cols <= shape[1]):
         raise InputError(f"A grid of {rows}x{cols} does not fit an image of {shape[0]}x{shape[1]} pixels.")
     return rows, cols
-
-
-def _proposals(image: np.ndarray) -> set[tuple[int, int]]:
-    """The grids of tiles that the two axes suggest."""
-    down, across = (tile_counts(sample_lines(image, axis)) | {1} for axis in (0, 1))
-    guessed = down | across if {1} in (down, across) else set()
-    squares = {(n, n) for n in guessed if image.shape[0] % n == image.shape[1] % n == 0}
-    return {*itertools.product(down, across), *squares}
 
 
 def _guesses(image: np.ndarray, layouts: list[Layout]) -> list[Layout]:

@@ -13,13 +13,11 @@ _MOST_UNEVEN = 17  # tiles along a side that they do not divide
 _MOST_TILES = 256
 _BINS = (4, 8, 16)  # how coarsely tiles are compared; coarse enough to overlook parallax
 _ALIKE = 0.12  # the correlation between tiles
-_SEAM = 0.5  # how far seams stand out, in typical steps
 _SIGNIFICANT = 3.0  # standard errors
 _JUMP = 1.05  # how far a seam must stand out of the steps beside it
 _VIGNETTED = 0.25  # the swing of brightness under a lenslet, of the image's, that shows an aperture
 _BLOCK, _BLOCKS, _REACH = 6, 7, 5  # pixels across, blocks along a side, and pixels that they may move
 _FLOOR = 0.1  # of the mean error
-_UNEVEN = 0.7  # how much a tile count is believed if it does not divide the side
 
 
 def sample_lines(image: np.ndarray, axis: int) -> np.ndarray:
@@ -97,7 +95,7 @@ def shift_gain(views: np.ndarray) -> float:
 
 
 def tile_counts(lines: np.ndarray) -> set[int]:
-    """The numbers of tiles that the lines suggest, by two signs: tiles look alike, and seams part them."""
+    """The numbers of tiles that the lines suggest, since tiles look alike."""
     length = lines.shape[1]
     most = min(length // SMALLEST_VIEW, _MOST_TILES)
     counts = [count for count in range(2, most + 1) if count <= _MOST_UNEVEN or length % count == 0]
@@ -107,32 +105,18 @@ def tile_counts(lines: np.ndarray) -> set[int]:
         edges = np.linspace(0, length // count, _BINS[-1] + 1).round().astype(int)
         bounds = sums[:, np.arange(count)[:, None] * length // count + edges]
         means = (np.diff(bounds[..., ::k]) / np.diff(edges[::k]) for k in _BINS[-1] // np.array(_BINS))
-        return float(np.mean([_repeating(np.diff(each)) for each in means])) * (
-            _UNEVEN if length % count else 1
-        )
-
-    steps = np.abs(np.diff(lines, axis=1)).mean(0)
-
-    def seams(count: int) -> float:
-        at = np.arange(1, count) * (length // count) - 1
-        excess = steps[at] - (steps[at - 2] + steps[at + 2]) / 2
-        return float(np.quantile(excess, 0.25) * math.sqrt(count - 1) / (np.median(steps) + 1e-30))
+        return float(np.mean([_repeating(np.diff(each)) for each in means]))
 
     shares = {count: likeness(count) for count in counts}
-    found = _best({count: seams(count) for count in counts if length % count == 0}, _SEAM)
-    for best in _best(shares, _ALIKE):
-        # Every few tiles repeat as well as single ones do, so its multiples count too.
-        found |= {best, *[n for n in counts if n % best == 0 and shares[n] > shares[best] / 2][-2:]}
-    return found
+    best = max(shares, key=shares.__getitem__, default=0)
+    if not best or shares[best] <= _ALIKE:
+        return set()
+    # Every few tiles repeat as well as single ones do, so its multiples count too.
+    return {best, *[n for n in counts if n % best == 0 and shares[n] > shares[best] / 2][-2:]}
 
 
 def _fold(lines: np.ndarray, period: int) -> np.ndarray:
     return lines[:, : lines.shape[1] // period * period].reshape(len(lines), -1, period)
-
-
-def _best(scores: dict[int, float], least: float) -> set[int]:
-    top = max(scores, key=scores.__getitem__, default=0)
-    return {top} if top and scores[top] > least else set()
 
 
 def _repeating(parts: np.ndarray) -> float:

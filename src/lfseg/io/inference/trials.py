@@ -13,8 +13,7 @@ from lfseg.io.lenslets.resampling import has_colour_filter, resample
 from lfseg.lightfield import LightField
 
 _PLAUSIBLE = 0.15  # the least quality of a layout
-_EVIDENT = 0.35  # the least for a pitch that was guessed, or is one of _FEIGNED
-_FEIGNED = (2, 8, 16)  # by a Bayer filter, or by JPEG's blocks
+_EVIDENT = 0.35  # the least for a pitch that was guessed
 _SURE = 0.7  # the quality of a square grid that ends the search
 _GUESSED = 0.75  # how far a guessed layout is believed
 _NEARLY, _NEARLY_LINE = 0.62, 0.4  # of a coarser layout's quality
@@ -24,7 +23,6 @@ _EVEN = 0.3  # the least spacing of lenslet views, of the greatest
 _QUILT_MARGIN = 0.1  # of agreement
 _OFF_PHOTO = 0.2  # pixels by which a track must differ from any that a plain photo could give
 _ENOUGH = 0.15  # the share of the tracks that must, of those that move
-_GAP = 1.5  # the ratio of brightness between the middle of an aperture and its corners
 _ALIKE = 0.7  # the correlation between the thumbnails of neighbouring tiles
 _STILL = 0.05  # pixels
 _SURVEYED = 192  # lenslets along a side
@@ -148,19 +146,6 @@ def _judged(layout: Layout, survey: Survey, agreement: float) -> _Trial:
     return _Trial(layout, quality, quality * exactness**2 * (1 - 1 / math.prod(layout.grid)))
 
 
-def has_aperture(image: np.ndarray, layout: Layout) -> bool:
-    """Whether the corner views are dark, as those outside a round aperture are."""
-    rows, cols = layout.grid
-    if min(rows, cols) < 5:
-        return False
-    views = layout.split(np.atleast_3d(image))
-    stride = max(min(views.shape[2:4]) // 32, 1)
-    sample = np.nan_to_num(views[:, :, ::stride, ::stride, :3].astype(np.float32))
-    means = np.sqrt(sample - sample.min()).mean((2, 3, 4)) ** 2
-    corners, middle = means[:: rows - 1, :: cols - 1], means[rows // 2, cols // 2]
-    return bool(_GAP * corners.max() < middle)
-
-
 def _as_lenslets(image: np.ndarray, layout: Layout) -> _Trial:
     if layout.grid == (2, 2) and image.shape[2:] == (1,) and has_colour_filter(image):
         return _Trial(layout)
@@ -183,8 +168,7 @@ def _as_lenslets(image: np.ndarray, layout: Layout) -> _Trial:
     spacings = lengths[known] / steps[known]
     if spacings.min(initial=np.inf) < _EVEN * spacings.max(initial=0):
         return _Trial(layout)
-    trial = _judged(layout, survey, readings(survey.places, layout.grid)[0].agreement)
-    return _Trial(layout) if max(layout.grid) in _FEIGNED and trial.quality < _EVIDENT else trial
+    return _judged(layout, survey, readings(survey.places, layout.grid)[0].agreement)
 
 
 def _tiles_are_alike(image: np.ndarray, layout: Layout) -> bool:
