@@ -8,7 +8,7 @@ from PIL import Image
 
 from lfseg.core.errors import FormatError, InputError
 from lfseg.io.inference.layout import infer_layout
-from lfseg.io.inference.periods import lenslet_start
+from lfseg.io.inference.periods import lenslet_start, sample_lines, whole_pitch
 from lfseg.samples import render_scene
 
 
@@ -60,6 +60,12 @@ def test_cards_of_white_noise_in_either_order(kind, grid, disparities):
     views = noise_cards(grid, disparities)
     assert infer_layout(joined(views, kind))[:2] == (kind, grid)
     assert infer_layout(joined(views[::-1].swapaxes(0, 1), kind))[:2] == (kind, grid[::-1])
+
+
+@pytest.mark.parametrize("pitch", [3, 4, 9])
+def test_seams_show_a_whole_pitch(pitch):
+    image = joined(rendered((pitch, pitch)), "lenslet")
+    assert [whole_pitch(sample_lines(image, axis)) for axis in (0, 1)] == [pitch, pitch]
 
 
 def test_layouts_that_fit_alike_are_both_named():

@@ -9,7 +9,7 @@ import numpy as np
 
 from lfseg.core.errors import FormatError, InputError, Option
 from lfseg.core.limits import MAX_VIEWS
-from lfseg.io.inference.periods import SMALLEST_VIEW, sample_lines, shift_gain, tile_counts
+from lfseg.io.inference.periods import SMALLEST_VIEW, sample_lines, shift_gain, tile_counts, whole_pitch
 from lfseg.io.inference.trials import Layout, Trials, refines, shows_parallax
 from lfseg.io.lenslets.lattice import Lattice, find_lattices
 from lfseg.io.part import whole_numbers
@@ -95,9 +95,12 @@ def _search(trials: Trials, kind: str | None) -> None:
     """Try what the axes propose, then guesses, then the best one's kin, until a layout is beyond doubt."""
     image = trials.image
     kinds = ["lenslet", "mosaic"] if kind is None else [_cut_as(kind)]
+    lines = [sample_lines(image, axis) for axis in (0, 1)]
+    if "lenslet" in kinds:
+        trials.add(_ordered(image, "lenslet", {(whole_pitch(lines[0]), whole_pitch(lines[1]))}))
     if "mosaic" in kinds:
-        counts = [tile_counts(sample_lines(image, axis)) | {1} for axis in (0, 1)]
-        trials.add(_ordered(image, "mosaic", set(itertools.product(counts[0], counts[1]))))
+        down, across = (tile_counts(each) | {1} for each in lines)
+        trials.add(_ordered(image, "mosaic", set(itertools.product(down, across))))
     grids = _usual_grids(image)
     if (sure := trials.sure()) is not None:
         kinds = [_cut_as(sure.kind)]

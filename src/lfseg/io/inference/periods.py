@@ -44,13 +44,26 @@ def lenslet_start(lines: np.ndarray, pitch: int) -> int:
         offset = min(abs(gap), pitch / 2 - abs(gap) if blown else pitch)
         is_cut = lines.shape[1] % pitch or offset > max(0.75, pitch / 8)
         return round(gap) % pitch if is_cut else 0
+    return _seam(lines, pitch)[0]
+
+
+def whole_pitch(lines: np.ndarray) -> int:
+    """The pitch with the clearest seams from the corner on, or 1. A patterned scene hides their wave."""
+    widest = min(lines.shape[1] // SMALLEST_VIEW, _MOST_UNEVEN)
+    seams = {pitch: _seam(lines, pitch) for pitch in range(2, widest + 1)}
+    jumps = {pitch: jump for pitch, (start, jump) in seams.items() if jump and not start}
+    return max(jumps, key=jumps.__getitem__, default=1)
+
+
+def _seam(lines: np.ndarray, pitch: int) -> tuple[int, float]:
+    """The pixel after the greatest step in a period, and that step over the next; 0 if it may be chance."""
     # Less the mean step at each place, which is vignetting.
     steps = _fold(np.abs(np.diff(lines, axis=1) - np.diff(lines.mean(0))).mean(0)[None], pitch)[0]
     inside, seam = np.argsort(steps.mean(0))[-2:]
     excess = steps[:, seam] - _JUMP * steps[:, inside]
-    return (
-        int(seam + 1) % pitch if excess.mean() * math.sqrt(len(excess)) > _SIGNIFICANT * excess.std() else 0
-    )
+    if excess.mean() * math.sqrt(len(excess)) <= _SIGNIFICANT * excess.std():
+        return 0, 0.0
+    return int(seam + 1) % pitch, float(steps[:, seam].mean() / (steps[:, inside].mean() + 1e-30))
 
 
 def tile_starts(lines: np.ndarray, count: int, from_end: bool = False) -> np.ndarray:

@@ -13,7 +13,8 @@ from lfseg.io.lenslets.resampling import has_colour_filter, resample
 from lfseg.lightfield import LightField
 
 _PLAUSIBLE = 0.15  # the least quality of a layout
-_EVIDENT = 0.35  # the least for a pitch that was guessed
+_EVIDENT = 0.35  # the least for a pitch that was guessed, or is one of _FEIGNED
+_FEIGNED = (2, 8, 16)  # by a Bayer filter, or by JPEG's blocks
 _SURE = 0.7  # the quality of a square grid that ends the search
 _GUESSED = 0.75  # how far a guessed layout is believed
 _NEARLY, _NEARLY_LINE = 0.62, 0.4  # of a coarser layout's quality
@@ -168,7 +169,8 @@ def _as_lenslets(image: np.ndarray, layout: Layout) -> _Trial:
     spacings = lengths[known] / steps[known]
     if spacings.min(initial=np.inf) < _EVEN * spacings.max(initial=0):
         return _Trial(layout)
-    return _judged(layout, survey, readings(survey.places, layout.grid)[0].agreement)
+    trial = _judged(layout, survey, readings(survey.places, layout.grid)[0].agreement)
+    return _Trial(layout) if max(layout.grid) in _FEIGNED and trial.quality < _EVIDENT else trial
 
 
 def _tiles_are_alike(image: np.ndarray, layout: Layout) -> bool:
