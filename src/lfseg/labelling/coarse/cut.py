@@ -35,7 +35,7 @@ def cut_regions(level: Level, strokes: np.ndarray, progress: Progress = None) ->
     )
     rest = int(frames.argmax()) if count > 1 and frames.max() > _BACKDROP else count
     if rest < count:
-        costs = costs[:count]
+        costs = -odds - _BENEFITS[0]  # the background's own claim shows where each object ends
         costs[rest] = np.minimum(-odds[rest], 0)
     costs *= level.area
     costs[:count] -= _STROKE * strokes
@@ -90,4 +90,4 @@ def _hidden_between(level: Level, own: np.ndarray, first: int, second: int) -> b
     y, x, d = np.linspace(level.place[:, first], level.place[:, second], 200).T
     between = level.at(y, x)
     in_front = level.place[2, between] - d >= _IN_FRONT * level.confidence[between]
-    return 2 * np.count_nonzero(in_front & ~own[between]) >= np.count_nonzero(~own[between])
+    return bool(2 * np.count_nonzero(in_front & ~own[between]) >= np.count_nonzero(~own[between]))
