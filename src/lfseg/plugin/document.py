@@ -134,7 +134,8 @@ class Document:
     def unused_number(self) -> int:
         """The number for a new object: above all others, the background's aside."""
         catalogue = self.project.catalogue
-        number = max((number for number, entry in catalogue.items() if entry != BACKGROUND), default=0) + 1
+        listed = [number for number, entry in catalogue.items() if entry != BACKGROUND]
+        number = max([0, *listed, *self.scribbled]) + 1
         return number + (number in catalogue)
 
     @property

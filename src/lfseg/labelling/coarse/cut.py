@@ -29,14 +29,13 @@ def cut_regions(level: Level, strokes: np.ndarray, progress: Progress = None) ->
     What no label claims goes to the one on the background, if there is one among several.
     """
     odds, count = claims(level, strokes, span(progress, 0, 0.7)).clip(-_SURE, _SURE), len(strokes)
-    costs, frames = (
-        np.vstack([-odds - _benefits(level, odds), np.zeros(len(level.area))]),
-        expit(odds) @ level.frame,
-    )
+    frames = expit(odds) @ level.frame
     rest = int(frames.argmax()) if count > 1 and frames.max() > _BACKDROP else count
     if rest < count:
         costs = -odds - _BENEFITS[0]  # the background's own claim shows where each object ends
         costs[rest] = np.minimum(-odds[rest], 0)
+    else:
+        costs = np.vstack([-odds - _benefits(level, odds), np.zeros(len(level.area))])
     costs *= level.area
     costs[:count] -= _STROKE * strokes
     graph = Graph.of(len(level.area), level.pairs, _SMOOTHNESS * level.length * (1 / level.wall - 1))
