@@ -5,7 +5,7 @@ import numpy as np
 from lfseg.core.kernels import bare_kernel
 from lfseg.core.lazy import CACHE_BYTES
 from lfseg.core.progress import Progress
-from lfseg.core.threads import thread_map
+from lfseg.core.threads import thread_map, together
 from lfseg.graph.adjacency import bundle_adjacency, reference_views
 from lfseg.graph.points import PointGraph, make_points
 from lfseg.graph.regions import STAGE
@@ -20,8 +20,10 @@ _TALLIES = 8
 def bundle_graph(scene: Scene) -> PointGraph:
     """A node for each point of the scene, joined to those that it touches in a reference view."""
     views, positions = np.stack(reference_views(scene)), scene.field.positions[tuple(scene.references.T)]
-    points = make_points(scene.points, scene.step, views, positions)
-    return PointGraph(points, views, bundle_adjacency(scene))
+    points, adjacency = together(
+        lambda: make_points(scene.points, scene.step, views, positions), lambda: bundle_adjacency(scene)
+    )
+    return PointGraph(points, views, adjacency)
 
 
 def counted_views(scene: Scene) -> list[View]:

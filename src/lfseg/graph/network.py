@@ -43,7 +43,17 @@ def _layer(inputs: np.ndarray, weights: np.ndarray, outputs: np.ndarray) -> None
             output, w = outputs[j][start : start + _LANES], weights[j]
             for i in range(len(output)):
                 output[i] = w[-1]
-            for k in range(len(inputs)):
+            for k in range(0, len(inputs) - 3, 4):  # four at a time, which spares loading and storing the sum
+                a, b, c, d = (
+                    inputs[k][start:],
+                    inputs[k + 1][start:],
+                    inputs[k + 2][start:],
+                    inputs[k + 3][start:],
+                )
+                wa, wb, wc, wd = w[k], w[k + 1], w[k + 2], w[k + 3]
+                for i in range(len(output)):
+                    output[i] = output[i] + wa * a[i] + wb * b[i] + wc * c[i] + wd * d[i]
+            for k in range(len(inputs) // 4 * 4, len(inputs)):
                 row, weight = inputs[k][start : start + _LANES], w[k]
                 for i in range(len(output)):
                     output[i] += weight * row[i]

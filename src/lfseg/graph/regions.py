@@ -7,6 +7,7 @@ import numpy as np
 from lfseg.core.errors import LimitError
 from lfseg.core.kernels import bare_kernel, inline
 from lfseg.core.limits import check_memory
+from lfseg.core.threads import together
 from lfseg.graph.adjacency import ACROSS, BETWEEN_VIEWS, DOWN, Adjacency
 from lfseg.graph.contraction import add_rows, join_pairs
 from lfseg.graph.points import Point, PointGraph, are_kin, colour_gap
@@ -104,8 +105,11 @@ def region_graph(graph: PointGraph, groups: np.ndarray) -> Graph:
     groups = np.require(groups, np.int32, ["C", "W"])
     pairs, targets, signs = join_pairs(adjacency.pairs, groups)
     nodes, edges = np.zeros(int(groups.max()) + 1, NODE), np.zeros(len(pairs), EDGE)
-    _add_points(points, groups, nodes)
-    _add_boundaries(points, views.ravel(), views.shape[1], views.shape[2], adjacency, targets, signs, edges)
+    height, width = views.shape[1:]
+    together(
+        lambda: _add_boundaries(points, views.ravel(), height, width, adjacency, targets, signs, edges),
+        lambda: _add_points(points, groups, nodes),
+    )
     return Graph(nodes, pairs, edges)
 
 
