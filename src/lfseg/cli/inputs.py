@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from lfseg.cli.terminal import warn_of
 from lfseg.core.errors import InputError
+from lfseg.core.limits import give_memory_back
 
 if TYPE_CHECKING:
     from lfseg.lightfield import LightField
@@ -66,6 +67,7 @@ def open_field(path: str | Path, **options: Any) -> "LightField":
     if _names_project(path):
         return open_project(path, **options).field
     field = read(path, **options)
+    give_memory_back(field.shape)
     warn_of(path, field.notes)
     return field
 

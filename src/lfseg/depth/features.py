@@ -10,7 +10,7 @@ from lfseg.depth.lanes import LANES
 
 #: The eight neighbours of a pixel, each followed four places later by its opposite.
 AROUND = np.array([(0, 1), (1, 0), (1, 1), (1, -1), (0, -1), (-1, 0), (-1, -1), (-1, 1)])
-#: The planes of a view. `COVER` holds the rank of the nearest surface known at each pixel, 0 for none.
+#: The planes of a view. `COVER`, the last, holds the rank of the nearest surface at each pixel, 0 for none.
 TONE, DETAIL, COVER = range(3)
 #: In `DETAIL`, no detail. In `COVER`, outside the frame, or a ray that the file marks as worthless.
 FLAT, NO_RAY = 128, 255

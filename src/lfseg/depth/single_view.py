@@ -77,7 +77,6 @@ def match_view(
         disparity=trim_edges(choice.disparity, choice.margin, stack.picture, _EDGE_FROM * pixel)
     )
     draw_cover(stack, choice.disparity, search.ranks)
-    stack = stack._replace(planes=stack.planes[:, COVER:].copy())  # the others would raise the peak of memory
     disparity, confidence = fit_surfaces(
         stack, search.ranks, choice, draft_margin, farthest, span(progress, 0.8, 1)
     )
@@ -108,8 +107,12 @@ def _choose(
     draw_cover(stack, draft.disparity.take(parents), search.ranks)
     coarser = Coarser(draft.costs, parents, int(_DRAFT_COST * max(stack.noise - _DRAFT_FROM, 0)))
     costs = sweep(stack, search._replace(wanted=draft.wanted), coarser, span(progress, 0.5, 0.8))
+    # Memory is at its peak here, and of the planes only the cover is needed from now on.
+    margin = draft.margin
+    del draft, coarser
+    stack = stack._replace(planes=stack.planes[:, COVER:].copy())
     choice = choose_disparity(costs, stack.contrast, search.levels, True, span(progress, 0.8, 1))
-    return stack, choice, draft.margin.take(parents)
+    return stack, choice, margin.take(parents)
 
 
 def _checked_range(given: Any, size: tuple[int, int]) -> tuple[float, float]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from lfseg.core.kernels import bare_kernel
 from lfseg.core.threads import thread_map
-from lfseg.depth.features import COVER, NO_RAY, PAD, RIM
+from lfseg.depth.features import NO_RAY, PAD, RIM
 from lfseg.depth.lanes import LANES, load, lowest, store
 from lfseg.depth.stack import Stack
 from lfseg.geometry.cameras import project
@@ -40,7 +40,7 @@ def draw_cover(stack: Stack, disparity: np.ndarray, ranks: Ranks) -> None:
     spread[:, 1:] = np.maximum(spread[:, 1:], spread[:, :-1])
 
     def draw(view: int) -> None:
-        cover = stack.planes[view, COVER]
+        cover = stack.planes[view, -1]  # which may be the only plane left
         cover *= cover == NO_RAY
         if not view:
             np.maximum(cover, own, out=cover)
