@@ -25,8 +25,8 @@ from lfseg.plugin.widgets.tabs.depth import DepthWidget
 from lfseg.plugin.widgets.tabs.regions import LevelWidget
 
 IMAGES = Path(__file__).parents[1] / "images"
-# A point (y, x) on each thing in the sample's centre view.
-BALL, TREE, FENCE = (420, 250), (230, 90), (470, 414)
+# In the sample's centre view, as (y, x): a point on the ball and on the fence, and a box round the tree.
+BALL, FENCE, TREE = (400, 252), (470, 414), ((160, 15), (350, 168))
 #: The mouse pointer as ``(x, y)`` corners, since Qt leaves it out of a picture.
 POINTER = 1.6 * np.array([(0, 0), (0, 17), (4, 13), (7, 20), (10, 19), (7, 12), (12, 12)])
 
@@ -121,9 +121,10 @@ def main():
     results.segment(bench, document)
     user.settle()
     user.click(BALL)
+    user.shoot("workbench", whole=True, pointer=BALL)
     user.keep("ball")
-    user.click(TREE)
-    user.shoot("workbench", whole=True, pointer=TREE)
+    clicking.box(bench, document, [user.ray(corner) for corner in TREE])
+    user.settle()
     user.keep("tree")
 
     tools.use(bench, document, tools.Tool.PICK)
@@ -133,6 +134,7 @@ def main():
     user.pick(FENCE, "fence")
 
     editing.new_object(bench, document)
+    document.project.describe(document.label, "balloon", "#20f0d0")
     user.scribble((95, 295), (110, 395), (170, 345))
     user.shoot("tutorial-scribbles")
     user.keep("balloon")
