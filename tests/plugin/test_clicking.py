@@ -108,3 +108,12 @@ def test_nothing_is_downloaded_unasked(opened, masks, monkeypatch):
     opened.click(on(masks[0]))
     assert len(questions) == 1 and "156 MB" in questions[0] and not opened.messages
     assert shown(opened, "preview")[on(masks[0])] == 1
+
+
+def test_new_keeps_the_clicked_object(opened, masks, monkeypatch):
+    monkeypatch.setattr(model, "is_installed", lambda: False)
+    opened.key("A")
+    opened.click(on(masks[0]))
+    opened.key("N")
+    opened.click(on(masks[1]))
+    assert shown(opened, "objects")[on(masks[0])] == 1 and shown(opened, "preview")[on(masks[1])] == 2

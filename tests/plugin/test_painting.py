@@ -148,3 +148,16 @@ def test_the_background_and_the_scribbles_layers_go_when_they_are_not_used(windo
     use(window, Tool.BACKGROUND)
     use(window, Tool.PICK)
     assert not window.project.catalogue and list(window.viewer.layers) == before
+
+
+def test_the_first_scribble_lists_its_object_so_that_new_starts_another(window, scene):
+    window.open(scene.field)
+    window.key("S")
+    window.drag([(2, 2, 10, 10), (2, 2, 10, 20)])
+    assert window.part(ObjectsWidget).list.rowCount() == 1
+    window.key("Ctrl+Z")
+    assert window.project.history.edits.is_empty
+    window.key("Ctrl+Shift+Z")
+    window.key("N")
+    window.drag([(2, 2, 48, 60), (2, 2, 48, 70)])
+    assert list(window.project.catalogue) == list(window.project.scribbles.counts()) == [1, 2]

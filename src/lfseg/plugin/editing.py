@@ -29,6 +29,9 @@ def choose(bench: Workbench, document: Document, numbers: list[int], armed: bool
 
 
 def new_object(bench: Workbench, document: Document) -> None:
+    """Start another object. One that was clicked is kept, since the next click would replace it."""
+    if document.project.history.edits.clicked:
+        document.project.commit()
     number = document.unused_number()
     document.project.describe(number)
     choose(bench, document, [number], armed=True)

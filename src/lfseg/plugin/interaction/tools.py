@@ -5,6 +5,7 @@ from functools import partial
 
 from napari.layers import Labels
 
+from lfseg.edits.catalogue import including
 from lfseg.plugin import clicking, editing, results
 from lfseg.plugin.canvas.layers import EDITABLE
 from lfseg.plugin.document import BACKGROUND, LINK, Document
@@ -128,6 +129,10 @@ def _painted(bench: Workbench, document: Document, layer: Labels) -> None:
     project, carry = document.project, document.carry and layer is document.layers.get("objects")
 
     def end() -> None:
+        # What is scribbled on is listed at once, so that the user can come back to it.
+        project.history.dab(
+            lambda edits: edits._replace(catalogue=including(edits.catalogue, edits.scribbles.counts()))
+        )
         project.end_stroke(carry=carry)
         editing.edited(bench, document)
 
