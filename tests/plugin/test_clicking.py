@@ -1,6 +1,7 @@
 """The Click tool, in a real window."""
 
 import sys
+import threading
 
 import numpy as np
 import pytest
@@ -117,3 +118,20 @@ def test_new_keeps_the_clicked_object(opened, masks, monkeypatch):
     opened.key("N")
     opened.click(on(masks[1]))
     assert shown(opened, "objects")[on(masks[0])] == 1 and shown(opened, "preview")[on(masks[1])] == 2
+
+
+@pytest.mark.parametrize("key", "WN")
+def test_clicks_and_keys_that_do_not_wait_for_the_preview_lose_nothing(opened, masks, monkeypatch, key):
+    monkeypatch.setattr(model, "is_installed", lambda: False)
+    opened.bench.model = False
+    opened.key("A")
+    slow = threading.Event()
+    opened.bench.jobs.run("Working", lambda _: slow.wait(20))
+    with monkeypatch.context() as hurry:
+        hurry.setattr(opened, "settle", lambda: None)
+        for mask in masks[:3]:
+            opened.click(on(mask))
+            opened.key(key)
+    slow.set()
+    opened.settle()
+    assert [shown(opened, "objects")[on(mask)] for mask in masks[:3]] == [1, 2, 3] and not opened.messages

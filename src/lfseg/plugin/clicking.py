@@ -43,19 +43,16 @@ def click(bench: Workbench, document: Document, ray: Ray, mode: Literal["new", "
         project.history.apply(lambda edits: edits._replace(clicked=None))
         editing.choose(bench, document, [under], armed=False)
         return
-    label = _new_label(document) if mode == "new" else document.label
-
-    def prompts() -> tuple[Prompts, int]:
-        clicked = project.history.edits.clicked if mode != "new" else None
-        inside, outside, box = clicked.prompts if clicked else Prompts()
-        inside, outside = (tuple(each for each in rays if each != ray) for rays in (inside, outside))
-        if mode != "remove":
-            return Prompts((*inside, ray), outside, box), clicked.label if clicked else label
-        if not clicked and not under:
-            raise InputError("There is nothing here to take away. Click on an object first.")
-        return Prompts(inside, (*outside, ray), box), clicked.label if clicked else under
-
-    _outline(bench, document, prompts)
+    clicked = project.history.edits.clicked if mode != "new" else None
+    inside, outside, box = clicked.prompts if clicked else Prompts()
+    inside, outside = (tuple(each for each in rays if each != ray) for rays in (inside, outside))
+    if mode != "remove":
+        inside, label = (*inside, ray), _new_label(document) if mode == "new" else document.label
+    elif clicked or under:
+        outside, label = (*outside, ray), under
+    else:
+        raise InputError("There is nothing here to take away. Click on an object first.")
+    _outline(bench, document, Prompts(inside, outside, box), clicked.label if clicked else label)
 
 
 def box(bench: Workbench, document: Document, rays: list[Ray]) -> None:
@@ -64,8 +61,7 @@ def box(bench: Workbench, document: Document, rays: list[Ray]) -> None:
     if len({*rows}) > 1 or len({*cols}) > 1:
         raise InputError("A box is drawn in a view. Press Q to go back to one, or click in this slice.")
     prompts = Prompts(box=(rows[0], cols[0], min(ys), min(xs), max(ys) + 1, max(xs) + 1))
-    label = _new_label(document)
-    _outline(bench, document, lambda: (prompts, label))
+    _outline(bench, document, prompts, _new_label(document))
 
 
 def find(bench: Workbench, document: Document) -> None:
@@ -101,15 +97,12 @@ def _new_label(document: Document) -> int:
     return document.unused_number() if taken else document.label
 
 
-def _outline(bench: Workbench, document: Document, prompts: Callable[[], tuple[Prompts, int]]) -> None:
-    """`prompts` is called in the job, so that each of some quick clicks builds on the one before."""
-
-    def work(progress: Progress) -> int:
-        (inside, outside, box), label = prompts()
+def _outline(bench: Workbench, document: Document, prompts: Prompts, label: int) -> None:
+    def work(progress: Progress) -> None:
+        inside, outside, box = prompts
         document.project.click(inside, label, outside, box, model=bench.model or False, progress=progress)
-        return label
 
-    def show(label: int) -> None:
+    def show(_: None) -> None:
         editing.choose(bench, document, [label])
 
     _with_model(

@@ -66,11 +66,12 @@ class Jobs:
         self._worker = ThreadPoolExecutor(1, "lfseg-job")
         self._queue: deque[Job] = deque()
         self._soon: deque[Callable[[], object]] = deque()
+        self._waiting: deque[tuple[Callable[[], object], object]] = deque()
         self._polling = False
 
     @property
     def busy(self) -> bool:
-        return bool(self._queue or self._soon)
+        return bool(self._queue or self._soon or self._waiting)
 
     @property
     def shown(self) -> Job | None:
@@ -113,8 +114,16 @@ class Jobs:
         self._soon.append(action)
         self.started.emit()
 
+    def after(self, action: Callable[[], object], owner: object) -> None:
+        """Call something on the main thread once all that was asked for before has ended."""
+        if self.busy:
+            self._waiting.append((action, owner))
+        else:
+            action()
+
     def cancel(self) -> None:
-        """Stop the jobs that the user can see."""
+        """Stop the jobs that the user can see, and drop what waits for them."""
+        self._waiting.clear()
         for job in self._queue:
             job.overtaken = False
         for job in self._visible():
@@ -122,6 +131,7 @@ class Jobs:
 
     def abandon(self, owner: object = None) -> None:
         """Stop the jobs of an owner that is going away, or of all."""
+        self._waiting = deque(each for each in self._waiting if owner is not None and each[1] is not owner)
         for job in self._queue:
             if not job.writes and (owner is None or job.owner is owner):
                 job.cancelled, job.overtaken = True, False
@@ -133,6 +143,10 @@ class Jobs:
             self.ended.emit()
         elif not self._polling and self._queue and self._queue[0].future.done():
             self._step()
+        elif not self._polling and not self._queue and self._waiting:
+            with reported():
+                self._waiting.popleft()[0]()
+            self.ended.emit()
 
     def _step(self) -> None:
         self._polling, more = True, False

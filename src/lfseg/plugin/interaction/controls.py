@@ -13,7 +13,7 @@ from lfseg.plugin import clicking, editing, outside_changes
 from lfseg.plugin.canvas.orientation import Orientation, ray_at, rays_along
 from lfseg.plugin.document import Document
 from lfseg.plugin.interaction import tools
-from lfseg.plugin.interaction.tools import Tool
+from lfseg.plugin.interaction.tools import Tool, in_turn
 from lfseg.plugin.messages import reported
 from lfseg.plugin.workbench import Workbench
 
@@ -45,12 +45,12 @@ KEYS: dict[str | int, Action] = {
     ".": partial(_slide, factor=_LEVEL_STEP),
     "A": partial(tools.use, tool=Tool.CLICK),
     "Shift-A": partial(tools.use, tool=Tool.PICK),
-    "G": partial(editing.step, grow=True),
-    "Shift-G": partial(editing.step, grow=False),
-    "N": editing.new_object,
+    "G": in_turn(editing.step, grow=True),
+    "Shift-G": in_turn(editing.step, grow=False),
+    "N": in_turn(editing.new_object),
     "S": partial(tools.use, tool=Tool.SCRIBBLE),
     "Shift-S": partial(tools.use, tool=Tool.BACKGROUND),
-    "W": editing.commit,
+    "W": in_turn(editing.commit),
     "Shift-W": editing.clear_scribbles,
     KeyMod.CtrlCmd | KeyCode.KeyZ: editing.undo,  # "Control-Z" would not be Cmd+Z on macOS
     KeyMod.CtrlCmd | KeyMod.Shift | KeyCode.KeyZ: editing.redo,
@@ -126,10 +126,12 @@ def _prompt(bench: Workbench, document: Document, event: Any) -> Iterator[None]:
     with reported():
         if dragged and not keys:
             ends = np.rint([views.world_to_data(each) for each in (first, event.position)]).astype(int)
-            clicking.box(bench, document, ends.clip(0, np.subtract(document.field.shape, 1)).tolist())
+            rays = ends.clip(0, np.subtract(document.field.shape, 1)).tolist()
+            in_turn(clicking.box, rays=rays)(bench, document)
         elif not dragged and (ray := ray_at(views, first)):
             bench.turntable.anchor = ray
-            clicking.click(bench, document, ray, "add" if "Shift" in keys else "remove" if keys else "new")
+            mode = "add" if "Shift" in keys else "remove" if keys else "new"
+            in_turn(clicking.click, ray=ray, mode=mode)(bench, document)
 
 
 def _collect(bench: Workbench, document: Document, event: Any, mode: Mode) -> Iterator[None]:

@@ -1,7 +1,9 @@
 """The tools, which are napari's own modes on our layers, and the strokes that they make."""
 
+from collections.abc import Callable
 from enum import Enum
 from functools import partial
+from typing import Any
 
 from napari.layers import Labels
 
@@ -43,6 +45,18 @@ def tool_in_use(bench: Workbench) -> Tool | None:
     if role == "objects" and layer.mode in ("paint", "erase", "fill", "polygon"):
         return Tool.ERASER if layer.mode == "erase" else Tool.BRUSH
     return None
+
+
+def in_turn(action: Callable[..., object], **options: Any) -> Callable[[Workbench, Document], None]:
+    """An action that builds on the last click, and so waits for its outline while Click is the tool."""
+
+    def act(bench: Workbench, document: Document) -> None:
+        if tool_in_use(bench) is Tool.CLICK:
+            bench.jobs.after(partial(action, bench, document, **options), document)
+        else:
+            action(bench, document, **options)
+
+    return act
 
 
 def use(bench: Workbench, document: Document, tool: Tool) -> None:
@@ -94,7 +108,7 @@ def wire(bench: Workbench, document: Document, role: str) -> None:
         layer.events.editable.connect(lambda _: setattr(layer, "editable", LINK not in layer.metadata))
         return
     layer.selected_label = document.label
-    layer.bind_key("M", lambda _: editing.new_object(bench, document))  # napari's key for a new label
+    layer.bind_key("M", lambda _: in_turn(editing.new_object)(bench, document))  # napari's for a new label
     layer.events.paint.connect(lambda _: _painted(bench, document, layer))
     _follow_label(bench, document, layer)
     if role == "scribbles":

@@ -13,7 +13,7 @@ from lfseg.plugin import clicking, editing
 from lfseg.plugin.document import Document
 from lfseg.plugin.interaction import own_layers, tools
 from lfseg.plugin.interaction.controls import perform
-from lfseg.plugin.interaction.tools import Tool
+from lfseg.plugin.interaction.tools import Tool, in_turn
 from lfseg.plugin.widgets.exporting import ExportMenu
 from lfseg.plugin.widgets.section import (
     Section,
@@ -58,15 +58,15 @@ class ObjectsWidget(Section):
         }
         self.hint = note()
         self.grow = self.command(
-            "Grow", "Grow the last pick or click, from part to whole (G)", partial(editing.step, grow=True)
+            "Grow", "Grow the last pick or click, from part to whole (G)", in_turn(editing.step, grow=True)
         )
         self.shrink = self.command(
-            "Shrink", "Shrink the last pick or click (Shift+G)", partial(editing.step, grow=False)
+            "Shrink", "Shrink the last pick or click (Shift+G)", in_turn(editing.step, grow=False)
         )
         self.carry = CheckBox(
             value=True, text="Carry to all views", tooltip="Follow each stroke through depth"
         )
-        self.keep = self.command("Keep", "Apply the preview to the objects (W)", editing.commit)
+        self.keep = self.command("Keep", "Apply the preview to the objects (W)", in_turn(editing.commit))
         self.discard = self.command(
             "Clear", "Remove all clicks and scribbles (Shift+W)", editing.clear_scribbles
         )
@@ -74,7 +74,7 @@ class ObjectsWidget(Section):
             "Undo", "Take back the last pick or stroke, in all views (Ctrl+Z)", editing.undo
         )
         self.redo = self.command("Redo", "Make it again (Ctrl+Shift+Z)", editing.redo)
-        self.new = self.command("New", "Start another object (N)", editing.new_object)
+        self.new = self.command("New", "Start another object (N)", in_turn(editing.new_object))
         self.find = self.command("Find", "Find all the objects of the scene, with the model", clicking.find)
         self.merge = self.command("Merge", "Make one of the selected objects", editing.merge)
         self.delete = self.command("Delete", "Delete the selected objects", editing.delete)
