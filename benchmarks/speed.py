@@ -70,6 +70,11 @@ def process(*words, **environment):
     return time.perf_counter() - start, peak / 1e9
 
 
+def empty_cache(folder):
+    """The environment of a first run, wherever the kernels are usually kept."""
+    return {"NUMBA_CACHE_DIR": str(folder), "NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator"}
+
+
 def beside_peers(name, views):
     ours = seconds(lambda: main_job(views), 5)
     labels = main_job(views)
@@ -94,7 +99,7 @@ def whole_processes(source, folder, quick):
     if not quick:
         yield [
             "`lfseg segment`, first run",
-            *process(*commands["segment"], NUMBA_CACHE_DIR=str(folder / "c")),
+            *process(*commands["segment"], **empty_cache(folder / "cache")),
         ]
 
 

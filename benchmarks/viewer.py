@@ -12,6 +12,7 @@ import numpy as np
 
 import lfseg
 from benchmarks.common import SEEDS, table
+from benchmarks.speed import empty_cache
 from lfseg.samples import render_scene
 
 
@@ -176,7 +177,7 @@ def compile_ahead(folder):
     from lfseg.core.threads import thread_count
 
     start = time.perf_counter()
-    with mock.patch.dict(os.environ, NUMBA_CACHE_DIR=folder):
+    with mock.patch.dict(os.environ, empty_cache(folder)):
         assert not any(process.wait() for process in rehearsal.start(thread_count()))
     return time.perf_counter() - start
 
