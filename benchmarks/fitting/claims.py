@@ -103,6 +103,9 @@ def labelled_scenes():
     for seed in range(10, 10 + RENDERS):
         made = render_scene(seed, (3, 3), (320, 320), 8, ("flat", "mixed", "cluttered")[seed % 3])
         yield lfseg.build_scene(made.field), made.labels[1, 1], 1
+    for seed in range(30, 30 + RENDERS):  # in larger views, thin things are a smaller share
+        made = render_scene(seed, (5, 5), (512, 512), 7, ("mixed", "cluttered")[seed % 2])
+        yield lfseg.build_scene(made.field), made.labels[2, 2], 1
     for seed in range(50, 50 + 2 * RENDERS, 2):
         field, labels = close_up(seed, plain=True)
         yield lfseg.build_scene(field), labels, 2
