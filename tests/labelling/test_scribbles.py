@@ -110,6 +110,22 @@ def test_bad_scribbles_are_named(cards, scribbles, error, cause):
         segment_scribbles(cards.field, scribbles)
 
 
+def test_a_large_object_keeps_a_shaded_part_that_is_unlike_the_background(data):
+    field = lfseg.read(data / "hci2016/cotton")
+    truth = np.unique(field.true_labels, return_inverse=True)[1] + 1
+    scribbles = np.zeros_like(truth)
+    scribbles[150:500, 188:193], scribbles[40:45, 10:200] = truth[300, 190], truth[40, 10]
+    assert (segment_scribbles(field, scribbles)[4, 4] == truth).mean() > 0.99
+
+
+def test_an_object_takes_no_far_island_behind_a_table(data):
+    field = lfseg.read(data / "camera_array/Dolls")
+    scribbles = np.zeros(field.size, np.uint8)
+    for label, (y, x) in enumerate([(280, 90), (330, 300), (520, 230), (520, 420), (460, 640)], 1):
+        scribbles[y : y + 5, x : x + 90] = label
+    assert not (segment_scribbles(field, scribbles)[1, 1][720:] == 5).any()
+
+
 def test_a_real_scene(data):
     field = lfseg.read(data / "hci2016/cotton", central=5)
     truth = np.unique(field.true_labels, return_inverse=True)[1] + 1

@@ -39,8 +39,8 @@ class Traits(NamedTuple):
 
 
 # What each counts for a lone click, and for more marks. `python -m benchmarks.clicks.fitting` fits them.
-LONE = Traits(8.3, 1.2, 7.9, 0.1, -1.2, 4.5, -3.7, 0.4, 1.5, 6.4, 0.0)
-MORE = Traits(5.0, 1.7, 3.6, -3.4, -0.8, 1.7, -1.9, 0.5, 0.4, 0.3, 14.8)
+LONE = Traits(8.2, 1.1, 7.3, -0.1, -1.7, 4.2, -3.5, 0.6, 2.0, 5.8, 0.0)
+MORE = Traits(6.0, 1.4, 3.3, -2.5, -0.7, 1.5, -1.8, 0.4, 0.5, 0.4, 14.4)
 _SLIP = 2  # pixels by which a mask may miss a click, and still be taken to agree with it
 _HALF_INNER = 0.3
 _SAMPLES = 8000  # pixels from which the middle of a mask is found

@@ -20,6 +20,7 @@ _SMOOTHNESS = (
 )
 _STROKE = 30.0  # nats for overruling a scribbled point, which a slip over an edge is
 _BACKDROP = 0.25  # the share of the frame from which a label is on the background
+_UNLIKE = 0.5  # how far the odds against the background count for a label as large as it
 _IN_FRONT = 0.3  # depth edges, where the depth is sure
 
 
@@ -33,6 +34,9 @@ def cut_regions(level: Level, strokes: np.ndarray, progress: Progress = None) ->
     rest = int(frames.argmax()) if count > 1 and frames.max() > _BACKDROP else count
     if rest < count:
         costs = -odds - _BENEFITS[0]  # the background's own claim shows where each object ends
+        # What is unlike the background is unscribbled, or a part of some label, most likely of a large one.
+        areas = (expit(odds) * level.area).sum(axis=1)
+        costs -= _UNLIKE * np.minimum(areas / areas[rest], 1)[:, None] * np.maximum(-odds[rest], 0)
         costs[rest] = np.minimum(-odds[rest], 0)
     else:
         costs = np.vstack([-odds - _benefits(level, odds), np.zeros(len(level.area))])
@@ -71,10 +75,14 @@ def _strays(level: Level, labels: np.ndarray, strokes: np.ndarray) -> Iterator[n
         asked = [np.flatnonzero(piece == each) for each in np.unique(piece[own & ~known])]
         while asked and known.any():
             near = np.flatnonzero(known)
+            # No more of an object is taken to be hidden than shows, from a region's middle to a region's.
+            spacing = np.sqrt(np.ptp(level.place[:2], axis=1).prod() / len(level.area))
+            reach = np.hypot(*np.ptp(level.place[:2, near], axis=1)) + 2 * spacing
             tree, left = KDTree(level.place[:2, near].T), []
             for regions in asked:
                 gaps, nearest = tree.query(level.place[:2, regions].T)
-                if _hidden_between(level, own, regions[gaps.argmin()], near[nearest[gaps.argmin()]]):
+                ends = regions[gaps.argmin()], near[nearest[gaps.argmin()]]
+                if gaps.min() <= reach and _hidden_between(level, own, *ends):
                     known[regions] = True
                 else:
                     left.append(regions)
