@@ -163,6 +163,27 @@ def test_an_epi_fills_the_canvas_beside_a_larger_grid_and_in_a_close_up(window, 
     assert window.viewer.dims.nsteps == (3, 3, 96, 128)
 
 
+@pytest.mark.parametrize("work", ["camera", "loaded", "corrections", "distances"])
+def test_swap_keeps_a_described_camera_and_asks_before_it_drops_work(window, scene, monkeypatch, work):
+    doubt = Note("doubt", "Near and far may be swapped.", "order", "flip-rows,flip-cols")
+    window.open(lfseg.LightField(scene.views, metadata={"findings": [doubt._asdict()]}))
+    old, swap, questions = window.project, window.part(SourceWidget).swap, []
+    old.calibrate([((2, 2, 48, 64), 2)] * (work == "distances"), baseline=0.01, focal_length=200, focus=1)
+    if work == "loaded":
+        old.use_disparity(scene.disparity)
+    elif work == "corrections":
+        old.pick((2, 2, 48, 64))
+        old.fit_depth(1)
+    monkeypatch.setattr(window.bench, "confirm", questions.append)
+    window.press(swap)
+    if work != "camera":
+        assert window.project is old and len(questions) == 1 and work in questions.pop()
+        monkeypatch.setattr(window.bench, "confirm", lambda question: True)
+        window.press(swap)
+    assert window.project is not old and not questions and not window.messages
+    assert window.project.field.depth_scale == (None if work == "distances" else old.field.depth_scale)
+
+
 @pytest.mark.parametrize("rows", [5, 4, 1])
 def test_swap_reverses_depth_and_keeps_the_work(window, scene, rows):
     views = scene.views[:rows, ::-1][::-1]

@@ -148,3 +148,18 @@ assert lfseg.edits.runs._crossings.stats.cache_path is None
     subprocess.run(
         [sys.executable, "-c", code], env=environment | {"HOME": str(tmp_path / "home")}, check=True
     )
+
+
+def test_autosave_holds_the_camera_until_it_is_saved(project, tmp_path):
+    autosave = Autosave(project)
+    for baseline in (0.01, 0.02):
+        project.calibrate(baseline=baseline, focal_length=200, focus=1)
+        autosave.write()
+    autosave.close()
+    later = Project(project.analysis.field)
+    autosave = Autosave(later)
+    autosave.restore()
+    assert later.field.depth_scale == project.field.depth_scale == (4, 4)
+    later.save(tmp_path / "p.lfseg")
+    autosave.close()
+    assert Autosave(Project(project.analysis.field)).offered() is None

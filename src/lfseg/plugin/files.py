@@ -14,7 +14,7 @@ from lfseg.plugin.messages import tell
 from lfseg.plugin.workbench import Workbench
 from lfseg.project import Project
 from lfseg.project.captures import load, next_capture
-from lfseg.project.swapping import swap_near_and_far
+from lfseg.project.swapping import lost_by_swap, swap_near_and_far
 from lfseg.samples import sample
 
 
@@ -37,6 +37,9 @@ def swap(bench: Workbench, document: Document) -> None:
     """Put the same work, with near and far swapped, in the place of a light field."""
 
     def show(_: None) -> None:
+        lost = " and ".join(lost_by_swap(document.project))
+        if lost and not bench.confirm(f"Swapping near and far drops {lost}. Swap anyway?"):
+            return
         document.superseded = True
         new = _replace(bench, document, swap_near_and_far(document.project))
         editing.choose(bench, new, document.chosen, document.armed)

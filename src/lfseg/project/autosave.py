@@ -1,4 +1,4 @@
-"""Keep unsaved objects, scribbles and corrections of depth on disk, and offer them back after a crash."""
+"""Keep unsaved edits, corrections of depth and the camera on disk, and offer them back after a crash."""
 
 import hashlib
 import os
@@ -22,6 +22,7 @@ from lfseg.core.errors import FormatError, InputError, OutputError
 from lfseg.core.lazy import view_of
 from lfseg.edits.history import Edits
 from lfseg.io.writing.staging import can_write
+from lfseg.project.camera import Camera
 from lfseg.project.container import Part, commit, damage_named, read_manifest
 from lfseg.project.parts import read_depth, read_edits, write_depth, write_edits
 from lfseg.project.project import Project
@@ -53,6 +54,7 @@ class _Written(NamedTuple):
     edits: Edits
     base: str | None
     depth: Depth | None
+    camera: Camera | None
     folders: dict[str, str]
 
 
@@ -77,19 +79,27 @@ class Autosave:
             depth, last = self._project.analysis.results.depth, self._written
             if depth and (not depth.is_corrected or (saved and depth is saved.contents.results.depth)):
                 depth = None
-            if depth is None and (edits.same_as(saved.contents.edits) if saved else edits.is_empty):
+            camera = (
+                None if saved and self._project._camera == saved.contents.camera else self._project._camera
+            )
+            same_edits = edits.same_as(saved.contents.edits) if saved else edits.is_empty
+            if depth is None and camera is None and same_edits:
                 if self._copy is not None:
                     self._drop(self._copy)
                 self._copy = self._written = None
             elif (
-                last is None or not edits.same_as(last.edits) or base != last.base or depth is not last.depth
+                last is None
+                or not edits.same_as(last.edits)
+                or (base, camera) != (last.base, last.camera)
+                or depth is not last.depth
             ):
                 self._copy = self._copy or self._new_copy()
                 parts = {"edits": Part(partial(write_edits, edits, progress=None))}
                 if depth is not None:
                     kept = last.folders["depth"] if last and last.depth is depth else None
                     parts["depth"] = Part(partial(write_depth, depth, progress=None), kept)
-                self._written = _Written(edits, base, depth, commit(self._copy, parts, {"base": base}))
+                folders = commit(self._copy, parts, {"base": base, "camera": camera and camera._asdict()})
+                self._written = _Written(edits, base, depth, camera, folders)
 
     def offered(self) -> datetime | None:
         """When the newest copy was made that an ended session left for this project, if there is one."""
@@ -97,17 +107,20 @@ class Autosave:
             return next((datetime.fromtimestamp(_made(copy)).astimezone() for copy in orphans), None)
 
     def restore(self) -> None:
-        """Take in the copy on offer, as one undo step, and one more if it has corrected depth."""
+        """Take in the copy on offer, as one undo step, and one more each for corrected depth and a camera."""
         with self._busy, closing(self._orphans()) as orphans:
             copy = next(orphans, None)
             if copy is None:
                 raise InputError("There is no autosaved work to restore for this light field.")
             with damage_named(copy):
-                folders, field = read_manifest(copy)["parts"], self._project.field
+                manifest, field = read_manifest(copy), self._project.field
+                folders, camera = manifest["parts"], manifest["camera"] and Camera(**manifest["camera"])
                 edits = read_edits(copy / folders["edits"], field.shape)
                 depth = _in_memory(read_depth(copy / folders["depth"], field)) if "depth" in folders else None
             if depth is not None:
                 self._project.analysis.replace_depth(lambda: depth)
+            if camera is not None:
+                self._project._replace_camera(camera)
             self._project.history.apply(lambda _: edits)
             self.write()
             self._drop(copy)

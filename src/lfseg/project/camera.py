@@ -22,6 +22,8 @@ class Camera(NamedTuple):
     factor: float
     shift: float
     focal_length: float | None
+    #: Whether it rests on the depth of some points, and so holds only while near and far stay as they are.
+    from_points: bool = False
 
     def fitted(self, field: LightField) -> LightField:
         """The same views, as taken by this camera."""
@@ -58,6 +60,7 @@ def find_camera(
             "millimetres, give the sensor's width too."
         )
     marks = [(_disparity(scene, ray), 1 / _positive(metres, "distance")) for ray, metres in points]
+    from_points = bool(marks)
     marks += [] if focus is None else [(0.0, 1 / _positive(focus, "distance of focus"))]
     disparity, nearness = np.reshape(marks or (0.0, 0.0), (-1, 2)).T
     if baseline and focal:
@@ -74,9 +77,8 @@ def find_camera(
             "These views agree at some distance, and not at infinity. Give that as the focus, or give the "
             "distance of one point."
         )
-    return Camera(
-        float(factor), shift, focal or (float(factor * part.shrink / baseline) if baseline else known)
-    )
+    focal = focal or (float(factor * part.shrink / baseline) if baseline else known)
+    return Camera(float(factor), shift, focal, from_points)
 
 
 def _positive(value: Any, what: str) -> float:

@@ -310,7 +310,10 @@ class Project:
             The metres at which the views agree. It counts as a point, and without any it is infinite.
         """
         scene, known = self.analysis.depth(progress).scene, self.field.metadata.get("focal_length")
-        aside: Camera | None = find_camera(scene, known, points, baseline, focal_length, sensor_width, focus)
+        self._replace_camera(find_camera(scene, known, points, baseline, focal_length, sensor_width, focus))
+
+    def _replace_camera(self, aside: Camera | None) -> None:
+        """Take another camera, as one step of undo."""
 
         def swap() -> None:
             nonlocal aside

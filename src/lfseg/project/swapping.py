@@ -24,15 +24,28 @@ def is_about_nearness(note: Note) -> bool:
     return note.kind in ("doubt", "guessed") and note.option == "order" and bool(note.value)
 
 
+def lost_by_swap(project: Project) -> list[str]:
+    """The user's work that `swap_near_and_far` cannot carry over, in words."""
+    depth, camera = project.results.depth, project._camera
+    losses = {
+        "the depth that you loaded": depth and depth.given is not None,
+        "your corrections of depth": depth and depth.is_corrected,
+        "the distances that you gave for points": camera and camera.from_points,
+    }
+    return [what for what, lost in losses.items() if lost]
+
+
 def swap_near_and_far(project: Project) -> Project:
     """A new project on the same pictures, with both axes of the grid reversed.
 
     Objects and scribbles stay on their pictures, and so do the steps of undo. Depth and regions are left to
-    be computed again, with the same weights, and a user's camera to be given again.
+    be computed again, with the same weights. A user's camera stays, unless it was found from points.
     """
     swapped = Project(_swapped_field(project.analysis.field))
     swapped.view_state, swapped.classes = dict(project.view_state), project.classes
     swapped.analysis.results = project.results._replace(depth=None, hierarchy=None)
+    if project._camera and not project._camera.from_points:
+        swapped._use_camera(project._camera)
     with project.history.lock:
         states = [project.history.edits]
         while project.undo():
