@@ -94,6 +94,8 @@ class Panel(Dock):
         self.tabs.addTab(self._page(DepthWidget), "Depth")
         self.tabs.addTab(self._page(EffectsWidget), "Effects")
         self.tabs.addTab(self._page(SpaceWidget), "3D")
+        # The dock would otherwise open as wide as the widest row would like, at the cost of the canvas.
+        self.tabs.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Expanding)
         self.tabs.currentChanged.connect(self._switched)
         self.native.layout().addWidget(self.tabs, 1)
         self.native.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)

@@ -96,7 +96,7 @@ class DepthWidget(Section):
         self.selected.value = (
             f"Correct the depth of {document.names}:"
             if document and document.listed
-            else "To correct an object's depth, select it under Objects."
+            else "To correct an object's depth, select it first."
         )
         self._read_pointer()
         self.metres.enabled = document is not None and document.field.depth_scale is not None
