@@ -217,6 +217,17 @@ def test_a_project_of_version_1_is_saved_as_the_present_version_around_its_old_p
     )
 
 
+def test_a_project_of_version_2_opens():
+    project = Project.open(Path(__file__).with_name("version-2.lfseg"))
+    expected = np.load(Path(__file__).with_name("version-2.npz"))
+    assert np.array_equal(project.field.views, expected["views"])
+    assert np.array_equal(project.hierarchy.labels(6), expected["labels"])
+    for name in "disparity", "objects", "scribbles":
+        assert np.array_equal(getattr(project, name), expected[name])
+    assert project.catalogue[2].name == "cup" and project.class_of == {2: "crockery"}
+    assert project.field.depth_scale.metres(np.zeros(1)) == pytest.approx(2)
+
+
 def test_the_notes_of_version_1_become_findings():
     metadata = {
         "stored_grid": [3, 3],
