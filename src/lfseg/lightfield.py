@@ -150,7 +150,9 @@ class LightField:
         if (glance > 4 * _BLACK).mean() > 0.1:
             return False
         picture = self.picture(row, col)
-        return bool((picture > max(_BLACK, np.median(glance) + 9 * noise_of(sample(picture)))).mean() < 1e-4)
+        # A glance of one pixel tells no level of noise: it would take the view's own content for it.
+        noise = np.median(glance) + 9 * noise_of(sample(picture)) if max(self.size) > _GLANCE else 0
+        return bool((picture > max(_BLACK, noise)).mean() < 1e-4)
 
     @cached_property
     def cameras(self) -> Cameras:
