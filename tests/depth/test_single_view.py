@@ -259,3 +259,14 @@ def test_a_noisy_desk_is_a_plane(data):
     desk = lfseg.estimate_view_disparity(lfseg.read(data / "plenopticam/desk_crop"))[240:315, 100:300].ravel()
     basis = np.column_stack([np.ones_like(desk), *np.indices((75, 200)).reshape(2, -1)])
     assert desk.min() > 0.1 and wrong(desk, basis @ np.linalg.lstsq(basis, desk)[0]) < 0.01
+
+
+def test_the_range_holds_both_surfaces_in_harsh_grain():
+    back, front = np.random.default_rng(0).integers(0, 256, (2, 64, 80, 3), np.uint8)
+    cameras, near = Cameras.ideal((5, 5)), np.indices((64, 80))[0] < 40
+    views = np.empty((5, 5, 64, 80, 3), np.uint8)
+    for at in np.ndindex(5, 5):
+        step = cameras.positions[at].astype(int)
+        cover, picture = (np.roll(each, -2 * step, (0, 1)) for each in (near, front))
+        views[at] = np.where(cover[..., None], picture, np.roll(back, step, (0, 1)))
+    assert find_range(lfseg.LightField(views, cameras=cameras)) == pytest.approx((-1, 2), abs=0.3)

@@ -19,6 +19,7 @@ _PER_PIXEL, _MOST_ADDED = 0.8, 48  # cost, for parallax
 _VIEWS, _COARSER_VIEWS, _COARSER_CAP = 12, 24, 20
 _CHANCE = 0.14  # a margin that noise reaches by itself
 _LEAST_EVIDENCE, _REACH = 1.5, 2  # the margin past that, summed over the pixels of a surface within reach
+_BULK = (0.05, 0.95)  # quantiles
 # Parallax in pixels of the copy, in adjacent views.
 _JUMP, _MARGIN = 0.35, 0.1
 
@@ -31,10 +32,14 @@ class CoarseDepth(NamedTuple):
     #: From 0 to 1, and 0 unless enough confident neighbours agree.
     confidence: np.ndarray
     shrink: int
+    #: Whether many pixels match better than by chance, but hardly any is confident, as in harsh grain.
+    grainy: bool = False
 
     def quantiles(self, *shares: float) -> list[float]:
-        """Of the disparities that are trusted; 0 if none is."""
+        """Of the disparities that are trusted, or in grain of the bulk of all; 0 if there are none."""
         found = self.disparity[self.confidence > 0]
+        if self.grainy:  # the paths still find the surfaces
+            found = np.append(found, self.disparity.clip(*np.quantile(self.disparity, _BULK)))
         return np.quantile(found if found.size else 0.0, shares).tolist()
 
     @property
@@ -105,4 +110,7 @@ def _match(pyramid: Pyramid, shrink: int, levels: np.ndarray, guess: np.ndarray 
         near = np.s_[y : y + stack.size[0], x : x + stack.size[1]]
         evidence += beyond_chance[near] * (np.abs(others[near] - disparity) < _JUMP * pixel)
     least = _LEAST_EVIDENCE / 2 if guess is None else _LEAST_EVIDENCE
-    return CoarseDepth(disparity, margin * ((margin > _CHANCE) & (evidence > least)), shrink)
+    likely = margin > _CHANCE
+    trusted = likely & (evidence > least)
+    grainy = guess is not None and trusted.sum() < (2 * _REACH + 1) ** 2 <= likely.sum()
+    return CoarseDepth(disparity, margin * trusted, shrink, bool(grainy))

@@ -212,7 +212,10 @@ def _hidden_focus(scene: Scene, occluder: np.ndarray) -> float:
     depth, points = scene.depth(), scene.points
     y, x = np.rint([points.y, points.x]).astype(np.intp)
     on_mask = np.pad(occluder, 1)[(y + 1).clip(0, len(depth) + 1), (x + 1).clip(0, depth.shape[1] + 1)]
-    if (hidden := on_mask & (scene.sightings(scene.field.centre) < 0)).any():
+    hidden = on_mask & (scene.sightings(scene.field.centre) < 0)
+    if hidden.any():  # where the depth of nearer things spills over the occluder, it seems hidden itself
+        hidden &= points.disparity < _median(depth[occluder]) - scene.step
+    if hidden.any():
         return _median(points.disparity[hidden])
     around = depth[grown(occluder, _SURROUNDINGS)] if occluder.any() else depth
     return _median(around[around <= np.quantile(around, 0.25)])
