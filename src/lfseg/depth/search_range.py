@@ -19,7 +19,7 @@ _PER_PIXEL, _MOST_ADDED = 0.8, 48  # cost, for parallax
 _VIEWS, _COARSER_VIEWS, _COARSER_CAP = 12, 24, 20
 _CHANCE = 0.14  # a margin that noise reaches by itself
 _LEAST_EVIDENCE, _REACH = 1.5, 2  # the margin past that, summed over the pixels of a surface within reach
-_BULK = (0.05, 0.95)  # quantiles
+_GRAIN, _BULK = 0.15, (0.05, 0.95)  # the least share of pixels past chance, and the quantiles then taken
 # Parallax in pixels of the copy, in adjacent views.
 _JUMP, _MARGIN = 0.35, 0.1
 
@@ -112,5 +112,5 @@ def _match(pyramid: Pyramid, shrink: int, levels: np.ndarray, guess: np.ndarray 
     least = _LEAST_EVIDENCE / 2 if guess is None else _LEAST_EVIDENCE
     likely = margin > _CHANCE
     trusted = likely & (evidence > least)
-    grainy = guess is not None and trusted.sum() < (2 * _REACH + 1) ** 2 <= likely.sum()
+    grainy = guess is not None and trusted.sum() < (2 * _REACH + 1) ** 2 and likely.mean() > _GRAIN
     return CoarseDepth(disparity, margin * trusted, shrink, bool(grainy))
