@@ -77,7 +77,10 @@ def search(image: np.ndarray, templates: np.ndarray, centres: np.ndarray) -> np.
     columns = windows.transpose(2, 3, 0, 1).reshape(_AREA, rows * cols)
     columns = columns - columns.mean(0)
     columns *= _WHOLE / np.sqrt(np.square(columns).sum(0) + _FLAT)
-    scores = (np.rint(_WHOLE * templates[:, 0]) @ np.rint(columns)).reshape(-1, rows, cols)
+    # Not a product of matrices: BLAS would leave its threads spinning on the cores that depth needs next.
+    scores = np.einsum("pk,kn->pn", np.rint(_WHOLE * templates[:, 0]), np.rint(columns)).reshape(
+        -1, rows, cols
+    )
     down, across = (np.arange(n) + PATCH // 2 - centres[:, [k]] for k, n in enumerate((rows, cols)))
     per_pixel = _WHOLE**2 / (max(rows, cols) + PATCH)
     scores -= (per_pixel * np.abs(down)).astype(np.float32)[:, :, None]
