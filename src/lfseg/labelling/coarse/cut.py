@@ -69,6 +69,7 @@ def _strays(level: Level, labels: np.ndarray, strokes: np.ndarray) -> Iterator[n
     joined = level.matrix(np.equal(*labels.take(level.pairs.T)))
     joined.eliminate_zeros()
     piece = connected_components(joined, directed=False)[1]
+    spacing = np.sqrt(np.ptp(level.place[:2], axis=1).prod() / len(level.area))
     for label, covered in enumerate(strokes):
         own = labels == label
         known = own & np.isin(piece, piece[own & (covered > 0)])
@@ -76,7 +77,6 @@ def _strays(level: Level, labels: np.ndarray, strokes: np.ndarray) -> Iterator[n
         while asked and known.any():
             near = np.flatnonzero(known)
             # No more of an object is taken to be hidden than shows, from a region's middle to a region's.
-            spacing = np.sqrt(np.ptp(level.place[:2], axis=1).prod() / len(level.area))
             reach = np.hypot(*np.ptp(level.place[:2, near], axis=1)) + 2 * spacing
             tree, left = KDTree(level.place[:2, near].T), []
             for regions in asked:
