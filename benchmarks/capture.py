@@ -14,7 +14,7 @@ from skimage.transform import warp
 import lfseg
 from benchmarks.common import data, seconds, table
 from lfseg.geometry import Cameras
-from lfseg.io.inference.order import infer_order
+from lfseg.reading.inference.order import infer_order
 from lfseg.samples import render_scene
 
 MARGIN = 24

@@ -11,9 +11,9 @@ from scipy import ndimage
 from benchmarks.common import seconds, table
 from lfseg import LightField, LightFieldError
 from lfseg.geometry import Cameras
-from lfseg.io.inference.layout import infer_layout
-from lfseg.io.inference.order import infer_grid, infer_order
-from lfseg.io.inference.view_order import ViewOrder
+from lfseg.reading.inference.layout import infer_layout
+from lfseg.reading.inference.order import infer_grid, infer_order
+from lfseg.reading.inference.view_order import ViewOrder
 from lfseg.samples import render_scene
 
 GRIDS = [(2, 2), (3, 3), (3, 4), (4, 4), (5, 5), (2, 6), (7, 5), (1, 9), (9, 9)]

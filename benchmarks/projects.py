@@ -8,9 +8,9 @@ import numpy as np
 
 from benchmarks.common import SEEDS, seconds, table
 from lfseg import Project, io
-from lfseg.exports import KINDS, Request, Target, export
 from lfseg.project import Autosave
 from lfseg.samples import render_scene
+from lfseg.writing.exports import KINDS, Request, Target, export
 
 SIZES = {"3x3x64x64": ((3, 3), (64, 64)), "9x9x512x512": ((9, 9), (512, 512))}
 LEVEL = 200

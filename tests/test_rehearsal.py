@@ -13,7 +13,7 @@ from lfseg.cli.terminal import progress_bar
 CENSUS = """
 import sys
 from numba.extending import is_jitted
-import lfseg.exports
+import lfseg.writing.exports
 from lfseg import rehearsal
 
 for act in sys.argv[1:]:
@@ -37,7 +37,7 @@ def test_the_acts_reach_every_kernel_with_one_signature():
 
 def test_regions_are_rehearsed_without_the_kernels_that_the_command_is_compiling():
     stages = {name.split(".")[1] for name, count in signatures("regions").items() if count}
-    assert stages == {"core", "scene", "graph", "hierarchy"}
+    assert stages == {"core", "scene", "regions"}
 
 
 @pytest.fixture

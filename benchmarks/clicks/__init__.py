@@ -10,7 +10,7 @@ from benchmarks.clicks.tracker import tracked
 from benchmarks.common import SEEDS, seconds, table, yardstick
 from benchmarks.real.measures import centre_labels, objects_of
 from benchmarks.real.scenes import object_cases
-from lfseg.edits.prompts import Kind
+from lfseg.edits.prompts import MarkKind
 from lfseg.labelling.clicks import model
 from lfseg.labelling.clicks.choice import enlarged
 from lfseg.labelling.clicks.evidence import iou
@@ -22,7 +22,8 @@ def ours(project):
 
     def outline(marks):
         inside, outside = (
-            [(*centre, y, x) for y, x, kind in marks if kind == side] for side in (Kind.INSIDE, Kind.OUTSIDE)
+            [(*centre, y, x) for y, x, kind in marks if kind == side]
+            for side in (MarkKind.INSIDE, MarkKind.OUTSIDE)
         )
         return project.click(inside, outside=outside)
 

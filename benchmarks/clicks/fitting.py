@@ -7,7 +7,7 @@ import lfseg
 from benchmarks.clicks.scenes import boxed_cases, cluttered_cases, next_click
 from benchmarks.real.measures import centre_labels, objects_of
 from benchmarks.real.scenes import object_cases
-from lfseg.edits.prompts import Kind, Mark
+from lfseg.edits.prompts import Mark, MarkKind
 from lfseg.labelling.clicks import choice, model
 from lfseg.labelling.clicks.clicker import Clicker
 from lfseg.labelling.clicks.encodings import Encodings
@@ -38,8 +38,13 @@ def turns(outliner, true, rng):
         yield marks, (candidates := outliner.candidates(marks, start))
         start = outliner.best(marks, candidates)[0]
     inset, (rows, cols) = choice.inset(true), bounds(true)
-    others = [[Mark(*place, Kind.INSIDE)] for place in rng.choice(np.argwhere(inset > 0.4 * inset.max()), 2)]
-    box = [Mark(rows.start, cols.start, Kind.TOP_LEFT), Mark(rows.stop - 1, cols.stop - 1, Kind.BOTTOM_RIGHT)]
+    others = [
+        [Mark(*place, MarkKind.INSIDE)] for place in rng.choice(np.argwhere(inset > 0.4 * inset.max()), 2)
+    ]
+    box = [
+        Mark(rows.start, cols.start, MarkKind.TOP_LEFT),
+        Mark(rows.stop - 1, cols.stop - 1, MarkKind.BOTTOM_RIGHT),
+    ]
     for marks in [*others, box]:
         yield marks, outliner.candidates(marks)
 

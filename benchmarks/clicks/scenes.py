@@ -7,7 +7,7 @@ import numpy as np
 import lfseg
 from benchmarks.common import data
 from benchmarks.real.scenes import Case, Truth
-from lfseg.edits.prompts import Kind, Mark
+from lfseg.edits.prompts import Mark, MarkKind
 from lfseg.labelling.clicks import model
 from lfseg.labelling.clicks.choice import enlarged, inset, middle
 from lfseg.samples import render_scene
@@ -63,7 +63,9 @@ def boxed(name):
     encoding, labels = network.encode(field.picture(*field.centre)), np.zeros(field.size, np.uint8)
     for label, box in enumerate(BOXES[name], 1):
         first, last = np.reshape(box, (2, 2)) * field.size // 1000
-        masks = network.decode(encoding, [Mark(*first, Kind.TOP_LEFT), Mark(*last, Kind.BOTTOM_RIGHT)])
+        masks = network.decode(
+            encoding, [Mark(*first, MarkKind.TOP_LEFT), Mark(*last, MarkKind.BOTTOM_RIGHT)]
+        )
         labels[enlarged(masks.logits[0], field.size) > 0] = label
     return Truth(field, labels=labels)
 
@@ -87,6 +89,6 @@ def cluttered_cases(seeds):
 
 def next_click(found, true):
     """On the middle of the largest error."""
-    errors = [(found & ~true, Kind.OUTSIDE), (true & ~found, Kind.INSIDE)]
+    errors = [(found & ~true, MarkKind.OUTSIDE), (true & ~found, MarkKind.INSIDE)]
     places = [(inset(error).max(), Mark(*middle(error), kind)) for error, kind in errors if error.any()]
     return max(places)[1] if places else None

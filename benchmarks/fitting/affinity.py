@@ -7,13 +7,13 @@ import numpy as np
 
 from benchmarks.fitting.scenes import examples, varied
 from benchmarks.fitting.training import save, train
-from lfseg.graph import bundle_graph, region_graph
-from lfseg.graph.affinity import NETWORK, merge_distances
-from lfseg.graph.cues import batches_of_cues
-from lfseg.hierarchy import Hierarchy, Options
-from lfseg.hierarchy.greedy import stake
-from lfseg.hierarchy.segmentation import merge_points
-from lfseg.hierarchy.tree import build_tree
+from lfseg.regions.graph import bundle_graph, region_graph
+from lfseg.regions.graph.affinity import NETWORK, merge_distances
+from lfseg.regions.graph.cues import batches_of_cues
+from lfseg.regions.hierarchy import Hierarchy, Options
+from lfseg.regions.hierarchy.greedy import stake
+from lfseg.regions.hierarchy.segmentation import merge_points
+from lfseg.regions.hierarchy.tree import build_tree
 
 HIDDEN = (40, 20)
 STEPS = 10_000

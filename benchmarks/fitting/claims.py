@@ -12,9 +12,9 @@ from benchmarks.fitting import scenes
 from benchmarks.fitting.close_ups import close_up
 from benchmarks.fitting.hands import Hand
 from benchmarks.fitting.training import save, train
-from lfseg.graph import bundle_graph
 from lfseg.labelling.coarse import claims, cues
 from lfseg.labelling.coarse.level import Level
+from lfseg.regions.graph import bundle_graph
 from lfseg.samples import render_scene
 
 HIDDEN, STEPS = (24, 24), 4000

@@ -85,13 +85,13 @@ def model_labels(name, picture):
 
 
 def _sure_masks(picture):
-    from lfseg.edits.prompts import Kind, Mark
+    from lfseg.edits.prompts import Mark, MarkKind
     from lfseg.labelling.clicks.model import DEFAULT, load
 
     model, size, found = load(DEFAULT), picture.shape[:2], []
     encoding = model.encode(picture)
     for y, x in (np.argwhere(np.ones((_PROMPTS, _PROMPTS))) + 0.5) * size / _PROMPTS:
-        for logits, score in zip(*model.decode(encoding, [Mark(y, x, Kind.INSIDE)]), strict=True):
+        for logits, score in zip(*model.decode(encoding, [Mark(y, x, MarkKind.INSIDE)]), strict=True):
             steady = np.count_nonzero(logits > 1) > 0.85 * np.count_nonzero(logits > -1)
             if score > 0.7 and steady and 0.001 < np.mean(logits > 0) < 0.5:
                 found.append(logits)

@@ -1,4 +1,4 @@
-"""Fit a network of the kind that `lfseg.graph.network` runs."""
+"""Fit a network of the kind that `lfseg.regions.graph.network` runs."""
 
 import itertools
 import math
@@ -6,7 +6,7 @@ import math
 import numpy as np
 import torch
 
-from lfseg.graph.network import layers
+from lfseg.regions.graph.network import layers
 
 _BATCH, _RATE, _DECAY = 512, 0.01, 0.05
 _JITTER = 0.05  # standard deviations of noise on each input

@@ -1,3 +1,4 @@
+from . import hierarchy as hierarchy
 from . import io as io
 from . import metrics as metrics
 from . import samples as samples
@@ -12,15 +13,15 @@ from .effects import flatten as flatten
 from .effects import matte as matte
 from .effects import refocus as refocus
 from .effects import sketch as sketch
-from .hierarchy import Hierarchy as Hierarchy
-from .hierarchy import segment as segment
-from .io import read as read
 from .labelling import propagate_labels as propagate_labels
 from .labelling import segment_scribbles as segment_scribbles
 from .labelling.clicks.finding import find_objects as find_objects
 from .lightfield import DepthScale as DepthScale
 from .lightfield import LightField as LightField
 from .project import Project as Project
+from .reading.reader import read as read
+from .regions.hierarchy import Hierarchy as Hierarchy
+from .regions.hierarchy import segment as segment
 from .scene import Scene as Scene
 from .scene import build_scene as build_scene
 from .scene import estimate_disparity as estimate_disparity

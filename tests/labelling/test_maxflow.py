@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 from scipy.sparse.csgraph import maximum_flow
 
-from lfseg.labelling.cuts.expansion import Graph, minimise
+from lfseg.labelling.cuts.expansion import CutGraph, minimise
 from lfseg.labelling.cuts.maxflow import link, max_flow
 
 
@@ -42,7 +42,7 @@ def potts(rng, nodes, kinds):
         parted = labels[pairs[:, 0]] != labels[pairs[:, 1]]
         return costs[labels, np.arange(nodes)].sum() + weights[parted].sum(dtype=float)
 
-    return Graph.of(nodes, pairs, weights), costs, energy
+    return CutGraph.of(nodes, pairs, weights), costs, energy
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -54,5 +54,5 @@ def test_no_move_improves_the_result(seed):
 
 
 def test_a_node_that_may_take_one_label_keeps_it_and_pulls_its_neighbour():
-    graph = Graph.of(2, np.array([[0, 1]]), np.array([5.0]))
+    graph = CutGraph.of(2, np.array([[0, 1]]), np.array([5.0]))
     assert minimise(graph, np.array([[np.inf, 0], [9, 4]])).tolist() == [1, 1]

@@ -308,7 +308,7 @@ def test_a_change_of_depth_is_one_undo_step_among_the_edits(project, scene):
 
 def test_the_options_that_a_project_compares_have_the_defaults_of_segment():
     assert (
-        lfseg.hierarchy.Options()._asdict() | {"objects": None, "progress": None}
+        lfseg.regions.hierarchy.Options()._asdict() | {"objects": None, "progress": None}
         == lfseg.segment.__kwdefaults__
     )
 

@@ -11,7 +11,7 @@ from lfseg.cli.options import add_film, add_level, add_view, chosen_target
 from lfseg.cli.terminal import add_output, check_output
 from lfseg.core.errors import InputError
 from lfseg.core.progress import Progress, span
-from lfseg.exports import Request, Target
+from lfseg.writing.exports import Request, Target
 
 if TYPE_CHECKING:
     from lfseg.core.lazy import Array

@@ -15,7 +15,7 @@ from lfseg.cli.options import add_input_order, add_view
 from lfseg.cli.terminal import add_output, check_output, progress_bar
 from lfseg.core.errors import InputError
 from lfseg.core.progress import Progress, span
-from lfseg.exports import Target
+from lfseg.writing.exports import Target
 
 if TYPE_CHECKING:
     from lfseg.core.lazy import Array

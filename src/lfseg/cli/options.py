@@ -7,7 +7,7 @@ from typing import Any
 from lfseg.cli.batch import is_batch
 from lfseg.core.errors import InputError
 from lfseg.core.progress import Progress
-from lfseg.exports import Target
+from lfseg.writing.exports import Target
 
 
 def add_depth(parser: argparse.ArgumentParser) -> None:

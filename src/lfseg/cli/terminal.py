@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from lfseg import io
+from lfseg.core import staging
 from lfseg.core.errors import OutputError
 from lfseg.core.notes import Note
 from lfseg.core.progress import Progress
-from lfseg.io.writing import staging
 
 COMPILE_NOTICE = "Compiling this feature for this machine. That happens once, at its first use."
 _NOTICEABLE = 2.0  # seconds of compiling

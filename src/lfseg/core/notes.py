@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from lfseg.core.errors import Option
 
-Kind: TypeAlias = Literal[
+NoteKind: TypeAlias = Literal[
     "found", "guessed", "unused", "reordered", "rectified", "doubt", "left_out", "missing"
 ]
 _WARNINGS = ("reordered", "rectified", "doubt", "left_out", "missing")
@@ -14,7 +14,7 @@ class Note(NamedTuple):
     """One finding. ``str(note)`` is its sentence for the command line.
 
     ============= =====================================================================
-    Kind          Meaning
+    NoteKind          Meaning
     ============= =====================================================================
     ``found``     The files or the user said so.
     ``guessed``   It was inferred, and may be overruled.
@@ -27,7 +27,7 @@ class Note(NamedTuple):
     ============= =====================================================================
     """
 
-    kind: Kind
+    kind: NoteKind
     #: Whole sentences that name no flag and no folder of the user's.
     text: str
     #: The argument of `lfseg.read` that overrules it, if there is one.

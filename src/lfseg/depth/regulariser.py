@@ -15,7 +15,7 @@ from lfseg.core.threads import bands, thread_map, together
 from lfseg.depth.lanes import FLOATS, Vector, floats, full, store
 
 
-class Surface(NamedTuple):
+class Fit(NamedTuple):
     """A solved map, and the inverse of its variance, both ``(H, W)`` float32."""
 
     disparity: np.ndarray
@@ -46,7 +46,7 @@ _TURNED = np.array([0, 2, 1, 5, 4, 3, 6, 8, 7])  # the same terms, with along an
 
 def solve(
     disparity: np.ndarray, weight: np.ndarray, jumps: Sequence[Any], bends: Sequence[Any], flat: float
-) -> Surface:
+) -> Fit:
     """The surface that best fits ``(H, W)`` measurements, each with the inverse of its variance as `weight`.
 
     Parameters
@@ -73,7 +73,7 @@ def solve(
         return np.array([turn(each.reshape(len(each), -1))[:height, :width] for each in solved])
 
     precision, moment = in_order(np.asarray, down, right) + in_order(np.transpose, right, down)
-    return Surface(moment / precision, precision / 2)
+    return Fit(moment / precision, precision / 2)
 
 
 def _strips(size: tuple[int, ...], known: tuple[int, ...], *maps: Any, fill: float) -> np.ndarray:

@@ -8,7 +8,7 @@ from lfseg.core.errors import InputError
 from lfseg.edits.catalogue import Catalogue, Entry, check_label, including, make_entry, updated, without
 from lfseg.edits.history import Edits
 from lfseg.edits.picking import Pick
-from lfseg.hierarchy import Hierarchy
+from lfseg.regions.hierarchy import Hierarchy
 
 
 def picked(edits: Edits, pick: Pick, hierarchy: Hierarchy) -> Edits:

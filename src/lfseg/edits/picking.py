@@ -10,7 +10,7 @@ from lfseg.core.lazy import view_of
 from lfseg.edits.catalogue import check_label
 from lfseg.edits.runs import KEEP, Runs, cover
 from lfseg.edits.store import Labels
-from lfseg.hierarchy import Hierarchy
+from lfseg.regions.hierarchy import Hierarchy
 
 Mode: TypeAlias = Literal["add", "remove", "replace"]
 

@@ -13,7 +13,7 @@ Ray: TypeAlias = tuple[int, int, int, int]
 MAX_CLICKS = 200
 
 
-class Kind(IntEnum):
+class MarkKind(IntEnum):
     """What a mark says, by the numbers that the model knows."""
 
     OUTSIDE = 0
@@ -27,7 +27,7 @@ class Mark(NamedTuple):
 
     y: int
     x: int
-    kind: Kind
+    kind: MarkKind
 
 
 class Prompts(NamedTuple):

@@ -16,10 +16,10 @@ from lfseg.effects.inputs import checked_number
 from lfseg.effects.matting.antialiasing import antialiased
 from lfseg.effects.pictures import derived, on_scale, stored
 from lfseg.effects.texture import affinities, coarse_texture, surface_ties
-from lfseg.graph import bundle_adjacency
-from lfseg.graph.contraction import join_pairs
 from lfseg.labelling.propagate import propagate_labels
 from lfseg.lightfield import LightField, as_field
+from lfseg.regions.graph import bundle_adjacency
+from lfseg.regions.graph.contraction import join_pairs
 from lfseg.scene import Scene, build_scene
 
 #: The paper's alpha, beta and least gamma for weights of 1, in units of the picture's contrast.

@@ -11,14 +11,14 @@ from lfseg.core.progress import Progress, report, span
 from lfseg.edits.marks import sparse_scribbles
 from lfseg.edits.prompts import checked_box
 from lfseg.geometry.cameras import project
-from lfseg.graph import bundle_graph
-from lfseg.hierarchy import Hierarchy, segment
 from lfseg.labelling.carry import carry_labels
 from lfseg.labelling.coarse.cut import cut_regions
 from lfseg.labelling.coarse.level import Level
 from lfseg.labelling.cuts.expansion import STAGE
 from lfseg.labelling.outlines.sharpen import sharpen
 from lfseg.lightfield import LightField, as_field
+from lfseg.regions.graph import bundle_graph
+from lfseg.regions.hierarchy import Hierarchy, segment
 from lfseg.scene import Scene, build_scene
 from lfseg.scene.visibility import split_by_view
 

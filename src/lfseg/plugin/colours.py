@@ -8,8 +8,8 @@ from napari.utils.colormaps import CyclicLabelColormap, DirectLabelColormap, lab
 
 from lfseg.core.lazy import view_of
 from lfseg.edits.catalogue import make_entry
-from lfseg.hierarchy import Hierarchy
 from lfseg.lightfield import LightField
+from lfseg.regions.hierarchy import Hierarchy
 
 _CLEAR = (0.0, 0.0, 0.0, 0.0)
 _PALE, _DARK = (1.0, 1.0, 0.9, 1.0), (0.0, 0.0, 0.0, 0.8)

@@ -8,12 +8,12 @@ from lfseg.core.errors import InputError
 from lfseg.core.lazy import Array, Lookup
 from lfseg.edits.catalogue import Entry
 from lfseg.edits.history import Edits, History
-from lfseg.hierarchy import Hierarchy
 from lfseg.lightfield import LightField
 from lfseg.plugin.colours import MeanColours
 from lfseg.project import Autosave, Project
 from lfseg.project.editable_labels import EditableLabels
 from lfseg.project.project import DEFAULT_REGIONS
+from lfseg.regions.hierarchy import Hierarchy
 
 Style: TypeAlias = Literal["contours", "random colours", "mean colours"]
 

@@ -8,12 +8,12 @@ import numpy as np
 from lfseg import io
 from lfseg.core.errors import InputError
 from lfseg.effects import for_display
-from lfseg.exports import KINDS, Request, Target, export
 from lfseg.lightfield import LightField
 from lfseg.plugin.canvas.orientation import AXES
 from lfseg.plugin.document import LINK, Link
 from lfseg.project import Project
 from lfseg.project.container import SUFFIX
+from lfseg.writing.exports import KINDS, Request, Target, export
 
 #: For each kind of layer, the suffixes that napari's own writers claim too.
 _SHARED = {"labels": (".tif", ".tiff"), "image": (".tif", ".tiff", ".png", ".jpg", ".jpeg")}

@@ -11,14 +11,14 @@ from lfseg.core.lazy import Array, PerView
 from lfseg.core.progress import Progress, report, span
 from lfseg.edits.history import History
 from lfseg.edits.store import Labels
-from lfseg.hierarchy import Hierarchy
 from lfseg.labelling.scribbles import Scribbler
 from lfseg.lightfield import LightField
 from lfseg.project.results import Depth, Results, Settings
+from lfseg.regions.hierarchy import Hierarchy
 from lfseg.scene import Scene
 
 
-class Preview(NamedTuple):
+class ScribbleResult(NamedTuple):
     """The labels that some scribbles give, and all that they were found from."""
 
     labels: Array
@@ -43,12 +43,12 @@ class Analysis:
         self.results = Results()
         self.field = field
         self._history = history
-        self._preview: Preview | None = None
+        self._preview: ScribbleResult | None = None
         #: Held from reading `results` to replacing them, so that two threads do not compute the same.
         self._computing = threading.RLock()
 
     @property
-    def preview(self) -> Preview | None:
+    def preview(self) -> ScribbleResult | None:
         """That of the present scribbles, if it has been worked out."""
         last = self._preview
         current = last and last.scribbles is self._history.edits.scribbles and last.results is self.results
@@ -110,7 +110,7 @@ class Analysis:
             assert results.hierarchy is not None
             return results.hierarchy
 
-    def solve(self, scribbles: Labels, use_depth: bool | None, progress: Progress) -> Preview:
+    def solve(self, scribbles: Labels, use_depth: bool | None, progress: Progress) -> ScribbleResult:
         """The preview of some scribbles. For None, depth is used as it was the last time."""
         with self._computing:
             start, last = self.results, self._preview
@@ -127,7 +127,7 @@ class Analysis:
                 scribbler = last.scribbler
             labels = scribbler.solve(*scribbles.rays(), use_depth, span(progress, share, 1))
             self._keep(results, start)
-            self._preview = Preview(labels, scribbles, results, scribbler, use_depth, {})
+            self._preview = ScribbleResult(labels, scribbles, results, scribbler, use_depth, {})
             return self._preview
 
     def scribbler(self, progress: Progress = None) -> Scribbler:

@@ -20,10 +20,10 @@ from filelock import FileLock
 
 from lfseg.core.errors import FormatError, InputError, OutputError
 from lfseg.core.lazy import view_of
+from lfseg.core.staging import can_write
 from lfseg.edits.history import Edits
-from lfseg.io.writing.staging import can_write
 from lfseg.project.camera import Camera
-from lfseg.project.container import Part, commit, damage_named, read_manifest
+from lfseg.project.container import Piece, commit, damage_named, read_manifest
 from lfseg.project.parts import read_depth, read_edits, write_depth, write_edits
 from lfseg.project.project import Project
 from lfseg.project.results import Depth
@@ -94,10 +94,10 @@ class Autosave:
                 or depth is not last.depth
             ):
                 self._copy = self._copy or self._new_copy()
-                parts = {"edits": Part(partial(write_edits, edits, progress=None))}
+                parts = {"edits": Piece(partial(write_edits, edits, progress=None))}
                 if depth is not None:
                     kept = last.folders["depth"] if last and last.depth is depth else None
-                    parts["depth"] = Part(partial(write_depth, depth, progress=None), kept)
+                    parts["depth"] = Piece(partial(write_depth, depth, progress=None), kept)
                 folders = commit(self._copy, parts, {"base": base, "camera": camera and camera._asdict()})
                 self._written = _Written(edits, base, depth, camera, folders)
 

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lfseg.core.errors import InputError
-from lfseg.io.part import Part, whole_numbers
 from lfseg.lightfield import DepthScale, LightField
+from lfseg.reading.part import Part, whole_numbers
 from lfseg.scene import Scene
 
 _ABOUT = 2  # pixels round a point whose median is its disparity

@@ -6,14 +6,15 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from lfseg import io
 from lfseg.core.errors import FormatError, InputError, LimitError
 from lfseg.core.progress import Progress, span
-from lfseg.io.formats.base import TAG, decoding, manifest
-from lfseg.io.inference.names import is_companion, numbers, template, visible
+from lfseg.core.staging import atomic
 from lfseg.project.container import SUFFIX, is_project
 from lfseg.project.dataset.records import stem_of
 from lfseg.project.project import Project
+from lfseg.reading.formats.base import TAG, decoding, manifest
+from lfseg.reading.inference.names import is_companion, numbers, template, visible
+from lfseg.reading.reader import can_read, read
 
 CLASSES = "classes.json"
 
@@ -52,7 +53,7 @@ class Captures(NamedTuple):
 
 def load(path: str | Path, progress: Progress = None) -> Project:
     """A saved project, or a new one on a light field."""
-    return Project.open(path) if is_project(path) else Project(io.read(path, progress=progress))
+    return Project.open(path) if is_project(path) else Project(read(path, progress=progress))
 
 
 def next_capture(
@@ -90,7 +91,7 @@ def _share_classes(project: Project, file: Path) -> None:
         known = json.loads(file.read_bytes()) if file.exists() else []
         project.classes = known + list(project.classes)
     if list(project.classes) != known:
-        with io.atomic(file, overwrite=True) as staged:
+        with atomic(file, overwrite=True) as staged:
             staged.write_text(json.dumps(project.classes, indent=2) + "\n")
 
 
@@ -99,7 +100,7 @@ def _candidates(own: Path) -> list[Path]:
 
     def may_be(entry: Path) -> bool:
         exported = any(entry.glob(f"*.{TAG}.json")) and not manifest(entry, "views").exists()
-        return io.can_read(entry) and not exported and is_companion(entry.name) <= is_companion(own.name)
+        return can_read(entry) and not exported and is_companion(entry.name) <= is_companion(own.name)
 
     with decoding(own.parent):
         return sorted({own, *filter(may_be, visible(own.parent))})

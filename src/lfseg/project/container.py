@@ -17,9 +17,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from filelock import FileLock
 
+from lfseg.core.drafts import draft, is_draft
 from lfseg.core.errors import FormatError, InputError, OutputError
-from lfseg.io import atomic, check_output
-from lfseg.io.writing.drafts import draft, is_draft
+from lfseg.core.staging import atomic, check_output
 from lfseg.project.migrations import VERSION, upgraded
 from lfseg.project.shards import METADATA
 
@@ -30,7 +30,7 @@ _PART = re.compile(r"(field|depth|hierarchy|edits)-[0-9a-f]{16}")
 _LOCK = ".lock"
 
 
-class Part(NamedTuple):
+class Piece(NamedTuple):
     """A part to be saved."""
 
     #: Fills a new folder.
@@ -86,7 +86,7 @@ def damage_named(path: Path) -> Iterator[None]:
 
 def commit(
     path: Path,
-    parts: Mapping[str, Part],
+    parts: Mapping[str, Piece],
     attributes: Mapping[str, Any],
     check: Callable[[], None] = lambda: None,
 ) -> dict[str, str]:
@@ -133,7 +133,7 @@ def _locked(file: Path) -> Iterator[None]:
                 file.unlink()
 
 
-def _create(path: Path, parts: Mapping[str, Part], attributes: Mapping[str, Any]) -> dict[str, str]:
+def _create(path: Path, parts: Mapping[str, Piece], attributes: Mapping[str, Any]) -> dict[str, str]:
     """A new project arrives whole."""
     with draft(path.parent) as scratch:
         folders = _switch(scratch, parts, attributes, {})
@@ -147,7 +147,7 @@ def _create(path: Path, parts: Mapping[str, Part], attributes: Mapping[str, Any]
 
 
 def _switch(
-    path: Path, parts: Mapping[str, Part], attributes: Mapping[str, Any], present: Mapping[str, str]
+    path: Path, parts: Mapping[str, Piece], attributes: Mapping[str, Any], present: Mapping[str, str]
 ) -> dict[str, str]:
     folders = {}
     for name, part in parts.items():

@@ -16,7 +16,7 @@ from lfseg.edits.history import Edits
 from lfseg.lightfield import LightField
 from lfseg.project import parts
 from lfseg.project.camera import Camera
-from lfseg.project.container import Part, commit, damage_named, is_project, read_manifest
+from lfseg.project.container import Piece, commit, damage_named, is_project, read_manifest
 from lfseg.project.results import Results
 
 
@@ -120,7 +120,7 @@ def _save(
     kept = _unchanged(contents, last) if last else {}
     folders = commit(
         path,
-        {name: Part(write, kept.get(name)) for name, write in writers.items()},
+        {name: Piece(write, kept.get(name)) for name, write in writers.items()},
         {
             "settings": settings,
             "view_state": view_state,

@@ -1,13 +1,12 @@
 """Objects in numbers and in space: a row of measurements for each, and the scene's points as a cloud."""
 
 from collections.abc import Collection
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from lfseg.core.lazy import Array, view_of
 from lfseg.edits.store import Labels
-from lfseg.io.writing.cloud import Cloud
 from lfseg.lightfield import LightField, View
 from lfseg.project.camera import input_of
 from lfseg.scene import Scene
@@ -35,6 +34,17 @@ def measure(field: LightField, objects: Labels, disparity: Array, view: View) ->
         names = ["centroid_y", "centroid_x", *means, "metres"][: len(values)]
         rows[int(numbers[region.label - 1])] = row | dict(zip(names, map(float, values), strict=True))
     return {number: row for number, row in rows.items() if number}
+
+
+class Cloud(NamedTuple):
+    """Points as the centre camera has them: x to the right, y down and z away from it."""
+
+    #: ``(n, 3)`` float32 ``(x, y, z)``, ``(n, 3)`` uint8 sRGB, and ``(n,)`` int32 with 0 for no object.
+    positions: np.ndarray
+    colours: np.ndarray
+    objects: np.ndarray
+    #: The unit of the positions, in words.
+    unit: str
 
 
 def point_cloud(field: LightField, scene: Scene, objects: Labels, numbers: Collection[int] | None) -> Cloud:

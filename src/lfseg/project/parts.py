@@ -18,12 +18,12 @@ from lfseg.edits.prompts import Prompts
 from lfseg.edits.runs import Runs
 from lfseg.edits.store import Labels
 from lfseg.geometry import Cameras
-from lfseg.hierarchy import Hierarchy
 from lfseg.lightfield import DepthScale, LightField
 from lfseg.project.container import write_group
 from lfseg.project.migrations import upgraded
 from lfseg.project.results import Depth
 from lfseg.project.shards import METADATA, RAY_AXES, open_array, write_array
+from lfseg.regions.hierarchy import Hierarchy
 from lfseg.scene import Points, Scene
 
 #: By name, each array with the names of its axes. None stands for an array that is not there.

@@ -12,6 +12,7 @@ import numpy as np
 from lfseg.core.errors import FormatError, InputError
 from lfseg.core.lazy import Array
 from lfseg.core.progress import Progress, span
+from lfseg.core.staging import atomic
 from lfseg.edits import changes
 from lfseg.edits.catalogue import Catalogue, check_label, from_json, including, to_json
 from lfseg.edits.history import Edits, History
@@ -19,8 +20,6 @@ from lfseg.edits.marks import at_full_size, is_smaller_copy
 from lfseg.edits.picking import Mode, Pick
 from lfseg.edits.prompts import Prompts
 from lfseg.edits.store import Labels
-from lfseg.hierarchy import Hierarchy
-from lfseg.io import atomic
 from lfseg.labelling.clicks.model import model_name
 from lfseg.labelling.propagate import propagate_labels
 from lfseg.labelling.tidying import Tidying, check_tidying, tidied
@@ -33,6 +32,7 @@ from lfseg.project.container import plain
 from lfseg.project.editable_labels import EditableLabels
 from lfseg.project.file import Contents, ProjectFile
 from lfseg.project.results import Depth, Results
+from lfseg.regions.hierarchy import Hierarchy
 from lfseg.scene import Scene
 from lfseg.scene.corrections import Shape, fit_surface, refill
 

@@ -8,8 +8,8 @@ import numpy as np
 from lfseg.core.errors import InputError
 from lfseg.core.lazy import Array, PerView, view_of
 from lfseg.core.progress import Progress, span
-from lfseg.hierarchy import Hierarchy, Options, segment
 from lfseg.lightfield import LightField
+from lfseg.regions.hierarchy import Hierarchy, Options, segment
 from lfseg.scene import Scene, build_scene, estimate_scene, scene_behind
 
 Settings = Mapping[str, Any]

@@ -7,9 +7,9 @@ import numpy as np
 
 from lfseg.core.notes import Note
 from lfseg.edits.store import Labels
-from lfseg.io.inference.view_order import ViewOrder
 from lfseg.lightfield import LightField
 from lfseg.project.project import Project
+from lfseg.reading.inference.view_order import ViewOrder
 
 _REVERSED = ViewOrder(flip_rows=True, flip_cols=True)
 

@@ -13,7 +13,7 @@ from lfseg.cli.options import add_depth, add_view, matching_options
 from lfseg.cli.terminal import add_output, check_output, progress_bar
 from lfseg.core.errors import InputError
 from lfseg.core.progress import Progress, span
-from lfseg.exports import Request, Target
+from lfseg.writing.exports import Request, Target
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

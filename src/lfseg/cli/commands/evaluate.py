@@ -12,7 +12,7 @@ from lfseg.cli.options import add_level
 from lfseg.cli.terminal import progress_bar
 from lfseg.core.errors import InputError, LightFieldError
 from lfseg.core.progress import Progress, span
-from lfseg.exports import Request
+from lfseg.writing.exports import Request
 
 if TYPE_CHECKING:
     from lfseg.core.lazy import Array
@@ -98,7 +98,7 @@ def _score(
 ) -> scores.Card:
     """The scores of the files, of lfseg's own results, or of both."""
     from lfseg.io import read_disparity, read_labels
-    from lfseg.io.truth import has_wrong_sign
+    from lfseg.reading.truth import has_wrong_sign
 
     project = None if source is None else open_project(source, **read_options(args))
     field = project.field if project else None

@@ -10,7 +10,7 @@ from lfseg.cli.options import add_film, add_level, add_view, chosen_target
 from lfseg.cli.terminal import add_output, check_output, progress_bar
 from lfseg.core.errors import InputError
 from lfseg.core.progress import span
-from lfseg.exports import KINDS, Request, export
+from lfseg.writing.exports import KINDS, Request, export
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -7,7 +7,7 @@ from lfseg.cli.options import add_film
 from lfseg.cli.terminal import add_output, progress_bar
 from lfseg.core.errors import InputError
 from lfseg.core.progress import span
-from lfseg.exports import Request
+from lfseg.writing.exports import Request
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from lfseg.edits.prompts import Kind, Mark
+from lfseg.edits.prompts import Mark, MarkKind
 from lfseg.labelling.clicks.evidence import Evidence, bounds, iou
 from lfseg.labelling.clicks.mending import box_of, forms
 
@@ -70,7 +70,7 @@ def candidates(
     evidence: Evidence, masks: "Masks", marks: Sequence[Mark], earlier: np.ndarray | None
 ) -> list[Candidate]:
     """The forms of the model's `masks` that defy the fewest marks. The first few marks gave `earlier`."""
-    box, clicks = box_of(marks), [mark for mark in marks if mark.kind <= Kind.INSIDE]
+    box, clicks = box_of(marks), [mark for mark in marks if mark.kind <= MarkKind.INSIDE]
     answers = [enlarged(logits, evidence.depth.shape) > 0 for logits in masks.logits]
     stable = [iou(each > 1, each > -1) for each in masks.logits]
     offered = [] if earlier is None else [(0, "earlier", earlier)]
@@ -139,7 +139,7 @@ def middle(mask: np.ndarray) -> tuple[int, int]:
 
 def _central(mask: np.ndarray, click: Mark) -> float:
     """From 0 on a mask's outline to 1 at its thickest place, which is where people tend to click."""
-    if click.kind > Kind.INSIDE or not mask[click.y, click.x]:
+    if click.kind > MarkKind.INSIDE or not mask[click.y, click.x]:
         return 0
     rows, cols = bounds(mask)
     step = round((mask[rows, cols].size / _SAMPLES) ** 0.5) or 1

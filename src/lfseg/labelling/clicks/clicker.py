@@ -8,11 +8,10 @@ import numpy as np
 from lfseg.core.errors import InputError
 from lfseg.core.progress import Progress, report
 from lfseg.edits.clicked import ADDED, LEFT, REMOVED, Clicked
-from lfseg.edits.prompts import Kind, Mark, Prompts, Ray
+from lfseg.edits.prompts import Mark, MarkKind, Prompts, Ray
 from lfseg.edits.runs import Runs
 from lfseg.edits.store import Labels
 from lfseg.geometry.cameras import project
-from lfseg.hierarchy import Hierarchy
 from lfseg.labelling.clicks.choice import middle
 from lfseg.labelling.clicks.encodings import Encodings
 from lfseg.labelling.clicks.evidence import Crop, Evidence, bounds
@@ -22,6 +21,7 @@ from lfseg.labelling.clicks.unaided import UnaidedOutliner
 from lfseg.labelling.outlines.sharpen import sharpen
 from lfseg.labelling.scribbles import Scribbler
 from lfseg.lightfield import View
+from lfseg.regions.hierarchy import Hierarchy
 from lfseg.scene import Scene
 
 _ZOOM = 4  # a crop has this fraction of the side of the last, and overlaps its neighbours by the rest
@@ -108,12 +108,12 @@ class Clicker:
 
     def _trimmed(self, view: View, marks: Sequence[Mark], mask: np.ndarray, progress: Progress) -> np.ndarray:
         """A mask without the parts that are clicked on as outside. All else of it stays as it is."""
-        clicks = tuple(mark for mark in marks if mark.kind <= Kind.INSIDE)
-        if not (wrong := [mark for mark in clicks if mark.kind == Kind.OUTSIDE and mask[mark.y, mark.x]]):
+        clicks = tuple(mark for mark in marks if mark.kind <= MarkKind.INSIDE)
+        if not (wrong := [mark for mark in clicks if mark.kind == MarkKind.OUTSIDE and mask[mark.y, mark.x]]):
             return mask
         given = tuple(mark for mark in clicks if mark not in wrong)
-        if not any(mark.kind == Kind.INSIDE for mark in given):
-            given = (Mark(*_far_from(wrong, mask), Kind.INSIDE), *given)
+        if not any(mark.kind == MarkKind.INSIDE for mark in given):
+            given = (Mark(*_far_from(wrong, mask), MarkKind.INSIDE), *given)
         less = self._readings(view, [*given, *wrong], Start(given, mask), progress)[0]
         return changed_at(wrong, mask, less)
 
@@ -129,10 +129,10 @@ def marks_of(scene: Scene, prompts: Prompts) -> tuple[Mark, ...]:
     view, corners = prompts.view, []
     if prompts.box:
         top, left, bottom, right = prompts.box[2:]
-        corners = [Mark(top, left, Kind.TOP_LEFT), Mark(bottom - 1, right - 1, Kind.BOTTOM_RIGHT)]
+        corners = [Mark(top, left, MarkKind.TOP_LEFT), Mark(bottom - 1, right - 1, MarkKind.BOTTOM_RIGHT)]
     own = {ray[2:] for ray in prompts.inside + prompts.outside if ray[:2] == view}
-    clicks: dict[tuple[int, int], Kind] = {}
-    for rays, kind in (prompts.inside, Kind.INSIDE), (prompts.outside, Kind.OUTSIDE):
+    clicks: dict[tuple[int, int], MarkKind] = {}
+    for rays, kind in (prompts.inside, MarkKind.INSIDE), (prompts.outside, MarkKind.OUTSIDE):
         for ray in rays:
             if ray[:2] == view:
                 clicks[ray[2:]] = kind
@@ -165,7 +165,7 @@ def _crop_about(mask: np.ndarray, marks: Sequence[Mark]) -> Crop | None:
         return None
     marked = mask.copy()
     for y, x, kind in marks:
-        marked[y, x] |= kind != Kind.OUTSIDE
+        marked[y, x] |= kind != MarkKind.OUTSIDE
     spans = bounds(marked)
     while side // _ZOOM >= max(_LEAST_CROP, *(_ROOM * (span.stop - span.start) for span in spans)):
         side //= _ZOOM

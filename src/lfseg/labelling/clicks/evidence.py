@@ -6,10 +6,10 @@ import numpy as np
 
 from lfseg.core.kernels import bare_kernel
 from lfseg.core.lazy import view_of
-from lfseg.hierarchy import Hierarchy
-from lfseg.hierarchy.tree import ancestors
 from lfseg.labelling.clicks.surfaces import find_surfaces
 from lfseg.lightfield import View
+from lfseg.regions.hierarchy import Hierarchy
+from lfseg.regions.hierarchy.tree import ancestors
 from lfseg.scene import Scene
 
 Crop = tuple[slice, slice]

@@ -10,8 +10,7 @@ from lfseg.core.lazy import Array, PerView, view_of
 from lfseg.core.masks import near_boundaries
 from lfseg.core.progress import Progress, report, span
 from lfseg.core.threads import thread_map
-from lfseg.edits.prompts import Kind, Mark
-from lfseg.hierarchy import Hierarchy, segment
+from lfseg.edits.prompts import Mark, MarkKind
 from lfseg.labelling.carry import carry_labels
 from lfseg.labelling.clicks.choice import LONE, Candidate, candidates, inset, ranked
 from lfseg.labelling.clicks.encodings import Encodings
@@ -20,6 +19,7 @@ from lfseg.labelling.clicks.mending import cleaned
 from lfseg.labelling.clicks.model import load, model_name
 from lfseg.labelling.outlines.sharpen import sharpen
 from lfseg.lightfield import LightField, as_field
+from lfseg.regions.hierarchy import Hierarchy, segment
 from lfseg.scene import Scene, build_scene
 
 MAX_OBJECTS = 80
@@ -98,7 +98,7 @@ def middles(hierarchy: Hierarchy, view: tuple[int, int]) -> list[Mark]:
     within = np.ones(regions.shape, bool)
     within.put(near_boundaries(regions, 1), False)
     places = ndimage.maximum_position(inset(within), regions, np.unique(regions))
-    return [Mark(int(y), int(x), Kind.INSIDE) for y, x in places]
+    return [Mark(int(y), int(x), MarkKind.INSIDE) for y, x in places]
 
 
 def proposals(offered: list[Candidate], evidence: Evidence) -> list[Proposal]:

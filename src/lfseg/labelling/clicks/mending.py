@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from lfseg.core.masks import grown
-from lfseg.edits.prompts import Kind, Mark
+from lfseg.edits.prompts import Mark, MarkKind
 from lfseg.labelling.clicks.evidence import Evidence, Parts, bounds
 
 _SPECK = 0.01  # of a mask's area
@@ -89,7 +89,7 @@ def cleaned(mask: np.ndarray, evidence: Evidence) -> np.ndarray:
 
 def honouring(mask: np.ndarray, marks: Sequence[Mark], evidence: Evidence) -> np.ndarray:
     """A mask within the box, if no click lies outside that, and with each click on its side."""
-    clicks, mask = [mark for mark in marks if mark.kind <= Kind.INSIDE], mask.copy()
+    clicks, mask = [mark for mark in marks if mark.kind <= MarkKind.INSIDE], mask.copy()
     if box := box_of(marks):
         boxed = np.zeros_like(mask)
         boxed[box] = True
@@ -112,5 +112,5 @@ def honouring(mask: np.ndarray, marks: Sequence[Mark], evidence: Evidence) -> np
 
 def box_of(marks: Sequence[Mark]) -> tuple[slice, slice] | None:
     """The pixels of the box among some marks."""
-    corners = [mark for mark in marks if mark.kind > Kind.INSIDE]
+    corners = [mark for mark in marks if mark.kind > MarkKind.INSIDE]
     return (slice(corners[0].y, corners[1].y + 1), slice(corners[0].x, corners[1].x + 1)) if corners else None

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
 
-from lfseg.edits.prompts import Kind, Mark
+from lfseg.edits.prompts import Mark, MarkKind
 from lfseg.labelling.clicks.choice import Candidate, candidates, enlarged, ranked
 from lfseg.labelling.clicks.evidence import Evidence, iou
 from lfseg.labelling.clicks.mending import cleaned, honouring
@@ -44,7 +44,7 @@ class Outliner:
         found, earlier, self._turns = [start] if start else [], self._turns, {}
         while waiting := [mark for mark in marks if not start or mark not in start.marks]:
             if start is None:
-                waiting = [mark for mark in waiting if mark.kind > Kind.INSIDE] or waiting[:1]
+                waiting = [mark for mark in waiting if mark.kind > MarkKind.INSIDE] or waiting[:1]
             elif len(self._turns) < _MOST_TURNS:
                 waiting = [mark for mark in waiting if start.mask[mark.y, mark.x] != mark.kind][:1] or waiting
             given = (*start.marks, *waiting) if start else tuple(waiting)

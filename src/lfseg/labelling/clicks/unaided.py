@@ -5,14 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from lfseg.core.lazy import view_of
-from lfseg.edits.prompts import Kind, Mark
-from lfseg.hierarchy import Hierarchy
+from lfseg.edits.prompts import Mark, MarkKind
 from lfseg.labelling.clicks.choice import middle
 from lfseg.labelling.clicks.evidence import Evidence
 from lfseg.labelling.clicks.mending import box_of, honouring
 from lfseg.labelling.clicks.outliner import Start, differs
 from lfseg.labelling.scribbles import Scribbler
 from lfseg.lightfield import View
+from lfseg.regions.hierarchy import Hierarchy
 
 _LEVELS = (10, 40, 160, 640)
 
@@ -27,7 +27,7 @@ class UnaidedOutliner:
         """As for `Outliner`."""
         outside, inside = sides = np.zeros((2, *self._evidence.depth.shape), bool)
         for y, x, kind in marks:
-            if kind <= Kind.INSIDE:
+            if kind <= MarkKind.INSIDE:
                 sides[int(kind), y, x] = True
         box = None
         if crop := box_of(marks):

@@ -10,10 +10,10 @@ import numpy as np
 from scipy.special import expit
 
 from lfseg.core.progress import Progress, report
-from lfseg.graph.network import outputs
 from lfseg.labelling.coarse import cues
 from lfseg.labelling.coarse.level import Level
 from lfseg.labelling.cuts.expansion import STAGE
+from lfseg.regions.graph.network import outputs
 
 #: Written by ``python -m benchmarks.fitting.claims``.
 NETWORKS = [Path(__file__).with_name(f"{name}.npz") for name in ("first", "second")]

@@ -17,7 +17,7 @@ _BLUR = (1, 0.6, 0.6)  # bins of Lab
 _LEAST_RADIUS = 0.02  # sides of the view; keeps a thin stroke from claiming a slope
 
 
-class Cues(NamedTuple):
+class ClaimCues(NamedTuple):
     """Lists of arrays that broadcast to ``(labels, regions)``."""
 
     #: Each grows with the label's claim.
@@ -26,7 +26,7 @@ class Cues(NamedTuple):
     context: list[np.ndarray]
 
 
-def connection(level: Level, strokes: np.ndarray) -> Cues:
+def connection(level: Level, strokes: np.ndarray) -> ClaimCues:
     """How each region is connected to each label's strokes, given the area that those cover in each."""
     pull, support = _PULL * strokes, [_log(strokes / level.area)]
     for barrier in level.wall, level.step, level.contour:
@@ -37,13 +37,13 @@ def connection(level: Level, strokes: np.ndarray) -> Cues:
         support += [nearness, np.array([_enclosure(level, each) for each in nearness])]
     apart = np.hypot(*np.diff(level.place[:2, level.pairs])[..., 0]) + _FLOOR
     support.append(np.array([_nearness(level, apart, each > 0) for each in strokes]))
-    return Cues(
+    return ClaimCues(
         support,
         [_log(strokes.sum(axis=1, keepdims=True) * 100), level.confidence, np.array(len(strokes) == 1)],
     )
 
 
-def likeness(level: Level, held: np.ndarray) -> Cues:
+def likeness(level: Level, held: np.ndarray) -> ClaimCues:
     """How like each region is to what each label holds, given the area that it holds of each."""
     size = held.sum(axis=1, keepdims=True)
     shares = held / size
@@ -82,10 +82,10 @@ def likeness(level: Level, held: np.ndarray) -> Cues:
         np.arcsinh(2 * nearer),
         np.arcsinh(offsets[:, 2]),
     ]
-    return Cues([*support, _log(owned)], context)
+    return ClaimCues([*support, _log(owned)], context)
 
 
-def inputs(first: Cues, second: Cues) -> tuple[np.ndarray, list[int]]:
+def inputs(first: ClaimCues, second: ClaimCues) -> tuple[np.ndarray, list[int]]:
     """``(cues, labels, regions)`` float32, with the best support of any other label; and their signs."""
     support, context = np.array(first.support + second.support, np.float32), first.context + second.context
     best = support.max(axis=1, keepdims=True)

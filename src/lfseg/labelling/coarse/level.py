@@ -7,10 +7,10 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import splu
 
-from lfseg.graph import Graph, PointGraph, parting_chances, region_graph
-from lfseg.graph.contraction import join_pairs
-from lfseg.hierarchy import Hierarchy
-from lfseg.hierarchy.tree import ancestors
+from lfseg.regions.graph import Graph, PointGraph, parting_chances, region_graph
+from lfseg.regions.graph.contraction import join_pairs
+from lfseg.regions.hierarchy import Hierarchy
+from lfseg.regions.hierarchy.tree import ancestors
 
 _REGIONS = 1500
 _LEAST_IN_REGION = 16  # points, on average

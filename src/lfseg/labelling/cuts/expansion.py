@@ -16,7 +16,7 @@ _STAYS = -1
 _SWEEPS = 3
 
 
-class Graph(NamedTuple):
+class CutGraph(NamedTuple):
     """Nodes, and what it costs to give two neighbours different labels."""
 
     arcs: Arcs
@@ -24,13 +24,13 @@ class Graph(NamedTuple):
     weight: np.ndarray
 
     @classmethod
-    def of(cls, nodes: int, pairs: np.ndarray, weights: np.ndarray) -> "Graph":
+    def of(cls, nodes: int, pairs: np.ndarray, weights: np.ndarray) -> "CutGraph":
         """From ``(m, 2)`` pairs of different nodes, and their weights."""
         arcs, edge = link(nodes, np.require(pairs, np.int32, ["C", "W"]))
         return cls(arcs, weights.astype(np.float32, copy=False).take(edge))
 
 
-def minimise(graph: Graph, costs: np.ndarray, progress: Progress = None) -> np.ndarray:
+def minimise(graph: CutGraph, costs: np.ndarray, progress: Progress = None) -> np.ndarray:
     """int32 labels for ``(labels, nodes)`` costs. Each label expands in turn, for a few sweeps at most.
 
     No node takes a label whose cost is infinite.
@@ -57,7 +57,12 @@ def minimise(graph: Graph, costs: np.ndarray, progress: Progress = None) -> np.n
 
 @kernel
 def _move(
-    graph: Graph, labels: np.ndarray, alpha: int, nodes: np.ndarray, place: np.ndarray, terminal: np.ndarray
+    graph: CutGraph,
+    labels: np.ndarray,
+    alpha: int,
+    nodes: np.ndarray,
+    place: np.ndarray,
+    terminal: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The network in which the sink's side of a cut takes `alpha`, and the cut costs what the energy does.
 

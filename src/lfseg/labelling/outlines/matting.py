@@ -27,7 +27,7 @@ _BAND = 2048  # pixels
 _NO_GAIN = np.ones(3, np.float32)
 
 
-class Matte(NamedTuple):
+class EdgeMix(NamedTuple):
     """What the views say of some pixels at a boundary."""
 
     #: int32: the nearest other label.
@@ -54,7 +54,7 @@ def matte(
     use_depth: bool,
     progress: Progress = None,
     at: View | None = None,
-) -> Matte:
+) -> EdgeMix:
     """Weigh flat `pixels` of view `at` or the centre, within `RADIUS` of a boundary of int32 `labels`."""
     field, purity = scene.field, np.ones(labels.shape, np.float32)
     for radius in (2, 1):
@@ -63,18 +63,18 @@ def matte(
     at = at or field.centre
     view = Labelled(field.picture(*at), labels, scene.depth(at), purity, step)
     witnesses = Witnesses.of(field, at, far=True)
-    result = Matte(np.empty(len(pixels), np.int32), *np.empty((2, len(pixels))))
+    result = EdgeMix(np.empty(len(pixels), np.int32), *np.empty((2, len(pixels))))
 
     def weigh(band: tuple[int, int]) -> None:
         part = slice(*band)
-        _weigh(view, witnesses, pixels[part], Matte(*(each[part] for each in result)))
+        _weigh(view, witnesses, pixels[part], EdgeMix(*(each[part] for each in result)))
 
     thread_map(weigh, bands(len(pixels), _BAND), progress, "Placing boundaries")
     return result
 
 
 @bare_kernel
-def _weigh(view: Labelled, witnesses: Witnesses, pixels: np.ndarray, out: Matte) -> None:
+def _weigh(view: Labelled, witnesses: Witnesses, pixels: np.ndarray, out: EdgeMix) -> None:
     labels, disparity = view.labels, view.disparity
     for i in range(len(pixels)):
         y, x = pixels[i] // labels.shape[1], pixels[i] % labels.shape[1]

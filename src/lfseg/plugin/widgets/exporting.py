@@ -8,8 +8,6 @@ from qtpy.QtWidgets import QMenu
 
 from lfseg.core.errors import InputError
 from lfseg.core.progress import Progress
-from lfseg.exports import KINDS, Request, Target, export
-from lfseg.io.inference.layout import LAYOUTS
 from lfseg.plugin import files
 from lfseg.plugin.document import Document
 from lfseg.plugin.interaction.controls import perform
@@ -17,6 +15,8 @@ from lfseg.plugin.messages import tell
 from lfseg.plugin.widgets.section import add_entry, ask_save, confirm, menu_button
 from lfseg.plugin.workbench import Workbench
 from lfseg.project import is_project
+from lfseg.reading.inference.layout import LAYOUTS
+from lfseg.writing.exports import KINDS, Request, Target, export
 
 FOLDER = "Folder with a file for each view (*)"
 ARRAYS = "NumPy (*.npy);;TIFF (*.tif);;HDF5 (*.h5)"

@@ -8,17 +8,17 @@ from magicgui.widgets import CheckBox, ComboBox, LineEdit, SpinBox
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QDialog, QPlainTextEdit, QVBoxLayout, QWidget
 
+from lfseg.capture.raw.drawing import lattice_picture
 from lfseg.core.errors import Cancelled, InputError, LightFieldError
 from lfseg.core.progress import Progress
 from lfseg.io import read
-from lfseg.io.inference.view_order import ViewOrder
-from lfseg.io.raw.drawing import lattice_picture
 from lfseg.lightfield import LightField
 from lfseg.plugin.messages import worded
 from lfseg.plugin.widgets.preview import Preview
 from lfseg.plugin.widgets.section import Section, ask_folder, ask_open, button, form, row
 from lfseg.plugin.workbench import Workbench
 from lfseg.project import Project
+from lfseg.reading.inference.view_order import ViewOrder
 
 _INFER = ("infer", None)
 _YES_NO = [_INFER, ("yes", True), ("no", False)]

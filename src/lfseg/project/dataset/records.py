@@ -10,7 +10,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from lfseg.io import atomic
+from lfseg.core.staging import atomic
 from lfseg.project.container import SUFFIX
 
 RECORDS = ".records"

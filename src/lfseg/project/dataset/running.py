@@ -7,12 +7,12 @@ from typing import Any
 
 from lfseg.core.errors import LightFieldError
 from lfseg.core.progress import Progress, span
-from lfseg.io import rig_frames
 from lfseg.project.dataset.cluster import run_on_cluster
 from lfseg.project.dataset.records import (
     name_outputs,
 )
 from lfseg.project.dataset.task import Job, Outcome, Task
+from lfseg.reading.reader import rig_frames
 
 
 def run_dataset(

@@ -15,7 +15,6 @@ from filelock import FileLock
 from lfseg.core.errors import Cancelled, FormatError, LightFieldError, OutputError
 from lfseg.core.notes import Note
 from lfseg.core.progress import Progress
-from lfseg.io.truth import labels_beside
 from lfseg.lightfield import LightField
 from lfseg.project.dataset.records import (
     Record,
@@ -27,6 +26,7 @@ from lfseg.project.dataset.records import (
 )
 from lfseg.project.file import has_objects
 from lfseg.project.project import Project
+from lfseg.reading.truth import labels_beside
 
 #: ``job(source, output, progress, **settings)`` writes a file or a folder at `output`, which does not exist.
 Job = Callable[..., object]

@@ -11,8 +11,6 @@ from qtpy.QtWidgets import QMenu
 from lfseg import io
 from lfseg.core.progress import Progress, span
 from lfseg.effects import Refocuser
-from lfseg.exports import Request, Target
-from lfseg.io.writing.animation import FPS, SECONDS
 from lfseg.plugin.document import Document
 from lfseg.plugin.effect_renderer import Rendered, Settings
 from lfseg.plugin.interaction.controls import perform
@@ -20,6 +18,8 @@ from lfseg.plugin.messages import tell
 from lfseg.plugin.widgets.exporting import ARRAYS, FOLDER, file_stem
 from lfseg.plugin.widgets.section import add_entry, ask_save, menu_button, row
 from lfseg.plugin.workbench import Workbench
+from lfseg.writing.animation import FPS, SECONDS
+from lfseg.writing.exports import Request, Target
 
 _FILMS = "WebP (*.webp);;MP4 (*.mp4);;GIF (*.gif)"
 _FORMS = {

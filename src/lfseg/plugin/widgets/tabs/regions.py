@@ -7,13 +7,13 @@ from typing import get_args
 from magicgui.widgets import ComboBox, FloatSpinBox, Slider, SpinBox
 from qtpy.QtWidgets import QSizePolicy
 
-from lfseg.hierarchy import segment
 from lfseg.plugin import results
 from lfseg.plugin.document import Document, Style
 from lfseg.plugin.interaction.controls import perform
 from lfseg.plugin.widgets.section import Section, form, highlight, row, toggle
 from lfseg.plugin.workbench import Workbench
 from lfseg.project.project import DEFAULT_REGIONS
+from lfseg.regions.hierarchy import segment
 
 _WEIGHTS = {
     "view_consistency": "Prefer regions that have the same size in all views",

@@ -10,7 +10,6 @@ from qtpy.QtWidgets import QInputDialog
 
 from lfseg.core.progress import Progress
 from lfseg.edits.catalogue import Catalogue
-from lfseg.exports import Request
 from lfseg.io import Cloud
 from lfseg.plugin import results
 from lfseg.plugin.canvas.orientation import Ray
@@ -19,6 +18,7 @@ from lfseg.plugin.interaction.controls import perform
 from lfseg.plugin.messages import tell
 from lfseg.plugin.widgets.section import Section, form, note, toggle
 from lfseg.plugin.workbench import Workbench
+from lfseg.writing.exports import Request
 
 _MOST_POINTS = 300_000
 _PERSPECTIVE = 40  # degrees

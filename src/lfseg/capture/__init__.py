@@ -1,0 +1,1 @@
+"""Views from what a camera took: images of lenslets, and hand-held frames."""

@@ -1,9 +1,0 @@
-"""The graphs of a light field: of its points, of regions made of those, and the affinities between them."""
-
-from lfseg.graph.adjacency import bundle_adjacency
-from lfseg.graph.affinity import parting_chances
-from lfseg.graph.bundles import bundle_graph
-from lfseg.graph.points import PointGraph
-from lfseg.graph.regions import Graph, region_graph
-
-__all__ = ["Graph", "PointGraph", "bundle_adjacency", "bundle_graph", "parting_chances", "region_graph"]

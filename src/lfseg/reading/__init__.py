@@ -1,0 +1,1 @@
+"""Files as light fields, labels and disparity."""

@@ -1,0 +1,186 @@
+"""What the formats share: the arrays that a file offers, and how a failure to decode is told."""
+
+import json
+import math
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from lfseg.core.errors import FormatError, InputError, LightFieldError, LimitError, Option
+from lfseg.core.lazy import Array, PerView, Shaped, view_of
+from lfseg.core.limits import check_memory
+from lfseg.core.progress import Progress, span
+from lfseg.core.threads import bands, thread_map
+
+#: The key under which a file of ours says what it holds.
+TAG = "lfseg"
+AXES = ("row", "col", "y", "x", "channel")
+#: The number of that tag in TIFF and Exif.
+ORIENTATION = 0x0112
+_SMALLER = ("Read a part of it with ", Option("central"), ", ", Option("crop"), " or ", Option("shrink"), ".")
+#: Of three grey views each. An array with more is a stack of colour views with their channels first.
+MOST_GREY_ROWS = 8
+_ALWAYS_FITS = 1 << 26
+_VIEWS_AT_ONCE = 8
+
+
+class StoredArray(NamedTuple):
+    """An array of which only the header has been read. What `open` gives may still lie on the disk."""
+
+    shape: tuple[int, ...]
+    dtype: np.dtype
+    open: Callable[[], Array]
+    #: What the file or its format says, if anything: the name of each axis, as in `AXES` or "view"; whether
+    #: the last channel is opacity or a weight; the value of white; and whether the values are linear light.
+    axes: tuple[str, ...] = ()
+    alpha: bool | None = None
+    white: float | None = None
+    linear: bool | None = None
+
+    @classmethod
+    def of(cls, array: Array) -> "StoredArray":
+        """The entry of an array that is open already."""
+        return cls(tuple(array.shape), np.dtype(array.dtype), lambda: array)
+
+    def upright(self, orientation: Any, first: int = 0) -> "StoredArray":
+        """Pictures, whose y is axis `first`, as viewers show them under an Exif or TIFF orientation tag."""
+        if orientation not in range(2, 9):
+            return self
+        axes = list(range(len(self.shape)))
+        if orientation > 4:
+            axes[first : first + 2] = first + 1, first
+        flips = [first] * (orientation in (3, 4, 7, 8)) + [first + 1] * (orientation in (2, 3, 6, 7))
+        return self._replace(
+            shape=tuple(self.shape[axis] for axis in axes),
+            open=lambda: np.ascontiguousarray(np.flip(np.asarray(self.open()).transpose(axes), tuple(flips))),
+        )
+
+
+class Listing(NamedTuple):
+    """A file's arrays by name, and its attributes."""
+
+    arrays: dict[str, StoredArray]
+    attributes: Mapping[str, Any] = {}
+
+    @property
+    def tag(self) -> dict[str, Any]:
+        """What lfseg noted when it wrote the file; empty for the files of others."""
+        tag = self.attributes.get(TAG, {})
+        return tag if isinstance(tag, dict) else _parsed(tag)
+
+
+class Streamed(PerView):
+    """Views that pass through once, and so are not kept."""
+
+    def view(self, row: int, col: int) -> np.ndarray:
+        return self._make(row, col)
+
+
+def mapped(array: Array, dtype: DTypeLike, convert: Callable[[np.ndarray], Any] = np.asarray) -> Array:
+    """A map with `convert` applied to each view: now if it is ``(H, W)``, and on demand if it is 4D."""
+    if len(array.shape) == 2:
+        return np.asarray(convert(np.asarray(array)), dtype)
+    return Streamed(array.shape, dtype, lambda row, col: np.asarray(convert(view_of(array, row, col)), dtype))
+
+
+def gathered(array: Array, places: np.ndarray) -> Streamed:
+    """On the grid of `places`, the views that it counts in row order; black where it is -1."""
+
+    def view(row: int, col: int) -> np.ndarray:
+        if (at := int(places[row, col])) < 0:
+            return np.zeros(array.shape[2:], array.dtype)
+        return view_of(array, *divmod(at, array.shape[1]))
+
+    return Streamed((*places.shape, *array.shape[2:]), array.dtype, view)
+
+
+def regrid(array: Array, grid: tuple[int, int]) -> Array:
+    """The same views, in row order, on another grid."""
+    if isinstance(array, np.ndarray):
+        return array.reshape(*grid, *array.shape[2:])
+    return array if array.shape[:2] == grid else gathered(array, np.arange(math.prod(grid)).reshape(grid))
+
+
+@contextmanager
+def decoding(path: Path) -> Iterator[None]:
+    """Turn whatever a decoder raises into an error that names the file."""
+    try:
+        yield
+    except (LightFieldError, MemoryError):
+        raise
+    except Exception as error:
+        if isinstance(error, OSError) and error.filename and error.strerror:
+            raise FormatError(f"Cannot read {path}: {error.strerror}.") from error
+        raise FormatError(
+            f"{path} is cut off or damaged, or coded in a way that lfseg cannot read ({error})."
+        ) from error
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Put a file's name before an error that was raised about its pixels."""
+    try:
+        yield
+    except (FormatError, InputError, LimitError) as error:
+        raise (error if str(path) in str(error) else error.after(f"{path}: ")) from None
+
+
+def without_folder(error: Exception, folder: Path) -> str:
+    """An error as a note. Notes are saved in projects, which must not show where a user keeps things."""
+    return str(error).replace(f"{folder}{os.sep}", "") if folder.parts else str(error)
+
+
+def read_note(file: Path) -> dict[str, Any]:
+    """The JSON that lfseg wrote beside an export; empty if the file is missing or another's."""
+    return _parsed(file.read_bytes()) if file.is_file() else {}
+
+
+def sidecar(path: Path) -> Path:
+    """Where the unit of a file that has no room for it is written."""
+    return path.with_name(f"{path.name}.json")
+
+
+def manifest(folder: Path, content: str) -> Path:
+    """Where an exported folder lists its files of one kind, and says what they hold."""
+    return folder / f"{content}.{TAG}.json"
+
+
+def _parsed(text: Any) -> dict[str, Any]:
+    with suppress(TypeError, ValueError):
+        return dict(json.loads(text))
+    return {}
+
+
+def is_large(array: Shaped) -> bool:
+    """Whether an array, or an entry, is worth leaving on the disk."""
+    return _bytes(array) > _ALWAYS_FITS
+
+
+def check_fits(what: object, array: Shaped, *advice: str) -> None:
+    """Refuse to load an array, or an entry, that is larger than the free memory."""
+    if is_large(array):
+        check_memory(_bytes(array), f"Reading {what}", *(advice or _SMALLER))
+
+
+def _bytes(array: Shaped) -> int:
+    return math.prod(array.shape) * array.dtype.itemsize
+
+
+def blocks(array: Array, progress: Progress) -> Iterator[tuple[tuple[int, ...], np.ndarray]]:
+    """The index and the values of each view in turn, made on all cores. A single picture is one block."""
+    if len(array.shape) < 4:
+        yield (), np.ascontiguousarray(array)
+        return
+    places = list(np.ndindex(array.shape[:2]))
+    for start, stop in bands(len(places), _VIEWS_AT_ONCE):
+        yield from thread_map(
+            lambda place: (place, np.ascontiguousarray(view_of(array, *place))),
+            places[start:stop],
+            span(progress, start / len(places), stop / len(places)),
+            "Writing",
+        )

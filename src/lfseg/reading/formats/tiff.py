@@ -1,0 +1,119 @@
+"""TIFF: one picture, a stack of views, or a whole grid."""
+
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lfseg.core.errors import FormatError
+from lfseg.core.lazy import Array
+from lfseg.core.progress import Progress
+from lfseg.reading.formats.base import (
+    MOST_GREY_ROWS,
+    ORIENTATION,
+    TAG,
+    Listing,
+    StoredArray,
+    Streamed,
+    blocks,
+    check_fits,
+    decoding,
+)
+
+MAGIC = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+_CODED = (0, 3, 5)  # photometric interpretations: white is zero, palette, CMYK
+_CLASSIC_LIMIT = (1 << 32) - (1 << 26)
+
+
+def contents(path: Path) -> Listing | None:
+    """The first series of pages, or all series as a stack where each is one picture of the same size.
+
+    None where the values are codes for colours. In ImageJ's files and in a grid they are the data itself.
+    """
+    import tifffile
+
+    with tifffile.TiffFile(path) as file:
+        first, count = file.series[0], len(file.series)
+        _check_whole(path, file)
+        described = file.shaped_metadata[0] if file.shaped_metadata else {}
+        shape, dtype = tuple(first.shape), np.dtype(first.dtype).newbyteorder("=")
+        page = first.keyframe.shape
+        coded = first.keyframe.photometric in _CODED and dtype == np.uint8
+        if coded and not file.is_imagej and len(shape) <= len(page) + 1:
+            return None
+        stack = count > 1 and all(each.shape == page for each in file.series)
+        planar = first.axes.endswith("SYX") and (len(shape) == 3 or not described)
+        # tifffile and ImageJ also call the three columns of a small grey grid channels.
+        planar |= first.axes[1:] in ("SYX", "CYX") and shape[1] == 3 and shape[0] > MOST_GREY_ROWS
+        orientation = first.keyframe.tags.valueof(ORIENTATION, 1)
+        # tifffile calls any fourth channel opacity, so in deeper files, as microscopes write, values decide.
+        alpha = dtype == np.uint8 and page[2:] == (4,) and any(first.keyframe.extrasamples)
+        samples = planar or first.axes.endswith("S")
+        paged = (
+            orientation == 1
+            and not planar
+            and len(shape) > 3
+            and shape[2:] == page
+            and len(first) == math.prod(shape[:2]) <= math.prod(page)
+        )
+    shape = (*shape[:-3], *shape[-2:], shape[-3]) if planar else shape
+    shape = (count, *shape) if stack else shape
+
+    def load() -> Array:
+        check_fits(path, entry, "Save it as a folder of views, or as Zarr.")
+        values = tifffile.imread(path, key=range(count) if stack else None)
+        return np.moveaxis(values, -3, -1) if planar else values
+
+    def view(row: int, col: int) -> np.ndarray:
+        with decoding(path):
+            return tifffile.imread(path, key=row * shape[1] + col, series=0)
+
+    entry = StoredArray(shape, dtype, (lambda: Streamed(shape, dtype, view)) if paged and described else load)
+    axes = ("y", "x", "channel") if samples and len(shape) == 3 and not stack else ()
+    entry = entry._replace(alpha=alpha or None, axes=axes).upright(orientation, len(shape) - 2 - samples)
+    return Listing({"": entry}, described)
+
+
+def write(path: Path, array: Array, tag: dict[str, Any], progress: Progress = None) -> None:
+    """Write one page for each view, with the shape and `tag` in the description."""
+    import tifffile
+
+    channels = array.shape[-1] if len(array.shape) in (3, 5) else 1
+    alpha = channels in (2, 4) and tag.get("content") in ("cutout", "picture")
+    tifffile.imwrite(
+        path,
+        (values for _, values in blocks(array, progress)),
+        shape=array.shape,
+        dtype=array.dtype,
+        photometric="rgb" if channels == 3 or (alpha and channels == 4) else "minisblack",
+        planarconfig="contig" if channels > 1 else None,
+        extrasamples=["unassalpha"] if alpha else None,
+        bigtiff=math.prod(array.shape) * array.dtype.itemsize > _CLASSIC_LIMIT,
+        metadata={TAG: tag},
+    )
+
+
+def write_stack(path: Path, page: Callable[[int], np.ndarray], count: int, tag: dict[str, Any]) -> None:
+    """Write grey or RGB pictures, made one at a time, as the planes of a stack."""
+    import tifffile
+
+    first = page(0)
+    tifffile.imwrite(
+        path,
+        (page(number) if number else first for number in range(count)),
+        shape=(count, *first.shape),
+        dtype=first.dtype,
+        photometric="rgb" if first.ndim == 3 else "minisblack",
+        bigtiff=count * first.nbytes > _CLASSIC_LIMIT,
+        metadata={"axes": "ZYXS"[: first.ndim + 1], TAG: tag},
+    )
+
+
+def _check_whole(path: Path, file: Any) -> None:
+    """tifffile only logs a broken chain of pages, and would give the pages before the break."""
+    handle = file.filehandle
+    handle.seek(file.pages.next_page_offset)
+    if handle.read(file.tiff.offsetsize) != bytes(file.tiff.offsetsize):
+        raise FormatError(f"{path} is cut off after {len(file.pages)} of its pages.")

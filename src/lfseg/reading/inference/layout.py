@@ -1,0 +1,168 @@
+"""How one image holds a light field: as lenslets, a mosaic or a quilt."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from lfseg.capture.lenslets.lattice import Lattice, find_lattices
+from lfseg.core.errors import FormatError, InputError, Option
+from lfseg.core.limits import MAX_VIEWS
+from lfseg.reading.inference.periods import SMALLEST_VIEW, sample_lines, shift_gain, tile_counts, whole_pitch
+from lfseg.reading.inference.trials import Layout, Trials, refines, shows_parallax
+from lfseg.reading.part import whole_numbers
+
+LAYOUTS = ("lenslet", "mosaic", "quilt")
+_USUAL_COUNTS = range(1, 18)
+_PROMISING = 0.3  # shift gain
+_GUESSES = 3  # of the finest, and as many of the best
+_LONGEST = 5  # the ratio of a view's sides
+_FEWEST = 0.6  # lenslets along a side, for each pixel across one; fewer are the round views of a mosaic
+_APPARENT = 0.1  # how far the period of spots that are out of focus may be from the pitch
+_CLOSE = 0.9  # of the best layout's merit
+
+
+def infer_layout(image: np.ndarray, kind: str | None = None, grid: Any = None) -> Layout:
+    """The layout of an image, as far as `kind` and `grid` do not give it.
+
+    Lenslets with dark gaps speak for themselves, except in 8-bit colour, since photos have dots and meshes
+    too. Otherwise what repeats proposes layouts, and the one whose views show the best parallax is taken.
+    """
+    if kind not in (None, *LAYOUTS):
+        raise InputError(f"The layout is one of {', '.join(LAYOUTS)}, not {kind!r}.")
+    if grid is not None:
+        grid = _checked_grid(grid, image.shape)
+        if kind in ("mosaic", "quilt"):
+            return Layout(kind, grid)
+    lenslets, searched = [], kind
+    is_raw = image.dtype != np.uint8 or image.shape[2:] < (3,)
+    for lattice in find_lattices(image) if kind in (None, "lenslet") else ():
+        for layout in lenslet_layouts(image, lattice):
+            if layout.grid == grid or (grid is None and (kind or _are_many(image, layout))):
+                if not lattice.has_gaps:
+                    lenslets.append(layout)
+                elif kind or grid or (is_raw and layout.grid != (2, 2)) or shows_parallax(image, layout):
+                    return layout
+                else:  # any other pitch would only find the dots' moire
+                    searched = "mosaic"
+    trials = Trials(image)
+    if grid is None:
+        for layout in (
+            lenslets if searched == kind else ()
+        ):  # an overtone of whole seams looks like a fraction
+            trials.add([layout], guessed=bool(layout.lattice and layout.lattice.start is None))
+        _search(trials, searched)
+    elif kind is None:
+        trials.add([Layout("mosaic", grid), Layout.of_whole_lenslets(image, grid)])
+    else:
+        return Layout.of_whole_lenslets(image, grid)
+    if not (ranked := trials.ranked()):
+        raise _refusal(kind, grid)
+    ranked = [ranked[0], *(each for each in ranked if each.layout[:2] != ranked[0].layout[:2])]
+    if len(ranked) > 1 and ranked[1].merit > _CLOSE * ranked[0].merit:
+        first, second = (
+            (Option("layout", name), " ", Option("grid", f"{rows}x{cols}"))
+            for (name, (rows, cols), _), *_ in ranked[:2]
+        )
+        raise FormatError(
+            "The pixels fit more than one layout. Say which, such as ", *first, " or ", *second, "."
+        )
+    return ranked[0].layout._replace(kind=kind or ranked[0].layout.kind)
+
+
+def lenslet_layouts(image: np.ndarray, lattice: Lattice) -> Iterator[Layout]:
+    """The ways in which a lattice may cut an image, the likeliest first."""
+    if 1 in lattice.grid and np.mod(image.shape[:2], lattice.grid).any():
+        return  # one wave alone, which lines of print make too
+    if lattice.is_whole(image.shape):
+        yield Layout.of_whole_lenslets(image, lattice.grid, lattice.has_gaps)
+    elif lattice.is_regular:
+        common = math.gcd(*image.shape[:2])
+        for pitch in () if lattice.has_gaps else range(1, common + 1):
+            if common % pitch == 0 and abs(pitch / lattice.pitch[0] - 1) < _APPARENT:
+                yield Layout.of_whole_lenslets(image, (pitch, pitch))
+        yield Layout("lenslet", lattice.grid, lattice)
+
+
+def _are_many(image: np.ndarray, layout: Layout) -> bool:
+    counts = np.floor_divide(image.shape[:2], layout.grid)
+    return bool(counts.min() >= max(SMALLEST_VIEW, _FEWEST * max(layout.grid))) and math.prod(layout.grid) > 1
+
+
+def _search(trials: Trials, kind: str | None) -> None:
+    """Try what the axes propose, then guesses, then the best one's kin, until a layout is beyond doubt."""
+    image = trials.image
+    kinds = ["lenslet", "mosaic"] if kind is None else [_cut_as(kind)]
+    lines = [sample_lines(image, axis) for axis in (0, 1)]
+    if "lenslet" in kinds:
+        trials.add(_ordered(image, "lenslet", {(whole_pitch(lines[0]), whole_pitch(lines[1]))}))
+    if "mosaic" in kinds:
+        down, across = (tile_counts(each) | {1} for each in lines)
+        trials.add(_ordered(image, "mosaic", set(itertools.product(down, across))))
+    grids = _usual_grids(image)
+    if (sure := trials.sure()) is not None:
+        kinds = [_cut_as(sure.kind)]
+        grids = {grid for grid in grids if refines(Layout(sure.kind, grid), sure)}
+    for each in kinds:
+        trials.add(_guesses(image, _ordered(image, each, grids)), guessed=True)
+    if trials.ranked() and trials.sure() is None:
+        best = trials.ranked()[0].layout
+        kin = {grid for grid in grids if grid[0] == best.grid[0] or grid[1] == best.grid[1]}
+        trials.add(_ordered(image, _cut_as(best.kind), kin), guessed=True)
+
+
+def _cut_as(kind: str) -> str:
+    return "mosaic" if kind == "quilt" else kind
+
+
+def _checked_grid(grid: Any, shape: tuple[int, ...]) -> tuple[int, int]:
+    rows, cols = whole_numbers(grid, 2, "grid is a pair (rows, cols)", least=0)
+    if not (0 < rows <= shape[0] and 0 < cols <= shape[1]):
+        raise InputError(f"A grid of {rows}x{cols} does not fit an image of {shape[0]}x{shape[1]} pixels.")
+    return rows, cols
+
+
+def _guesses(image: np.ndarray, layouts: list[Layout]) -> list[Layout]:
+    """The finest and the best of the layouts whose views match when shifted."""
+    gains = {layout: shift_gain(layout.split(np.atleast_3d(image))) for layout in layouts}
+    least = max(_PROMISING, max(gains.values(), default=0) / 2)
+    finest = [layout for layout in layouts if gains[layout] > least]
+    best = sorted(finest, key=gains.__getitem__)[-_GUESSES:]
+    return [layout for rank, layout in enumerate(finest) if rank < _GUESSES or layout in best]
+
+
+def _usual_grids(image: np.ndarray) -> set[tuple[int, int]]:
+    down, across = ([n for n in _USUAL_COUNTS if side % n == 0] for side in image.shape[:2])
+    return set(itertools.product(down, across))
+
+
+def _ordered(image: np.ndarray, kind: str, grids: set[tuple[int, int]]) -> list[Layout]:
+    """The layouts on those grids that leave views of a fair size, finest first."""
+    layouts = []
+    for grid in sorted(grids, key=lambda grid: (-math.prod(grid), grid)):
+        size = np.floor_divide(image.shape[:2], grid)
+        narrowest = max(SMALLEST_VIEW, size.max() / _LONGEST)
+        # Lenslets look like small tiles too, but a light field has more pixels in a view than it has views.
+        if 1 < math.prod(grid) <= min(MAX_VIEWS, size.prod()) and size.min() >= narrowest:
+            layouts.append(Layout(kind, grid, Lattice.whole(grid) if kind == "lenslet" else None))
+    return layouts
+
+
+def _refusal(kind: str | None, grid: tuple[int, int] | None) -> FormatError:
+    kinds = f"{', '.join(LAYOUTS[:-1])} or {LAYOUTS[-1]}"
+    if grid is not None:
+        unknown = f"The pixels do not show how the image holds {grid[0]}x{grid[1]} views."
+        return FormatError(f"{unknown} Give ", Option("layout"), f": {kinds}.")
+    if kind is not None:
+        unknown = f"The pixels do not show the grid of this {kind} image."
+        return FormatError(f"{unknown} Give ", Option("grid", "ROWSxCOLS"), ".")
+    return FormatError(
+        "The image looks like an ordinary photo, not a light field: it shows no lenslets and no tiles with "
+        "parallax. If it is one, give ",
+        Option("layout"),
+        f" ({kinds}) and ",
+        Option("grid"),
+        ". If it is one view of many, open their folder.",
+    )

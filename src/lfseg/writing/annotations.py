@@ -1,0 +1,112 @@
+"""Objects as other tools take them: COCO's JSON for training, and a table of measurements."""
+
+import csv
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.ndimage import find_objects
+
+from lfseg.core.lazy import Array, view_of
+from lfseg.core.progress import Progress
+from lfseg.core.threads import thread_map
+from lfseg.edits.catalogue import Catalogue
+from lfseg.edits.runs import Runs
+from lfseg.writing.forms import Facts, stamped, with_side_file
+
+_FORMULA = ("=", "+", "-", "@")
+_BITS, _MORE, _ZERO = 5, 0x20, ord("0")  # of a character in COCO's masks
+
+
+def write_coco(
+    path: str | Path,
+    objects: Array,
+    catalogue: Catalogue,
+    classes: Catalogue,
+    class_of: Mapping[int, int],
+    *,
+    names: Any = None,
+    missing: Any = None,
+    facts: Facts = None,
+    overwrite: bool = False,
+    progress: Progress = None,
+) -> None:
+    """Write an image for each view of 4D `objects` that is not `missing`, and a mask for each object in it.
+
+    `class_of` gives each object's number in `classes`. Images have the ``(rows, cols)`` `names`, or else
+    those that `write_views` gives. An annotation's ``track_id`` is its object.
+    """
+    grid, (height, width) = objects.shape[:2], objects.shape[2:]
+    gaps = [] if missing is None else np.argwhere(missing).tolist()
+    images: list[dict[str, Any]] = [
+        {"id": at, "file_name": f"view_{row:02}_{col:02}.png" if names is None else str(names[row][col])}
+        | {"height": height, "width": width, "row": row, "col": col}
+        for at, (row, col) in enumerate(np.ndindex(grid), 1)
+        if [row, col] not in gaps
+    ]
+
+    def annotate(image: dict[str, Any]) -> list[dict[str, Any]]:
+        return [
+            {"image_id": image["id"], "category_id": class_of[number], "iscrowd": 0, **mask}
+            | {"track_id": number, "name": catalogue[number].name}
+            for number, mask in _masks(view_of(objects, image["row"], image["col"])).items()
+        ]
+
+    masks = (each for view in thread_map(annotate, images, progress, "Writing") for each in view)
+    coco = {
+        "info": stamped({"description": "Made with lfseg", "missing": gaps}, facts),
+        "licenses": [],
+        "images": images,
+        "categories": [{"id": at, **entry._asdict(), "supercategory": ""} for at, entry in classes.items()],
+        "annotations": [{"id": at, **each} for at, each in enumerate(masks, 1)],
+    }
+    with with_side_file(path, None, overwrite) as staged:
+        staged.write_text(json.dumps(coco))
+
+
+def _masks(view: np.ndarray) -> dict[int, dict[str, Any]]:
+    """COCO counts pixels down the columns: a gap, then a run of the object, and so on."""
+    runs = Runs.of_view(view.T)
+    numbers, which = np.unique(runs.labels, return_inverse=True)
+    lengths, masks = runs.lengths, {}
+    boxes = find_objects((which + 1).repeat(lengths).reshape(view.T.shape))
+    for at, (x, y) in enumerate(boxes):
+        if numbers[at]:
+            ends, own = runs.ends[which == at], lengths[which == at]
+            counts = np.diff(np.column_stack([ends - own, ends]).ravel(), prepend=0, append=view.size)
+            masks[int(numbers[at])] = {
+                "segmentation": {"size": view.shape, "counts": _packed(np.trim_zeros(counts, "b"))},
+                "area": int(own.sum()),
+                "bbox": [x.start, y.start, x.stop - x.start, y.stop - y.start],
+            }
+    return masks
+
+
+def _packed(counts: np.ndarray) -> str:
+    """From the fourth on, each less the one two before it; in as few signed groups of bits as hold it."""
+    counts[3:] = counts[3:] - counts[1:-2]
+    rest = counts[:, None] >> _BITS * np.arange(7)
+    more = ~np.isin(rest >> _BITS - 1, (0, -1))
+    needed = np.column_stack([np.ones(len(counts), bool), more[:, :-1]])
+    return (rest % _MORE + more * _MORE + _ZERO)[needed].astype(np.uint8).tobytes().decode()
+
+
+def write_table(
+    path: str | Path, rows: Sequence[Mapping[str, Any]], *, facts: Facts = None, overwrite: bool = False
+) -> None:
+    """Write CSV. Text that a spreadsheet would take for a formula gets an apostrophe before it."""
+    columns = list({name: None for row in rows for name in row})
+    # Excel reads UTF-8 only after a mark, which other readers leave in the first name.
+    encoding = "utf-8" if str(rows).isascii() else "utf-8-sig"
+    with (
+        with_side_file(path, stamped({"content": "table"}, facts), overwrite) as staged,
+        staged.open("w", encoding=encoding, newline="") as file,
+    ):
+        writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
+        writer.writerows([columns, *([_as_text(row.get(name, "")) for name in columns] for row in rows)])
+
+
+def _as_text(cell: Any) -> Any:
+    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(_FORMULA) else cell

@@ -1,0 +1,223 @@
+"""The kinds of export, and how each is written."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from lfseg import io
+from lfseg.core.errors import OutputError
+from lfseg.core.progress import span
+from lfseg.writing.exports.request import Request
+from lfseg.writing.exports.target import FILMS, Target
+
+_ARRAYS = (".npy", ".tif", ".h5", ".mat")
+_ONE_FORM = _JSON, _CSV, _PLY = (".json",), (".csv",), (".ply",)
+
+
+class Kind(NamedTuple):
+    """One thing that can be exported."""
+
+    write: Callable[[Request, Target], None]
+    #: What it is, in the command's help.
+    summary: str
+    #: The fields of `Request` and `Target` that apply to it.
+    options: tuple[str, ...] = ()
+    #: What a project must have for it. The command computes depth and regions, and the panel asks for them.
+    needs: Literal["depth", "regions", "objects"] | None = None
+    #: Its entries in the panel's menu. One with ``{}`` takes the selected objects, and any other all.
+    titles: tuple[str, ...] = ()
+    #: The suffixes that the panel offers, the usual one first; "" is a folder.
+    forms: tuple[str, ...] = (*_ARRAYS, "")
+
+
+def export(kind: Kind, request: Request, target: Target) -> Path:
+    """Write one export, after computing what the project lacks for it. Gives the path that was written."""
+    project, computing = request.project, span(target.progress, 0, 0.4)
+    path = target.final_path(project.field)
+    io.check_inputs_stay(path, project.field.metadata.get("source"))
+    if kind.forms in _ONE_FORM and path.suffix.lower() not in kind.forms:
+        raise OutputError(f"Cannot write {path}: name a {kind.forms[0]} file.")
+    _ = request.numbers, request.scale, target.view_in(project.field)  # which refuse a bad choice before work
+    if kind.needs == "regions":
+        request.labels(computing)
+    elif kind.needs == "depth":
+        project.analysis.depth(computing)
+    kind.write(request, replace(target, progress=span(target.progress, 0.4, 1), facts=request.facts))
+    return path
+
+
+def _regions(request: Request, target: Target) -> None:
+    target.write_labels(request.labels(), request.project.field, {})
+
+
+def _objects(request: Request, target: Target) -> None:
+    """In the smallest dtype that holds their numbers."""
+    import numpy as np
+
+    from lfseg.reading.formats.base import mapped
+
+    objects = mapped(request.rays, np.min_scalar_type(max(request.numbers, default=0)))
+    target.write_labels(objects, request.project.field, request.legend)
+
+
+def _classes(request: Request, target: Target) -> None:
+    import numpy as np
+
+    from lfseg.reading.formats.base import mapped
+
+    classes, class_of = request.classes()
+    numbers, values = np.array(sorted({0: 0, **class_of}.items())).T
+    labels = mapped(
+        request.rays,
+        np.min_scalar_type(max(classes, default=0)),
+        lambda view: values[numbers.searchsorted(view)],
+    )
+    target.write_labels(labels, request.project.field, classes)
+
+
+def _mask(request: Request, target: Target) -> None:
+    """White, so that a picture of it shows something."""
+    from lfseg.reading.formats.base import mapped
+
+    target.write_labels(mapped(request.mask(), "uint8", lambda view: view * 255), request.project.field, None)
+
+
+def _coco(request: Request, target: Target) -> None:
+    source = request.project.field
+    objects, options = target.arranged(request.rays, source), target.map_options(source)
+    io.write_coco(
+        target.path, objects, request.legend, *request.classes(), names=target.names(source), **options
+    )
+
+
+def _table(request: Request, target: Target) -> None:
+    import numpy as np
+
+    source = request.project.field
+    rows = request.table(target.view_in(source), others=target.view is None)
+    places = target.in_order(np.arange(source.missing.size), source)
+    for row in rows:
+        row["row"], row["col"] = np.argwhere(places == row["row"] * source.grid[1] + row["col"])[0].tolist()
+    io.write_table(target.path, rows, facts=target.facts, overwrite=target.overwrite)
+
+
+def _cloud(request: Request, target: Target) -> None:
+    io.write_cloud(target.path, request.cloud(), facts=target.facts, overwrite=target.overwrite)
+
+
+def _rgbd(request: Request, target: Target) -> None:
+    source = request.project.field
+    view = target.view_in(source)
+    picture = io.colour_and_depth(source.picture(*view), request.project.analysis.depth().disparity[view])
+    io.write_image(target.path, picture, facts=target.facts, overwrite=target.overwrite)
+
+
+def _cutouts(request: Request, target: Target) -> None:
+    source = request.project.field
+    io.write_cutouts(
+        target.path,
+        source,
+        request.mask(),
+        disparity=request.project.analysis.depth(span(target.progress, 0, 0.3)).scene,
+        view=None if target.view is None else target.view_in(source),
+        order_of=source if target.input_order else None,
+        **replace(target, progress=span(target.progress, 0.3, 1)).picture_options,
+    )
+
+
+def _parallax(request: Request, target: Target) -> None:
+    scene = request.project.analysis.depth().scene
+    io.write_animation(target.path, scene.field, disparity=scene, **target.film_options)
+
+
+def _disparity(request: Request, target: Target) -> None:
+    values = target.arranged(request.project.analysis.depth().disparity, request.project.field)
+    io.write_disparity(
+        target.path, values, depth_scale=request.scale, **target.map_options(request.project.field)
+    )
+
+
+def _views(request: Request, target: Target) -> None:
+    target.write_views(request.project.field, request.project.field)
+
+
+def _overview(request: Request, target: Target) -> None:
+    picture = io.overview(request.project.field, request.labels(), request.project.disparity)
+    io.write_image(target.path, picture, facts=target.facts, overwrite=target.overwrite)
+
+
+def _catalogue(request: Request, target: Target) -> None:
+    request.project.save_catalogue(target.path, target.overwrite)
+
+
+KINDS = {
+    "mask": Kind(
+        _mask,
+        "255 on the objects",
+        ("objects", "view"),
+        "objects",
+        ("Mask of {}", "Mask of all objects"),
+        ("", *_ARRAYS),
+    ),
+    "cutouts": Kind(
+        _cutouts,
+        "the objects with soft alpha",
+        ("objects", "view", "exposure"),
+        "objects",
+        ("Cut-outs of {}",),
+        ("",),
+    ),
+    "objects": Kind(
+        _objects, "each ray's object", ("objects", "view"), "objects", ("All objects, by number",)
+    ),
+    "classes": Kind(
+        _classes,
+        "each ray's class",
+        ("objects", "view"),
+        "objects",
+        ("All objects, by class",),
+        ("", *_ARRAYS),
+    ),
+    "coco": Kind(
+        _coco, "the objects of each view, for training", ("objects",), "objects", ("COCO annotations",), _JSON
+    ),
+    "table": Kind(
+        _table, "the objects' measurements", ("objects", "view"), "depth", ("Table of measurements",), _CSV
+    ),
+    "cloud": Kind(
+        _cloud,
+        "the scene's points",
+        ("objects",),
+        "depth",
+        ("Point cloud of {}", "Point cloud of the scene"),
+        _PLY,
+    ),
+    "labels": Kind(
+        _regions, "the regions of one level", ("regions", "view"), "regions", ("Regions of this level",)
+    ),
+    "disparity": Kind(
+        _disparity, "or distance", ("metres", "view"), "depth", ("Disparity",), (*_ARRAYS, ".pfm", "")
+    ),
+    "views": Kind(_views, "as they came", ("view", "layout", "exposure"), None, ("Views",), ("", *_ARRAYS)),
+    "parallax": Kind(
+        _parallax, "a film in which the camera circles", ("seconds", "fps", "exposure"), "depth", forms=FILMS
+    ),
+    "rgbd": Kind(
+        _rgbd,
+        "a view with its depth beside it",
+        ("view",),
+        "depth",
+        ("Colour and depth, for Looking Glass",),
+        (".png", ".jpg"),
+    ),
+    "overview": Kind(
+        _overview,
+        "a view and its EPIs with contours",
+        ("regions",),
+        "regions",
+        ("Overview picture",),
+        (".png",),
+    ),
+    "catalogue": Kind(_catalogue, "the objects' numbers, names and colours as JSON"),
+}

@@ -1,0 +1,150 @@
+import io
+
+import imagecodecs
+import numpy as np
+import pytest
+import skimage.data
+from PIL import Image
+
+from lfseg.core.errors import FormatError, InputError
+from lfseg.reading.inference.layout import infer_layout
+from lfseg.reading.inference.periods import lenslet_start, sample_lines, whole_pitch
+from lfseg.samples import render_scene
+
+
+def rendered(grid, size=(48, 64)):
+    return render_scene(4, grid, size, objects=5, disparity=(-0.8, 0.8)).views
+
+
+def joined(views, kind):
+    rows, cols, height, width = views.shape[:4]
+    axes = (2, 0, 3, 1, 4) if kind == "lenslet" else (0, 2, 1, 3, 4)
+    return views.transpose(axes).reshape(rows * height, cols * width, -1)
+
+
+@pytest.mark.parametrize("kind", ["lenslet", "mosaic"])
+@pytest.mark.parametrize("grid", [(2, 2), (3, 4), (5, 5), (8, 8), (1, 6)])
+def test_the_layout_and_grid_are_found(kind, grid):
+    views = rendered(grid)
+    layout = infer_layout(joined(views, kind))
+    assert layout[:2] == (kind, grid)
+    np.testing.assert_array_equal(layout.split(joined(views, kind)), views)
+
+
+@pytest.mark.parametrize("kind", ["lenslet", "mosaic"])
+def test_either_option_is_enough_in_any_dtype(scene, kind):
+    image = joined(scene.views, kind)
+    assert infer_layout(image[..., 1] * np.uint16(257), kind)[:2] == (kind, (5, 5))
+    assert infer_layout(image / 255, grid=(5, 5))[:2] == (kind, (5, 5))
+
+
+def noise_cards(grid, disparities):
+    """Cards of white noise before a wall of it, at whole disparities."""
+    rng = np.random.default_rng(0)
+    views = np.empty((*grid, 64, 96, 3), np.uint8)
+    for k, disparity in enumerate(disparities):
+        texture = rng.integers(0, 256, (64, 96, 3), np.uint8)
+        mask = np.full((64, 96), k == 0)
+        mask[12 * k : 12 * k + 26, 25 * k - 10 : 25 * k + 18] = True
+        for view in np.ndindex(grid):
+            shift = disparity * (np.floor_divide(grid, 2) - view)
+            seen = np.roll(mask, shift, (0, 1))
+            views[view][seen] = np.roll(texture, shift, (0, 1))[seen]
+    return views
+
+
+@pytest.mark.parametrize("kind", ["lenslet", "mosaic"])
+@pytest.mark.parametrize("disparities", [(0, 1, 2), (-1, 1, 2)], ids=str)
+@pytest.mark.parametrize("grid", [(3, 3), (3, 5), (4, 4), (9, 9)], ids=str)
+def test_cards_of_white_noise_in_either_order(kind, grid, disparities):
+    views = noise_cards(grid, disparities)
+    assert infer_layout(joined(views, kind))[:2] == (kind, grid)
+    assert infer_layout(joined(views[::-1].swapaxes(0, 1), kind))[:2] == (kind, grid[::-1])
+
+
+@pytest.mark.parametrize("pitch", [3, 4, 9])
+def test_seams_show_a_whole_pitch(pitch):
+    image = joined(rendered((pitch, pitch)), "lenslet")
+    assert [whole_pitch(sample_lines(image, axis)) for axis in (0, 1)] == [pitch, pitch]
+
+
+def test_layouts_that_fit_alike_are_both_named():
+    # Four views as lenslets, and that image four times, each a step on, as a mosaic.
+    wide = noise_cards((3, 3), (0, 2))
+    tiles = np.array([[joined(wide[r : r + 2, c : c + 2], "lenslet") for c in (0, 1)] for r in (0, 1)])
+    with pytest.raises(FormatError, match=r"more than one layout.*--layout \w+ --grid 2x2 or --layout"):
+        infer_layout(joined(tiles, "mosaic"))
+
+
+@pytest.mark.parametrize("pitch", [14, 15])
+def test_lenslets_with_black_corners(pitch):
+    radius = np.hypot(*(np.indices((pitch, pitch)) - (pitch - 1) / 2))
+    aperture = np.clip((pitch / 2 - radius) / 2, 0, 1)[:, :, None, None, None]
+    views = (rendered((pitch, pitch), (36, 42)) * aperture * 257).astype(np.uint16)
+    assert infer_layout(joined(views, "lenslet"))[:2] == ("lenslet", (pitch, pitch))
+
+
+def test_a_quilt_whose_tiles_do_not_fill_it():
+    views = rendered((1, 12))
+    image = np.pad(joined(views.reshape(3, 4, 48, 64, 3)[::-1], "mosaic"), ((2, 0), (0, 1), (0, 0)))
+    layout = infer_layout(image)
+    assert layout[:2] == ("quilt", (3, 4))
+    np.testing.assert_array_equal(layout.split(image), views)
+
+
+@pytest.mark.parametrize("name", ["astronaut", "brick", "page", "text"])
+def test_photos_are_refused_even_if_blocky_or_enlarged(name):
+    photo, compressed = getattr(skimage.data, name)(), io.BytesIO()
+    Image.fromarray(photo).save(compressed, "JPEG", quality=15)
+    for image in (photo, np.asarray(Image.open(compressed)), photo[:200, :200].repeat(3, 0).repeat(3, 1)):
+        with pytest.raises(FormatError, match=r"ordinary photo.*--layout"):
+            infer_layout(image)
+
+
+@pytest.mark.parametrize("pitch", [9.3, 12, 17.7])
+def test_photos_with_a_mesh_or_dots_are_refused(pitch):
+    photo = skimage.data.astronaut()
+    y, x = np.indices(photo.shape[:2]) / pitch
+    dots = np.clip((0.4 - np.hypot(y - np.rint(y), x - np.rint(x))) * pitch + 0.5, 0, 1)[..., None]
+    for image in (photo * (0.3 + 0.7 * dots), 0.4 * photo + 150 * dots):
+        with pytest.raises(FormatError, match="ordinary photo"):
+            infer_layout(np.uint8(image))
+
+
+def test_a_photo_under_a_colour_filter_is_refused():
+    y, x = np.indices((512, 512))
+    with pytest.raises(FormatError, match="ordinary photo"):
+        infer_layout(skimage.data.astronaut()[y, x, y % 2 + x % 2, None])
+
+
+def test_two_by_two_lenslets_start_at_the_corner():
+    image = np.cumsum(np.tile([1.0, 9.0], (40, 30)) * np.random.default_rng(0).normal(size=(40, 60)), 1)
+    assert lenslet_start(image, 2) == 0
+
+
+@pytest.mark.parametrize("size", [(1, 1), (3, 200), (40, 40), (600, 600)])
+def test_blank_and_random_images_are_refused(size):
+    for image in (np.zeros(size, np.uint8), np.random.default_rng(0).random(size)):
+        with pytest.raises(FormatError, match="ordinary photo"):
+            infer_layout(image)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"), [({"kind": "tiles"}, "one of"), ({"grid": (0, 3)}, "fit"), ({"grid": 3}, "pair")]
+)
+def test_bad_options_are_refused(options, cause):
+    with pytest.raises(InputError, match=cause):
+        infer_layout(np.zeros((60, 60)), **options)
+
+
+@pytest.mark.parametrize(
+    ("name", "layout"),
+    [
+        ("single_image/IMG_0001_stuv/IMG_0001_adownsampled_stuv.png", ("lenslet", (5, 5))),
+        ("single_image/IMG_0001_uvst/IMG_0001_adownsampled_uvst.png", ("mosaic", (5, 5))),
+        ("microscopy/GUVExperim1/LightfieldRectified.png", ("lenslet", (16, 16))),
+        ("quilt/kirurobo/example02.png", ("quilt", (8, 4))),
+    ],
+)
+def test_real_images(data, name, layout):
+    assert infer_layout(imagecodecs.imread(data / name))[:2] == layout
