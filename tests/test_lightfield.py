@@ -149,3 +149,13 @@ def test_borders_of_zero_do_not_hide_a_high_black_level(scene):
     framed = np.pad(views, ((0, 0), (0, 0), (4, 4), (4, 4), (0, 0)))
     plain, picture = (lfseg.LightField(each).picture(2, 2) for each in (views, framed))
     assert np.abs(picture[4:-4, 4:-4].astype(int) - plain).mean() < 8
+
+
+@pytest.mark.parametrize(("black", "is_missing"), [(0.87, True), (0.98, True), (0.5, False)])
+def test_a_nearly_black_view_is_missing_and_gets_no_labels(scene, black, is_missing):
+    views = scene.views.copy()
+    dark = views[0, 0, :, : round(black * views.shape[3])]
+    dark[:] = np.random.default_rng(0).normal(4, 3, dark.shape).clip(0)
+    field = lfseg.LightField(views)
+    assert np.argwhere(field.missing).tolist() == [[0, 0]] * is_missing
+    assert lfseg.propagate_labels(field, scene.labels[2, 2], scene.disparity[2, 2])[0, 0].any() != is_missing

@@ -23,6 +23,7 @@ Pick: TypeAlias = Callable[[np.ndarray], np.ndarray]
 _SAMPLED, _SEARCHED = 3, 9  # views
 _GLANCE = 16  # pixels from one sample to the next
 _BLACK = 8  # of 255; a view with nothing brighter shows nothing, and nor does noise about 4 times this
+_LIT = 0.25  # a view is nearly black if it has under this share of the middle views' lit pixels
 
 
 class DepthScale(NamedTuple):
@@ -137,15 +138,18 @@ class LightField:
 
     @cached_property
     def missing(self) -> np.ndarray:
-        """``(rows, cols)`` bool: the places of the grid that have no view, or a black one."""
+        """``(rows, cols)`` bool: the places of the grid that have no view, or a nearly black one."""
         missing = ~self.cameras.usable if "cameras" in vars(self) else np.ones(self.grid, bool)
         missing[missing.copy()] = [self.is_missing(*view) for view in np.argwhere(missing).tolist()]
         return missing & ~missing.all()
 
     def is_missing(self, row: int, col: int) -> bool:
-        """Whether one view is absent, or shows only dark noise and hot pixels. Most are told at a glance."""
+        """Whether one view is absent, nearly black, or only noise. Most are told at a glance."""
         if "missing" in self.metadata:
             return [row, col] in self.metadata["missing"]
+        # A few bright things on black may leave an outer view's frame, so they set no standard.
+        if self._lit > _LIT and _lit_share(self.picture(row, col, sample)) < _LIT * self._lit:
+            return True
         glance = self.picture(row, col, lambda view: view[::_GLANCE, ::_GLANCE])
         if (glance > 4 * _BLACK).mean() > 0.1:
             return False
@@ -257,6 +261,10 @@ class LightField:
         varied = list(islice((each for each in patches if (each != each[0, 0]).any()), _SAMPLED))
         return np.concatenate(varied or [self._patches(*places[0])], axis=1)
 
+    @cached_property
+    def _lit(self) -> float:
+        return _lit_share(self.to_picture(self._sample))
+
     def __repr__(self) -> str:
         return f"<LightField {self.name!r} {'x'.join(map(str, self.views.shape))} {self.views.dtype}>"
 
@@ -264,6 +272,10 @@ class LightField:
 def as_field(field: LightField | Array) -> LightField:
     """What every public function does with its first argument."""
     return field if isinstance(field, LightField) else LightField(field)
+
+
+def _lit_share(picture: np.ndarray) -> float:
+    return float((picture.mean(axis=-1) > _BLACK).mean())
 
 
 def _checked_views(views: Array) -> Array:
