@@ -7,11 +7,12 @@ import lfseg
 from benchmarks.clicks.scenes import boxed_cases, cluttered_cases, next_click
 from benchmarks.real.measures import centre_labels, objects_of
 from benchmarks.real.scenes import object_cases
+from lfseg.core.masks import bounds
 from lfseg.edits.prompts import Mark, MarkKind
 from lfseg.labelling.clicks import choice, model
 from lfseg.labelling.clicks.clicker import Clicker
 from lfseg.labelling.clicks.encodings import Encodings
-from lfseg.labelling.clicks.evidence import bounds, iou
+from lfseg.labelling.clicks.evidence import iou
 
 _SHRINKAGE = 0.1
 _MARGIN = 5  # in merit, for each unit of IoU

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 import lfseg
+from lfseg.core.masks import bounds
 from lfseg.labelling.clicks.choice import middle
-from lfseg.labelling.clicks.evidence import bounds, iou
+from lfseg.labelling.clicks.evidence import iou
 from lfseg.samples import render_scene
 
 pytest.importorskip("transformers")

@@ -6,9 +6,10 @@ import threading
 import numpy as np
 import pytest
 
+from lfseg.core.masks import bounds
 from lfseg.labelling.clicks import model
 from lfseg.labelling.clicks.choice import middle
-from lfseg.labelling.clicks.evidence import bounds, iou
+from lfseg.labelling.clicks.evidence import iou
 
 CENTRE = (2, 2)
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lfseg.core.kernels import bare_kernel, inline
-from lfseg.core.masks import grown
+from lfseg.core.masks import bounds, grown
 from lfseg.core.progress import Progress, report, span
 from lfseg.core.threads import bands, thread_map
 from lfseg.effects.matting.one_view import ViewMatte
@@ -153,15 +153,14 @@ def _trimmed(
     """The top, bottom, left and right of the part of a tile that a layer reaches."""
     top, left = max(down[0] - reach, 0), max(across[0] - reach, 0)
     near = present[top : down[1] + reach, left : across[1] + reach]
-    rows = np.flatnonzero(near.any(axis=1))
-    if not rows.size:
+    if not near.any():
         return None
-    cols = np.flatnonzero(near.any(axis=0))
+    rows, cols = bounds(near, reach)
     return (
-        max(down[0], top + int(rows[0]) - reach),
-        min(down[1], top + int(rows[-1]) + reach + 1),
-        max(across[0], left + int(cols[0]) - reach),
-        min(across[1], left + int(cols[-1]) + reach + 1),
+        max(down[0], top + rows.start),
+        min(down[1], top + rows.stop),
+        max(across[0], left + cols.start),
+        min(across[1], left + cols.stop),
     )
 
 

@@ -10,7 +10,7 @@ from skimage.morphology import skeletonize
 
 from lfseg.core.errors import InputError
 from lfseg.core.lazy import view_of
-from lfseg.core.masks import grown
+from lfseg.core.masks import Crop, bounds, grown
 from lfseg.core.progress import Progress
 from lfseg.core.threads import thread_map
 from lfseg.edits.runs import KEEP, Runs
@@ -51,7 +51,7 @@ def tidied(
         if how == "take_rest":
             new[old == 0] = label
         elif mask.any():
-            crop = _about(mask, 4 * math.ceil(reach))
+            crop = bounds(mask, 4 * math.ceil(reach))
             old, mask = old[crop], mask[crop]
             if snapped:
                 wanted = snapped(view, crop, mask)
@@ -70,11 +70,6 @@ def tidied(
     patches = zip(views, thread_map(patch, views, progress, "Tidying"), strict=True)
     changed = {row * field.grid[1] + col: runs for (row, col), runs in patches if (runs.labels != KEEP).any()}
     return objects.patched(changed.__getitem__, views=changed)
-
-
-def _about(mask: np.ndarray, margin: int) -> tuple[slice, ...]:
-    spans = ndimage.find_objects(mask.view(np.uint8))[0]
-    return tuple(slice(max(span.start - margin, 0), span.stop + margin) for span in spans)
 
 
 def _small(parts: np.ndarray, mask: np.ndarray, size: float | None, connectivity: int) -> np.ndarray:
@@ -102,7 +97,7 @@ def _surroundings(labels: np.ndarray, mask: np.ndarray, wanted: np.ndarray) -> n
 
 def _snapper(
     scribbler: Scribbler, objects: Labels, label: int, reach: int
-) -> Callable[[View, tuple[slice, ...], np.ndarray], np.ndarray]:
+) -> Callable[[View, Crop, np.ndarray], np.ndarray]:
     """One view is scribbled but for a band along the outline. Each view follows within its own band."""
     field = scribbler.field
 

@@ -7,7 +7,7 @@ import numpy as np
 from lfseg.core.errors import InputError
 from lfseg.core.labels import whole_labels
 from lfseg.core.lazy import Array
-from lfseg.core.masks import grown
+from lfseg.core.masks import grown, on_boundaries
 from lfseg.core.progress import Progress
 from lfseg.metrics.views import each_pair, each_view, find_runs
 
@@ -55,8 +55,7 @@ def _compactness(view: np.ndarray) -> float:
 
 
 def _boundaries(view: np.ndarray) -> np.ndarray:
-    view = whole_labels(view, "labels")
-    return _marked(view[1:] != view[:-1], view[:, 1:] != view[:, :-1])
+    return on_boundaries(whole_labels(view, "labels"))
 
 
 def _marked(down: np.ndarray, right: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ from lfseg.core.progress import Progress, span
 from lfseg.core.threads import thread_map
 from lfseg.geometry import Cameras
 from lfseg.metrics.views import as_map, centre_view, check_fit, each_view, find_runs
+from lfseg.scene.projection import z_buffer
 
 _BLOCKS = 256
 
@@ -73,7 +74,9 @@ def self_similarity_error(
         if disparity.shape == labels.shape:
             true = view_of(disparity, *at)
         else:
-            true = _seen_from(centre_view(disparity), pixels + offset, position)
+            places = *pixels.reshape(2, -1), np.array(centre_view(disparity), np.float32).ravel()
+            nearest, true = z_buffer(places, geometry.poses()[at], labels.shape[2:])
+            true[nearest < 0] = np.nan
         with np.errstate(invalid="ignore"):
             ids, centroids = _centroids(view_of(labels, *at), pixels - offset + true * position)
         _, here, there = np.intersect1d(ids, centre_ids, assume_unique=True, return_indices=True)
@@ -82,17 +85,6 @@ def self_similarity_error(
     others = [at for at in np.ndindex(rows, cols) if at != (rows // 2, cols // 2)]
     errors = thread_map(error, others, progress, "Scoring")
     return np.nan if np.isnan(errors).all() else float(np.nanmean(errors))
-
-
-def _seen_from(disparity: np.ndarray, pixels: np.ndarray, position: np.ndarray) -> np.ndarray:
-    """The centre's disparity in another view: the nearest where points meet, and -inf where none lands."""
-    with np.errstate(invalid="ignore"):
-        y, x = np.rint(pixels - disparity * position)
-    inside = (y >= 0) & (y < y.shape[0]) & (x >= 0) & (x < x.shape[1])
-    seen = np.full(disparity.size, -np.inf, np.float32)
-    landing = y[inside].astype(np.intp) * x.shape[1] + x[inside].astype(np.intp)
-    np.maximum.at(seen, landing, disparity[inside].astype(np.float32))
-    return seen.reshape(disparity.shape)
 
 
 def _centroids(view: np.ndarray, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

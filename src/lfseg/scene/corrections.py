@@ -7,6 +7,7 @@ import numpy as np
 
 from lfseg.core.errors import InputError
 from lfseg.core.lazy import Array, view_of
+from lfseg.core.masks import bounds
 from lfseg.depth.regulariser import solve
 from lfseg.geometry.cameras import project
 from lfseg.lightfield import View
@@ -51,7 +52,7 @@ def fit_surface(scene: Scene, mask: Array, shape: Shape) -> Scene:
         at_y, at_x = project(-pose, y, x, 0)
         fitted = (level + slope_y * at_y + slope_x * at_x) / (1 - slope_y * pose[0] - slope_x * pose[1])
         if shape == "smooth":
-            box = _box(own, 0)
+            box = bounds(own)
             fitted[box] += _smoothed((depth - fitted)[box], trust[box], own[box], scene.step)
         return fitted
 
@@ -64,7 +65,7 @@ def refill(scene: Scene, mask: Array) -> Scene:
     def mend(view: View, depth: np.ndarray, trust: np.ndarray, wrong: np.ndarray) -> np.ndarray:
         if wrong.all():
             raise InputError("The marks cover a whole view, which leaves no depth to fill them from.")
-        box = _box(wrong, _MARGIN)
+        box = bounds(wrong, _MARGIN)
         depth[box] = _filled(scene.field.picture(*view)[box], depth[box], wrong[box], scene.step)
         return depth
 
@@ -86,10 +87,6 @@ def _mended(scene: Scene, mask: Array, mend: Callable[..., np.ndarray]) -> Scene
         return depth, trust
 
     return gather(scene.field, maps, first=scene.views[1:])
-
-
-def _box(mask: np.ndarray, margin: int) -> tuple[slice, ...]:
-    return tuple(slice(max(at.min() - margin, 0), at.max() + margin + 1) for at in np.nonzero(mask))
 
 
 def _best_plane(y: np.ndarray, x: np.ndarray, disparity: np.ndarray, confidence: np.ndarray) -> Plane:

@@ -4,7 +4,7 @@ Points are splatted through a z-buffer. Rounding leaves that in doubt at depth e
 rays, the free rays of Hog et al., are decided one by one.
 """
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from lfseg.core.masks import near_boundaries
 from lfseg.geometry.cameras import project
 from lfseg.scene.filling import NOTHING, WAYS, surfaces_about
 from lfseg.scene.points import Points, Sight, land, mismatch
+
+#: The ``y``, ``x`` and disparity of some points, each ``(n,)`` float32.
+Places: TypeAlias = tuple[np.ndarray, ...]
 
 # What speaks against a point for a free ray, in grey levels summed over the channels.
 _PER_SQUARED_PIXEL = 2.5  # times the grain, so that in noise place counts for more than colour
@@ -24,10 +27,14 @@ _NO_MAP = np.zeros((0, 0), np.float32)
 
 
 def splat(points: Points, sight: Sight) -> tuple[np.ndarray, np.ndarray]:
-    """The z-buffer: the nearest point at each pixel, or -1, and its disparity, or `NOTHING`."""
-    height, width = size = sight.picture.shape[:2]
-    index, depth = np.full(height * width + 1, -1, np.int32), np.full(height * width + 1, NOTHING)
-    _splat(points, sight, np.empty(1024, np.uint32), index, depth)
+    """The nearest point at each pixel, or -1, and its disparity, or `NOTHING`."""
+    return z_buffer(points[:3], sight.pose, sight.picture.shape[:2])
+
+
+def z_buffer(places: Places, pose: np.ndarray, size: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """`splat` for bare places."""
+    index, depth = np.full(size[0] * size[1] + 1, -1, np.int32), np.full(size[0] * size[1] + 1, NOTHING)
+    _splat(places, pose, size, np.empty(1024, np.uint32), index, depth)
     return index[:-1].reshape(size), depth[:-1].reshape(size)
 
 
@@ -62,20 +69,23 @@ def render(
 
 
 @bare_kernel
-def _splat(points: Points, sight: Sight, pixels: np.ndarray, index: np.ndarray, depth: np.ndarray) -> None:
+def _splat(
+    places: Places,
+    camera: np.ndarray,
+    size: tuple[int, ...],
+    pixels: np.ndarray,
+    index: np.ndarray,
+    depth: np.ndarray,
+) -> None:
     """`index` and `depth` are flat, with a last entry for all that is past the frame.
 
     Finding a batch of `pixels` apart from writing to them lets the compiler find several at once.
     """
-    height, width, outside = (
-        sight.picture.shape[0],
-        np.int32(sight.picture.shape[1]),
-        np.int32(len(index) - 1),
-    )
-    pose: Any = sight.pose[0], sight.pose[1], sight.pose[2], sight.pose[3]
-    for start in range(0, len(points.y), len(pixels)):
-        count = min(len(pixels), len(points.y) - start)
-        ys, xs, ds = points.y[start:], points.x[start:], points.disparity[start:]
+    height, width, outside = size[0], np.int32(size[1]), np.int32(len(index) - 1)
+    pose: Any = camera[0], camera[1], camera[2], camera[3]
+    for start in range(0, len(places[0]), len(pixels)):
+        count = min(len(pixels), len(places[0]) - start)
+        ys, xs, ds = places[0][start:], places[1][start:], places[2][start:]
         for i in range(count):
             y, x = project(pose, ys[i], xs[i], ds[i])
             y, x = y + np.float32(0.5), x + np.float32(0.5)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lfseg.core.kernels import bare_kernel, formula
+from lfseg.core.masks import bounds, on_boundaries
 
 REACH = 8  # pixels on each side of the outline that can be mixed
 _ALONG = 8.0  # pixels of outline on each side that tell a ramp
@@ -35,10 +36,8 @@ class Rim(NamedTuple):
         """The rim of a mask that is neither empty nor full."""
         from scipy import ndimage, sparse, spatial
 
-        edge = mask & ~ndimage.binary_erosion(mask, border_value=1)
-        places = np.argwhere(edge)
-        low, high = np.maximum(places.min(axis=0) - 2 * REACH, 0), places.max(axis=0) + 2 * REACH
-        box = np.s_[low[0] : high[0], low[1] : high[1]]
+        edge = mask & on_boundaries(mask)
+        places, box = np.argwhere(edge), bounds(edge, 2 * REACH)
         apart, nearest = ndimage.distance_transform_edt(~edge[box], return_indices=True)
         side = np.where(mask, np.float32(1), np.float32(-1))
         inset = side * 2 * REACH
@@ -50,7 +49,7 @@ class Rim(NamedTuple):
         tree = spatial.KDTree(places)
         near = tree.sparse_distance_matrix(tree, _ALONG, output_type="ndarray")
         along = sparse.csr_array((1 - np.float32(near["v"] / _ALONG) ** 2, (near["i"], near["j"])))
-        pixels = (y + low[0]) * mask.shape[1] + x + low[1]
+        pixels = (y + box[0].start) * mask.shape[1] + x + box[1].start
         return cls(inset, pixels, numbers[*nearest[:, y, x]], along)
 
 

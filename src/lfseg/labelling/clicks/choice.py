@@ -8,8 +8,9 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
+from lfseg.core.masks import bounds
 from lfseg.edits.prompts import Mark, MarkKind
-from lfseg.labelling.clicks.evidence import Evidence, bounds, iou
+from lfseg.labelling.clicks.evidence import Evidence, iou
 from lfseg.labelling.clicks.mending import box_of, forms
 
 if TYPE_CHECKING:

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from lfseg.core.errors import InputError
+from lfseg.core.masks import Crop, bounds
 from lfseg.core.progress import Progress, report
 from lfseg.edits.clicked import ADDED, LEFT, REMOVED, Clicked
 from lfseg.edits.prompts import Mark, MarkKind, Prompts, Ray
@@ -14,7 +15,7 @@ from lfseg.edits.store import Labels
 from lfseg.geometry.cameras import project
 from lfseg.labelling.clicks.choice import middle
 from lfseg.labelling.clicks.encodings import Encodings
-from lfseg.labelling.clicks.evidence import Crop, Evidence, bounds
+from lfseg.labelling.clicks.evidence import Evidence
 from lfseg.labelling.clicks.mending import changed_at
 from lfseg.labelling.clicks.outliner import Outliner, Start
 from lfseg.labelling.clicks.unaided import UnaidedOutliner

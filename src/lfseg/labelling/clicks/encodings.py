@@ -4,9 +4,9 @@ import threading
 from typing import TYPE_CHECKING, Any
 
 from lfseg.core.lazy import BlockCache
+from lfseg.core.masks import Crop
 from lfseg.core.progress import Progress, report, span
 from lfseg.labelling.clicks import model
-from lfseg.labelling.clicks.evidence import Crop
 from lfseg.lightfield import LightField, View
 
 if TYPE_CHECKING:

@@ -6,13 +6,12 @@ import numpy as np
 
 from lfseg.core.kernels import bare_kernel
 from lfseg.core.lazy import view_of
+from lfseg.core.masks import Crop, bounds
 from lfseg.labelling.clicks.surfaces import find_surfaces
 from lfseg.lightfield import View
 from lfseg.regions.hierarchy import Hierarchy
 from lfseg.regions.hierarchy.tree import ancestors
 from lfseg.scene import Scene
-
-Crop = tuple[slice, slice]
 
 _LEVELS = (160, 80, 40, 20, 10)  # the numbers of regions whose borders count
 
@@ -74,13 +73,6 @@ class Evidence(NamedTuple):
         sums = np.zeros(len(Outline._fields))
         _sum_outline(mask, rows.start, rows.stop, cols.start, cols.stop, self.depth, self.salience, sums)
         return Outline(*sums[:2].tolist(), *(sums[2:] / sums[1]).tolist())
-
-
-def bounds(mask: np.ndarray) -> Crop:
-    """The least crop that holds a mask, which is not empty."""
-    rows = np.flatnonzero(mask.any(1))
-    cols = np.flatnonzero(mask[rows[0] : rows[-1] + 1].any(0))
-    return slice(int(rows[0]), int(rows[-1]) + 1), slice(int(cols[0]), int(cols[-1]) + 1)
 
 
 def iou(first: np.ndarray, second: np.ndarray) -> float:

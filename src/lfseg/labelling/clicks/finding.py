@@ -7,14 +7,14 @@ import numpy as np
 from scipy import ndimage
 
 from lfseg.core.lazy import Array, PerView, view_of
-from lfseg.core.masks import near_boundaries
+from lfseg.core.masks import Crop, bounds, near_boundaries
 from lfseg.core.progress import Progress, report, span
 from lfseg.core.threads import thread_map
 from lfseg.edits.prompts import Mark, MarkKind
 from lfseg.labelling.carry import carry_labels
 from lfseg.labelling.clicks.choice import LONE, Candidate, candidates, inset, ranked
 from lfseg.labelling.clicks.encodings import Encodings
-from lfseg.labelling.clicks.evidence import Crop, Evidence, bounds
+from lfseg.labelling.clicks.evidence import Evidence
 from lfseg.labelling.clicks.mending import cleaned
 from lfseg.labelling.clicks.model import load, model_name
 from lfseg.labelling.outlines.sharpen import sharpen

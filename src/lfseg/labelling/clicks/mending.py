@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import ndimage
 
-from lfseg.core.masks import grown
+from lfseg.core.masks import bounds, grown
 from lfseg.edits.prompts import Mark, MarkKind
-from lfseg.labelling.clicks.evidence import Evidence, Parts, bounds
+from lfseg.labelling.clicks.evidence import Evidence, Parts
 
 _SPECK = 0.01  # of a mask's area
 _DAB = 0.008  # of the picture's longer side: the radius of what a click gets if nothing else will do
