@@ -9,9 +9,11 @@ from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from lfseg.core.drafts import draft, is_draft
-from lfseg.core.errors import OutputError
+from lfseg.core.errors import FormatError, OutputError
 
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2  # as Linux defines them
+#: Lies in a folder while its entries are replaced one by one, and lists them.
+_UNFINISHED = "UNFINISHED.lfseg.txt"
 
 
 def check_output(path: str | Path, overwrite: bool = False) -> None:
@@ -73,6 +75,21 @@ def check_space(staged: Path, needed: int) -> None:
         )
 
 
+def check_finished(folder: Path) -> None:
+    """Refuse to read a folder in which a write was cut short, and left some old files and some new."""
+    if unfinished(folder):
+        raise FormatError(
+            f"A write to {folder} was cut short, so the files that {_UNFINISHED} lists are partly old and "
+            "partly new. Write them again, or delete them and that list."
+        )
+
+
+def unfinished(folder: Path) -> set[str]:
+    """The names of the entries that a write which was cut short may or may not have replaced."""
+    note = folder / _UNFINISHED
+    return set(note.read_text("utf-8", "surrogateescape").splitlines()) if note.is_file() else set()
+
+
 def _nearest_folder(place: Path) -> Path:
     """Where scratch files go: on the disk of `place`, and inside it if it is a folder already."""
     return place if place.is_dir() else next(parent for parent in place.parents if parent.exists())
@@ -107,7 +124,7 @@ def _exchange(staged: Path, place: Path, replaced: set[str]) -> bool:
 
 
 def _merge(staged: Path, place: Path, replaced: set[str]) -> None:
-    """Move each entry of `staged` over its namesake in `place`, so that none is missing at any moment.
+    """Move each entry of `staged` over its namesake in `place`, so that no file is missing at any moment.
 
     Lists of files come last, and then what is stale goes. If a move fails, the earlier ones are taken back.
     """
@@ -115,16 +132,29 @@ def _merge(staged: Path, place: Path, replaced: set[str]) -> None:
     stale = [
         entry for entry in place.iterdir() if entry.name in replaced and not (staged / entry.name).exists()
     ]
+    doubted = unfinished(place)
     with draft(place) as aside, ExitStack() as undo:
+        undo.callback(_note_unfinished, place, doubted, aside)
+        _note_unfinished(place, doubted | replaced, aside)
         for entry in new:
-            target = place / entry.name
-            if target.exists():
-                with suppress(OSError):  # not every disk has links
-                    (aside / entry.name).hardlink_to(target)
-                    undo.callback((aside / entry.name).replace, target)
-            else:
-                undo.callback(target.unlink, missing_ok=True)
-            entry.replace(target)
+            target, kept = place / entry.name, aside / entry.name
+            if target.exists() and target.is_dir() == entry.is_dir():
+                try:
+                    kept.hardlink_to(target)
+                except OSError:  # a folder has no links, and nor has every disk
+                    target.rename(kept)
+                undo.callback(kept.replace, target)
+            undo.callback(entry.replace(target).replace, entry)
         undo.pop_all()
         for entry in stale:
             entry.replace(aside / entry.name)
+        _note_unfinished(place, doubted - replaced, aside)
+
+
+def _note_unfinished(place: Path, names: set[str], scratch: Path) -> None:
+    if names:
+        (scratch / _UNFINISHED).write_text("\n".join(sorted(names)), "utf-8", "surrogateescape")
+        _flush(scratch / _UNFINISHED)
+        (scratch / _UNFINISHED).replace(place / _UNFINISHED)
+    else:
+        (place / _UNFINISHED).unlink(missing_ok=True)

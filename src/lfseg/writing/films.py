@@ -13,6 +13,7 @@ from lfseg.core.progress import Progress, span
 from lfseg.core.staging import atomic, check_output
 from lfseg.core.threads import bands, thread_map
 from lfseg.effects.inputs import checked_number
+from lfseg.reading.formats.pictures import save_image
 
 _BATCH = 16  # frames that are made at once
 _MOST_SECONDS, _MOST_FPS = 600, 120
@@ -93,4 +94,6 @@ def _write_loop(path: Path, frames: Iterator[np.ndarray], count: int, fps: float
         images = thread_map(lambda each: each.quantize(palette=palette, dither=Image.Dither.NONE), images)
     # Times are whole ticks of milliseconds. Rounding the ends of the frames keeps the length right.
     durations = np.diff(tick * np.rint(np.arange(count + 1) * 1000 / fps / tick)).astype(int).tolist()
-    images[0].save(path, save_all=True, append_images=images[1:], duration=durations, loop=0, quality=90)
+    save_image(
+        path, images[0], save_all=True, append_images=images[1:], duration=durations, loop=0, quality=90
+    )

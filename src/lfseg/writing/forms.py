@@ -14,7 +14,7 @@ from lfseg.core.errors import OutputError
 from lfseg.core.lazy import Array, view_of
 from lfseg.core.limits import check_memory
 from lfseg.core.progress import Progress
-from lfseg.core.staging import atomic, check_space
+from lfseg.core.staging import atomic, check_space, unfinished
 from lfseg.core.threads import thread_map
 from lfseg.reading.formats import hdf5, matlab, netpbm, npy, png, tiff
 from lfseg.reading.formats.base import AXES, TAG, blocks, manifest, read_note, regrid, sidecar
@@ -131,21 +131,27 @@ def _filled(whole: np.ndarray, array: Array, progress: Progress) -> np.ndarray:
     return whole
 
 
+def view_names(array: Array, content: str, measured: bool = False) -> list[str]:
+    """The usual name of each view's file in a folder, in row order. What is `measured` goes into PFMs."""
+    stains = content == "views" and array.shape[4] not in (1, 3)
+    form = ".pfm" if measured else ".png" if array.dtype in PNG_TYPES and not stains else ".tif"
+    stem = "view" if content == "views" else content
+    places = np.ndindex(array.shape[:2] if len(array.shape) > 3 else ())
+    return ["_".join([stem, *(f"{index:02}" for index in place)]) + form for place in places]
+
+
 def _write_folder(
     path: Path, array: Array, tag: dict[str, Any], overwrite: bool, progress: Progress, palette: bytes
 ) -> None:
     """A file for each view, and a list of them, by which a later export knows what it may remove."""
-    stains = tag["content"] == "views" and array.shape[4] not in (1, 3)
-    form = ".pfm" if "unit" in tag else ".png" if array.dtype in PNG_TYPES and not stains else ".tif"
-    stem = "view" if tag["content"] == "views" else tag["content"]
     places = list(np.ndindex(array.shape[:2] if len(array.shape) > 3 else ()))
-    names = {place: "_".join([stem, *(f"{index:02}" for index in place)]) + form for place in places}
+    names = dict(zip(places, view_names(array, tag["content"], "unit" in tag), strict=True))
     listing = manifest(path, tag["content"])
-    earlier = read_note(listing).get("files", ())
+    earlier = {*read_note(listing).get("files", ())}
     if "names" in tag:
         names = {(row, col): name for row, col in places if (name := tag["names"][row][col])}
         for name in names.values():
-            if (path / name).exists() and name not in earlier:
+            if (path / name).exists() and name not in earlier | unfinished(path):
                 raise OutputError(
                     f"Writing {path} would replace {name}, which may be a view. Choose another."
                 )
@@ -155,7 +161,7 @@ def _write_folder(
         def write(place: tuple[int, ...]) -> None:
             view = view_of(array, *place) if place else np.asarray(array)
             own = {"content": tag["content"]} if palette else {}
-            _write_file(staged / names[place], form, view, own, None, palette)
+            _write_file(staged / names[place], form_of(names[place]), view, own, None, palette)
 
         thread_map(write, names, progress, "Writing")
         sizes = {name: (staged / name).stat().st_size for name in names.values()}

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 from scipy.io import loadmat
 
@@ -70,6 +71,21 @@ def test_a_quilt_is_named_for_its_tiles_and_runs_from_the_bottom_left(call, scen
     assert call("export", "row.npy", "views", "--as", "quilt", "-o", "b_qs3x2.png") == 0
     assert Image.open("b_qs3x2.png").size == (384, 192)
     assert call("export", "row.npy", "views", "--as", "quilt", "-o", "a.png") == 1
+
+
+@pytest.mark.parametrize("name", ["a.tif", "a.npy"])
+@pytest.mark.parametrize(("channels", "dtype"), [(5, "u2"), (3, "u2"), (3, "f4")])
+def test_one_view_keeps_its_values_and_channels(call, scene, name, channels, dtype):
+    views = np.tile(scene.views[:2, :2], 2)[..., :channels].astype(dtype) * 4
+    np.save("in.npy", views)
+    assert call("export", "in.npy", "views", "--view", 1, 0, "-o", name) == 0
+    written = (tifffile.imread if name == "a.tif" else np.load)(name)
+    assert written.dtype == dtype and np.array_equal(written, views[1, 0])
+
+
+def test_metres_without_a_camera_say_how_to_give_one(call, saved, capsys):
+    assert call("export", saved, "disparity", "--metres", "-o", "a.tif") == 1
+    assert "--baseline" in capsys.readouterr().err
 
 
 def test_depth_lies_to_the_right_of_colour_and_is_white_where_near(call, saved, scene):

@@ -65,7 +65,14 @@ def write_bytes(path: Path, picture: np.ndarray) -> None:
             f"A picture is written as .png, .tif, .jpg, .webp, .bmp or .npy, not as {path.name}."
         )
     image = Image.fromarray(picture[..., 0] if picture.shape[2:] == (1,) else picture)
-    image.save(path, quality=95, lossless=True)
+    save_image(path, image, quality=95, lossless=True)
+
+
+def save_image(path: Path, image: Image.Image, **options: Any) -> None:
+    """Pillow's ``save``. Given a file, it would not notice that only a part of it fitted on the disk."""
+    coded = BytesIO()
+    image.save(coded, Image.registered_extensions()[path.suffix.lower()], **options)
+    path.write_bytes(coded.getbuffer())
 
 
 def _first_bytes(path: Path) -> bytes:

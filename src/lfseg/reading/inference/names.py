@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lfseg.core.errors import FormatError, Option
+from lfseg.core.staging import check_finished
 
 _NUMBER = re.compile(r"([-+]*)([0-9]+(?:\.[0-9]+)?)")
 _STAMP = re.compile(r"(?<!\d)20\d\d(\D?[0-3]\d){2}\D{0,4}[0-2]\d(\D?[0-5]\d){2}(\D?\d{3})?(?!\d)")
@@ -72,6 +73,7 @@ def listed(names: Sequence[str], count: int = 0) -> str:
 
 def visible(folder: Path) -> list[Path]:
     """A folder's entries, without those that systems hide or add, such as ``._a.png`` and ``__MACOSX``."""
+    check_finished(folder)
     return sorted(
         entry for entry in folder.iterdir() if not entry.name.startswith((".", "__MACOSX", "@eaDir"))
     )

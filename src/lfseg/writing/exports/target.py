@@ -115,18 +115,22 @@ class Target:
 
     def write_views(self, views: "LightField", source: "LightField") -> None:
         """Write the chosen view, or all, of `source` or of a light field that was made from it."""
-        if self.view is None:
-            from lfseg.effects import expose
+        from lfseg.effects import expose
+        from lfseg.writing.forms import save
 
+        if self.view is None:
             views = expose(views, self.exposure) if self.exposure else views
             order_of = source if self.input_order else None
             io.write_views(
                 self.path, views, layout=self.layout, order_of=order_of, facts=self.facts, **self.options
             )
-        elif self.layout is None:
-            self.write_picture(views, views.views[self.view_in(source)])
-        else:
+        elif self.layout is not None:
             raise InputError(f"A {self.layout} image holds many views, so do not choose one.")
+        elif self.path.suffix.lower() in (*_RAW, ".tif", ".tiff"):
+            pixels = (expose(views, self.exposure) if self.exposure else views).views[self.view_in(source)]
+            save(self.path, pixels, {"content": "one view", **(self.facts or {})}, self.overwrite, None)
+        else:
+            self.write_picture(views, views.views[self.view_in(source)])
 
     def write_effect(self, result: "LightField", scene: "Scene") -> None:
         """Write a picture, a parallax loop or all views, as the path's suffix says."""
