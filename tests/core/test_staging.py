@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+import lfseg
 from lfseg import OutputError
 from lfseg.core.staging import atomic
 
@@ -48,7 +49,13 @@ def test_a_kill_at_any_step_leaves_no_file_missing_and_the_next_write_no_draft(t
     subprocess.run([sys.executable, "-c", KILLED_WRITES, tmp_path, *others], check=True)
     states = set()
     for trial in tmp_path.iterdir():
-        states.add(frozenset((trial / "out" / name).read_text() for name in "abc"))
+        states.add(state := frozenset((trial / "out" / name).read_text() for name in "abc"))
+        if len(state) > 1:
+            write(trial / "out", "other", "d", overwrite=True)  # which mends nothing
+            for read in lfseg.read, lfseg.io.read_labels, lfseg.io.read_disparity:
+                with pytest.raises(lfseg.FormatError, match="cut short"):
+                    read(trial / "out")
+            (trial / "out/d").unlink()
         write(trial / "out", "again", overwrite=True)
         assert sorted(path.name for path in trial.rglob("*")) == ["a", "b", "c", *others, "out"]
     assert states >= {frozenset(["old"]), frozenset(["new"])} and (others or len(states) == 2)
@@ -93,3 +100,47 @@ for limit in 100, 5000, 100_000, views.nbytes // 3 - 1000:
     )
     assert (ended.returncode, ended.stdout, ended.stderr) == (0, "refused\n" * 8, "")
     assert not list(tmp_path.iterdir())
+
+
+def test_every_other_writer_leaves_the_earlier_result_on_a_full_disk(tmp_path):
+    pytest.importorskip("resource")
+    pytest.importorskip("av")
+    code = """
+import resource, numpy, lfseg
+from functools import partial
+from pathlib import Path
+from lfseg import io
+from lfseg.writing.exports import KINDS, Request, Target, export
+
+views = numpy.random.default_rng(0).integers(0, 255, (2, 2, 48, 64, 3), "u1")
+project = lfseg.Project(lfseg.LightField(views, cameras=lfseg.geometry.Cameras.ideal((2, 2))))
+project.use_disparity(numpy.zeros((48, 64), "f4"))
+project.import_labels(views[..., 0] // 64)
+writers = {f"a.{form}": partial(io.write_image, picture=views[0, 0]) for form in ("jpg", "webp", "bmp")}
+writers |= {f"b.{form}": partial(io.write_animation, field=views, fps=2) for form in ("gif", "webp", "mp4")}
+writers |= {"c.tif": partial(io.write_focal_stack, field=views, start=0, end=1, planes=2)}
+writers |= {"set": io.TrainingSet({"a": project}).write}
+for name in "coco.json", "table.csv", "cloud.ply", "disparity.pfm", "views.mat", "views", "catalogue.json":
+    writers[name] = lambda path, **how: export(KINDS[path.stem], Request(project), Target(path, **how))
+
+
+def held():
+    return {file: file.read_bytes() for file in Path().rglob("*") if file.is_file()}
+
+
+for name, write in writers.items():
+    write(Path(name), overwrite=True)
+    before = held()
+    size = max(len(data) for file, data in before.items() if file.parts[0] == name)
+    for limit in size // 2, size - 1:
+        resource.setrlimit(resource.RLIMIT_FSIZE, (limit, resource.RLIM_INFINITY))
+        try:
+            write(Path(name), overwrite=True)
+        except lfseg.OutputError:
+            assert held() == before, name
+        else:
+            print(name, "gave no error")
+        resource.setrlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+"""
+    ended = subprocess.run([sys.executable, "-B", "-c", code], cwd=tmp_path, capture_output=True, text=True)
+    assert (ended.returncode, ended.stdout, ended.stderr) == (0, "", "")

@@ -22,6 +22,7 @@ COMMANDS = {
     "depth": "estimate disparity, for one view or all",
     "segment": "compute depth and the whole hierarchy of regions, and save them as a project",
     "export": "write a project's labels, objects, disparity, views and more",
+    "dataset": "turn a folder of projects into one training set, as COCO or for YOLO",
     "calibrate": "give a project its camera, so that depth comes in metres",
     "find": "find all the objects of a scene, in all views, with a pretrained model",
     "scribble": "turn scribbles on one view into objects in all views",

@@ -28,6 +28,7 @@ from lfseg.reading.formats.base import (
 )
 from lfseg.reading.inference import names
 from lfseg.reading.inference.trials import Layout
+from lfseg.reading.objects import read_objects
 
 _USUAL = truth.ARRAYS | {"labels": truth.ARRAYS["labels"] + "|objects"}
 _WORDS = {"labels": ("label", "object", "mask", "seg"), "disparity": ("disp",)}
@@ -41,6 +42,8 @@ def read_labels(
     input_order: bool = False,
 ) -> Array:
     """Labels or scribbles, ``(H, W)`` or 4D, from a picture, an array or a folder with a file for each view.
+
+    A COCO file, or a folder with a black-and-white mask for each object, is read too.
 
     Grey values and the indices of a palette are the labels. In a painted picture each colour is a label,
     numbered from 1 in the order of the colours' codes; what is clear, or the black or white ground, is 0.
@@ -59,6 +62,8 @@ def read_labels(
     source = files.existing(path)
     if (held := _held(source, field, "labels")) is not None:
         return held
+    if (objects := read_objects(source, field.name if field else None)) is not None:
+        return _settled(fitted(objects.labels, field, "labels", True))
     values, tag, members = _read(source, "labels", field)
     pictured = (
         members[0].suffix.lower() in pictures.SUFFIXES

@@ -7,17 +7,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.ndimage import find_objects
 
 from lfseg.core.lazy import Array, view_of
 from lfseg.core.progress import Progress
 from lfseg.core.threads import thread_map
 from lfseg.edits.catalogue import Catalogue
-from lfseg.edits.runs import Runs
+from lfseg.reading.formats import coco
 from lfseg.writing.forms import Facts, stamped, with_side_file
 
 _FORMULA = ("=", "+", "-", "@")
-_BITS, _MORE, _ZERO = 5, 0x20, ord("0")  # of a character in COCO's masks
 
 
 def write_coco(
@@ -48,49 +46,43 @@ def write_coco(
     ]
 
     def annotate(image: dict[str, Any]) -> list[dict[str, Any]]:
-        return [
-            {"image_id": image["id"], "category_id": class_of[number], "iscrowd": 0, **mask}
-            | {"track_id": number, "name": catalogue[number].name}
-            for number, mask in _masks(view_of(objects, image["row"], image["col"])).items()
-        ]
+        return annotations(view_of(objects, image["row"], image["col"]), catalogue, class_of)
 
-    masks = (each for view in thread_map(annotate, images, progress, "Writing") for each in view)
-    coco = {
-        "info": stamped({"description": "Made with lfseg", "missing": gaps}, facts),
-        "licenses": [],
-        "images": images,
-        "categories": [{"id": at, **entry._asdict(), "supercategory": ""} for at, entry in classes.items()],
-        "annotations": [{"id": at, **each} for at, each in enumerate(masks, 1)],
-    }
+    found = thread_map(annotate, images, progress, "Writing")
+    categories = [{"id": at, **entry._asdict()} for at, entry in classes.items()]
     with with_side_file(path, None, overwrite) as staged:
-        staged.write_text(json.dumps(coco))
+        staged.write_text(coco_text(images, found, categories, stamped({"missing": gaps}, facts)))
 
 
-def _masks(view: np.ndarray) -> dict[int, dict[str, Any]]:
-    """COCO counts pixels down the columns: a gap, then a run of the object, and so on."""
-    runs = Runs.of_view(view.T)
-    numbers, which = np.unique(runs.labels, return_inverse=True)
-    lengths, masks = runs.lengths, {}
-    boxes = find_objects((which + 1).repeat(lengths).reshape(view.T.shape))
-    for at, (x, y) in enumerate(boxes):
-        if numbers[at]:
-            ends, own = runs.ends[which == at], lengths[which == at]
-            counts = np.diff(np.column_stack([ends - own, ends]).ravel(), prepend=0, append=view.size)
-            masks[int(numbers[at])] = {
-                "segmentation": {"size": view.shape, "counts": _packed(np.trim_zeros(counts, "b"))},
-                "area": int(own.sum()),
-                "bbox": [x.start, y.start, x.stop - x.start, y.stop - y.start],
-            }
-    return masks
+def annotations(view: np.ndarray, catalogue: Catalogue, class_of: Mapping[int, int]) -> list[dict[str, Any]]:
+    """COCO's, for the objects in one view. CVAT keeps only what stands under ``attributes``."""
+    return [
+        {"category_id": class_of[number], "iscrowd": 0, **mask, "track_id": number}
+        | {"name": catalogue[number].name, "attributes": {"track_id": number}}
+        for number, mask in coco.segmentations(view).items()
+    ]
 
 
-def _packed(counts: np.ndarray) -> str:
-    """From the fourth on, each less the one two before it; in as few signed groups of bits as hold it."""
-    counts[3:] = counts[3:] - counts[1:-2]
-    rest = counts[:, None] >> _BITS * np.arange(7)
-    more = ~np.isin(rest >> _BITS - 1, (0, -1))
-    needed = np.column_stack([np.ones(len(counts), bool), more[:, :-1]])
-    return (rest % _MORE + more * _MORE + _ZERO)[needed].astype(np.uint8).tobytes().decode()
+def coco_text(
+    images: Sequence[dict[str, Any]],
+    found: Sequence[list[dict[str, Any]]],
+    categories: Sequence[dict[str, Any]],
+    info: dict[str, Any],
+    first_id: int = 1,
+) -> str:
+    """A whole file, from images and the `annotations` of each, which are numbered from `first_id`."""
+    masks = (
+        {"image_id": image["id"], **one} for image, own in zip(images, found, strict=True) for one in own
+    )
+    return json.dumps(
+        {
+            "info": {"description": "Made with lfseg", **info},
+            "licenses": [],
+            "images": images,
+            "categories": [{**each, "supercategory": ""} for each in categories],
+            "annotations": [{"id": at, **each} for at, each in enumerate(masks, first_id)],
+        }
+    )
 
 
 def write_table(

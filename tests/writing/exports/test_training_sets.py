@@ -81,6 +81,18 @@ def test_pycocotools_reads_exact_masks(call, saved, stored):
             sum(each["track_id"] * found.annToMask(each) for each in masks), stored[row, col]
         )
         assert all((each["category_id"] == 2) == (each["track_id"] in (2, 3)) for each in masks)
+        assert all(each["attributes"] == {"track_id": each["track_id"]} for each in masks)
+    assert {at: each["name"] for at, each in found.cats.items()} == {1: "dog", 2: "cat", 3: "object"}
+    assert np.array_equal(io.read_labels("a.json"), stored)
+
+
+def test_coco_names_the_pictures_that_are_exported_of_float_views(call, scene):
+    np.save("a.npy", np.float32(scene.views[:2, :3] / 255))
+    assert (
+        call("export", "a.npy", "coco", "-o", "a.json") == call("export", "a.npy", "views", "-o", "out") == 0
+    )
+    names = [image["file_name"] for image in json.loads(Path("a.json").read_text())["images"]]
+    assert names == sorted(file.name for file in Path("out").glob("view_*"))
 
 
 @pytest.mark.parametrize("share", [0, 1e-5, 0.001, 0.5, 1])

@@ -11,6 +11,7 @@ from lfseg.core.progress import span
 from lfseg.writing.exports.request import Request
 from lfseg.writing.exports.target import FILMS, Target
 
+_IGNORED = 255  # the class that code for semantic segmentation commonly leaves out
 _ARRAYS = (".npy", ".tif", ".h5", ".mat")
 _ONE_FORM = _JSON, _CSV, _PLY = (".json",), (".csv",), (".ply",)
 
@@ -66,7 +67,7 @@ def _classes(request: Request, target: Target) -> None:
 
     from lfseg.reading.formats.base import mapped
 
-    classes, class_of = request.classes()
+    classes, class_of = request.classes(_IGNORED)
     numbers, values = np.array(sorted({0: 0, **class_of}.items())).T
     labels = mapped(
         request.rays,
@@ -84,11 +85,15 @@ def _mask(request: Request, target: Target) -> None:
 
 
 def _coco(request: Request, target: Target) -> None:
+    import numpy as np
+
+    from lfseg.writing.forms import view_names
+
     source = request.project.field
     objects, options = target.arranged(request.rays, source), target.map_options(source)
-    io.write_coco(
-        target.path, objects, request.legend, *request.classes(), names=target.names(source), **options
-    )
+    if (names := target.names(source)) is None:
+        names = np.reshape(view_names(target.arranged(source.views, source), "views"), objects.shape[:2])
+    io.write_coco(target.path, objects, request.legend, *request.classes(), names=names, **options)
 
 
 def _table(request: Request, target: Target) -> None:

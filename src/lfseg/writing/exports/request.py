@@ -16,8 +16,6 @@ if TYPE_CHECKING:
     from lfseg.lightfield import DepthScale, View
     from lfseg.project import Project
 
-_NO_CLASS = 255  # which training code commonly leaves out
-
 
 @dataclass(frozen=True)
 class Request:
@@ -75,7 +73,10 @@ class Request:
         """What turns disparity into metres, if those are asked for."""
         source = self.project.field
         if self.metres and source.depth_scale is None:
-            raise InputError(f"The camera of {source.name} is not known, so there is no scale in metres.")
+            raise InputError(
+                f"The camera of {source.name} is not known, so there is no scale in metres. "
+                "Give --baseline and --focal-length, or calibrate the project first."
+            )
         return source.depth_scale if self.metres else None
 
     def labels(self, progress: Progress = None) -> "Array":
@@ -94,16 +95,21 @@ class Request:
             raise InputError(f"{lack}. Pick, paint or scribble one first.")
         return self.rays.mask(numbers)
 
-    def classes(self) -> tuple["Catalogue", dict[int, int]]:
-        """The classes, and that of each chosen object. Those without one share the class "object"."""
+    def classes(self, unclassed: int = 0) -> tuple["Catalogue", dict[int, int]]:
+        """The classes, and that of each chosen object.
+
+        Those without one share the class "object", whose number is the next, or `unclassed` if that is more.
+        """
         from lfseg.edits.catalogue import make_entry
+        from lfseg.reading.formats.coco import NO_CLASS
 
         names = dict.fromkeys([*self.project.classes, *self.edits.class_of.values()])
-        known: dict[str | None, int] = {name: number for number, name in enumerate(names, 1)}
-        if not self.edits.class_of.keys() >= set(self.numbers):
-            known[None] = max(_NO_CLASS, len(known) + 1)
-        classes = {number: make_entry(number, name or "object") for name, number in known.items()}
-        return classes, {number: known[self.edits.class_of.get(number)] for number in self.numbers}
+        known = {name: number for number, name in enumerate(names, 1)}
+        class_of = {number: self.edits.class_of.get(number, NO_CLASS) for number in self.numbers}
+        if NO_CLASS in class_of.values():
+            known.setdefault(NO_CLASS, max(unclassed, len(known) + 1))
+        classes = {number: make_entry(number, name) for name, number in known.items()}
+        return classes, {number: known[name] for number, name in class_of.items()}
 
     def table(self, view: "View", others: bool) -> list[dict[str, Any]]:
         """A row for each object in `view`. With `others`, one that it lacks is taken where it is largest."""

@@ -1,0 +1,147 @@
+"""Objects that come as a mask each: in a COCO file, or as a folder of black-and-white pictures."""
+
+import json
+import math
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import pairwise
+from pathlib import Path, PureWindowsPath
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.ndimage import binary_erosion
+
+from lfseg.core.errors import FormatError
+from lfseg.core.lazy import Array
+from lfseg.core.limits import check_size
+from lfseg.edits.catalogue import MAX_LABEL
+from lfseg.reading import files
+from lfseg.reading.formats import coco, pictures
+from lfseg.reading.formats.base import Streamed, decoding, manifest
+from lfseg.reading.inference import names
+
+_SAME_OBJECT = 0.3  # the IoU from which the masks of a folder are one object in neighbouring views
+_PURE = 0.1  # how far from black or white a pixel may lie, as a share of white
+
+
+class Objects(NamedTuple):
+    """What a file or a folder of masks holds."""
+
+    #: ``(H, W)``, or 4D on the grid of the pictures that were labelled.
+    labels: Array
+    #: The class of each object that has one.
+    class_of: dict[int, str]
+
+
+def read_objects(path: Path, capture: str | None = None) -> Objects | None:
+    """None if `path` is neither kind. Of a COCO file with many light fields, `capture` names one."""
+    with decoding(path):
+        if path.is_dir():
+            return _from_masks(path)
+        return _from_coco(path, capture) if path.suffix.lower() == ".json" else None
+
+
+def _stacked(masks: Iterable[tuple[int, np.ndarray]], size: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+    """Where masks overlap the smaller wins, since a part lies on its whole and a thing on its ground."""
+    labels, areas = np.zeros(size, dtype), np.full(size, math.prod(size) + 1)
+    for number, mask in masks:
+        wins = mask & (areas > (area := mask.sum()))
+        labels[wins], areas[wins] = number, area
+    return labels
+
+
+def _from_coco(path: Path, capture: str | None) -> Objects:
+    data = json.loads(path.read_bytes())
+    if not isinstance(data, dict) or not {"images", "annotations"} <= data.keys():
+        raise FormatError(f"{path} is not a COCO file: it has no images and annotations.")
+    images = [each for each in data["images"] if each.get("capture") == capture] or data["images"]
+    if len({(each.get("capture"), each.get("frame")) for each in images}) > 1:
+        raise FormatError(f"{path} labels several light fields, and this is not one of them.")
+    drawn: dict[Any, list[dict[str, Any]]] = defaultdict(list)
+    for each in data["annotations"]:
+        drawn[each["image_id"]].append(each)
+    labelled = [image for image in images if drawn[image["id"]]]
+    annotations = [each for image in labelled for each in drawn[image["id"]]]
+    if not annotations or not all(each.get("segmentation") for each in annotations):
+        raise FormatError(f"{path} has {'boxes without masks' if annotations else 'no objects'}.")
+    tracks = [each.get("attributes", {}).get("track_id", each.get("track_id")) for each in annotations]
+    if None in tracks and len(labelled) > 1:
+        raise FormatError(
+            f"{path} labels {len(labelled)} pictures, and has no track_id to say which of their objects are "
+            "the same. Export the labels of one picture, and lfseg will carry them to the others."
+        )
+    numbers = _numbered(list(range(len(tracks))) if None in tracks else [int(track) for track in tracks])
+    categories = {each["id"]: str(each["name"]) for each in data.get("categories", ())}
+    class_of = {}
+    for each, number in zip(annotations, numbers, strict=True):
+        each["number"] = number
+        if (name := categories.get(each.get("category_id"), coco.NO_CLASS)) != coco.NO_CLASS:
+            class_of[number] = name
+    size, dtype = (labelled[0]["height"], labelled[0]["width"]), np.min_scalar_type(max(numbers))
+
+    def labels(image: dict[str, Any] | None) -> np.ndarray:
+        with decoding(path):
+            own = drawn[image["id"]] if image else []
+            return _stacked(
+                ((one["number"], coco.mask(one["segmentation"], size)) for one in own), size, dtype
+            )
+
+    check_size((1, 1, *size))
+    if len(images) == 1 or (len(labelled) == 1 and "row" not in images[0]):
+        return Objects(labels(labelled[0]), class_of)
+    grid, at = _placed(images, data.get("info", {}).get("missing", []))
+    check_size((*grid, *size))
+    return Objects(Streamed((*grid, *size), dtype, lambda *view: labels(at.get(view))), class_of)
+
+
+def _numbered(given: list[int]) -> list[int]:
+    """Numbers stay as they are, unless one cannot be an object's: then all count from 1, in their order."""
+    if min(given) > 0 and max(given) <= MAX_LABEL:
+        return given
+    return (np.unique(given, return_inverse=True)[1] + 1).tolist()
+
+
+def _placed(images: list[dict[str, Any]], gaps: list[list[int]]) -> tuple[tuple[int, ...], dict[Any, Any]]:
+    """The grid and the image at each place: as lfseg noted them, or else as the names of the files say."""
+    if "row" in images[0]:
+        at = {(image["row"], image["col"]): image for image in images}
+        return tuple((np.max([*at, *gaps], axis=0) + 1).tolist()), at
+    by_file = {Path(PureWindowsPath(image["file_name"]).as_posix()): image for image in images}
+    found, stated, _ = names.place(list(by_file))
+    side = math.isqrt(len(found))
+    grid = stated or ((side, side) if side * side == len(found) else (1, len(found)))
+    return grid, {view: by_file[file] for view, file in zip(np.ndindex(grid), found, strict=True) if file}
+
+
+def _from_masks(folder: Path) -> Objects | None:
+    """A folder may as well hold one object in each view. Then names give a grid, or neighbours overlap."""
+    found = [file for file in names.visible(folder) if file.suffix.lower() in pictures.SUFFIXES]
+    found.sort(key=lambda file: (names.template(file.stem), *map(abs, names.numbers(file))))
+    if not found or manifest(folder, "labels").exists():
+        return None
+    if len(names.find_series(found)) == 1 and len(found) > 1 and names.place(found).grid:
+        return None
+    masks = []
+    for file in found:
+        if (mask := _mask(file)) is None:
+            return None
+        masks.append(mask)
+    size = masks[0].shape
+    for file, mask in zip(found, masks, strict=True):
+        if mask.shape != size:
+            raise FormatError(f"{file} has shape {mask.shape}, but {found[0].name} has {size}.")
+    overlaps = [(a & b).sum() / both for a, b in pairwise(masks) if (both := (a | b).sum())]
+    if overlaps and np.median(overlaps) > _SAME_OBJECT:
+        return None
+    given = [int(abs(each[-1])) for file in found if (each := names.numbers(file))]
+    numbers = _numbered(given if len(set(given)) == len(found) else list(range(len(found))))
+    return Objects(_stacked(zip(numbers, masks, strict=True), size, np.min_scalar_type(max(numbers))), {})
+
+
+def _mask(file: Path) -> np.ndarray | None:
+    """The white or opaque part of a picture, whose edge may be soft. None if it has areas of other values."""
+    picture = files.load_picture(file)
+    clear = picture.shape[2] in (2, 4) and picture[..., -1].min() < picture[..., -1].max()
+    values = picture[..., -1] if clear else picture[..., : 3 if picture.shape[2] > 2 else 1].max(axis=2)
+    share = values / np.float32(values.max() or 1)
+    return None if binary_erosion((share > _PURE) & (share < 1 - _PURE)).any() else share > 0.5

@@ -1,0 +1,1 @@
+"""Many projects as one set to train on."""

@@ -1,0 +1,79 @@
+"""Labels that come as a mask for each object."""
+
+import json
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from lfseg import FormatError, io
+from lfseg.reading.formats import coco
+from lfseg.reading.objects import read_objects
+
+SQUARE = [[2, 1, 8, 1, 8, 5, 2, 5]]
+
+
+def write_coco(path, annotations, names=("a.jpg",)):
+    images = [{"id": at, "file_name": name, "height": 6, "width": 10} for at, name in enumerate(names)]
+    annotations = [{"image_id": 0, "category_id": 7} | each for each in annotations]
+    data = {"images": images, "annotations": annotations, "categories": [{"id": 7, "name": "cup"}]}
+    path.write_text(json.dumps(data))
+    return path
+
+
+@pytest.mark.parametrize("share", [0, 1e-4, 0.01, 0.5, 1])
+def test_runs_are_read_as_pycocotools_packs_them(share):
+    masks = pytest.importorskip("pycocotools.mask")
+    mask = np.random.default_rng(0).random((300, 700)) < share
+    counts = masks.encode(np.asfortranarray(mask))["counts"].decode()
+    assert np.array_equal(coco.mask({"counts": counts}, mask.shape), mask)
+
+
+def test_polygons_and_runs_become_objects_with_classes_and_the_smaller_on_top(tmp_path):
+    shapes = [{"segmentation": {"counts": [20, 2, 38]}}, {"segmentation": SQUARE}]
+    found, expected = read_objects(write_coco(tmp_path / "a.JSON", shapes)), np.zeros((6, 10))
+    expected[1:5, 2:8], expected[2:4, 3] = 2, 1
+    assert np.array_equal(found.labels, expected) and found.class_of == {1: "cup", 2: "cup"}
+
+
+def test_tracks_tie_the_objects_of_many_views(tmp_path):
+    names = [f"photos/cam_{row}_{col}.png" for row in (1, 0) for col in range(3)]
+    shapes = [{"segmentation": SQUARE, "image_id": at, "attributes": {"track_id": at % 2}} for at in range(6)]
+    labels = io.read_labels(write_coco(tmp_path / "a.json", shapes, names))
+    assert labels[:, :, 2, 2].tolist() == [[2, 1, 2], [1, 2, 1]]
+
+
+@pytest.mark.parametrize(
+    ("annotations", "cause"),
+    [
+        ([], "no objects"),
+        ([{"bbox": [1, 1, 2, 2], "segmentation": []}], "boxes without masks"),
+        ([{"segmentation": {"counts": [5, 10**12]}}], "does not cover"),
+        ([{"segmentation": SQUARE}, {"segmentation": SQUARE, "image_id": 1}], "track_id"),
+    ],
+)
+def test_coco_that_gives_no_labels_is_refused_with_the_cause(tmp_path, annotations, cause):
+    with pytest.raises(FormatError, match=cause):
+        io.read_labels(write_coco(tmp_path / "a.json", annotations, ["a.png", "b.png"]))
+
+
+@pytest.mark.parametrize(
+    "names", [["mask_1", "mask_2", "mask_3", "mask_4"], ["Apple", "bowl", "cup", "dish"]]
+)
+@pytest.mark.parametrize("kind", ["1", "L", "RGB", "ones", "cutout"])
+def test_a_folder_with_a_mask_for_each_object_is_one_view(tmp_path, scene, names, kind):
+    truth = np.minimum(scene.labels[2, 2], 4)
+    (tmp_path / "notes.txt").touch()
+    for number, name in enumerate(names, 1):
+        mask = np.uint8(truth == number)
+        pixels = np.dstack([scene.views[2, 2], 255 * mask]) if kind == "cutout" else mask * 255
+        image = Image.fromarray(mask if kind == "ones" else pixels)
+        (image if kind in ("ones", "cutout") else image.convert(kind)).save(tmp_path / f"{name}.PNG")
+    assert np.array_equal(io.read_labels(tmp_path), truth)
+
+
+def test_the_mask_of_one_object_in_each_view_is_all_views(tmp_path, scene):
+    masks = 255 * np.uint8(scene.labels[:2, :2] == 2)
+    for at, mask in enumerate(masks.reshape(4, 96, 128)):
+        Image.fromarray(mask).save(tmp_path / f"mask_{at}.png")
+    assert np.array_equal(io.read_labels(tmp_path), masks)
