@@ -68,7 +68,7 @@ def save_film(file, frames, size):
 
     with av.open(str(file), "w") as container:
         stream = container.add_stream("libx264", 30, options={"crf": "17", "preset": "veryfast"})
-        stream.height, stream.width = size
+        stream.codec_context.height, stream.codec_context.width = size
         for frame in frames:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(frame))))
         container.mux(stream.encode())

@@ -53,7 +53,8 @@ def path(count, step, turn=(0, 0, 0), shake=1.0):
 def filmed(file, frames, rotation=0, **options):
     with av.open(str(file), "w", options=options) as container:
         stream = container.add_stream("libx264rgb", 30, options={"crf": "0", "preset": "ultrafast"})
-        (stream.height, stream.width), stream.pix_fmt = frames.shape[1:3], "rgb24"
+        codec = stream.codec_context
+        (codec.height, codec.width), codec.pix_fmt = frames.shape[1:3], "rgb24"
         stream.set_display_rotation(rotation)
         for frame in frames:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(frame))))

@@ -77,7 +77,7 @@ def _write_mp4(path: Path, frames: Iterator[np.ndarray], fps: float) -> None:
         for number, pixels in enumerate(frames):
             even = np.pad(pixels, [(0, side % 2) for side in pixels.shape[:2]] + [(0, 0)], "edge")
             if number == 0:
-                stream.height, stream.width = even.shape[:2]
+                codec.height, codec.width = even.shape[:2]
             frame = av.VideoFrame.from_ndarray(even, "rgb24")
             container.mux(stream.encode(frame.reformat(format="yuv420p", dst_colorspace="ITU709")))
         container.mux(stream.encode())

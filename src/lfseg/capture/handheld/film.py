@@ -27,7 +27,9 @@ class Film:
         self.path = path
         self.count, end = 0, 0.0
         with self._open() as (container, stream):
-            check_size((1, 1, stream.height, stream.width))
+            #: ``(H, W)`` as stored, before the rotation tag is applied.
+            self.size = stream.codec_context.height, stream.codec_context.width
+            check_size((1, 1, *self.size))
             for packet in container.demux():
                 if packet.is_corrupt:
                     raise FormatError(f"{path} is cut off or damaged after {self.count} frames.")
@@ -39,8 +41,6 @@ class Film:
             length = (container.duration or 0) / 1e6
             if end + _LATE * length / max(stream.frames, self.count, 1) < length:
                 raise FormatError(f"{path} is cut off: it ends after {end:.1f} of its {length:.1f} seconds.")
-            #: ``(H, W)`` as stored, before the rotation tag is applied.
-            self.size = stream.height, stream.width
 
     def frames(self, numbers: Sequence[int], shrink: int = 1, grey: bool = False) -> Iterator[np.ndarray]:
         """The frames with these rising numbers, as ``(h, w, 3)`` or, if `grey`, ``(h, w)`` uint8."""
@@ -48,7 +48,7 @@ class Film:
         with self._open() as (container, stream):
             from av.video.reformatter import Interpolation, VideoReformatter
 
-            stream.thread_type, stream.thread_count = "AUTO", thread_count()
+            stream.codec_context.thread_type, stream.codec_context.thread_count = "AUTO", thread_count()
             exact = Interpolation.BITEXACT | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
             convert, (height, width) = VideoReformatter().reformat, (side // shrink for side in self.size)
             for last, frame in enumerate(itertools.islice(container.decode(stream), numbers[-1] + 1)):
