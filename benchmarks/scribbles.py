@@ -7,7 +7,6 @@ import lfseg
 from benchmarks.common import SEEDS, data, seconds, table
 from lfseg.core.masks import near_boundaries
 from lfseg.edits.marks import sparse_scribbles
-from lfseg.labelling.cuts.maxflow import link, max_flow
 from lfseg.labelling.scribbles import Scribbler
 from lfseg.labelling.strokes import stroke_carrier
 from lfseg.samples import render_scene
@@ -82,37 +81,6 @@ def speed(scene):
         ("Strokes carried to all views", 0.05, lambda: list(map(stroke_carrier(bundles, first[0]), views))),
     ]
     table("Speed, in seconds", ["What", "Time", "Target"], [[n, seconds(job), aim] for n, aim, job in jobs])
-
-    rng, ids = np.random.default_rng(0), np.arange(centre.size, dtype=np.int32).reshape(centre.shape)
-    grid = np.concatenate([np.stack([a[:-1], a[1:]], axis=-1).reshape(-1, 2) for a in (ids, ids.T)])
-    grid = grid[np.argsort(grid[:, 0], kind="stable")]
-    noisy = 20 * ndimage.gaussian_filter(rng.normal(size=centre.shape), 10) + rng.normal(size=centre.shape)
-    depth = np.float64(disparity[field.centre]).ravel() / bundles.step
-    behind = np.clip(depth - np.median(depth[centre.ravel() == 1]) - 3, -3, 3)
-    cuts = [
-        cut("Pixels, backdrop against objects", grid, 75 / (1 + np.ptp(depth[grid], axis=1)) ** 4, behind),
-        cut("A noisy grid", grid, 4 * rng.random(len(grid)), noisy.ravel()),
-    ]
-    header = ["Graph", "Seconds", "PyMaxflow", "Ratio (target 1.5)", "Equal flow"]
-    table("Max-flow, with the graph's construction left out for both", header, [row for row in cuts if row])
-
-
-def cut(name, pairs, weights, terminal):
-    try:
-        import maxflow
-    except ImportError:
-        return None
-    arcs, edge = link(len(terminal), pairs)
-    ours, theirs, flows = [], [], []
-    for _ in range(4):
-        ours.append((arcs, weights.take(edge), terminal.copy()))
-        theirs.append(maxflow.Graph[float]())
-        nodes = theirs[-1].add_nodes(len(terminal))
-        theirs[-1].add_edges(*pairs.T, weights, weights)
-        theirs[-1].add_grid_tedges(nodes, terminal.clip(0), (-terminal).clip(0))
-    own = seconds(lambda: flows.append(max_flow(*ours.pop())[0]))
-    peer = seconds(lambda: flows.append(theirs.pop().maxflow()))
-    return [name, own, peer, own / peer, "yes" if np.allclose(flows, flows[0], rtol=1e-9) else "no"]
 
 
 def run(quick: bool = False) -> None:

@@ -10,7 +10,7 @@ from scipy.special import expit
 from lfseg.core.progress import Progress, report, span
 from lfseg.labelling.coarse.claims import claims
 from lfseg.labelling.coarse.level import Level
-from lfseg.labelling.cuts.expansion import STAGE, CutGraph, minimise
+from lfseg.labelling.cuts.expansion import STAGE, minimise
 
 _SURE = 8.0  # nats, past which a claim is no stronger
 _BENEFITS = np.arange(0.4, 4, 0.5)  # nats: the benefit of the doubt that a label may have against none
@@ -42,9 +42,9 @@ def cut_regions(level: Level, strokes: np.ndarray, progress: Progress = None) ->
         costs = np.vstack([-odds - _benefits(level, odds), np.zeros(len(level.area))])
     costs *= level.area
     costs[:count] -= _STROKE * strokes
-    graph = CutGraph.of(len(level.area), level.pairs, _SMOOTHNESS * level.length * (1 / level.wall - 1))
+    weights = _SMOOTHNESS * level.length * (1 / level.wall - 1)
     while True:
-        labels = minimise(graph, costs, lambda *_: report(progress, STAGE, 0.8))
+        labels = minimise(level.pairs, weights, costs, lambda *_: report(progress, STAGE, 0.8))
         strays = [piece for piece in _strays(level, labels, strokes) if labels[piece[0]] != rest]
         if not strays:
             return labels
