@@ -1,4 +1,4 @@
-"""Runs `kernels.cu` on torch tensors: through CuPy on a GPU, and through g++ elsewhere."""
+"""Runs `kernels.cu` and `tracer.cu` on torch tensors: through CuPy on a GPU, and through g++ elsewhere."""
 
 import ctypes
 import functools
@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-SOURCE = Path(__file__).with_name("kernels.cu")
+SOURCES = [Path(__file__).with_name(name) for name in ("kernels.cu", "tracer.cu")]
 GPU = torch.cuda.is_available()
 DEVICE = "cuda" if GPU else "cpu"
 _BLOCK = 128
@@ -21,11 +21,12 @@ if GPU:
 
 @functools.cache
 def _compiled():
+    code = "".join(path.read_text() for path in SOURCES)
     if GPU:
-        return cupy.RawModule(code=SOURCE.read_text(), options=("--use_fast_math",))
+        return cupy.RawModule(code=code, options=("--use_fast_math",))
     with tempfile.TemporaryDirectory() as folder:
         library = Path(folder) / "kernels.so"
-        subprocess.run(["g++", *_FLAGS, SOURCE, "-o", library], check=True)
+        subprocess.run(["g++", *_FLAGS, "-", "-o", library], input=code, text=True, check=True)
         return ctypes.CDLL(str(library))
 
 
