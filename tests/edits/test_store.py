@@ -1,7 +1,5 @@
 import numpy as np
 
-from lfseg.edits import history
-from lfseg.edits.history import Edits, History
 from lfseg.edits.runs import Runs
 from lfseg.edits.store import Labels
 
@@ -29,13 +27,3 @@ def test_a_long_chain_of_unread_edits_needs_no_recursion():
     for ray in range(2500):
         labels = labels.painted(np.array([ray]), 1)
     assert labels.counts() == {1: 2500}
-
-
-def test_the_oldest_steps_go_when_the_history_is_too_large(monkeypatch):
-    monkeypatch.setattr(history, "MAX_BYTES", 300)
-    steps = History(Edits.blank((1, 1, 10, 10)))
-    for ray in range(0, 20, 2):
-        steps.apply(lambda edits, ray=ray: edits._replace(objects=edits.objects.painted(np.array([ray]), 1)))
-        steps.edits.objects.all_runs()
-    assert [steps.undo() for _ in range(3)] == [True, True, False]
-    assert steps.edits.objects.counts() == {1: 8}

@@ -174,14 +174,18 @@ def test_swap_keeps_a_described_camera_and_asks_before_it_drops_work(window, sce
     elif work == "corrections":
         old.pick((2, 2, 48, 64))
         old.fit_depth(1)
+    before, scale = old.work, old.field.depth_scale
     monkeypatch.setattr(window.bench, "confirm", questions.append)
     window.press(swap)
     if work != "camera":
-        assert window.project is old and len(questions) == 1 and work in questions.pop()
+        assert old.work is before and len(questions) == 1 and work in questions.pop()
         monkeypatch.setattr(window.bench, "confirm", lambda question: True)
         window.press(swap)
-    assert window.project is not old and not questions and not window.messages
-    assert window.project.field.depth_scale == (None if work == "distances" else old.field.depth_scale)
+    assert old.work.swapped and not questions and not window.messages
+    assert window.project.field.depth_scale == (None if work == "distances" else scale)
+    window.key("Ctrl+Z")
+    assert old.work is before and old.field.depth_scale == scale and old.disparity is not None
+    np.testing.assert_array_equal(window.document.layers["views"].data, scene.views)
 
 
 @pytest.mark.parametrize("rows", [5, 4, 1])
@@ -194,11 +198,11 @@ def test_swap_reverses_depth_and_keeps_the_work(window, scene, rows):
     window.key("N")
     window.key("S")
     window.drag([(*centre, 10, 10), (*centre, 10, 20)])
-    old = window.project
+    old = window.project.work.edits
     window.press(source.swap)
     new = window.project
-    assert len(window.bench.documents) == 1 and window.viewer.layers[0].name == old.field.name
-    np.testing.assert_array_equal(new.field.views, scene.views[:rows])
+    assert len(window.bench.documents) == 1 and window.viewer.layers[0].name == new.field.name
+    np.testing.assert_array_equal(window.document.layers["views"].data, scene.views[:rows])
     for name in ("objects", "scribbles"):
         np.testing.assert_array_equal(window.document.layers[name].data, getattr(old, name)[::-1, ::-1])
     centre = new.field.centre
@@ -206,4 +210,4 @@ def test_swap_reverses_depth_and_keeps_the_work(window, scene, rows):
     assert new.catalogue == old.catalogue and source.swap.native.isVisible() and not window.messages
     while new.undo():
         pass
-    assert new.objects.is_empty and not old.objects.is_empty
+    assert new.objects.is_empty and np.array_equal(new.field.views, views)

@@ -86,6 +86,16 @@ def test_any_sequence_of_edits_matches_a_dense_array_forwards_and_backwards(proj
     assert np.array_equal(project.objects.mask([1, 3]), np.isin(states[-1], [1, 3]))
 
 
+def test_the_oldest_steps_go_when_the_history_is_too_large(monkeypatch):
+    monkeypatch.setattr("lfseg.project.history.MAX_BYTES", 300)
+    project = Project(np.zeros((1, 1, 10, 10)))
+    for ray in range(0, 20, 2):
+        project.paint_rays([ray], 1, carry=False)
+        project.objects.counts()
+    assert [project.undo() for _ in range(3)] == [True, True, False]
+    assert project.objects.counts() == {1: 8}
+
+
 def test_a_drag_is_one_step(project):
     rays = [(2, 2, 10, x) for x in range(0, 128, 8)]
     project.pick(rays[:2], 50, 1)

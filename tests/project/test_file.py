@@ -118,7 +118,7 @@ def test_saving_over_the_open_project_writes_only_what_changed(project, saved):
 
 def test_a_save_makes_the_project_whole_again_after_another_changed_it(project, saved):
     other = Project.open(saved)
-    other.use_disparity(np.asarray(project.disparity))
+    other.estimate_depth(disparity_range=(-1, 1))
     other.save()
     project.save()
     assert np.array_equal(Project.open(saved).hierarchy.labels(9), project.hierarchy.labels(9))
@@ -155,8 +155,8 @@ def test_a_cancelled_save_leaves_nothing(project, tmp_path):
 
 def test_a_newer_format_is_refused_by_name(saved):
     root = saved / "zarr.json"
-    root.write_text(root.read_text().replace('"version": 2', '"version": 3'))
-    with pytest.raises(FormatError, match="format 3, which is newer"):
+    root.write_text(root.read_text().replace('"version": 3', '"version": 4'))
+    with pytest.raises(FormatError, match="format 4, which is newer"):
         Project.open(saved)
 
 
@@ -206,7 +206,7 @@ def test_a_project_of_version_1_is_saved_as_the_present_version_around_its_old_p
     assert (old["version"], old["lfseg"], new["version"], new["lfseg"]) == (
         1,
         None,
-        2,
+        3,
         version("napari-lfseg"),
     )
     assert {name for name in old["parts"] if old["parts"][name] != new["parts"][name]} == {"edits"}

@@ -6,7 +6,7 @@ from typing import Any
 
 from lfseg.core.errors import InputError
 from lfseg.edits.catalogue import Catalogue, Entry, check_label, including, make_entry, updated, without
-from lfseg.edits.history import Edits
+from lfseg.edits.edits import Edits
 from lfseg.edits.picking import Pick
 from lfseg.regions.hierarchy import Hierarchy
 

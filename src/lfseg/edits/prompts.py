@@ -54,6 +54,15 @@ class Prompts(NamedTuple):
         row, col, *_ = self.box or (self.inside + self.outside)[0]
         return row, col
 
+    def reversed(self, shape: tuple[int, ...]) -> "Prompts":
+        """On the same pictures, once both axes of the grid are reversed."""
+
+        def turned(place: tuple[int, ...]) -> Any:
+            return shape[0] - 1 - place[0], shape[1] - 1 - place[1], *place[2:]
+
+        inside, outside = (tuple(map(turned, rays)) for rays in (self.inside, self.outside))
+        return Prompts(inside, outside, self.box and turned(self.box))
+
     def extends(self, other: "Prompts") -> bool:
         """Whether these are `other` with more clicks, or none."""
         held = set(other.inside) <= set(self.inside) and set(other.outside) <= set(self.outside)

@@ -171,6 +171,10 @@ class Labels(LazyArray):
             lambda _, runs: Runs.joined(runs.ends, np.where(np.isin(runs.labels, old), to, runs.labels)),
         )
 
+    def reversed(self) -> "Labels":
+        """With both axes of the grid reversed."""
+        return Labels(self.shape, {self.view_count - 1 - view: chunk for view, chunk in self.chunks.items()})
+
     def _by_view(self, rays: np.ndarray) -> Iterator[tuple[int, slice, np.ndarray]]:
         """Each view that has some of the sorted flat rays, their part of the list, and their pixels."""
         limits = rays.searchsorted(np.arange(self.view_count + 1) * self.view_size)

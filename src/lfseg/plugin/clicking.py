@@ -40,10 +40,11 @@ def click(bench: Workbench, document: Document, ray: Ray, mode: Literal["new", "
     project = document.project
     under = int(project.objects[ray])
     if mode == "new" and under and not (document.armed and _is_blank(document, document.label, ray)):
-        project.history.apply(lambda edits: edits._replace(clicked=None))
+        if project.clicked:
+            project.commit()
         editing.choose(bench, document, [under], armed=False)
         return
-    clicked = project.history.edits.clicked if mode != "new" else None
+    clicked = project.clicked if mode != "new" else None
     inside, outside, box = clicked.prompts if clicked else Prompts()
     inside, outside = (tuple(each for each in rays if each != ray) for rays in (inside, outside))
     if mode != "remove":

@@ -7,12 +7,10 @@ from napari.layers import Layer
 from lfseg.core.errors import InputError
 from lfseg.core.lazy import Array, Lookup
 from lfseg.edits.catalogue import Entry
-from lfseg.edits.history import Edits, History
 from lfseg.lightfield import LightField
 from lfseg.plugin.colours import MeanColours
 from lfseg.project import Autosave, Project
-from lfseg.project.editable_labels import EditableLabels
-from lfseg.project.project import DEFAULT_REGIONS
+from lfseg.project.calls.painting import DEFAULT_REGIONS
 from lfseg.regions.hierarchy import Hierarchy
 
 Style: TypeAlias = Literal["contours", "random colours", "mean colours"]
@@ -47,8 +45,6 @@ class Document:
         self.chosen = [self.label]
         #: Whether the user has chosen `label`, so that plain clicks go to it and not to new objects.
         self.armed = False
-        #: Whether another document has taken over this one's work.
-        self.superseded = False
         #: Whether the mouse, where it neither paints nor scribbles, is the Click tool and not Pick.
         self.clicks = False
         self.carry = True
@@ -58,9 +54,11 @@ class Document:
         self.preview: Array | None = None
         #: The project's preview and the objects that it was made from.
         self.previewed: tuple[object, ...] = (None, None)
-        #: The stroke that marks depth as wrong. It is no edit in itself, so it has a history of its own.
-        self.marking = History(Edits.blank(project.field.shape))
-        self.marks = EditableLabels(self.marking, "scribbles")
+        #: The stroke that marks depth as wrong. It is no edit in itself, so it has a project of its own.
+        self.marking = Project(project.field)
+        self.marks = self.marking.scribbles
+        #: The views that the first layer shows. Swap, and undoing it, change their order.
+        self.pixels = project.field.views
         self.mean_colours: MeanColours | None = None
         self._level: tuple[Hierarchy, int, Lookup] | None = None
 
@@ -71,7 +69,7 @@ class Document:
     @property
     def state(self) -> tuple[object, ...]:
         """Any edit or computation replaces one of these."""
-        return self.project.history.edits, self.project.results, self.field
+        return self.project.work, self.project.results, self.field
 
     @property
     def regions(self) -> int:
@@ -122,12 +120,12 @@ class Document:
     @property
     def pending(self) -> bool:
         """Whether there are clicks or scribbles that Keep would make objects of."""
-        return self.project.history.edits.clicked is not None or not self.project.scribbles.is_empty
+        return self.project.clicked is not None or not self.project.scribbles.is_empty
 
     @property
     def scribbled(self) -> list[int]:
         """The numbers of the objects that have clicks, or else scribbles."""
-        if clicked := self.project.history.edits.clicked:
+        if clicked := self.project.clicked:
             return [clicked.label]
         return [number for number in self.project.scribbles.counts() if number != self.background]
 

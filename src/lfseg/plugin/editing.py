@@ -6,7 +6,6 @@ from typing import Any
 
 from lfseg.core.errors import InputError
 from lfseg.core.progress import Progress
-from lfseg.edits.catalogue import without
 from lfseg.edits.picking import Mode
 from lfseg.labelling.tidying import Tidying
 from lfseg.plugin.canvas.arrays import Change
@@ -30,7 +29,7 @@ def choose(bench: Workbench, document: Document, numbers: list[int], armed: bool
 
 def new_object(bench: Workbench, document: Document) -> None:
     """Start another object. One that was clicked is kept, since the next click would replace it."""
-    if document.project.history.edits.clicked:
+    if document.project.clicked:
         document.project.commit()
     number = document.unused_number()
     document.project.describe(number)
@@ -73,7 +72,7 @@ def pick(bench: Workbench, document: Document, rays: list[Ray], mode: Mode, exte
 def step(bench: Workbench, document: Document, grow: bool) -> None:
     """Grow the last pick or the clicked object, or shrink it."""
     if not (document.project.grow() if grow else document.project.shrink()):
-        if document.project.history.edits.clicked:
+        if document.project.clicked:
             tell(f"The clicks can mean nothing {'larger. Shift' if grow else 'smaller. Ctrl'}+click instead.")
         else:
             tell(f"There is no pick that can {'grow' if grow else 'shrink'}. Click a region first.")
@@ -81,12 +80,18 @@ def step(bench: Workbench, document: Document, grow: bool) -> None:
 
 
 def undo(bench: Workbench, document: Document) -> None:
-    document.project.undo()
-    edited(bench, document)
+    _cross(bench, document, document.project.undo)
 
 
 def redo(bench: Workbench, document: Document) -> None:
-    document.project.redo()
+    _cross(bench, document, document.project.redo)
+
+
+def _cross(bench: Workbench, document: Document, step: Callable[[], object]) -> None:
+    swapped = document.project.work.swapped
+    step()
+    if document.project.work.swapped != swapped:
+        bench.jobs.abandon(document)  # they work on the views as they were
     edited(bench, document)
 
 
@@ -165,7 +170,7 @@ def commit(bench: Workbench, document: Document) -> None:
         raise InputError("There are no scribbles or clicks to keep. Choose Click or Scribble first.")
 
     def keep(_: None) -> None:
-        if clicked := project.history.edits.clicked:
+        if clicked := project.clicked:
             project.commit()
             choose(bench, document, [clicked.label], armed=False)
         elif document.pending:
@@ -181,10 +186,10 @@ def clear_scribbles(bench: Workbench, document: Document) -> None:
 def _end_scribbles(bench: Workbench, document: Document, end: Callable[[], object]) -> None:
     """The background is no object, so its entry goes with the scribbles, in the same step of undo."""
     project, background = document.project, document.background
-    drawn = document.pending
     unused = [background] if background and background not in project.objects.counts() else []
-    end()
-    project.history.apply(lambda edits: edits._replace(catalogue=without(edits.catalogue, unused)), drawn)
+    with project.one_step():
+        end()
+        project.delete(*unused)
     choose(bench, document, [document.unused_number() if document.label in unused else document.label])
 
 

@@ -34,17 +34,17 @@ def open_sample(bench: Workbench) -> None:
 
 
 def swap(bench: Workbench, document: Document) -> None:
-    """Put the same work, with near and far swapped, in the place of a light field."""
+    """Swap near and far, as one step of undo, and compute again what there was of depth and regions."""
 
     def show(_: None) -> None:
-        lost = " and ".join(lost_by_swap(document.project))
+        project = document.project
+        lost, had_depth = " and ".join(lost_by_swap(project)), project.disparity is not None
         if lost and not bench.confirm(f"Swapping near and far drops {lost}. Swap anyway?"):
             return
-        document.superseded = True
-        new = _replace(bench, document, swap_near_and_far(document.project))
-        editing.choose(bench, new, document.chosen, document.armed)
-        if document.project.disparity is not None:
-            results.segment(bench, new)
+        swap_near_and_far(project)
+        if had_depth:
+            results.segment(bench, document)
+        editing.edited(bench, document)
 
     bench.jobs.run("Swapping near and far", lambda _: None, show, owner=document)  # after the jobs that edit
 
@@ -60,7 +60,7 @@ def step(bench: Workbench, document: Document, by: int) -> None:
             tell(f"Your work is saved. There is no {'later' if by > 0 else 'earlier'} capture.")
             bench.changed.emit()
         elif document in bench.documents:
-            new = _replace(bench, document, following)
+            new = replace(bench, document, following)
             new.clicks = document.clicks
             if document.project.hierarchy is not None and following.hierarchy is None:
                 results.segment(bench, new)
@@ -71,7 +71,8 @@ def step(bench: Workbench, document: Document, by: int) -> None:
     bench.jobs.run("Going to another capture", work, show, owner=document, writes=True)
 
 
-def _replace(bench: Workbench, document: Document, project: Project) -> Document:
+def replace(bench: Workbench, document: Document, project: Project) -> Document:
+    """Show a project in the place of another."""
     list(bench.open(project))  # all at once, so that no edit falls between the two
     new = bench.documents[-1]
     bench.drop(document, *document.layers)
@@ -97,7 +98,7 @@ def save(bench: Workbench, document: Document, path: Path | None = None) -> None
 def autosave(bench: Workbench) -> None:
     """Keep a copy of all unsaved work."""
     for document in bench.documents:
-        if document.project.modified:
+        if document.autosave.is_behind:
             bench.jobs.run("Autosaving", partial(_autosave, document), owner=document, quiet=True)
 
 

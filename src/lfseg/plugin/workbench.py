@@ -145,7 +145,7 @@ class Workbench(Display):
                 self.choose(self.documents[-1])
 
         def closed(_: None) -> None:
-            if document.project.modified and document.project.can_undo and not document.superseded:
+            if document.project.unsaved:
                 tell(f"The unsaved work on {document.field.name} will be offered when you open it again.")
 
         self.jobs.soon(tidy)

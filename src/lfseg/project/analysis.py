@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lfseg.core.lazy import Array, PerView
+from lfseg.core.lazy import Array
 from lfseg.core.progress import Progress, report, span
-from lfseg.edits.history import History
 from lfseg.edits.store import Labels
 from lfseg.labelling.scribbles import Scribbler
 from lfseg.lightfield import LightField
+from lfseg.project.history import Basis, History
 from lfseg.project.results import Depth, Results, Settings
 from lfseg.regions.hierarchy import Hierarchy
 from lfseg.scene import Scene
@@ -39,13 +39,25 @@ class ScribbleResult(NamedTuple):
 class Analysis:
     """What is computed for a light field. Each call takes effect when it ends well, and on any thread."""
 
-    def __init__(self, field: LightField, history: History) -> None:
-        self.results = Results()
-        self.field = field
+    def __init__(self, history: History) -> None:
         self._history = history
         self._preview: ScribbleResult | None = None
         #: Held from reading `results` to replacing them, so that two threads do not compute the same.
         self._computing = threading.RLock()
+
+    @property
+    def field(self) -> LightField:
+        """The views in their present order, without the user's camera."""
+        return self._history.basis.field
+
+    @property
+    def results(self) -> Results:
+        return self._history.basis.results
+
+    @results.setter
+    def results(self, results: Results) -> None:
+        self._history.stand_on(Basis(self.field, results))
+        self._preview = None
 
     @property
     def preview(self) -> ScribbleResult | None:
@@ -65,26 +77,24 @@ class Analysis:
     def with_depth(self, progress: Progress) -> Iterator[Depth]:
         """The depth. If it had to be estimated, it is kept only when the block ends well."""
         with self._computing:
-            depth = self.results.depth or Depth.estimated(self.field, progress)
+            field, start = self._history.basis
+            depth = start.depth or Depth.estimated(field, progress)
             yield depth
-            if depth is not self.results.depth:
-                self.replace_depth(lambda: depth)
+            if start.depth is None:
+                self._keep(start._replace(depth=depth), start)
 
     def replace_depth(self, find: Callable[[], Depth]) -> Array:
         """Keep the depth that `find` gives, without the hierarchy of the last. Gives its disparity."""
         with self._computing:
-            depth = find()
-            with self._history.lock:
-                aside = self.results
-                self._keep(Results(depth, None, aside.settings))
-
-                def swap() -> None:
-                    nonlocal aside
-                    results, aside = aside, self.results
-                    self._keep(results)
-
-                if aside.depth is not None:
-                    self._history.add_swap(swap, aside.nbytes)
+            history, field, depth = self._history, self.field, find()
+            with history.lock:
+                history.check_order(field)
+                results = Results(depth, None, self.results.settings)
+                if self.results.depth is None and depth.own is None:
+                    self.results = results
+                else:
+                    history.take(history.work.changed(depth=depth.own), Basis(field, results))
+                    self._preview = None
             return depth.disparity
 
     def correct(
@@ -94,12 +104,15 @@ class Analysis:
         progress: Progress,
     ) -> Array:
         """Mend the depth in some 4D masks, as one step of undo. Gives the new disparity."""
-        with self._computing:
+
+        def mended() -> Depth:
             with self.with_depth(span(progress, 0, 0.5)) as depth:
                 for done, mask in enumerate(masks := where(depth.scene), 1):
                     depth = depth.corrected(mend(depth.scene, mask), mask)
                     report(progress, "Correcting depth", 0.5 + 0.5 * done / len(masks))
-            return self.replace_depth(lambda: depth)
+            return depth
+
+        return self.replace_depth(mended)
 
     def segment(self, changes: Settings, progress: Progress, objects: Array | None = None) -> Hierarchy:
         """The hierarchy, with some changes to its settings."""
@@ -136,12 +149,8 @@ class Analysis:
             hierarchy = self.segment({}, progress)
             return self._preview.scribbler if self._preview else Scribbler(self.depth().scene, hierarchy)
 
-    def _keep(self, results: Results, made_from: Results | None = None) -> None:
-        """Take `results`, unless an undo has meanwhile replaced those that they were `made_from`."""
+    def _keep(self, results: Results, made_from: Results) -> None:
+        """Take `results`, unless another step has meanwhile replaced those that they were `made_from`."""
         with self._history.lock:
-            if results is self.results or (made_from is not None and made_from is not self.results):
-                return
-            self._history.edits.objects.all_runs()  # so that picks do not hold the old results in memory
-            old, self.results, self._preview = self.results.depth, results, None
-            if old is not None and old is not results.depth and isinstance(old.scene.index, PerView):
-                old.scene.index.forget()
+            if results is not self.results and made_from is self.results:
+                self.results = results

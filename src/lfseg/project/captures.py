@@ -1,22 +1,28 @@
 """Step through a folder of light fields, with a project saved beside each, and one list of classes."""
 
 import json
-from collections import Counter
+import os
+from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from lfseg.core.errors import FormatError, InputError, LimitError
+from lfseg.core.errors import FormatError, InputError, LightFieldError, LimitError, OutputError
 from lfseg.core.progress import Progress, span
 from lfseg.core.staging import atomic
 from lfseg.project.container import SUFFIX, is_project
 from lfseg.project.dataset.records import stem_of
 from lfseg.project.project import Project
+from lfseg.reading.files import existing
+from lfseg.reading.formats import pictures
 from lfseg.reading.formats.base import TAG, decoding, manifest
 from lfseg.reading.inference.names import is_companion, numbers, template, visible
 from lfseg.reading.reader import can_read, read
 
 CLASSES = "classes.json"
+_TRAINING_SETS = ("train.json", "data.yaml")  # a folder with one of these is no capture
+_THUMBNAIL = 4  # a picture with so many times fewer bytes than a capture's is likely no capture
 
 
 class Captures(NamedTuple):
@@ -27,33 +33,65 @@ class Captures(NamedTuple):
     place: int
 
     @classmethod
-    def around(cls, project: Project) -> "Captures | None":
-        """Those beside a project's light field, or else beside its file. None if it has neither."""
+    def within(cls, folder: Path) -> "Captures":
+        """All that may be a light field in a folder, and its projects."""
+        return cls(*_paired(_candidates(folder)), 0)
+
+    @classmethod
+    def beside(cls, own: Path) -> "Captures":
+        """A light field or a project, and all that may be another beside it."""
+        entries = _candidates(own.parent, own)
+        # Each capture may be a folder that holds the light field under one name, such as lf.h5 or images.
+        alone = [entry for entry in entries if not _is_picture(entry) or entry == own] == [own]
+        if (
+            alone
+            and own.parent.name
+            and sum((each / own.name).exists() for each in _candidates(own.parents[1])) > 1
+        ):
+            own = own.parent
+            entries = _candidates(own.parent, own)
+        sources, projects = _paired(entries)
+        return cls(sources, projects, (projects if own in projects else sources).index(own))
+
+    @classmethod
+    def around(cls, project: Project, strays: bool = False) -> "Captures | None":
+        """Those beside a project's light field, or else beside its file. None if it has neither.
+
+        Pictures that are unlike its light field are left out, unless `strays` is set or they have a project.
+        """
         if not (found := project.field.metadata.get("opened") or project.path) or not Path(found).exists():
             return None
-        own = Path(found)
-        entries = _candidates(own)
-        # Each capture may be a folder that holds the light field under one name, such as lf.h5 or images.
-        if entries == [own] and sum((each / own.name).exists() for each in _candidates(own.parent)) > 1:
-            own = own.parent
-            entries = _candidates(own)
-        raw = [entry for entry in entries if not is_project(entry)]
-        stems = Counter(stem_of(entry).casefold() for entry in raw)
-        saved = {
-            entry.with_name(
-                (stem_of(entry) if stems[stem_of(entry).casefold()] == 1 else entry.name) + SUFFIX
-            ): entry
-            for entry in raw
-        }
-        saved = {entry: entry for entry in entries if entry not in raw} | saved
-        projects = sorted(saved, key=lambda path: (template(path.stem), numbers(path), path))
-        sources = [saved[path] for path in projects]
-        return cls(sources, projects, (projects if own in saved else sources).index(own))
+        sources, projects, place = cls.beside(Path(found))
+        kept = [
+            at
+            for at, source in enumerate(sources)
+            if strays or not _is_stray(source, sources[place]) or projects[at].exists()
+        ]
+        return cls([sources[at] for at in kept], [projects[at] for at in kept], kept.index(place))
+
+    @property
+    def folder(self) -> Path:
+        return self.projects[0].parent
 
 
 def load(path: str | Path, progress: Progress = None) -> Project:
-    """A saved project, or a new one on a light field."""
-    return Project.open(path) if is_project(path) else Project(read(path, progress=progress))
+    """A project, or the one that lies beside a light field, or else a new one; with the folder's classes."""
+    path = Path(os.path.abspath(existing(path)))  # noqa: PTH100, since a link's name and folder count
+    try:
+        _, projects, place = Captures.beside(path)
+    except FormatError:  # a file may be readable in a folder that cannot be listed
+        projects, place = [path], 0
+    return _load(path, projects[place], progress)
+
+
+def save(project: Project, progress: Progress = None) -> None:
+    """Save a project where it came from, or else beside its light field, and share its classes there."""
+    path = project.path
+    if (captures := Captures.around(project)) is not None:
+        path = path or captures.projects[captures.place]
+        if path.parent.resolve() == captures.folder.resolve():
+            _share_classes(project, captures.folder)
+    project.save(path, progress=progress)
 
 
 def next_capture(
@@ -62,45 +100,117 @@ def next_capture(
     progress: Progress = None,
     skipped: Callable[[Exception], object] = lambda _: None,
 ) -> Project | None:
-    """Save a project, and open the next light field of its folder, or with `step` -1 the one before.
+    """Keep a clicked object, save the project, and open the next light field of its folder.
 
-    A new project is saved as ``NAME.lfseg`` beside its light field, and is what later steps open. Classes get
-    the numbers of the folder's ``classes.json``, to which new ones are added. What is no light field is
-    passed over, and its error goes to `skipped`. The result is None at the end of the folder.
+    With `step` -1 it is the one before. A new project is saved as ``NAME.lfseg`` beside its light field.
+    `skipped` and the result are as for `neighbour`.
     """
-    if (captures := Captures.around(project)) is None:
+    leave(project, span(progress, 0, 0.5))
+    return neighbour(project, step, span(progress, 0.5, 1), skipped)
+
+
+def leave(project: Project, progress: Progress = None) -> None:
+    """Keep a clicked object, and save. Where only depth and regions are new, a failure to save is no loss."""
+    if project.clicked:
+        project.commit()
+    if project.unsaved:
+        save(project, progress)
+    elif project.modified:
+        with suppress(OutputError):
+            save(project, progress)
+
+
+def neighbour(
+    project: Project,
+    step: int,
+    progress: Progress = None,
+    skipped: Callable[[Exception], object] = lambda _: None,
+) -> Project | None:
+    """Open the next light field of a project's folder, or with `step` -1 the one before. None at the end.
+
+    What is no light field is passed over. Its error goes to `skipped`, unless it is a stray picture.
+    """
+    if (captures := Captures.around(project, strays=True)) is None:
         raise InputError(f"{project.field.name} came from no folder, so there is no other capture.")
     sources, projects, place = captures
-    file = projects[place].with_name(CLASSES)
-    _share_classes(project, file)
-    if project.modified:
-        project.save(project.path or projects[place], progress=span(progress, 0, 0.5))
     for at in range(place + step, len(sources) if step > 0 else -1, step):
         try:
-            following = load(projects[at] if projects[at].exists() else sources[at], span(progress, 0.5, 1))
+            return _load(sources[at], projects[at], progress)
         except (FormatError, InputError, LimitError) as error:
-            skipped(error)
-        else:
-            _share_classes(following, file)
-            return following
+            if not _is_stray(sources[at], sources[place]):
+                skipped(error)
     return None
 
 
-def _share_classes(project: Project, file: Path) -> None:
-    with decoding(file):
-        known = json.loads(file.read_bytes()) if file.exists() else []
-        project.classes = known + list(project.classes)
+def classes_of(folder: Path) -> list[str]:
+    """The names in a folder's ``classes.json``, whose order numbers the classes of all its projects."""
+    with decoding(file := folder / CLASSES):
+        names = json.loads(file.read_bytes()) if file.exists() else []
+    if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+        raise FormatError(f'{file} must hold a list of names, such as ["cup", "plate"].')
+    return names
+
+
+def take_classes(project: Project, folder: Path) -> None:
+    """Number a project's classes as a folder does. A list that cannot be read is named when it is saved."""
+    with suppress(LightFieldError):
+        project.classes = classes_of(folder) + list(project.classes)
+
+
+def _load(source: Path, saved: Path, progress: Progress) -> Project:
+    found = next(filter(is_project, (source, saved)), None)
+    project = Project.open(found) if found else Project(read(source, progress=progress))
+    take_classes(project, saved.parent)
+    return project
+
+
+def _share_classes(project: Project, folder: Path) -> None:
+    project.classes = (known := classes_of(folder)) + list(project.classes)
     if list(project.classes) != known:
-        with atomic(file, overwrite=True) as staged:
+        with atomic(folder / CLASSES, overwrite=True) as staged:
             staged.write_text(json.dumps(project.classes, indent=2) + "\n")
 
 
-def _candidates(own: Path) -> list[Path]:
-    """It, and what may be a light field beside it: no export of ours, and nothing named like labels."""
+def _paired(entries: list[Path]) -> tuple[list[Path], list[Path]]:
+    """Each light field and the place of its project, in order. A project that has none stands for itself."""
+    saved, namesakes = {}, defaultdict(list)
+    for entry in entries:
+        if is_project(entry):
+            saved[entry] = entry
+        else:
+            namesakes[stem_of(entry).casefold()].append(entry)
+    for group in namesakes.values():
+        for entry in group:
+            full = entry.with_name(entry.name + SUFFIX)
+            alone = all(other == entry or _is_stray(other, entry) for other in group)
+            alone &= not any(_is_stray(entry, other) and not _is_picture(other) for other in group)
+            saved[entry.with_name(stem_of(entry) + SUFFIX) if alone and full not in saved else full] = entry
+    projects = sorted(saved, key=lambda path: (template(path.stem), numbers(path), path))
+    return [saved[path] for path in projects], projects
+
+
+def _is_picture(entry: Path) -> bool:
+    return entry.suffix.lower() in pictures.SUFFIXES and entry.is_file()
+
+
+def _is_stray(entry: Path, capture: Path) -> bool:
+    """Whether something is a picture that lies beside a capture of another kind, or a much larger one."""
+    if not _is_picture(entry):
+        return False
+    return not _is_picture(capture) or _THUMBNAIL * entry.stat().st_size < capture.stat().st_size
+
+
+def _candidates(folder: Path, own: Path | None = None) -> list[Path]:
+    """`own`, and what else may be a light field: no export of ours, and nothing named like labels."""
+    like_labels = own is not None and is_companion(own.name)
 
     def may_be(entry: Path) -> bool:
-        exported = any(entry.glob(f"*.{TAG}.json")) and not manifest(entry, "views").exists()
-        return can_read(entry) and not exported and is_companion(entry.name) <= is_companion(own.name)
+        try:
+            exported = any(entry.glob(f"*.{TAG}.json")) and not manifest(entry, "views").exists()
+            exported |= any((entry / name).exists() for name in _TRAINING_SETS)
+        except OSError:
+            return False
+        return can_read(entry) and not exported and is_companion(entry.name) <= like_labels
 
-    with decoding(own.parent):
-        return sorted({own, *filter(may_be, visible(own.parent))})
+    with decoding(folder):
+        return sorted({*filter(may_be, visible(folder)), *([own] if own else [])})

@@ -11,7 +11,7 @@ from lfseg.core.progress import Progress, span
 from lfseg.edits.catalogue import including
 from lfseg.edits.changes import with_model
 from lfseg.edits.clicked import ADDED, REMOVED, Clicked
-from lfseg.edits.history import Edits, History
+from lfseg.edits.edits import Edits
 from lfseg.edits.prompts import Prompts
 from lfseg.edits.store import Labels
 from lfseg.labelling.carry import carry_labels
@@ -20,20 +20,27 @@ from lfseg.labelling.clicks.clicker import Clicker
 from lfseg.labelling.clicks.encodings import Encodings
 from lfseg.labelling.clicks.finding import found_in_centre
 from lfseg.labelling.clicks.model import load
-from lfseg.lightfield import LightField, View
+from lfseg.lightfield import View
 from lfseg.project.analysis import Analysis
+from lfseg.project.history import History
 from lfseg.scene import Scene
 
 
 class Clicking:
-    """Keeps the encoded views for good, and all else for as long as the regions last."""
+    """Keeps the encoded views until they change places, and all else for as long as the regions last."""
 
-    def __init__(self, field: LightField, history: History, analysis: Analysis) -> None:
+    def __init__(self, history: History, analysis: Analysis) -> None:
         self._history, self._analysis = history, analysis
-        self._encodings = Encodings(field)
+        self._encoded = analysis.field, Encodings(analysis.field)
         self._clicker: Clicker | None = None
         self._shown: tuple[tuple[Scene, Clicked, Labels], Array, Array] | None = None
         self._lock = threading.RLock()
+
+    @property
+    def _encodings(self) -> Encodings:
+        if self._encoded[0] is not (field := self._analysis.field):
+            self._encoded = field, Encodings(field)
+        return self._encoded[1]
 
     def clicker(self, model: str | None, progress: Progress) -> Clicker:
         """For the present regions, which it computes if they are missing, and for a model or none."""
@@ -52,20 +59,25 @@ class Clicking:
 
     def click(self, prompts: Prompts, label: int, model: str | None, progress: Progress) -> Array:
         """Make prompts the present ones, and give their preview."""
+        field = self._analysis.field
         with self._lock:
             clicker, edits = self.clicker(model, span(progress, 0, 0.5)), self._history.edits
             held = edits.objects[prompts.view] == label
             clicked = clicker.click(prompts, label, held, edits.clicked, span(progress, 0.5, 1))
-        self._history.apply(lambda edits: with_model(edits, model)._replace(clicked=clicked, pick=None))
+        self._history.apply(
+            lambda edits: with_model(edits, model)._replace(clicked=clicked, pick=None), made_on=field
+        )
         return self._carried(clicker.scene, clicked, edits.objects)[1]
 
     def find(self, model: str, progress: Progress) -> list[int]:
         """Add the objects that are found, where there is none yet, and give their numbers."""
+        field = self._analysis.field
         with self._lock:
             clicker = self.clicker(model, span(progress, 0, 0.3))
             scene, centre = clicker.scene, clicker.scene.field.centre
             found = found_in_centre(scene, clicker.hierarchy, self._encodings, model, span(progress, 0.3, 1))
         with self._history.lock:
+            self._history.check_order(field)
             edits, areas = self._history.edits, np.bincount(found.ravel())
             free = np.bincount(found[edits.objects[centre] == 0], minlength=len(areas))
             new = 1 + np.flatnonzero(2 * free[1:] > areas[1:])

@@ -20,7 +20,7 @@ from filelock import FileLock
 from lfseg.core.drafts import draft, is_draft
 from lfseg.core.errors import FormatError, InputError, OutputError
 from lfseg.core.staging import atomic, check_output
-from lfseg.project.migrations import VERSION, upgraded
+from lfseg.project.migrations import VERSION, upgraded_root
 from lfseg.project.shards import METADATA
 
 FORMAT = "lfseg-project"
@@ -62,7 +62,7 @@ def read_manifest(path: Path) -> dict[str, Any]:
             )
         if not all(map(_PART.fullmatch, manifest["parts"].values())):
             raise ValueError("it names a part that is not its own")
-        return upgraded("root", manifest)
+        return upgraded_root(path, manifest)
 
 
 @contextmanager

@@ -7,8 +7,9 @@ import numpy as np
 
 from lfseg.core.lazy import Array, Box, LazyArray, box_shape, split_index
 from lfseg.edits.catalogue import check_labels, including
-from lfseg.edits.history import Edits, History
+from lfseg.edits.edits import Edits
 from lfseg.edits.store import Labels
+from lfseg.project.history import History
 
 
 class EditableLabels(LazyArray):

@@ -1,7 +1,7 @@
 """Save a project and open it again, writing only the parts that changed."""
 
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 from itertools import starmap
 from pathlib import Path
@@ -12,32 +12,44 @@ import numpy as np
 from lfseg.core.errors import FormatError, InputError, OutputError
 from lfseg.core.lazy import view_of
 from lfseg.core.progress import Progress, span
-from lfseg.edits.history import Edits
+from lfseg.edits.edits import Edits
 from lfseg.lightfield import LightField
 from lfseg.project import parts
 from lfseg.project.camera import Camera
 from lfseg.project.container import Piece, commit, damage_named, is_project, read_manifest
 from lfseg.project.results import Results
+from lfseg.project.reversal import reversed_field
+from lfseg.project.work import Work
 
 
-class Contents(NamedTuple):
+class State(NamedTuple):
     """All that a project's file holds."""
 
+    #: Without the user's camera, so that a change of that writes no views.
     field: LightField
     results: Results
-    edits: Edits
+    work: Work
     view_state: dict[str, Any]
     classes: tuple[str, ...] = ()
-    #: As the user gave it. It is kept apart from `field`, so that a change writes no views.
-    camera: Camera | None = None
 
 
 class Saved(NamedTuple):
     """What was last saved or opened, where, and the folder of each part."""
 
     path: Path
-    contents: Contents
+    state: State
     folders: dict[str, str]
+
+
+class _Seen(NamedTuple):
+    """What was at a path when a project last opened or saved it."""
+
+    field: str
+    revision: str | None
+
+    @classmethod
+    def of(cls, saved: Saved) -> "_Seen":
+        return cls(saved.folders["field"], saved.state.work.revision)
 
 
 class ProjectFile:
@@ -45,8 +57,7 @@ class ProjectFile:
 
     def __init__(self, saved: Saved | None = None) -> None:
         self.saved = saved
-        #: The parts at each path, as this project last opened or saved it.
-        self._known: dict[Path, dict[str, str]] = {saved.path: saved.folders} if saved else {}
+        self._known = {saved.path: _Seen.of(saved)} if saved else {}
         self._saving = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -57,38 +68,47 @@ class ProjectFile:
         """Read a project. Arrays over rays stay on disk."""
         return cls(_load(path))
 
-    def objects_at(self, path: Path, field: LightField) -> Contents:
-        """The project at `path`, which this one may then replace, since it is to take over its objects."""
+    @property
+    def revision(self) -> str | None:
+        """That of the work which was last saved or opened."""
+        return self.saved.state.work.revision if self.saved else None
+
+    def take_over(self, path: Path, field: LightField) -> tuple[State, bool]:
+        """The project at `path`, which this one may then replace, and whether `field` needs a swap."""
         saved = _load(path)
-        old, new = saved.contents.field.views, field.views
-        pairs = ((view_of(old, *view), view_of(new, *view)) for view in np.ndindex(field.grid))
-        if old.shape != new.shape or not all(starmap(np.array_equal, pairs)):
-            raise OutputError(
-                f"{path} has objects that were made on other views, so it is kept as it is. "
-                "Move it away, or choose another output."
-            )
-        self._known[saved.path] = saved.folders
-        return saved.contents
+        for swapped in saved.state.work.swapped, False:
+            if _same_views(saved.state.field, reversed_field(field) if swapped else field):
+                self._known[saved.path] = _Seen.of(saved)
+                return saved.state, swapped
+        raise OutputError(
+            f"{path} has work that was done on other views, so it is kept as it is. "
+            "Move it away, or choose another output."
+        )
 
     def save(
-        self, path: str | Path | None, contents: Callable[[], Contents], overwrite: bool, progress: Progress
+        self, path: str | Path | None, state: Callable[[], State], overwrite: bool, progress: Progress
     ) -> None:
-        """Write the `contents` as they are once any earlier save has ended."""
+        """Write the `state` as they are once any earlier save has ended."""
         with self._saving:
             if (path := path or (self.saved.path if self.saved else None)) is None:
                 raise InputError("This project has not been saved yet, so give a path.")
             path = Path(path).expanduser().resolve()
             check = partial(check_target, path, overwrite, self._known.get(path))
-            self.saved = _save(path, contents(), self.saved, check, progress)
-            self._known[path] = self.saved.folders
+            self.saved = _save(path, state(), self.saved, check, progress)
+            self._known[path] = _Seen.of(self.saved)
 
-    def lacks(self, now: Contents) -> bool:
+    def lacks(self, now: State) -> bool:
         """Whether anything has been computed or edited that is not saved."""
+        if now.work.revision != self.revision:
+            return True
         if self.saved is None:
-            return now.results.depth is not None or not now.edits.is_empty or now.camera is not None
-        then = self.saved.contents
-        same = (now.classes, now.camera) == (then.classes, then.camera)
-        return now.results is not then.results or not now.edits.same_as(then.edits) or not same
+            return now.results.depth is not None
+        return now.results is not self.saved.state.results or now.classes != self.saved.state.classes
+
+
+def _same_views(one: LightField, other: LightField) -> bool:
+    pairs = ((view_of(one.views, *view), view_of(other.views, *view)) for view in np.ndindex(one.grid))
+    return one.views.shape == other.views.shape and all(starmap(np.array_equal, pairs))
 
 
 def _load(path: Path) -> Saved:
@@ -104,10 +124,10 @@ def _load(path: Path) -> Saved:
 
 
 def _save(
-    path: Path, contents: Contents, last: Saved | None, check: Callable[[], None], progress: Progress
+    path: Path, state: State, last: Saved | None, check: Callable[[], None], progress: Progress
 ) -> Saved:
     """Write a project unless `check` refuses, keeping the parts at `path` that are unchanged since `last`."""
-    field, (depth, hierarchy, settings), edits, view_state, classes, camera = contents
+    field, (depth, hierarchy, settings), work, view_state, classes = state
     writers = {"field": partial(parts.write_field, field, progress=span(progress, 0, 0.45))}
     if depth is not None:
         writers["depth"] = partial(parts.write_depth, depth, progress=span(progress, 0.45, 0.9))
@@ -115,9 +135,9 @@ def _save(
             writers["hierarchy"] = partial(
                 parts.write_hierarchy, hierarchy, depth, progress=span(progress, 0.9, 0.95)
             )
-    if not edits.is_empty:
-        writers["edits"] = partial(parts.write_edits, edits, progress=span(progress, 0.95, 1))
-    kept = _unchanged(contents, last) if last else {}
+    if not work.edits.is_empty:
+        writers["edits"] = partial(parts.write_edits, work.edits, progress=span(progress, 0.95, 1))
+    kept = _unchanged(state, last) if last else {}
     folders = commit(
         path,
         {name: Piece(write, kept.get(name)) for name, write in writers.items()},
@@ -125,22 +145,21 @@ def _save(
             "settings": settings,
             "view_state": view_state,
             "classes": classes,
-            "camera": camera and camera._asdict(),
+            "camera": work.camera and work.camera._asdict(),
+            "swapped": work.swapped,
+            "revision": work.revision,
         },
         check,
     )
-    return Saved(path, contents, folders)
+    return Saved(path, state, folders)
 
 
-def check_target(path: Path, overwrite: bool, known: Mapping[str, str] | None = None) -> None:
-    """Refuse to save where that would lose something that cannot be computed again.
-
-    `known` are the parts that were at `path` when this project last opened or saved it.
-    """
+def check_target(path: Path, overwrite: bool, known: _Seen | None = None) -> None:
+    """Refuse to save where that would lose something that cannot be computed again."""
     if not path.exists() or (path.is_dir() and not any(path.iterdir())):
         return
     if not is_project(path):
-        if path.is_dir() and known and (path / known["field"]).is_dir():
+        if path.is_dir() and known and (path / known.field).is_dir():
             return  # this project's own folder, damaged
         if path.is_dir() and not (overwrite and any(path.glob("field-*"))):
             raise OutputError(
@@ -150,24 +169,17 @@ def check_target(path: Path, overwrite: bool, known: Mapping[str, str] | None = 
             raise OutputError(
                 f"{path} exists and is not a project. Ask to overwrite it, or choose another name."
             )
-    elif not overwrite and read_manifest(path)["parts"].get("edits") not in (
-        None,
-        (known or {}).get("edits"),
-    ):
-        clash = (
-            "has had objects saved into it from elsewhere"
-            if known
-            else "is another project, with objects in it"
-        )
+    elif not overwrite and read_manifest(path)["revision"] not in (None, known and known.revision):
+        clash = "holds work that was saved from elsewhere" if known else "is another project, with work in it"
         raise OutputError(f"{path} {clash}. Ask to overwrite it, or choose another name.")
 
 
-def has_objects(path: Path) -> bool:
-    """Whether a path is a project that holds objects or scribbles."""
-    return is_project(path) and "edits" in read_manifest(path)["parts"]
+def has_work(path: Path) -> bool:
+    """Whether a path is a project that holds anything that cannot be computed again."""
+    return is_project(path) and read_manifest(path)["revision"] is not None
 
 
-def _read(path: Path, manifest: dict[str, Any]) -> Contents:
+def _read(path: Path, manifest: dict[str, Any]) -> State:
     folders = {name: path / folder for name, folder in manifest["parts"].items()}
     camera = manifest["camera"] and Camera(**manifest["camera"])
     field = parts.read_field(folders["field"])
@@ -182,15 +194,16 @@ def _read(path: Path, manifest: dict[str, Any]) -> Contents:
         Results(depth, hierarchy, dict(manifest["settings"])),
         tuple(map(str, manifest["classes"])),
     )
-    return Contents(field, results, edits, dict(manifest["view_state"]), classes, camera)
+    work = Work(edits, depth and depth.own, camera, bool(manifest["swapped"]), manifest["revision"])
+    return State(field, results, work, dict(manifest["view_state"]), classes)
 
 
-def _unchanged(now: Contents, last: Saved) -> dict[str, str]:
-    then = last.contents
+def _unchanged(now: State, last: Saved) -> dict[str, str]:
+    then = last.state
     same = {
         "field": now.field is then.field,
         "depth": now.results.depth is then.results.depth,
         "hierarchy": now.results.hierarchy is then.results.hierarchy,
-        "edits": now.edits.same_as(then.edits),
+        "edits": now.work.edits.same_as(then.work.edits),
     }
     return {name: folder for name, folder in last.folders.items() if same.get(name)}

@@ -1,6 +1,5 @@
 """How each part of a project maps to arrays and attributes."""
 
-import json
 import operator
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -13,14 +12,14 @@ from lfseg.core.progress import Progress, span
 from lfseg.edits.catalogue import check_label, check_labels, from_json, to_json
 from lfseg.edits.changes import classified
 from lfseg.edits.clicked import Clicked
-from lfseg.edits.history import Edits
+from lfseg.edits.edits import Edits
 from lfseg.edits.prompts import Prompts
 from lfseg.edits.runs import Runs
 from lfseg.edits.store import Labels
 from lfseg.geometry import Cameras
 from lfseg.lightfield import DepthScale, LightField
 from lfseg.project.container import write_group
-from lfseg.project.migrations import upgraded
+from lfseg.project.migrations import attributes_of
 from lfseg.project.results import Depth
 from lfseg.project.shards import METADATA, RAY_AXES, open_array, write_array
 from lfseg.regions.hierarchy import Hierarchy
@@ -54,7 +53,7 @@ def write_field(field: LightField, folder: Path, progress: Progress) -> None:
 
 
 def read_field(folder: Path) -> LightField:
-    facts = _attributes(folder)
+    facts = attributes_of(folder)
     field = LightField(
         open_array(folder / "views"),
         linear=facts["linear"],
@@ -72,19 +71,19 @@ def write_depth(depth: Depth, folder: Path, progress: Progress) -> None:
     scene = depth.scene
     arrays = {"index": _map(scene.index), "given": _map(depth.given)}
     arrays |= {name: (getattr(scene.points, name), ["bundle", *axes]) for name, axes in _POINT_AXES.items()}
-    _write(folder, arrays, {"references": scene.references, "settings": depth.settings}, progress)
+    facts = {"references": scene.references, "settings": depth.settings, "corrected": depth.is_corrected}
+    _write(folder, arrays, facts, progress)
 
 
 def read_depth(folder: Path, field: LightField) -> Depth:
-    facts = _attributes(folder)
+    facts = attributes_of(folder)
     points = Points(**{name: open_array(folder / name) for name in _POINT_AXES})
     references = np.array([field.check_view(view) for view in facts["references"]])
     if len({len(values) for values in points}) > 1:
         raise ValueError("the arrays of its bundles differ in length")
     scene = Scene(field, points, _index(folder, field, len(points.y)), references)
-    return Depth(
-        scene, facts["settings"], open_array(folder / "given") if "given" in facts["arrays"] else None
-    )
+    given = open_array(folder / "given") if "given" in facts["arrays"] else None
+    return Depth(scene, facts["settings"], given, bool(facts["corrected"]))
 
 
 def write_hierarchy(hierarchy: Hierarchy, depth: Depth, folder: Path, progress: Progress) -> None:
@@ -101,7 +100,7 @@ def read_hierarchy(folder: Path, field: LightField, depth: Depth) -> Hierarchy:
     ordered = (parents[1:] >= 0) & (parents[1:] < np.arange(1, len(parents)))
     if not ordered.all() or not 1 <= leaves.min() <= leaves.max() < len(parents):
         raise ValueError("its hierarchy is not a tree")
-    if "index" in _attributes(folder)["arrays"]:
+    if "index" in attributes_of(folder)["arrays"]:
         return Hierarchy(_index(folder, field, len(leaves)), leaves, parents, field.missing)
     if len(leaves) != len(depth.scene):
         raise ValueError("its hierarchy is not over its bundles")
@@ -124,7 +123,7 @@ def write_edits(edits: Edits, folder: Path, progress: Progress) -> None:
 
 def read_edits(folder: Path, shape: tuple[int, ...]) -> Edits:
     objects, scribbles = (_labels(open_array(folder / name), shape) for name in ("objects", "scribbles"))
-    facts = _attributes(folder)
+    facts = attributes_of(folder)
     clicked = _clicked(folder, shape, facts["clicked"]) if "clicked" in facts else None
     catalogue, class_of = from_json(facts["catalogue"])
     edits = Edits(objects, scribbles, catalogue, clicked=clicked, models=tuple(facts["models"]))
@@ -173,10 +172,6 @@ def _write(
         write_array(
             folder / name, array, axes, span(progress, *(shares[turn : turn + 2] / shares[-1]).tolist())
         )
-
-
-def _attributes(folder: Path) -> dict[str, Any]:
-    return upgraded(folder.name.partition("-")[0], json.loads((folder / METADATA).read_bytes())["attributes"])
 
 
 def _like(folder: Path, model: np.ndarray) -> np.ndarray:

@@ -25,7 +25,6 @@ class Depth(NamedTuple):
     settings: Settings = _DEFAULTS
     #: A user's own map, ``(H, W)`` or 4D, where there was no estimate.
     given: Array | None = None
-    #: Whether the user has corrected it since it was made or opened, which makes it work that can be lost.
     is_corrected: bool = False
 
     @classmethod
@@ -56,6 +55,11 @@ class Depth(NamedTuple):
             )
 
         return Depth(scene, self.settings, PerView(given.shape, np.float32, make), is_corrected=True)
+
+    @property
+    def own(self) -> "Depth | None":
+        """Itself if the user loaded or corrected it, since it then cannot be computed again."""
+        return self if self.is_corrected or self.given is not None else None
 
     @property
     def disparity(self) -> Array:

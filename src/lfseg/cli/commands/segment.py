@@ -1,6 +1,7 @@
 """``lfseg segment``."""
 
 import argparse
+import sys
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -89,11 +90,12 @@ def make_project(
 ) -> "LightField":
     """Read, segment and save one light field."""
     from lfseg.project import Project, is_project
-    from lfseg.project.file import has_objects
+    from lfseg.project.file import has_work
 
     project = open_project(source, progress=span(progress, 0, 0.2), **reading)
-    if has_objects(output):
-        project.take_objects(output)
+    if has_work(output):
+        project.take_work(output)
+    before = project.work.described()
     if disparity is not None:
         take_disparity(project, disparity, span(progress, 0.2, 0.5))
     elif matching:
@@ -105,6 +107,8 @@ def make_project(
         objects=labels, progress=span(progress, 0.2 if project.scene is None else 0.5, 0.75), **regions
     )
     project.save(output, overwrite and not is_project(output), span(progress, 0.75, 1))
+    if lost := [what for what in before if what not in project.work.described()]:
+        print(f"lfseg: {output}: the new depth replaces {' and '.join(lost)}.", file=sys.stderr)
     return project.field
 
 

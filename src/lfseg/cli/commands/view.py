@@ -27,8 +27,13 @@ def run(args: argparse.Namespace) -> None:
         raise LightFieldError(f"The viewer needs Qt. {_INSTALL}")
     if sys.platform == "linux":
         _check_display()
+    from lfseg.project.captures import load
+
     with progress_bar() as progress:
-        project = args.path and open_project(args.path, progress=progress, **read_options(args))
+        if args.path and (options := read_options(args)):
+            project = open_project(args.path, progress=progress, **options)
+        else:
+            project = args.path and load(args.path, progress)
 
     from lfseg.plugin.widgets.launch import show
 

@@ -89,6 +89,8 @@ class Display:
     def redraw(self, document: Document) -> None:
         """Bring a light field's layers up to date with its project."""
         document.drawn = document.state
+        if document.pixels is not document.field.views:  # effects were made from the views as they were
+            self.drop(document, *document.layers.keys() - set(layers.ROLES))
         for role, layer in list(document.layers.items()):
             layers.update(document, role, layer)
         self.redrawn.emit()

@@ -109,6 +109,10 @@ def saved_roles(document: Document) -> list[str]:
 
 def update(document: Document, role: str, layer: Layer) -> None:
     """Redraw a layer if what it shows has changed."""
+    if role == "views" and document.pixels is not document.field.views:
+        document.pixels = document.field.views
+        with layer.events.data.blocker():
+            layer.data = picture_data(document.field)[0]
     if (content := _content(document, role)) is None:
         return
     pixels, looks = document.shown.get(role, ((), ()))
@@ -133,6 +137,8 @@ def _content(document: Document, role: str) -> Content | None:
     project = document.project
     if role in ("disparity", "confidence") and project.scene is not None:
         return _depth(document) if role == "disparity" else _confidence(document)
+    if role in ("disparity", "confidence"):  # as after Swap
+        return Content((None,), (), lambda: _live(np.broadcast_to(np.float32(0), project.field.shape)), dict)
     if role == "marks":
         return Content((document.marks.snapshot(),), (), lambda: Paintable(document.marks, np.uint16), dict)
     if role in ("regions", "contours"):

@@ -7,7 +7,6 @@ from typing import Any
 
 from napari.layers import Labels
 
-from lfseg.edits.catalogue import including
 from lfseg.plugin import clicking, editing, results
 from lfseg.plugin.canvas.layers import EDITABLE
 from lfseg.plugin.document import BACKGROUND, LINK, Document
@@ -143,11 +142,11 @@ def _painted(bench: Workbench, document: Document, layer: Labels) -> None:
     project, carry = document.project, document.carry and layer is document.layers.get("objects")
 
     def end() -> None:
-        # What is scribbled on is listed at once, so that the user can come back to it.
-        project.history.dab(
-            lambda edits: edits._replace(catalogue=including(edits.catalogue, edits.scribbles.counts()))
-        )
-        project.end_stroke(carry=carry)
+        with project.one_step():
+            project.end_stroke(carry=carry)
+            # What is scribbled on is listed at once, so that the user can come back to it.
+            for number in project.scribbles.counts():
+                project.describe(number)
         editing.edited(bench, document)
 
     with reported():

@@ -27,7 +27,7 @@ from lfseg.plugin.widgets.section import (
     row,
 )
 from lfseg.plugin.workbench import Workbench, is_light_field, is_stack
-from lfseg.project.swapping import is_about_nearness, may_be_swapped
+from lfseg.project.reversal import is_about_nearness, may_be_swapped
 
 _WELCOME = "Open a folder of views, a light field file or a project, or drop one here."
 _STACK = "This is a flat stack of {} views. They are taken row by row, from the top left."
@@ -107,7 +107,7 @@ class SourceWidget(Section):
             self.about.value = _WELCOME
         self.about.tooltip = plain("\n".join(each.text for each in notes))
         self.nearness.native.setVisible(field is not None and may_be_swapped(field))
-        self.doubt.value = _SWAPPED if field and field.metadata.get("swapped") else _DOUBT
+        self.doubt.value = _SWAPPED if document and document.project.work.swapped else _DOUBT
         highlight(self.open, not choices)
         self.stack.native.setVisible(self._asking is not None)
         self.save.enabled = self.save_as.enabled = document is not None

@@ -24,7 +24,7 @@ from lfseg.project.dataset.records import (
     stamp,
     write_record,
 )
-from lfseg.project.file import has_objects
+from lfseg.project.file import has_work
 from lfseg.project.project import Project
 from lfseg.reading.truth import labels_beside
 
@@ -78,7 +78,7 @@ class Task(NamedTuple):
         if present is not None and (record.recipe, record.made) == (recipe, present):
             return Outcome(self.source, self.output, "skipped")
         if present not in (None, record.made, record.replaced):
-            if record.recipe == recipe and (not self.overwrite or has_objects(self.output)):
+            if record.recipe == recipe and (not self.overwrite or has_work(self.output)):
                 return Outcome(self.source, self.output, "kept")
             if not self.overwrite:
                 raise OutputError(
@@ -93,8 +93,8 @@ class Task(NamedTuple):
             made = self.job(self.source, staged, progress, **self.settings)
             if stamp(self.output) != present:
                 raise OutputError(f"{self.output} was changed during the run, and is left as it is.")
-            edited = present != record.made and has_objects(self.output)
-            land = self._land_under_objects if edited else self._land
+            edited = present != record.made and has_work(self.output)
+            land = self._land_under_work if edited else self._land
             land(staged, Record(str(self.source), recipe, stamp(staged), present))
         finally:
             shutil.rmtree(staging, ignore_errors=True)
@@ -111,10 +111,10 @@ class Task(NamedTuple):
             self.output.rename(staged.with_name(f".{staged.name}"))
         staged.replace(self.output)
 
-    def _land_under_objects(self, staged: Path, record: Record) -> None:
-        """A save in place, in which the user's objects are never off the disk."""
+    def _land_under_work(self, staged: Path, record: Record) -> None:
+        """A save in place, in which the user's work is never off the disk."""
         project = Project.open(staged)
-        project.take_objects(self.output)
+        project.take_work(self.output)
         project.save(self.output)
         write_record(record_path(self.output), record._replace(replaced=None), staged.parent)
 

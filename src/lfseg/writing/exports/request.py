@@ -11,7 +11,7 @@ from lfseg.core.progress import Progress
 if TYPE_CHECKING:
     from lfseg.core.lazy import Array
     from lfseg.edits.catalogue import Catalogue
-    from lfseg.edits.history import Edits
+    from lfseg.edits.edits import Edits
     from lfseg.edits.store import Labels
     from lfseg.lightfield import DepthScale, View
     from lfseg.project import Project
@@ -81,7 +81,7 @@ class Request:
 
     def labels(self, progress: Progress = None) -> "Array":
         """The regions of the level, which are computed if the project has none."""
-        from lfseg.project.project import DEFAULT_REGIONS
+        from lfseg.project.calls.painting import DEFAULT_REGIONS
 
         hierarchy = self.project.hierarchy or self.project.segment(progress=progress)
         return hierarchy.labels(

@@ -7,7 +7,6 @@ from qtpy.QtCore import QPoint, QRect
 from qtpy.QtWidgets import QApplication, QMenu, QRubberBand
 
 from lfseg import io
-from lfseg.edits import changes
 from lfseg.labelling.tidying import Tidying
 from lfseg.plugin import clicking, editing
 from lfseg.plugin.document import Document
@@ -172,9 +171,7 @@ def _load_list(bench: Workbench, document: Document) -> None:
 
 
 def _copy_list(bench: Workbench, document: Document, place: int) -> None:
-    other = bench.documents[place].project
-    document.project.classes = other.classes + document.project.classes
-    document.project.history.apply(lambda edits: changes.listed(edits, other.catalogue, other.class_of))
+    document.project.copy_catalogue(bench.documents[place].project)
     editing.edited(bench, document)
 
 

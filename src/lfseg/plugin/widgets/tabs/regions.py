@@ -12,7 +12,7 @@ from lfseg.plugin.document import Document, Style
 from lfseg.plugin.interaction.controls import perform
 from lfseg.plugin.widgets.section import Section, form, highlight, row, toggle
 from lfseg.plugin.workbench import Workbench
-from lfseg.project.project import DEFAULT_REGIONS
+from lfseg.project.calls.painting import DEFAULT_REGIONS
 from lfseg.regions.hierarchy import segment
 
 _WEIGHTS = {

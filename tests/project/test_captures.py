@@ -1,0 +1,59 @@
+import json
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import lfseg
+from lfseg.project.captures import Captures, load, next_capture, save
+
+
+@pytest.fixture
+def folder(scene, tmp_path):
+    for at in range(3):
+        np.save(tmp_path / f"s{at}.npy", np.roll(scene.views[1:4, 1:4], at, 3))
+    return tmp_path
+
+
+def test_a_capture_opens_with_its_project_and_the_classes_of_its_folder(folder):
+    first = load(folder / "s0.npy")
+    for name in "cup", "plate":
+        first.classify(first.new_object(), name)
+    save(first)
+    assert load(folder / "s0.npy").class_of == {1: "cup", 2: "plate"}
+    last = load(folder / "s2.npy")
+    assert last.classes == ("cup", "plate") and not last.modified
+    last.classify(last.new_object(), "fork")
+    save(last)
+    assert json.loads((folder / "classes.json").read_text()) == ["cup", "plate", "fork"]
+
+
+def test_a_list_of_classes_that_is_none_of_ours_is_named_and_left_alone(folder):
+    (folder / "classes.json").write_text('{"cup": 1}')
+    project = load(folder / "s0.npy")
+    project.new_object()
+    with pytest.raises(lfseg.FormatError, match=r"classes\.json must hold a list"):
+        next_capture(project)
+    assert (folder / "classes.json").read_text() == '{"cup": 1}'
+
+
+def test_stray_pictures_are_neither_counted_nor_reported(folder, scene):
+    for name in "s0.png", "s1.jpg", "cover.png":
+        Image.fromarray(scene.views[2, 2]).save(folder / name)
+    (folder / "set").mkdir()
+    (folder / "set" / "train.json").touch()
+    skipped, first = [], load(folder / "s0.npy")
+    first.new_object()
+    second = next_capture(first, skipped=skipped.append)
+    assert Captures.around(second) == (
+        [folder / f"s{at}.npy" for at in range(3)],
+        Captures.around(first)[1],
+        1,
+    )
+    assert first.path.name == "s0.lfseg" and not skipped
+
+
+def test_a_light_field_in_a_picture_is_not_passed_over_among_other_kinds(folder, scene):
+    Image.fromarray(np.vstack([np.hstack(row) for row in scene.views])).save(folder / "s3.png")
+    last = next_capture(load(folder / "s2.npy"))
+    assert last.field.grid == (5, 5) and Captures.around(last).place == 3
