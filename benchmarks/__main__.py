@@ -9,6 +9,7 @@ NAMES = [
     "depth",
     "regions",
     "scribbles",
+    "outer",
     "effects",
     "matte",
     "reading",

@@ -42,3 +42,11 @@ def grown(mask: np.ndarray, pixels: int) -> np.ndarray:
             lines[1:] |= lines[:-1]
             lines[:-1] |= lines[1:]
     return mask
+
+
+def specks(labels: np.ndarray, most: int) -> np.ndarray:
+    """The mask of the pieces of one label, 0 too, that have at `most` so many pixels."""
+    from skimage.measure import label
+
+    pieces = label(labels, background=int(labels.min()) - 1)
+    return (np.bincount(pieces.ravel()) <= most).take(pieces)

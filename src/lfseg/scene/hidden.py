@@ -16,13 +16,13 @@ from lfseg.geometry.cameras import project_back
 from lfseg.lightfield import LightField, View
 from lfseg.scene.filling import NOTHING, Surfaces, surfaces_about, vote
 from lfseg.scene.lifting import Maps, lift
-from lfseg.scene.points import Points, Sight, mismatch
-from lfseg.scene.projection import grain, splat
+from lfseg.scene.points import Points, Sight
+from lfseg.scene.projection import splat, unlike_rays
 from lfseg.scene.visibility import cover, sightings
 from lfseg.scene.witnesses import Witnesses, colour_in
 
 # Costs, in grey levels summed over the channels.
-_MISMATCH, _CUT_OFF = 40.0, 30.0
+_CUT_OFF = 30.0
 _EXPOSED, _FOR_REPLACING = 25.0, 8.0
 _PER_UNLIKENESS = 0.15
 _MOST_DOUBT = 0.15  # the share of its surface's confidence that a point loses if no view agrees
@@ -47,7 +47,7 @@ def hidden_points(
     unknown = index < 0
     if np.count_nonzero(unknown) < least:
         return None
-    _mark_unlike(points, sight, index, unknown)
+    unknown |= unlike_rays(points, sight, index)
     found, confidence = depth.copy(), points.confidence.take(index)
     if known is not None:
         is_known = known[0] > NOTHING
@@ -65,21 +65,6 @@ def hidden_points(
     lifted = lift(sight, (found, confidence), found / step, gap)
     new = sightings(lifted, field.cameras.poses()[field.centre], centre, step) < 0
     return (gap[new], lifted.take(new)) if new.any() else None
-
-
-@bare_kernel
-def _mark_unlike(points: Points, sight: Sight, index: np.ndarray, unknown: np.ndarray) -> None:
-    """Where something from past the centre's frame is in front, blocks of rays are unlike their points."""
-    most = max(_MISMATCH, 4 * float(grain(points, sight, index)))
-    for y in range(0, index.shape[0] - 1, 2):
-        for x in range(0, index.shape[1] - 1, 2):
-            block = (y, x), (y, x + 1), (y + 1, x), (y + 1, x + 1)
-            for row, col in block:
-                if index[row, col] >= 0 and mismatch(points, index[row, col], sight, row, col) <= most:
-                    break
-            else:
-                for pixel in block:
-                    unknown[pixel] = True
 
 
 @inline

@@ -20,6 +20,7 @@ Places: TypeAlias = tuple[np.ndarray, ...]
 # What speaks against a point for a free ray, in grey levels summed over the channels.
 _PER_SQUARED_PIXEL = 2.5  # times the grain, so that in noise place counts for more than colour
 _LEAST_GRAIN = 4.0
+_MISMATCH = 40.0  # the least that is unlike
 _AGAINST_GIVEN = 120.0
 _FOR_NOT_BEING_FARTHEST = 60.0
 _AROUND = np.vstack([(0, 0), WAYS[::2], WAYS[1::2]])
@@ -51,8 +52,7 @@ def render(
     the rays between two labels are free too.
     """
     index, depth = splat(points, sight)
-    doubtful = np.empty(depth.shape, bool)
-    _mark_edges(depth, step, doubtful)
+    doubtful = depth_edges(depth, step)
     if labels is not None:
         doubtful.put(near_boundaries(labels.take(index), 1), True)
     free = np.flatnonzero(doubtful)
@@ -66,6 +66,20 @@ def render(
         source, _ = about.cheapest(_FOR_NOT_BEING_FARTHEST * (about.disparity > farthest + step))
         index.put(gap, np.maximum(index.take(source), 0))
     return index
+
+
+def depth_edges(depth: np.ndarray, step: np.float32) -> np.ndarray:
+    """The mask of the pixels that are empty, or that differ by a `step` from one beside them."""
+    edges = np.empty(depth.shape, bool)
+    _mark_edges(depth, step, edges)
+    return edges
+
+
+def unlike_rays(points: Points, sight: Sight, index: np.ndarray) -> np.ndarray:
+    """The mask of blocks of rays that are all unlike their points, as where something is in front."""
+    unlike = np.zeros(index.shape, bool)
+    _mark_unlike(points, sight, index, unlike)
+    return unlike
 
 
 @bare_kernel
@@ -98,7 +112,6 @@ def _splat(
 
 @bare_kernel
 def _mark_edges(depth: np.ndarray, step: np.float32, doubtful: np.ndarray) -> None:
-    """Mark the pixels that are empty, or that differ by a `step` from one beside them."""
     height, width = depth.shape
     for y in range(height):
         above, here, below, out = depth[max(y - 1, 0)], depth[y], depth[min(y + 1, height - 1)], doubtful[y]
@@ -119,6 +132,20 @@ def grain(points: Points, sight: Sight, index: np.ndarray) -> np.float32:
             if index[y, x] >= 0:
                 total, count = total + np.sqrt(mismatch(points, index[y, x], sight, y, x)), count + 1
     return np.float32(max((total / (count + 1)) ** 2, _LEAST_GRAIN))
+
+
+@bare_kernel
+def _mark_unlike(points: Points, sight: Sight, index: np.ndarray, unlike: np.ndarray) -> None:
+    most = max(_MISMATCH, 4 * float(grain(points, sight, index)))
+    for y in range(0, index.shape[0] - 1, 2):
+        for x in range(0, index.shape[1] - 1, 2):
+            block = (y, x), (y, x + 1), (y + 1, x), (y + 1, x + 1)
+            for row, col in block:
+                if index[row, col] >= 0 and mismatch(points, index[row, col], sight, row, col) <= most:
+                    break
+            else:
+                for pixel in block:
+                    unlike[pixel] = True
 
 
 @bare_kernel

@@ -39,6 +39,13 @@ def _slide(bench: Workbench, document: Document, factor: float) -> None:
     bench.set_level(document, max(1, int(rounded(document.regions * factor))))
 
 
+def review(bench: Workbench, document: Document) -> None:
+    """Go to the next doubt."""
+    from lfseg.plugin.widgets.review import next_doubt  # the widgets are built on this module
+
+    next_doubt(bench, document)
+
+
 KEYS: dict[str | int, Action] = {
     **{key: partial(_toggle, orientation=each) for each, key in TURN_KEYS.items()},
     ",": partial(_slide, factor=1 / _LEVEL_STEP),
@@ -48,6 +55,7 @@ KEYS: dict[str | int, Action] = {
     "G": in_turn(editing.step, grow=True),
     "Shift-G": in_turn(editing.step, grow=False),
     "N": in_turn(editing.new_object),
+    "R": in_turn(review),
     "S": partial(tools.use, tool=Tool.SCRIBBLE),
     "Shift-S": partial(tools.use, tool=Tool.BACKGROUND),
     "W": in_turn(editing.commit),

@@ -7,10 +7,12 @@ from types import MappingProxyType
 from typing import Any
 
 from lfseg.core.errors import FormatError, InputError
+from lfseg.core.progress import Progress, span
 from lfseg.core.staging import atomic
 from lfseg.edits import changes
 from lfseg.edits.catalogue import Catalogue, from_json, to_json
 from lfseg.project.calls.base import Base
+from lfseg.review.doubts import Doubt, find_doubts
 
 
 class ListingCalls(Base):
@@ -52,6 +54,15 @@ class ListingCalls(Base):
         self.history.apply(lambda edits: changes.classified(edits, dict.fromkeys(chosen, name)))
         # Earlier classes keep their numbers for good, but for a slip of the hand that this has just mended.
         self.classes = [each for each in before if each in self.classes]
+
+    def review(self, progress: Progress = None) -> list[Doubt]:
+        """The places where the objects and the pictures disagree, worst first.
+
+        Each has a ``view``, a ``label`` and a ``reason``, a ``score`` up to 1, and a ``place`` to look at.
+        """
+        if (objects := self.objects.snapshot()).is_empty:
+            return []
+        return find_doubts(self.analysis.depth(span(progress, 0, 0.5)).scene, objects, span(progress, 0.5, 1))
 
     def unlabelled(self, view: Any = None) -> float:
         """The share of a view, by default the centre, that belongs to no object."""

@@ -4,6 +4,7 @@ import math
 from functools import partial
 
 from lfseg.plugin import files
+from lfseg.plugin.interaction.controls import review
 from lfseg.plugin.messages import reported
 from lfseg.plugin.widgets.section import Section, note, row
 from lfseg.plugin.workbench import Workbench
@@ -16,10 +17,11 @@ class CapturesWidget(Section):
         tip = "Save this project beside its light field, and open the {} of its folder, with the same classes"
         self.previous = self.command("Previous", tip.format("one before"), partial(files.step, by=-1))
         self.following = self.command("Next", tip.format("next"), partial(files.step, by=1))
+        self.review = self.command("Review", "Check the objects in the outer and doubtful views (R)", review)
         self.status = note()
         self.status.tooltip = "The share of the centre view that belongs to no object"
-        line = row(self.previous, self.following, self.status)
-        line.native.layout().setStretch(2, 1)
+        line = row(self.review, self.previous, self.following, self.status)
+        line.native.layout().setStretch(3, 1)
         self.append(line)
         self._captures: Captures | None = None
         self._of: tuple[object, ...] = ()

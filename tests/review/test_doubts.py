@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+
+import lfseg
+from lfseg.review.sheet import SIDE, contact_sheet, tiles_of
+from lfseg.samples import render_scene
+
+
+@pytest.fixture(scope="module")
+def made():
+    return render_scene(2, (5, 5), (96, 128), objects=3, kind="flat", disparity=(-1, 1))
+
+
+@pytest.fixture
+def project(made):
+    project = lfseg.Project(made.field)
+    project.use_disparity(made.disparity)
+    project.import_labels(made.labels * (made.labels > 1))
+    return project
+
+
+def test_true_labels_and_no_labels_raise_no_doubt(made, project):
+    assert project.review() == [] == lfseg.Project(made.field).review()
+
+
+@pytest.mark.parametrize("label", [0, 3], ids=["a bite", "another object"])
+def test_a_fault_in_one_view_comes_first(made, project, label):
+    wrong = made.labels[1, 4] == 2
+    wrong[: int(np.nonzero(wrong)[0].mean())] = False
+    project.paint(wrong, label, view=(1, 4), carry=False)
+    doubts = project.review()
+    assert {doubt.view for doubt in doubts} == {(1, 4)} and {doubt.label for doubt in doubts} == {
+        2,
+        label,
+    } - {0}
+    assert "other views" in doubts[0].reason and wrong[doubts[0].place]
+
+
+def test_an_object_that_one_view_lacks_is_in_doubt_there(made, project):
+    project.paint(made.labels[4, 1] == 3, 0, view=(4, 1), carry=False)
+    assert [(doubt.view, doubt.label) for doubt in project.review()] == [((4, 1), 3)]
+
+
+def test_an_outline_across_a_surface_is_in_doubt(made, project):
+    patch = np.zeros((96, 128), bool)
+    patch[4:16, 4:20] = True
+    project.paint(patch & (made.labels[2, 2] == 1), 9)
+    assert (project.review()[0].label, project.review()[0].reason) == (9, "the outline follows no edge")
+
+
+def test_a_correction_reaches_the_views_around_it(made, project):
+    wrong = made.labels[0, 0] == 2
+    project.paint(made.labels == 2, 3, carry=False)
+    project.paint(wrong, 2, view=(0, 0))
+    assert (project.objects[:2, :2] == 2)[made.labels[:2, :2] == 2].mean() > 0.97
+
+
+def test_the_sheet_shows_the_centre_the_doubtful_and_the_outer_views(made, project):
+    project.paint(made.labels[4, 1] == 3, 0, view=(4, 1), carry=False)
+    doubts = project.review()
+    tiles = tiles_of(made.field, project.objects, 3, doubts)
+    assert [tile.view for tile in tiles] == [(2, 2), (4, 1), (0, 0), (4, 4), (0, 4), (4, 0)]
+    assert [(tile.picture == (255, 221, 0)).all(axis=-1).any() for tile in tiles] == [1, 0, 1, 1, 1, 1]
+    sheet = contact_sheet(made.field, project.objects, {2: "two\nlines", 3: "three"}, doubts)
+    assert sheet.shape[0] > 2 * SIDE and sheet.shape[1] > 6 * SIDE
