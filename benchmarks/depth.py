@@ -34,7 +34,7 @@ def hci(quick):
             [name, *(score(lfseg.estimate_view_disparity(field, cue=cue), truth) for cue in CUES), OAVC[name]]
         )
 
-        centre, confidence = match_view(field, field.centre)
+        centre, confidence, _ = match_view(field, field.centre)
         right = np.abs(centre - truth) < max(0.07, 0.02 * np.ptp(truth))
         band = np.digitize(confidence, (0.5, 0.8, 0.95))
         trusted.append([name, *(100 * right[band == k].mean() for k in range(4))])

@@ -71,14 +71,14 @@ def test_tiny_and_blank_views(shape):
     noise = np.random.default_rng(0).integers(0, 256, (*shape, 3), np.uint8)
     assert np.isfinite(lfseg.estimate_view_disparity(noise)).all()
     blank = lfseg.LightField(0 * noise + 90)
-    disparity, confidence = match_view(blank, blank.centre)
+    disparity, confidence, _ = match_view(blank, blank.centre)
     assert np.ptp(disparity) < 1e-6 and not confidence.any()
     assert min(shape[2:]) < 3 or not disparity.any()
 
 
 def test_confidence_is_higher_where_the_result_is_right():
     scene = render_scene(3, (5, 5), (96, 128), objects=8, kind="cluttered", noise=3)
-    disparity, confidence = match_view(scene.field, (2, 2))
+    disparity, confidence, _ = match_view(scene.field, (2, 2))
     right = np.abs(disparity - scene.disparity[2, 2]) < 0.3
     assert 0 <= confidence.min() <= confidence.max() <= 1
     assert 1 - confidence[~right].mean() > 3 * (1 - confidence[right].mean())
@@ -198,7 +198,7 @@ def test_a_short_baseline_gives_a_slope_to_a_fiftieth_of_a_pixel():
 def test_a_blank_patch_continues_its_surface_and_is_doubted():
     slope, paint, patch = np.tile(np.linspace(-1, 1, 128), (128, 1)), grain(4, 128), np.s_[40:90, 40:90]
     paint[patch] = 128
-    disparity, confidence = match_view(sheet(paint, slope, 5, 2), (2, 2))
+    disparity, confidence, _ = match_view(sheet(paint, slope, 5, 2), (2, 2))
     assert wrong(disparity[patch], slope[patch]) < 0.1 and wrong(disparity, slope, 0.4) < 0.001
     assert confidence[55:75, 55:75].mean() < 0.8 < 0.95 < confidence[10:30, 10:30].mean()
 

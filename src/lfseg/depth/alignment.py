@@ -11,10 +11,10 @@ import numpy as np
 
 from lfseg.core.kernels import bare_kernel, inline
 from lfseg.core.threads import bands, thread_map, together
-from lfseg.depth.features import GREY_LEVEL, PAD, RIM
 from lfseg.depth.filters import blur, grown
-from lfseg.depth.lanes import FLOATS, Vector, floats, full, lowest, store
-from lfseg.depth.stack import Stack
+from lfseg.depth.lanes import FLOATS, Vector, floats, full, store
+from lfseg.depth.sampling import landings, next_shift
+from lfseg.depth.stack import GREY, LEVEL, NO_RAY, PAD, RIM, Stack
 from lfseg.depth.visibility import Ranks
 from lfseg.geometry.cameras import project
 
@@ -28,7 +28,6 @@ _GAIN = 0.9  # central differences understate a gradient
 _DAMPING, _EDGE_DAMPING, _BEHIND_EDGE = 0.02, 30.0, 0.3
 # Pixels of parallax in the farthest view.
 _EDGE, _LONGEST_STEP, _LEAST_ERROR = 0.7, 2.0, 0.07
-_ROW, _DONE = 4096, 1 << 29  # a whole shift is packed into one number
 
 
 class Measurement(NamedTuple):
@@ -50,14 +49,13 @@ class _Moments(NamedTuple):
     variance: Vector
 
 
-def measure(stack: Stack, ranks: Ranks, estimate: np.ndarray) -> Measurement:
-    """One Gauss-Newton step for each pixel, from an `estimate` that the cover planes show."""
-    pixel = stack.pixel
-    m, surfaces = _moments(stack, ranks, estimate), estimate / np.float32(_EDGE * pixel)
+def measure(stack: Stack, ranks: Ranks, estimate: np.ndarray, noise: float) -> Measurement:
+    """One Gauss-Newton step for each pixel, from an `estimate` that the covers show."""
+    m, surfaces = _moments(stack, ranks, estimate, noise), estimate / np.float32(_EDGE)
 
     def band(plane: np.ndarray) -> np.ndarray:
-        fine = blur(plane, _GRAIN * (stack.noise - 1) ** 0.5, surfaces) if stack.noise > 1 else plane
-        return fine - blur(plane, _GLOSS * stack.noise**0.3, surfaces)
+        fine = blur(plane, _GRAIN * (noise - 1) ** 0.5, surfaces) if noise > 1 else plane
+        return fine - blur(plane, _GLOSS * noise**0.3, surfaces)
 
     bands_of = (partial(band, plane) for plane in (m.mean, m.sy, m.sx))
     detail, sy, sx, variance = together(*bands_of, lambda: blur(m.variance, 1) + _LEAST_VARIANCE)
@@ -70,22 +68,22 @@ def measure(stack: Stack, ranks: Ranks, estimate: np.ndarray) -> Measurement:
         grown(np.maximum, surfaces, 1) > surfaces + 1,
         grown(np.minimum, surfaces, 1) < surfaces - 1,
     )
-    damping = (_DAMPING + np.float32(_EDGE_DAMPING) * (behind | before)) / pixel**2
+    damping = _DAMPING + np.float32(_EDGE_DAMPING) * (behind | before)
     step = _GAIN * (gy * sy + gx * sx) / variance / (weight + damping)
-    weight /= 1 + weight * (_LEAST_ERROR * pixel) ** 2
+    weight /= 1 + weight * _LEAST_ERROR**2
     weight[behind] *= _BEHIND_EDGE
-    return Measurement(estimate + np.clip(step, -_LONGEST_STEP * pixel, _LONGEST_STEP * pixel), weight)
+    return Measurement(estimate + np.clip(step, -_LONGEST_STEP, _LONGEST_STEP), weight)
 
 
-def _moments(stack: Stack, ranks: Ranks, estimate: np.ndarray) -> _Moments:
+def _moments(stack: Stack, ranks: Ranks, estimate: np.ndarray, noise: float) -> _Moments:
     height, width = stack.size
     given = np.ones((2, height, width + FLOATS), np.float32)
-    given[0, :, :width], given[1, :, :width] = estimate, ranks.of(estimate + _EDGE * stack.pixel)
+    given[0, :, :width], given[1, :, :width] = estimate, ranks.of(estimate + _EDGE)
     given[0, :, width:] = estimate[:, -1:]
     sums = np.empty((len(_Moments._fields), *given.shape[1:]), np.float32)
-    outlier = (_OUTLIER * stack.noise) ** 2
+    outlier = (_OUTLIER * noise) ** 2
     thread_map(
-        lambda rows: _align(stack.grey, stack.planes, stack.poses, given, outlier, *rows, sums),
+        lambda rows: _align(stack, given, outlier, *rows, sums),
         bands(height, _BAND),
     )
     return _Moments(*sums[:, :, :width])
@@ -102,68 +100,65 @@ def _cubic(part: Vector) -> tuple[Vector, Vector, Vector, Vector]:
 
 @inline
 def _look(
-    grey: np.ndarray, planes: np.ndarray, view: int, y: int, x: int, down: Vector, right: Vector
+    grey: np.ndarray, covers: np.ndarray, y: int, x: int, down: Vector, right: Vector
 ) -> tuple[Vector, Vector]:
-    """A view's grey and cover where the pixels from ``(y, x)`` land.
-
-    Lanes with the same whole shift are read together, and on a smooth surface that is nearly always all.
-    """
-    rows, pitch = grey.shape[1:]
+    """A view's grey and cover where the pixels from ``(y, x)`` land."""
+    rows, pitch = grey.shape
     whole_y, whole_x = down // 1, right // 1
     tall, wide = _cubic(down - whole_y), _cubic(right - whole_x)
     lower, later = full(0.5) <= down - whole_y, full(0.5) <= right - whole_x
-    value, cover, waiting = full(0.0), full(float(_DONE)), whole_y * _ROW + whole_x + _ROW // 2
+    value, cover, waiting = full(0.0), full(float(NO_RAY)), landings(whole_y, whole_x)
     while True:
-        least = lowest(waiting)
-        if least > _DONE // 2:
+        more, dy, dx, these, waiting = next_shift(waiting)
+        if not more:
             return value, cover
-        these = waiting <= least
-        waiting += these * _DONE
-        row, col = y + least // _ROW, x + least % _ROW - _ROW // 2
-        if not (1 <= row < rows - 2 and 1 <= col < pitch - FLOATS - 2):
+        if not (1 <= y + dy < rows - 2 and 1 <= x + dx < pitch - FLOATS - 2):
             continue
+        here = (y + dy) * pitch + x + dx
         for k in range(4):
-            at = (view * rows + row + k - 1) * pitch + col
+            at = here + (k - 1) * pitch
             line = floats(grey, at - 1) * wide[0] + floats(grey, at) * wide[1]
             value += (
                 (line + floats(grey, at + 1) * wide[2] + floats(grey, at + 2) * wide[3]) * tall[k] * these
             )
-        at = (((view + 1) * planes.shape[1] - 1) * rows + row) * pitch + col  # the cover is the last plane
-        above, below = floats(planes, at), floats(planes, at + pitch)
-        above += (floats(planes, at + 1) - above) * later
-        below += (floats(planes, at + pitch + 1) - below) * later
-        cover = cover - these * cover + (above + (below - above) * lower) * these
+        above, below = floats(covers, here), floats(covers, here + pitch)
+        above += (floats(covers, here + 1) - above) * later
+        below += (floats(covers, here + pitch + 1) - below) * later
+        cover += (above + (below - above) * lower - cover) * these
 
 
 @bare_kernel
 def _align(
-    grey: np.ndarray,
-    planes: np.ndarray,
-    poses: np.ndarray,
+    stack: Stack,
     given: np.ndarray,
     outlier: float,
     top: int,
     bottom: int,
     sums: np.ndarray,
 ) -> None:
-    pitch, size, zero = grey.shape[2], given[0].size, full(0.0)
+    (planes, covers, poses), size, zero = stack, given[0].size, full(0.0)
+    pitch = covers.shape[2]
     for y in range(top, bottom):
         for x in range(0, pitch - 2 * PAD, FLOATS):
             here, at = y * given.shape[2] + x, (y + RIM) * pitch + x + PAD
-            disparity, limit, own = floats(given, here), floats(given, here + size), floats(grey, at)
+            disparity, limit, own = (
+                floats(given, here),
+                floats(given, here + size),
+                floats(planes[0, GREY], at),
+            )
             n = full(1.0)
             by = bx = s = sy = sx = ss = yy = yx = xx = zero
-            for view in range(1, len(grey)):
+            for view in range(1, len(poses)):
                 down, right = project(poses[view], zero, zero, disparity)
-                value, cover = _look(grey, planes, view, y + RIM, x + PAD, down, right)
-                residual, base_y, base_x = (value - own) * (1 / GREY_LEVEL), poses[view, 0], poses[view, 1]
+                value, cover = _look(planes[view, GREY], covers[view], y + RIM, x + PAD, down, right)
+                residual, base_y, base_x = (value - own) * (1 / LEVEL), poses[view, 0], poses[view, 1]
                 w = (cover <= limit) * outlier / (residual * residual + outlier)
                 wy, wx, ws = w * base_y, w * base_x, w * residual
                 n, by, bx, s = n + w, by + wy, bx + wx, s + ws
                 sy, sx, ss = sy + ws * base_y, sx + ws * base_x, ss + ws * residual
                 yy, yx, xx = yy + wy * base_y, yx + wy * base_x, xx + wx * base_x
             moments = _Moments(
-                own * (1 / GREY_LEVEL) + s / n,
+                own * (1 / LEVEL) + s / n,
                 sy - s * by / n,
                 sx - s * bx / n,
                 yy - by * by / n,

@@ -1,13 +1,13 @@
 """Vectors for kernels, which LLVM maps onto whatever SIMD the machine has: 64 int16, or 16 float32.
 
-Sums over views and messages along paths then stay in registers, which loops left to the auto-vectoriser do
-not achieve.
+Sums over views then stay in registers, which loops left to the auto-vectoriser do not achieve.
 
 ``+ - *``, ``abs``, ``min`` and ``max`` work lane by lane, and a number on the right stands for every lane.
-Integers wrap, have ``>>`` and ``&``, and round ``//`` toward zero; their ``<=`` gives -1 or 0, for use with
-``&``. Floats have ``/``, and round ``//`` down; their ``<=`` gives 1 or 0, for use with ``*``.
+Integers wrap, and have ``>>`` and ``&``; their ``<=`` gives -1 or 0, for use with ``&``. Floats have
+``/``, and round ``//`` down; their ``<=`` gives 1 or 0, for use with ``*``.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias
@@ -17,11 +17,14 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+from lfseg.core.kernels import inline
+
 LANES, FLOATS = 64, 16
 #: Either kind of vector. It exists only inside kernels.
 Vector: TypeAlias = Any
 
-_INDEX, _BYTE = ir.IntType(32), ir.IntType(8)
+_INDEX = ir.IntType(32)
+_WHOLE = ir.VectorType(_INDEX, FLOATS)
 
 
 class _Lanes(types.Type):
@@ -52,17 +55,24 @@ def _call(builder: Any, name: str, result: Any, vector: Any) -> Any:
     return builder.call(function, [vector])
 
 
-def _divide(builder: Any, a: Any, b: Any) -> Any:
-    floats = ir.VectorType(ir.FloatType(), LANES)  # no processor divides vectors of integers
-    quotient = builder.fdiv(builder.sitofp(a, floats), builder.sitofp(b, floats))
-    return builder.trunc(builder.fptosi(quotient, ir.VectorType(_INDEX, LANES)), a.type)
+def _high_product(builder: Any, a: Any, b: Any) -> Any:
+    wide = ir.VectorType(_INDEX, LANES)
+    return builder.trunc(
+        builder.ashr(builder.mul(builder.sext(a, wide), builder.sext(b, wide)), wide(16)), a.type
+    )
+
+
+def weighed(lanes: Vector, weight: Any) -> Vector:
+    """Integers times a weight over 65,536, rounded down. It exists only in kernels."""
 
 
 def _compare(builder: Any, sign: str, a: Any, b: Any) -> Any:
     return (builder.icmp_signed if a.type == _shorts.vector else builder.fcmp_ordered)(sign, a, b)
 
 
-def _define(function: Any, for_shorts: Callable[..., Any], for_floats: Callable[..., Any] | None) -> None:
+def _define(
+    function: Any, for_shorts: Callable[..., Any] | None, for_floats: Callable[..., Any] | None
+) -> None:
     @type_callable(function)
     def result_type(context: Any) -> Any:
         return lambda a, b: a if isinstance(a, _Lanes) and (b == a or isinstance(b, types.Number)) else None
@@ -83,14 +93,15 @@ _define(operator.add, ir.IRBuilder.add, ir.IRBuilder.fadd)
 _define(operator.iadd, ir.IRBuilder.add, ir.IRBuilder.fadd)
 _define(operator.sub, ir.IRBuilder.sub, ir.IRBuilder.fsub)
 _define(operator.mul, ir.IRBuilder.mul, ir.IRBuilder.fmul)
-_define(operator.truediv, _divide, ir.IRBuilder.fdiv)
+_define(operator.truediv, None, ir.IRBuilder.fdiv)
 _define(operator.rshift, ir.IRBuilder.ashr, None)
 _define(operator.and_, ir.IRBuilder.and_, None)
+_define(weighed, _high_product, None)
 _define(min, _chooser("<"), _chooser("<"))
 _define(max, _chooser(">"), _chooser(">"))
 _define(
     operator.floordiv,
-    _divide,
+    None,
     lambda builder, a, b: _call(builder, f"llvm.floor.v{FLOATS}f32", a.type, builder.fdiv(a, b)),
 )
 _define(
@@ -120,7 +131,9 @@ def _loader(lanes: _Lanes) -> Any:
             )
             if array.dtype == lanes.element:
                 return vector
-            return (builder.zext if lanes == _shorts else builder.uitofp)(vector, lanes.vector)
+            if lanes == _shorts:
+                return builder.zext(vector, lanes.vector)
+            return (builder.sitofp if array.dtype.signed else builder.uitofp)(vector, lanes.vector)
 
         return lanes(array, types.intp), emit
 
@@ -129,9 +142,12 @@ def _loader(lanes: _Lanes) -> Any:
 
 def _store(typing: Any, array: Any, start: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        value = (
-            args[2] if array.dtype == lanes.element else builder.trunc(args[2], ir.VectorType(_BYTE, LANES))
-        )
+        value = args[2]
+        if array.dtype != lanes.element:
+            value = value if lanes == _shorts else builder.fptosi(value, _WHOLE)
+            value = builder.trunc(
+                value, ir.VectorType(context.get_data_type(array.dtype), lanes.vector.count)
+            )
         builder.store(value, _address(context, builder, array, args[0], args[1], lanes.vector.count), align=1)
 
     return types.void(array, types.intp, lanes), emit
@@ -151,24 +167,39 @@ def _lowest(typing: Any, lanes: Any) -> Any:
     return (types.int16 if lanes == _shorts else types.int32)(lanes), emit
 
 
-def _beside(typing: Any, lanes: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        below = _shuffle(builder, args[0], [0, *range(LANES - 1)])
-        above = _shuffle(builder, args[0], [*range(1, LANES), LANES - 1])
-        return context.make_tuple(builder, signature.return_type, [below, above])
+def _unary(operation: Callable[[Any, Any], Any]) -> Any:
+    def function(typing: Any, lanes: Any) -> Any:
+        return _floats(_floats), lambda context, builder, _, args: operation(builder, args[0])
 
-    return types.UniTuple(_shorts, 2)(_shorts), emit
+    return intrinsic(function)
 
 
 #: ``load(array, start)``: 64 values of a contiguous uint8 or int16 array, from an unchecked flat index.
 load: Any = _loader(_shorts)
-#: ``floats(array, start)``: likewise 16 values of an unsigned or float32 array.
+#: ``floats(array, start)``: likewise 16 values of an array of integers or float32.
 floats: Any = _loader(_floats)
-#: ``store(array, start, lanes)``: the reverse.
+#: ``store(array, start, lanes)``: the reverse. Floats that go into integers are rounded toward 0.
 store: Any = intrinsic(_store)
 #: ``full(value)``: the same integer or float in every lane.
 full: Any = intrinsic(_full)
 #: ``lowest(lanes)``: the least of the values, as an integer.
 lowest: Any = intrinsic(_lowest)
-#: ``beside(lanes)``: each integer's lower and upper neighbour; an end lane stands in for the one it lacks.
-beside: Any = intrinsic(_beside)
+sqrt: Any = _unary(lambda builder, a: _call(builder, f"llvm.sqrt.v{FLOATS}f32", a.type, a))
+_bits: Any = _unary(lambda builder, a: builder.sitofp(builder.bitcast(a, _WHOLE), a.type))
+_from_bits: Any = _unary(lambda builder, a: builder.bitcast(builder.fptosi(a, _WHOLE), a.type))
+
+
+@inline
+def log(values: Vector) -> Vector:
+    """The natural logarithm of floats above 0, to within 0.0002."""
+    rough = _bits(values) * 2.0**-23 - 127
+    part = rough - rough // 1
+    return (rough + (part - part * part) * ((part * 0.0803 - 0.2367) * part + 0.43807)) * math.log(2)
+
+
+@inline
+def exp(values: Vector) -> Vector:
+    """The exponential of floats, to within a part in 5,000. It levels off past -40 and 40."""
+    octaves = min(max(values, -40), 40) * (1 / math.log(2))
+    part = octaves - octaves // 1
+    return _from_bits((octaves - (part - part * part) * (part * 0.0791 + 0.3041) + 127) * 2.0**23)

@@ -7,8 +7,8 @@ import numpy as np
 from lfseg.core.kernels import bare_kernel
 from lfseg.lightfield import LightField, View
 
-#: The most parallax from one disparity that is tried to the next, in pixels. Fine texture is lost past it.
-COARSEST = 1.3
+#: The most parallax over a range of disparities, in pixels of the farthest view, that the network knows.
+WIDEST = 64
 
 
 class Pyramid:
@@ -33,18 +33,26 @@ class Pyramid:
             )
         return self._pictures[view, shrink]
 
-    def shrink_for(self, step: float) -> int:
-        """The least shrinking at which adjacent views can be matched at disparities `step` apart."""
-        return power_of_two(step * self.spacing / COARSEST)
+    def size(self, shrink: int) -> tuple[int, int]:
+        """The ``(H, W)`` of a `picture`."""
+        return -(-self.field.size[0] // shrink), -(-self.field.size[1] // shrink)
 
-    def views(self, count: int, step: float, shrink: int) -> list[View]:
-        """The reference, and up to `count` views that are near enough for disparities `step` apart.
+    def reach(self, views: list[View]) -> float:
+        """The longest baseline of some views."""
+        return max(float(self._lengths[view]) for view in views)
+
+    def shrink_for(self, extent: float) -> int:
+        """The least shrinking at which adjacent views can be matched over a range of this `extent`."""
+        return power_of_two(extent * self.spacing / WIDEST)
+
+    def views(self, count: int, extent: float, shrink: int) -> list[View]:
+        """The reference, and up to `count` views that are near enough for a range of this `extent`.
 
         Each is as far as can be from those before it. Far views fix a disparity best and near ones see into
         gaps, so distance is measured with the baselines compressed to their square roots.
         """
         lengths = self._lengths[*self._others.T]
-        near = (lengths * step <= COARSEST * shrink) | (lengths <= self.spacing)
+        near = (lengths * extent <= WIDEST * shrink) | (lengths <= self.spacing)
         others = self._others[near]
         y, x = self.poses[*others.T, :2].T / np.sqrt(lengths[near])
         gaps, chosen = y * y + x * x, [self.view]

@@ -1,44 +1,44 @@
-"""The disparity of one view.
+"""The disparity and the outlines of one view.
 
-Small copies of the views give the range, and then a draft. A sweep at the full size tries the levels that
-the draft found nearby, against the views in which it leaves each point in sight. The regulariser then makes
-smooth surfaces of continuous measurements.
+Small copies of the views give the range. The network then matches the views at their full size, and a last
+measurement restores the fine relief that it smooths away.
 """
 
 import math
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from lfseg.core.errors import InputError
 from lfseg.core.limits import check_memory
 from lfseg.core.progress import Progress, report, span
-from lfseg.depth.draft import make_draft
-from lfseg.depth.edges import trim_edges
-from lfseg.depth.features import COVER
-from lfseg.depth.lanes import LANES
+from lfseg.depth.finishing import finish
+from lfseg.depth.matching import match
+from lfseg.depth.network import refine
 from lfseg.depth.pyramid import Pyramid
-from lfseg.depth.search_range import CoarseDepth, look_over
-from lfseg.depth.semiglobal import Choice, choose_disparity
-from lfseg.depth.stack import Stack, build_stack
-from lfseg.depth.surfaces import ViewDepth, fit_surfaces
-from lfseg.depth.sweep import PARTS, Coarser, Search, sweep
-from lfseg.depth.visibility import draw_cover
+from lfseg.depth.search_range import look_over
+from lfseg.geometry.cameras import Cameras
 from lfseg.lightfield import LightField, View
 
 Cue: TypeAlias = Literal["correspondence", "defocus", "both"]
 DEFAULT_CUE: Cue = "correspondence"
-_DEFOCUS_PARTS = {"correspondence": 0, "both": PARTS // 4, "defocus": PARTS}
+_DEFOCUS_SHARES = {"correspondence": 0.0, "both": 0.25, "defocus": 1.0}
 
 _WIDEN = 0.15  # of the range that was found, on each side: thin objects escape the range finder
-_BYTES_PER_PIXEL, _CHECKED_FROM = 500, 1 << 28
-_FEWEST_LEVELS = 12
-_VIEWS, _VIEWS_PER_NOISE, _MOST_VIEWS = 20, 13, 48
-_DRAFT_COST, _DRAFT_FROM = 3.0, 0.6  # the most that the draft adds, for each unit of noise past the second
-_FARTHEST = 0.01  # the share of the trusted pixels that lie behind the farthest surface
-_BEHIND_COST, _MOST_BEHIND = 3.0, 8
-# Parallax in pixels, in the farthest view.
-_STEP, _EDGE_FROM = 0.4, 0.8
+_ROUNDS = 2
+_BYTES_PER_PIXEL, _CHECKED_FROM = 700, 1 << 28
+_RIGHT_WITHIN, _RIGHT_SHARE = 0.07, 0.02
+
+
+class ViewDepth(NamedTuple):
+    """What matching finds in one view, as float32."""
+
+    #: ``(H, W)``.
+    disparity: np.ndarray
+    #: ``(H, W)``: the chance that the disparity is right to within 0.07, or 2% of its range if that is more.
+    confidence: np.ndarray
+    #: ``(2, H, W)``: the chance that an object ends below each pixel, and to its right.
+    outlines: np.ndarray
 
 
 def match_view(
@@ -48,71 +48,55 @@ def match_view(
     cue: Cue = DEFAULT_CUE,
     progress: Progress = None,
 ) -> ViewDepth:
-    """`estimate_view_disparity` with its confidence."""
-    if not isinstance(cue, str) or cue not in _DEFOCUS_PARTS:
-        raise InputError(f"The cue is one of {', '.join(_DEFOCUS_PARTS)}, not {cue!r}.")
+    """`estimate_view_disparity` with its confidence, and the outlines of objects."""
+    if not isinstance(cue, str) or cue not in _DEFOCUS_SHARES:
+        raise InputError(f"The cue is one of {', '.join(_DEFOCUS_SHARES)}, not {cue!r}.")
     bounds = (-math.inf, math.inf) if disparity_range is None else _checked_range(disparity_range, field.size)
     report(progress, "Finding the range", 0)
     pyramid = Pyramid(field, view)
-    if not pyramid.spacing:  # a lone view has no parallax
-        return ViewDepth(
-            np.full(field.size, np.clip(0, *bounds), np.float32), np.zeros(field.size, np.float32)
-        )
+    if not pyramid.spacing:  # a lone view has no parallax, but it has outlines: it is matched with itself
+        twice = LightField(np.stack([field.picture(*view)] * 2)[None], cameras=Cameras.ideal((1, 2)))
+        nothing = np.zeros(field.size, np.float32)
+        return ViewDepth(nothing.clip(*bounds), nothing, match_view(twice, (0, 0), (-1, 1)).outlines)
     coarse = look_over(pyramid, None if disparity_range is None else bounds)
-    low, high = coarse.range if disparity_range is None else bounds
+    low, high = coarse.ends if disparity_range is None else bounds
+    beyond = _WIDEN * (high - low) if disparity_range is None else 0
     # A wide range first drops the outer views and then lowers the resolution, so it costs no more.
-    finest = (high - low) / (LANES - 1)
-    shrink = pyramid.shrink_for(finest)
-    needed = _BYTES_PER_PIXEL * math.prod(field.size) // shrink**2
-    if needed > _CHECKED_FROM:
+    shrink = pyramid.shrink_for(high - low + 2 * beyond)
+    height, width = pyramid.size(shrink)
+    if (needed := _BYTES_PER_PIXEL * height * width) > _CHECKED_FROM:
         check_memory(needed, "Matching these views", "Shrink or crop them.")
-    views = pyramid.views(_MOST_VIEWS, finest, shrink)
-    pixel = shrink / max(float(np.abs(pyramid.poses[at][:2]).max()) for at in views)
-    beyond = _WIDEN * (high - low) + pixel if disparity_range is None else 0
-    farthest = float(np.clip(coarse.quantiles(_FARTHEST)[0], *bounds))
-    search = _search(farthest, low - beyond, high + beyond, pixel, _DEFOCUS_PARTS[cue])
-
-    stack, choice, draft_margin = _choose(pyramid, views, shrink, search, coarse, span(progress, 0.15, 0.8))
-    choice = choice._replace(
-        disparity=trim_edges(choice.disparity, choice.margin, stack.picture, _EDGE_FROM * pixel)
+    ends = low - beyond, high + beyond
+    estimate, stack, pixel, noise = match(
+        pyramid, ends, shrink, coarse.disparity, _DEFOCUS_SHARES[cue], span(progress, 0.2, 0.6)
     )
-    draw_cover(stack, choice.disparity, search.ranks)
-    disparity, confidence = fit_surfaces(
-        stack, search.ranks, choice, draft_margin, farthest, span(progress, 0.8, 1)
-    )
+    for turn in range(_ROUNDS):
+        estimate = refine(stack, estimate)
+        report(progress, "Measuring", 0.6 + 0.3 * (turn + 1) / _ROUNDS)
+    disparity, error, outlines = estimate.disparity, estimate.error(), estimate.outlines()
+    del estimate
+    disparity = finish(stack, disparity, error, noise)[:height, :width] * np.float32(pixel)
+    tolerance = max(_RIGHT_WITHIN, _RIGHT_SHARE * float(np.ptp(np.percentile(disparity[::4, ::4], (1, 99)))))
+    confidence = 1 / (1 + (error[:height, :width] * (pixel / tolerance)) ** 2)
+    found = ViewDepth(np.clip(disparity, *bounds), confidence, outlines[:, :height, :width].copy())
     while shrink > 1:
         shrink //= 2
-        parents = pyramid.parents(shrink)
-        disparity, confidence = disparity.take(parents), confidence.take(parents)
-    return ViewDepth(np.clip(disparity, *bounds), confidence)
+        found = _doubled(found, pyramid.parents(shrink))
+    found.outlines[0, -1] = found.outlines[1, :, -1] = 0
+    report(progress, "Measuring", 1)
+    return found
 
 
-def _search(farthest: float, low: float, high: float, pixel: float, defocus: int) -> Search:
-    """The levels to try. Those behind all that is plainly seen cost more.
-
-    A sensor's fixed noise matches as if it were infinitely far, faintly but all over a blank wall.
-    """
-    levels = np.linspace(low, high, int(np.clip((high - low) / (_STEP * pixel) + 2, _FEWEST_LEVELS, LANES)))
-    behind = (farthest - levels) / pixel
-    return Search(levels, np.clip(_BEHIND_COST * behind - 1, 0, _MOST_BEHIND), defocus)
-
-
-def _choose(
-    pyramid: Pyramid, views: list[View], shrink: int, search: Search, coarse: CoarseDepth, progress: Progress
-) -> tuple[Stack, Choice, np.ndarray]:
-    """Each pixel's best level, against as many of `views` as the noise calls for, and the draft's margin."""
-    draft, parents = make_draft(pyramid, search, shrink, coarse), pyramid.parents(shrink)
-    views = views[: 1 + max(_VIEWS, 4 * round(_VIEWS_PER_NOISE * draft.noise / 4))]
-    stack = build_stack(pyramid, views, shrink, draft.disparity, span(progress, 0.3, 0.5))
-    draw_cover(stack, draft.disparity.take(parents), search.ranks)
-    coarser = Coarser(draft.costs, parents, int(_DRAFT_COST * max(stack.noise - _DRAFT_FROM, 0)))
-    costs = sweep(stack, search._replace(wanted=draft.wanted), coarser, span(progress, 0.5, 0.8))
-    # Memory is at its peak here, and of the planes only the cover is needed from now on.
-    margin = draft.margin
-    del draft, coarser
-    stack = stack._replace(planes=stack.planes[:, COVER:].copy())
-    choice = choose_disparity(costs, stack.contrast, search.levels, True, span(progress, 0.8, 1))
-    return stack, choice, margin.take(parents)
+def _doubled(found: ViewDepth, parents: np.ndarray) -> ViewDepth:
+    """Each pixel takes after its parent, and an outline runs between pixels whose parents it parts."""
+    outlines, places = np.zeros((2, *parents.shape), np.float32), np.divmod(parents, found.disparity.shape[1])
+    for out, (here, there) in zip(
+        outlines, ((np.s_[:-1], np.s_[1:]), (np.s_[:, :-1], np.s_[:, 1:])), strict=True
+    ):
+        first = tuple(np.minimum(place[here], place[there]) for place in places)
+        for place, chances in zip(places, found.outlines, strict=True):
+            np.maximum(out[here], chances[first] * (place[here] != place[there]), out=out[here])
+    return ViewDepth(found.disparity.take(parents), found.confidence.take(parents), outlines)
 
 
 def _checked_range(given: Any, size: tuple[int, int]) -> tuple[float, float]:

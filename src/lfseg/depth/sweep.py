@@ -1,8 +1,14 @@
-"""The shear sweep: how badly each pixel of a view matches the other views at each of up to 64 disparities.
+"""The sweep: what each disparity costs at each pixel of the reference. It has no weights.
 
-A view's mismatch is ``min(|detail difference| + min(|tone difference|, tone cap), cap)``. A level costs
-the mean mismatch of the views that see the point there. The defocus cue takes the size of the mean signed
-mismatch instead, which is how far the refocused picture is from the reference.
+There are five kinds of cost, and the network learns where to believe which:
+
+0. the mean difference in colour over all views;
+1. the same over the half of the views that agrees best, since something may hide the point from the rest;
+2. a vote, in which every view that does not match counts alike;
+3. the deviation of the band, which ignores gloss and shading;
+4. the mean difference of the fine band over the best half.
+
+All but the vote are logarithms. They are kept as bytes: ``cost = byte * STEP + LEAST``.
 """
 
 import math
@@ -11,241 +17,211 @@ from typing import NamedTuple
 import numpy as np
 
 from lfseg.core.kernels import bare_kernel, inline
-from lfseg.core.progress import Progress
 from lfseg.core.threads import bands, thread_map
-from lfseg.depth.features import AROUND, COVER, DETAIL, FLAT, NO_RAY, PAD, RIM, TONE
-from lfseg.depth.lanes import LANES, Vector, full, load, lowest, store
-from lfseg.depth.stack import Stack
-from lfseg.depth.visibility import Ranks
+from lfseg.depth.lanes import FLOATS, LANES, Vector, floats, full, load, log, store, weighed
+from lfseg.depth.stack import BAND, BLUE, FINE, GREY, LEVEL, NO_RAY, PAD, RED, RIM, Stack
 from lfseg.geometry.cameras import project
 
-#: The rows and columns of the tiles for which levels are chosen.
-TILE = (8, LANES)
-#: The cost of a level that was not tried, and a bound on the costs of those that were.
-UNTRIED, RULED_OUT = 255, 200
-#: The defocus cue's share of the cost is counted in these parts.
-PARTS = 8
+KINDS = 5
+LEAST = np.array([math.log(0.4), math.log(0.4), 0, math.log(0.005) / 2, math.log(0.1)], np.float32)
+STEP = (np.array([math.log(24.4), math.log(24.4), 3, 4.5, math.log(12.1)], np.float32) - LEAST) / 255
+#: The most views besides the reference whose sums fit in 16 bits.
+MOST_VIEWS = 16
 
-_BAND = 32
-_PART_BITS = PARTS.bit_length() - 1
-_ONE = 64  # the sum of the four weights that interpolate a sample
-_DETAIL_COST = 5  # for each level of the detail plane; a grey level of tone costs 2
-_TONE_CAP, _CAP = 6, 50
-_RAMP = 2  # grey levels a pixel
-_ALIKE = 4  # a view whose tone costs no more than this is taken to see the point
-_DOUBT = 4  # added to each sum, so that a few views that agree by chance do not outvote many
-_STAND_INS = 2  # how many witnesses the mean over all views counts for
-_HIDDEN_FROM, _SLACK = 0.8, 0.4  # pixels of parallax, in the view itself and in the farthest
-# A pixel's costs are scaled by _TRUST / (least + _RESIDUAL): where nothing matches well, neighbours decide.
-_TRUST, _RESIDUAL = 36, 12
-#: The weight of a neighbour's costs, by its contrast.
-_SUPPORT = np.array([round(14 * math.exp(-contrast / 15)) for contrast in range(256)], np.int16)
-
-#: Where to read a view for one level: the upper left sample and the offset of the nearest, four weights for
-#: each plane, what the detail's make of `FLAT`, and the last rank that does not hide the level.
-_TAP = np.dtype(
-    [
-        *((name, np.int32) for name in ("row", "col", "nearest", "bias", "limit")),
-        *((name, np.int32, 4) for name in ("tone", "detail")),
-    ]
-)
+_UNIT = LEVEL // 2  # a grey level, once a plane has been sampled
+_HALVES, _ROWS, _BAND = 8, 4, 16
+# The rows of sums: the count, colour and fine band of all views, then of each half; and then the rest.
+_VOTES, _MEAN, _BANDS = range(3 * (1 + _HALVES), 3 * (1 + _HALVES) + 3)
 
 
-class Search(NamedTuple):
-    """What a sweep tries."""
+class _Shifts(NamedTuple):
+    """How to sample each view at each level; the first two axes of each."""
 
-    #: Up to 64 evenly rising disparities, and what each costs for being unlikely.
-    levels: np.ndarray
-    prior: np.ndarray
-    #: From 0 for correspondence alone to `PARTS` for defocus alone.
-    defocus: int = 0
-    #: For each tile, an int64 with a bit for each level to try; or None for all.
-    wanted: np.ndarray | None = None
-
-    @property
-    def step(self) -> float:
-        """From one level to the next."""
-        return float(self.levels[1] - self.levels[0])
-
-    def nearest(self, disparity: np.ndarray) -> np.ndarray:
-        """The numbers of the nearest levels, as int8."""
-        return np.clip((disparity - self.levels[0]) / self.step + 0.5, 0, len(self.levels) - 1).astype(
-            np.int8
-        )
-
-    @property
-    def ranks(self) -> Ranks:
-        """The scale of the cover planes."""
-        return Ranks(float(self.levels[0]), float(self.levels[-1]))
+    #: The ``(y, x)`` of the nearest pixel, and of the pixel above and to the left.
+    nearest: np.ndarray
+    corner: np.ndarray
+    #: Weights over 32,768: of a quadratic spline about the nearest pixel, and bilinear ones from the corner.
+    spline: np.ndarray
+    linear: np.ndarray
 
 
-class Coarser(NamedTuple):
-    """The same levels' costs at half the size, which speak where texture is too faint for this one."""
+def sweep(stack: Stack, levels: np.ndarray, defocus: float = 0) -> np.ndarray:
+    """``(KINDS * levels, H, W)`` uint8.
 
-    costs: np.ndarray
-    #: `Pyramid.parents`.
-    parents: np.ndarray
-    #: The most that they add.
-    cap: int
-
-
-class _Plan(NamedTuple):
-    taps: np.ndarray
-    prior: np.ndarray
-    wanted: np.ndarray
-    tone_cap: int
-    alike: int
-    defocus: int
-
-
-def sweep(stack: Stack, search: Search, coarser: Coarser | None, progress: Progress = None) -> np.ndarray:
-    """The ``(H, W, 64)`` uint8 costs, each pooled with those of the neighbours of like colour."""
+    By the share `defocus`, the reference is compared with the mean of the views rather than with each.
+    """
     height, width = stack.size
-    tiles, tolerance = (-(-height // TILE[0]), -(-width // TILE[1])), stack.noise**0.7
-    plan = _Plan(
-        _taps(stack, search),
-        search.prior.astype(np.int16),
-        np.full(tiles, -1, np.int64) if search.wanted is None else search.wanted,
-        int(_TONE_CAP * tolerance),
-        int(_ALIKE * tolerance),
-        search.defocus,
-    )
-    coarser = coarser or Coarser(np.zeros((1, 1, LANES), np.uint8), np.zeros(stack.size, np.int32), 0)
-    costs = np.empty((height, width, LANES), np.uint8)
+    costs, shifts = np.empty((KINDS * len(levels), height, width), np.uint8), _shifts(stack, levels)
+    angles = np.arange(_HALVES) * 2 * np.pi / _HALVES
+    y, x = stack.poses.T[:2, :, None]
+    halves = y * np.sin(angles) + x * np.cos(angles) > 0.3 * np.hypot(y, x)
 
     def work(rows: tuple[int, int]) -> None:
-        top, bottom = max(rows[0] - 1, 0), min(rows[1] + 1, height)
-        raw = np.full((bottom - top, width, LANES), UNTRIED, np.uint8)
-        _sweep(stack.planes, plan, top, np.empty(LANES, np.uint8), raw)
-        _pool(raw, top, stack.contrast, coarser, *rows, costs)
+        sums = np.zeros((_BANDS + len(stack.poses), _ROWS * width + LANES), np.int16)
+        _sweep(stack, shifts, halves, np.float32(defocus), *rows, sums, costs)
 
-    thread_map(work, bands(height, _BAND), progress, "Matching views")
+    thread_map(work, bands(height, _BAND))
     return costs
 
 
-def _taps(stack: Stack, search: Search) -> np.ndarray:
-    """``(levels, views after the reference)``."""
-    levels = search.levels[:, None]
-    whole, parts = np.divmod(project(stack.poses[1:].T, 0, 0, levels), 1)
-    fy, fx = parts
-    weights = np.stack([(1 - fy) * (1 - fx), (1 - fy) * fx, fy * (1 - fx), fy * fx], -1)
-    # Interpolation weakens detail and noise, most at half a pixel, and would draw matches to such shifts.
-    kept = np.sqrt((1 - 2 * (1 - stack.correlation) * parts * (1 - parts)).prod(axis=0))
-    taps = np.empty(fy.shape, _TAP)
-    taps["row"], taps["col"] = whole
-    taps["nearest"] = np.rint(fy) * stack.planes.shape[3] + np.rint(fx)
-    taps["tone"] = np.diff(np.rint(_ONE * weights.cumsum(-1)), prepend=0)
-    taps["detail"] = np.rint(_ONE * weights / kept[..., None])
-    taps["bias"] = (taps["detail"].sum(-1) - _ONE) * FLAT
-    taps["limit"] = search.ranks.of(levels + _HIDDEN_FROM / stack.lengths[1:] + _SLACK * stack.pixel)
-    return taps
-
-
-@inline
-def _sample(planes: np.ndarray, at: int, weights: np.ndarray) -> Vector:
-    below = at + planes.shape[3]
-    upper = load(planes, at) * weights[0] + load(planes, at + 1) * weights[1]
-    return upper + load(planes, below) * weights[2] + load(planes, below + 1) * weights[3]
-
-
-@inline
-def _clamp(lanes: Vector, limit: Vector) -> Vector:
-    return max(min(lanes, limit), limit * -1)
-
-
-@inline
-def _tone_cap(planes: np.ndarray, at: int, cap: int) -> Vector:
-    """Lower on a steady ramp of tone, which is often a highlight and then moves over its surface."""
-    ramp = full(1)
-    for step in (1, planes.shape[3]):
-        rise, fall = full(255), full(255)
-        for k in range(-2, 2):
-            change = load(planes, at + (k + 1) * step) - load(planes, at + k * step)
-            rise, fall = min(rise, change), min(fall, change * -1)
-        ramp += max(max(rise, fall), 0)
-    return full(cap * _RAMP) // max(ramp, _RAMP)
-
-
-@inline
-def _cost(planes: np.ndarray, plan: _Plan, level: int, y: int, x: int, tone_cap: Vector) -> Vector:
-    """Of one level, for the pixels from ``(y, x)`` of the planes. True is -1, so subtracting counts."""
-    rows, pitch = planes.shape[2:]
-    plane, here = rows * pitch, y * pitch + x
-    own_tone, own_detail = (
-        load(planes, here + TONE * plane) * _ONE,
-        load(planes, here + DETAIL * plane) * _ONE,
+def _shifts(stack: Stack, levels: np.ndarray) -> _Shifts:
+    moves = np.stack(project(stack.poses.T.astype(float), 0, 0, levels[:, None]), axis=-1)
+    nearest, corner = np.floor(moves + 0.5), np.floor(moves)
+    off, part = moves - nearest, moves - corner
+    taps = (
+        np.stack([(0.5 - off) ** 2 / 2, 0.75 - off**2, (0.5 + off) ** 2 / 2], -1),
+        np.stack([1 - part, part], -1),
     )
-    seen_sizes = seen_signed = seen_count = all_sizes = all_signed = all_count = full(0)
+    products = (
+        (each[..., 0, :, None] * each[..., 1, None, :]).reshape(*moves.shape[:2], -1) for each in taps
+    )
+    weights = (np.minimum(each * 32768 + 0.5, 32767).astype(np.int16) for each in products)
+    return _Shifts(nearest.astype(np.int64), corner.astype(np.int64), *weights)
+
+
+@inline
+def _sample(planes: np.ndarray, at: int, weights: np.ndarray, side: int) -> Vector:
+    """In `_UNIT`, from the square of pixels whose first is `at`."""
+    total = full(side * side // 2)  # what rounding down takes, on average
+    for k in range(side * side):
+        total += weighed(load(planes, at + k // side * planes.shape[3] + k % side), weights[k])
+    return total
+
+
+@inline
+def _add(sums: np.ndarray, row: int, at: int, values: Vector) -> None:
+    store(sums[row], at, load(sums[row], at) + values)
+
+
+@inline
+def _compare(
+    stack: Stack, shifts: _Shifts, halves: np.ndarray, level: int, y: int, x: int, sums: np.ndarray, at: int
+) -> None:
+    """Sum the differences of all views from the 64 pixels that start at ``(y, x)`` of the planes."""
+    planes, (rows, pitch) = stack.planes, stack.cover.shape[1:]
+    size, here = rows * pitch, y * pitch + x
+    for row in range(len(sums)):
+        store(sums[row], at, full(0))
+    own_grey, own_red, own_blue = (
+        load(planes, here) >> 1,
+        load(planes, RED * size + here) >> 1,
+        load(planes, BLUE * size + here) >> 1,
+    )
+    own_band = _sample(planes, BAND * size + here - pitch - 1, shifts.spline[level, 0], 3)
+    own_fine = _sample(planes, FINE * size + here - pitch - 1, shifts.spline[level, 0], 3)
     for view in range(1, len(planes)):
-        tap = plan.taps[level, view - 1]
-        row, col = y + tap.row, x + tap.col
-        if not (0 <= row < rows - 1 and 0 <= col < pitch - PAD):
+        row, col = y + shifts.nearest[level, view, 0], x + shifts.nearest[level, view, 1]
+        if not (1 <= row < rows - 1 and 1 <= col < pitch - LANES):
             continue
-        at = view * planes.shape[1] * plane + row * pitch + col
-        detail = (
-            _sample(planes, at + DETAIL * plane, tap.detail) - tap.bias - own_detail >> 3
-        ) * _DETAIL_COST >> 3
-        tone = _sample(planes, at + TONE * plane, tap.tone) - own_tone >> 5
-        size = min(abs(detail) + min(abs(tone), tone_cap), _CAP)
+        seen = load(stack.cover[view], row * pitch + col) <= NO_RAY - 1
+        first, spline, linear = (
+            view * planes.shape[1] * size,
+            shifts.spline[level, view],
+            shifts.linear[level, view],
+        )
+        about = first + (row - 1) * pitch + col - 1
+        store(sums[_BANDS + view], at, _sample(planes, about + BAND * size, spline, 3) - own_band & seen)
+        fine = min(abs(_sample(planes, about + FINE * size, spline, 3) - own_fine), 12 * _UNIT) & seen
 
-        cover = load(planes, at + COVER * plane + tap.nearest)
-        inside, hidden = cover <= NO_RAY - 1, full(tap.limit + 1) <= cover
-        # The draft closes the holes of a mesh, but a view through one shows the point's own tone.
-        seen = ((abs(tone) & hidden) <= plan.alike) & inside
-        seen_sizes, seen_count = seen_sizes + (size & seen), seen_count - seen
-        all_sizes, all_count = all_sizes + (size & inside), all_count - inside
-        if plan.defocus:
-            signed = _clamp(detail + _clamp(tone, tone_cap), full(_CAP))
-            seen_signed, all_signed = seen_signed + (signed & seen), all_signed + (signed & inside)
+        corner = first + here + shifts.corner[level, view, 0] * pitch + shifts.corner[level, view, 1]
+        grey = _sample(planes, corner + GREY * size, linear, 2) - own_grey >> 1
+        red = _sample(planes, corner + RED * size, linear, 2) - own_red >> 1
+        blue = _sample(planes, corner + BLUE * size, linear, 2) - own_blue >> 1
+        thrice = abs(red) + abs(grey + grey - (red + blue >> 1)) + abs(blue)  # in halves of the unit
+        colour = weighed(min(thrice, 36 * _UNIT) * 2, 65536 // 3 + 1) & seen
+        _add(sums, _VOTES, at, min(colour, 3 * _UNIT))
+        _add(sums, _MEAN, at, min(max(grey, -24 * _UNIT), 24 * _UNIT) & seen)
+        for half in range(1 + _HALVES):
+            if not half or halves[view, half - 1]:
+                _add(sums, 3 * half, at, seen)
+                _add(sums, 3 * half + 1, at, colour)
+                _add(sums, 3 * half + 2, at, fine)
 
-    all_sizes += (abs(all_signed) - all_sizes) * plan.defocus >> _PART_BITS
-    seen_sizes += (abs(seen_signed) - seen_sizes) * plan.defocus >> _PART_BITS
-    overall = (all_sizes + ((all_count <= 0) & _CAP) + _DOUBT) * 2 // max(all_count, 1)
-    visible = ((seen_sizes + _DOUBT) * 2 + overall * _STAND_INS) // (seen_count + _STAND_INS)
-    return min(visible, overall) & (load(planes, here + COVER * plane) <= NO_RAY - 1)
+
+@inline
+def _costs(sums: np.ndarray, at: int, defocus: np.float32) -> tuple[Vector, Vector, Vector, Vector, Vector]:
+    """Each mean is drawn a little toward a usual value, which it takes where no view sees the point."""
+    count = abs(floats(sums[0], at))
+    share = full(1 / _UNIT) / (count + 0.03)
+    colour, fine = (floats(sums[1], at) + 0.18 * _UNIT) * share, (floats(sums[2], at) + 0.06 * _UNIT) * share
+    best_colour, best_fine = colour, fine
+    for half in range(3, _VOTES, 3):
+        part = full(1 / _UNIT) / (full(0.05) - floats(sums[half], at))
+        best_colour = min(best_colour, (floats(sums[half + 1], at) + colour * (0.05 * _UNIT)) * part)
+        best_fine = min(best_fine, (floats(sums[half + 2], at) + fine * (0.05 * _UNIT)) * part)
+    total = squares = full(0.0)
+    for view in range(_BANDS + 1, len(sums)):
+        band = floats(sums[view], at)
+        total, squares = total + band, squares + band * band
+    variance = (max(squares - total * total / (count + 1), 0) * (1 / _UNIT) + 0.06 * _UNIT) * share
+    if defocus:
+        blurred = min((abs(floats(sums[_MEAN], at)) * 2 + 0.18 * _UNIT) * share, 24)
+        colour, best_colour = (
+            colour + (blurred - colour) * defocus,
+            best_colour + (blurred - best_colour) * defocus,
+        )
+    votes = (floats(sums[_VOTES], at) + 0.06 * _UNIT) * share
+    return log(colour + 0.4), log(best_colour + 0.4), votes, log(variance + 0.005) * 0.5, log(best_fine + 0.1)
 
 
 @bare_kernel
-def _sweep(planes: np.ndarray, plan: _Plan, top: int, lanes: np.ndarray, raw: np.ndarray) -> None:
-    height, width = raw.shape[:2]
-    for x in range(0, width, LANES):
-        for y in range(top, top + height):
-            run = raw[y - top, x:]
-            tone_cap = _tone_cap(
-                planes, (TONE * planes.shape[2] + y + RIM) * planes.shape[3] + x + PAD, plan.tone_cap
-            )
-            for level in range(len(plan.taps)):
-                if plan.wanted[y // TILE[0], x // LANES] >> level & 1:
-                    store(
-                        lanes, 0, _cost(planes, plan, level, y + RIM, x + PAD, tone_cap) + plan.prior[level]
-                    )
-                    for i in range(min(LANES, width - x)):
-                        run[i, level] = lanes[i]
-
-
-@bare_kernel
-def _pool(
-    raw: np.ndarray,
-    first: int,
-    contrast: np.ndarray,
-    coarser: Coarser,
+def _sweep(
+    stack: Stack,
+    shifts: _Shifts,
+    halves: np.ndarray,
+    defocus: np.float32,
     top: int,
     bottom: int,
+    sums: np.ndarray,
     costs: np.ndarray,
 ) -> None:
-    """Average over neighbours of like colour, and add the coarser costs. Contrast is full at the frame."""
-    rows, width = raw.shape[:2]
-    for y in range(top, bottom):
-        for x in range(width):
-            at = (y - first) * width + x
-            total, weights = load(raw, at * LANES) * _SUPPORT[0], _SUPPORT[0]
-            for way in range(len(AROUND)):
-                weight = _SUPPORT[contrast[y, x, way]]
-                other = min(max(at + AROUND[way, 0] * width + AROUND[way, 1], 0), rows * width - 1)
-                total += load(raw, other * LANES) * weight
-                weights += weight
-            mean = total // weights
-            least, coarse = lowest(mean), load(coarser.costs, coarser.parents[y, x] * LANES)
-            scaled = ((mean - least) * (16 * _TRUST // (least + _RESIDUAL)) >> 4) + least
-            cost = min(scaled + min(coarse - lowest(coarse), coarser.cap), RULED_OUT - 1)
-            store(costs, (y * width + x) * LANES, max(cost, (full(RULED_OUT) <= mean) & UNTRIED))
+    """Four rows at a time, which are a whole number of vectors of floats."""
+    levels, width = len(shifts.nearest), costs.shape[2]
+    for start in range(top, bottom, _ROWS):
+        for level in range(levels):
+            for y in range(_ROWS):
+                for x in range(0, width, LANES):
+                    _compare(stack, shifts, halves, level, start + y + RIM, x + PAD, sums, y * width + x)
+            for at in range(0, _ROWS * width, FLOATS):
+                found = _costs(sums, at, defocus)
+                for kind in range(KINDS):
+                    byte = (found[kind] - LEAST[kind]) * (1 / STEP[kind]) + 0.5
+                    store(costs[kind * levels + level], start * width + at, min(max(byte, 0), 255))
+
+
+def summarise(costs: np.ndarray, out: np.ndarray) -> None:
+    """Write ``(3 * KINDS, H, W)``: of each kind, the best level in -1..1, its cost, and the mean's excess."""
+    levels, width = len(costs) // KINDS, costs.shape[2]
+    _summarise(costs, np.empty((levels + 1, width + 2), np.int16), np.empty((2, width), np.int32), out)
+
+
+@bare_kernel
+def _summarise(costs: np.ndarray, smooth: np.ndarray, found: np.ndarray, out: np.ndarray) -> None:
+    """Costs are first smoothed over 3x3, with weights that add to 16."""
+    levels, (height, width) = len(smooth) - 1, costs.shape[1:]
+    line, keys, totals = smooth[levels], found[0], found[1]
+    for kind in range(KINDS):
+        unit = STEP[kind] / np.float32(16)
+        for y in range(height):
+            for x in range(width):
+                keys[x], totals[x] = 1 << 30, 0
+            for level in range(levels):
+                plane, row = costs[kind * levels + level], smooth[level]
+                above, here, below = plane[max(y - 1, 0)], plane[y], plane[min(y + 1, height - 1)]
+                for x in range(width):
+                    line[x + 1] = above[x] + 2 * here[x] + below[x]
+                line[0], line[width + 1] = line[1], line[width]
+                for x in range(width):
+                    row[x] = line[x] + 2 * line[x + 1] + line[x + 2]
+                for x in range(width):
+                    keys[x] = min(keys[x], np.int32(row[x] << 8 | level))
+                    totals[x] += row[x]
+            for x in range(width):
+                best, least = keys[x] & 255, keys[x] >> 8
+                before, after = smooth[max(best - 1, 0), x], smooth[min(best + 1, levels - 1), x]
+                lean = np.float32(before - after) / (np.float32(before + after - 2 * least) + np.float32(0.1))
+                out[3 * kind, y, x] = (np.float32(2 * best) + lean) / np.float32(levels - 1) - np.float32(1)
+                out[3 * kind + 1, y, x] = np.float32(0.5) * (np.float32(least) * unit + LEAST[kind])
+                out[3 * kind + 2, y, x] = np.sqrt(
+                    np.float32(totals[x] - levels * least) * (unit / np.float32(levels))
+                )

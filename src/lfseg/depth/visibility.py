@@ -1,4 +1,4 @@
-"""Which views see a point: a z-buffer of the current disparity in each view's cover plane."""
+"""Which views see a point: a z-buffer of the current disparity in each view's cover."""
 
 from typing import NamedTuple
 
@@ -6,9 +6,8 @@ import numpy as np
 
 from lfseg.core.kernels import bare_kernel
 from lfseg.core.threads import thread_map
-from lfseg.depth.features import NO_RAY, PAD, RIM
 from lfseg.depth.lanes import LANES, load, lowest, store
-from lfseg.depth.stack import Stack
+from lfseg.depth.stack import NO_RAY, PAD, RIM, Stack
 from lfseg.geometry.cameras import project
 
 _NEAREST = NO_RAY - 1
@@ -16,7 +15,7 @@ _DRAWN_TOGETHER = 0.4  # pixels: points whose shifts differ by less are moved as
 
 
 class Ranks(NamedTuple):
-    """The scale on which cover planes hold disparity: 1 at `low` and 254 at `high`."""
+    """The scale on which covers hold disparity: 1 at `low` and 254 at `high`."""
 
     low: float
     high: float
@@ -33,19 +32,21 @@ class Ranks(NamedTuple):
 
 def draw_cover(stack: Stack, disparity: np.ndarray, ranks: Ranks) -> None:
     """Project the reference's surfaces into every view, where they hide what lies behind."""
-    own = np.zeros(stack.planes.shape[2:], np.uint8)
+    own = np.zeros(stack.cover.shape[1:], np.uint8)
     own[RIM:-RIM, PAD:-PAD] = ranks.of(disparity)
     # A point touches the four pixels around where it lands.
     spread = np.maximum(own[1:], own[:-1])
     spread[:, 1:] = np.maximum(spread[:, 1:], spread[:, :-1])
 
     def draw(view: int) -> None:
-        cover = stack.planes[view, -1]  # which may be the only plane left
+        cover = stack.cover[view]
         cover *= cover == NO_RAY
         if not view:
             np.maximum(cover, own, out=cover)
             return
-        together = int(np.clip(_DRAWN_TOGETHER / (ranks.unit * stack.lengths[view]) + 1, 1, _NEAREST))
+        together = int(
+            np.clip(_DRAWN_TOGETHER / (ranks.unit * np.abs(stack.poses[view, :2]).max()) + 1, 1, _NEAREST)
+        )
         middles = ranks.low + ranks.unit * (np.arange(NO_RAY) - 1.0)
         shifts = np.floor(np.stack(project(stack.poses[view], 0, 0, middles), axis=1)).astype(np.int64)
         _draw(spread, shifts, together, cover)

@@ -14,7 +14,7 @@ from lfseg.scene.given import check_map, given_confidence, given_view
 from lfseg.scene.lifting import Maps, lift
 from lfseg.scene.points import Sight
 from lfseg.scene.projection import splat
-from lfseg.scene.scene import Disparity, Scene, scene_behind
+from lfseg.scene.scene import Disparity, Scene, as_bytes, scene_behind
 
 _WIDE = 0.02  # the share of the outermost view that lies past the centre's frame
 
@@ -47,7 +47,7 @@ def estimate_scene(field: LightField, progress: Progress = None, **options: Any)
     maps, opinions, outer = {}, [centre.disparity], _views_to_match(field, centre.disparity)
     for turn, view in enumerate(outer):
         part = span(progress, share + turn / 4, share + (turn + 1) / 4)
-        disparity, confidence = match_view(field, view, progress=part, **options)
+        disparity, confidence, _ = match_view(field, view, progress=part, **options)
         maps[view] = np.where(confidence > 0.5, disparity, NOTHING), confidence
         points = lift(
             Sight.of(field, view), (disparity, confidence), 0 * disparity, np.arange(disparity.size)
@@ -59,7 +59,9 @@ def estimate_scene(field: LightField, progress: Progress = None, **options: Any)
         np.median(opinions, axis=0) if len(outer) == 2 else centre.disparity,
         centre.confidence,
     )
-    return gather(field, maps.get, span(progress, 0.85, 1), outer)
+    scene = gather(field, maps.get, span(progress, 0.85, 1), outer)
+    scene.outlined[field.centre] = as_bytes(centre.outlines)
+    return scene
 
 
 def _views_to_match(field: LightField, centre: np.ndarray) -> list[View]:

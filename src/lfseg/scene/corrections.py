@@ -86,7 +86,9 @@ def _mended(scene: Scene, mask: Array, mend: Callable[..., np.ndarray]) -> Scene
             np.maximum(trust, _FILLED_CONFIDENCE, out=trust, where=where)
         return depth, trust
 
-    return gather(scene.field, maps, first=scene.views[1:])
+    mended = gather(scene.field, maps, first=scene.views[1:])
+    mended.outlined.update(scene.outlined)
+    return mended
 
 
 def _best_plane(y: np.ndarray, x: np.ndarray, disparity: np.ndarray, confidence: np.ndarray) -> Plane:

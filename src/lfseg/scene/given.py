@@ -41,7 +41,7 @@ def given_confidence(array: Array, view: View) -> np.ndarray:
 def check_map(field: LightField, centre: np.ndarray) -> None:
     """Refuse a disparity for the centre view that a coarse match of the views plainly contradicts."""
     coarse, rng = coarse_depth(field), np.random.default_rng(0)
-    if len(trusted := _marked(field, np.argwhere(coarse.confidence > 0), coarse.shrink)) < _LEAST_SAMPLES:
+    if len(trusted := _marked(field, np.argwhere(coarse.trusted), coarse.shrink)) < _LEAST_SAMPLES:
         return
     cells, reach = rng.choice(trusted, _SAMPLES), max(field.size) // 10
     found, resolution = coarse.disparity[*cells.T].astype(np.float64), 0.04 * coarse.shrink

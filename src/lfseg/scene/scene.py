@@ -1,5 +1,6 @@
 """The scene: its points, and the one that each ray shows."""
 
+import dataclasses
 import math
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from lfseg.core.lazy import Array, Lookup, view_of
+from lfseg.depth.single_view import match_view
 from lfseg.lightfield import LightField, View
 from lfseg.scene.points import Points
 from lfseg.scene.visibility import sightings
@@ -21,6 +23,11 @@ def edge_step(field: LightField, centre: np.ndarray) -> np.float32:
     return np.float32(math.hypot(_EDGE_SHARE * (high - low), _EDGE_PARALLAX / field.cameras.reach))
 
 
+def as_bytes(outlines: np.ndarray) -> np.ndarray:
+    """Outlines as a scene keeps them: the square roots of the chances, so that faint ones stay apart."""
+    return (np.sqrt(outlines) * 255 + 0.5).astype(np.uint8)
+
+
 @dataclass(frozen=True, eq=False)
 class Scene:
     """The points of a light field, and the one that each ray shows. `lfseg.build_scene` makes it."""
@@ -32,6 +39,8 @@ class Scene:
     index: Array
     #: ``(k, 2)``: the views that the points were taken from, the centre first. Each point shows in one.
     references: np.ndarray
+    #: The `outlines` that are known so far, by view, as `as_bytes` gives them.
+    outlined: dict[View, np.ndarray] = dataclasses.field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.points.disparity)
@@ -70,6 +79,16 @@ class Scene:
     def depth(self, view: View | None = None) -> np.ndarray:
         """``(H, W)`` float32: the disparity of a view, by default the centre."""
         return self.points.disparity.take(self.shown(view))
+
+    def outlines(self, view: View | None = None) -> np.ndarray:
+        """``(2, H, W)`` float32: the chance that an object ends below each pixel of a view, and to its right.
+
+        They come with estimated depth. A view that was never matched is matched now, once.
+        """
+        view = view or self.field.centre
+        if view not in self.outlined:
+            self.outlined[view] = as_bytes(match_view(self.field, view).outlines)
+        return np.square(self.outlined[view] / np.float32(255))
 
     def sightings(self, view: View) -> np.ndarray:
         """For each point, the flat pixel at which `view` sees it, or -1 if it is hidden there."""
