@@ -107,8 +107,9 @@ def _snapper(
     shows = (view for view in [field.centre, *np.ndindex(field.grid)] if label in view_of(objects, *view))
     row, col = next(shows, field.centre)
     mask = view_of(objects, row, col) == label
-    # A part that is thinner than the band keeps its middle line.
-    thin = skeletonize(mask) & ~grown(mask & ~band(mask), 2 * reach)
+    # A part that is thinner than the band keeps its middle line. Thinning the rest too would take long.
+    bulk = grown(mask & ~band(mask), reach)
+    thin = skeletonize(mask & ~bulk) & ~grown(bulk, reach)
     pixels = np.flatnonzero(~band(mask) | thin)
     found = scribbler.solve(pixels + (row * field.grid[1] + col) * mask.size, 2 - mask.take(pixels))
     return lambda view, crop, held: np.where(band(held), view_of(found, *view)[crop] == 1, held)

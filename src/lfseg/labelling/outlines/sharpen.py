@@ -24,7 +24,8 @@ def sharpen(
     view: View | None = None,
 ) -> np.ndarray:
     """Move the boundaries of a view's int32 labels to where the views show them. `fixed` pixels stay."""
-    pixels = np.setdiff1d(near_boundaries(labels, RADIUS), fixed)
+    pixels = near_boundaries(labels, RADIUS)
+    pixels = pixels[~np.isin(pixels, fixed, kind="table")]
     rivals, share, precision = matte(scene, labels, pixels, use_depth, progress, view)
     held, (height, width), (y, x) = labels.take(pixels), labels.shape, np.divmod(pixels, labels.shape[1])
     about = (y + _ABOUT[:, :1]).clip(0, height - 1) * width + (x + _ABOUT[:, 1:]).clip(0, width - 1)
