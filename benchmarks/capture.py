@@ -101,7 +101,7 @@ def shaken(kind, seed, size, folder):
         frames = [seen(*pair).round().astype(np.uint8) for pair in zip(views, matrices, strict=True)]
         if kind == "film":
             field = lfseg.read(save_film(folder / "film.mp4", frames, size), rectify=rectify)
-            middle = field.metadata["frames"][0][field.centre[1]]
+            middle = field.source.chosen[field.source.views[field.centre]]
         else:
             for number, frame in enumerate(frames):
                 Image.fromarray(frame).save(folder / f"photo_{number}.png", compress_level=1)

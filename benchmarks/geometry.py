@@ -13,7 +13,7 @@ from lfseg import LightField, LightFieldError
 from lfseg.geometry import Cameras
 from lfseg.reading.inference.layout import infer_layout
 from lfseg.reading.inference.order import infer_grid, infer_order
-from lfseg.reading.inference.view_order import ViewOrder
+from lfseg.source import ViewOrder
 from lfseg.samples import render_scene
 
 GRIDS = [(2, 2), (3, 3), (3, 4), (4, 4), (5, 5), (2, 6), (7, 5), (1, 9), (9, 9)]

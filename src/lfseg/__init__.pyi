@@ -19,6 +19,7 @@ from .labelling.clicks.finding import find_objects as find_objects
 from .lightfield import DepthScale as DepthScale
 from .lightfield import LightField as LightField
 from .project import Project as Project
+from .reading.reader import inspect as inspect
 from .reading.reader import read as read
 from .regions.hierarchy import Hierarchy as Hierarchy
 from .regions.hierarchy import segment as segment
@@ -27,3 +28,4 @@ from .scene import build_scene as build_scene
 from .scene import estimate_disparity as estimate_disparity
 from .scene import estimate_view_disparity as estimate_view_disparity
 from .scene import refine_disparity as refine_disparity
+from .source import Source as Source

@@ -2,7 +2,8 @@
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 from typing import Any, NamedTuple, TypeAlias
@@ -16,6 +17,7 @@ from lfseg.core.levels import Levels, full_scale, noise_of, sample
 from lfseg.core.limits import check_size
 from lfseg.core.notes import Note
 from lfseg.geometry import Cameras, estimate_cameras
+from lfseg.source import Source
 
 View: TypeAlias = tuple[int, int]
 Pick: TypeAlias = Callable[[np.ndarray], np.ndarray]
@@ -62,8 +64,14 @@ class LightField:
         How disparity turns into metres, where the camera is known.
     name
         What to call it in the viewer.
+    focal_length
+        The camera's, in the pixels of the files, where it is known.
+    missing
+        The ``(row, col)`` of each view that is absent. By default, those that are black.
+    source
+        How the views were read from files. Their channels are then chosen already.
     metadata
-        What the reader found and inferred, as values that JSON can hold.
+        Values of your own that JSON can hold, which a project keeps.
     true_disparity, true_labels
         What came with a dataset: ``(H, W)`` for the centre view, or 4D.
     """
@@ -80,34 +88,41 @@ class LightField:
         linear: bool = False,
         depth_scale: DepthScale | None = None,
         name: str = "light field",
+        focal_length: float | None = None,
+        missing: Iterable[Sequence[int]] | None = None,
+        source: Source | None = None,
         metadata: dict[str, Any] | None = None,
         true_disparity: Array | None = None,
         true_labels: Array | None = None,
     ) -> None:
         views = _checked_views(views)
-        self.metadata = metadata or {}
-        last = views.shape[4] - 1
-        if channels is not None:
-            channels = chosen(channels, last + 1)
-            views, self.metadata = picked(views, channels), {"channels": channels} | self.metadata
-        elif "channels" not in self.metadata and ends_in_weight(views):  # or else they were chosen
-            views, weights = (
-                picked(views, list(range(last))),
-                picked(views, last) if weights is None else weights,
-            )
+        count = views.shape[4]
+        if channels is None and source is None and ends_in_weight(views):
+            channels, weights = range(count - 1), picked(views, count - 1) if weights is None else weights
+        channels = list(range(count)) if channels is None else chosen(channels, count)
+        views = picked(views, channels)
+        #: How the views were read, with the map between their pixels and those of the files.
+        self.source = source or replace(Source.of_array(views.shape), channels=tuple(channels))
+        if self.source.shape != tuple(views.shape[:4]):
+            raise InputError(f"The views have shape {views.shape[:4]}, but their source {self.source.shape}.")
         if weights is not None and weights.shape != views.shape[:4]:
             raise InputError(f"The weights have shape {weights.shape}, but the rays {views.shape[:4]}.")
         self.views = views
         self.weights = weights
         self.linear = linear
         self.depth_scale = depth_scale
+        self.focal_length = focal_length
         self.name = name
+        self.own_metadata = metadata or {}
         self.true_disparity = true_disparity
         self.true_labels = true_labels
         self._given = (positions, offsets)
         Cameras.given(self.grid, *self._given)  # so that bad ones fail now, and not on first use
         if cameras is not None:
             self.cameras = cameras
+        if missing is not None:
+            self.missing = np.zeros(self.grid, bool)
+            self.missing[*np.array([*missing], int).reshape(-1, 2).T] = True
 
     @property
     def shape(self) -> tuple[int, int, int, int]:
@@ -134,7 +149,12 @@ class LightField:
     @property
     def notes(self) -> list[Note]:
         """What the reader found, guessed or doubts."""
-        return [Note(**fields) for fields in self.metadata.get("findings", [])]
+        return list(self.source.notes)
+
+    @property
+    def metadata(self) -> dict[str, Any]:
+        """The main facts of `source` as plain values, and any that were given. lfseg reads none of them."""
+        return self.source.summary | self.own_metadata
 
     @cached_property
     def missing(self) -> np.ndarray:
@@ -145,8 +165,8 @@ class LightField:
 
     def is_missing(self, row: int, col: int) -> bool:
         """Whether one view is absent, nearly black, or only noise. Most are told at a glance."""
-        if "missing" in self.metadata:
-            return [row, col] in self.metadata["missing"]
+        if "missing" in vars(self):
+            return bool(self.missing[row, col])
         # A few bright things on black may leave an outer view's frame, so they set no standard.
         if self._lit > _LIT and _lit_share(self.picture(row, col, sample)) < _LIT * self._lit:
             return True
@@ -176,7 +196,7 @@ class LightField:
     @cached_property
     def white(self) -> float:
         """The value of full brightness: as the file states it, or else as the range of the values shows."""
-        return self.metadata.get("white") or full_scale(self._sample)
+        return self.source.white or full_scale(self._sample)
 
     @cached_property
     def levels(self) -> Levels:

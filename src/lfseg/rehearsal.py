@@ -120,8 +120,8 @@ def _effects() -> None:
 
 
 def _inputs() -> None:
-    from lfseg.capture.lenslets.lattice import Lattice
     from lfseg.capture.lenslets.resampling import resample
+    from lfseg.source import Lattice
 
     resample(_views()[0, 0], Lattice((3, 3), (5.5, 0), (0, 5.5)))
     np.asarray(lfseg.samples.sample(_GRID, _SIZE).views)

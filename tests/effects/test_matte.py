@@ -96,7 +96,7 @@ def test_missing_views_stay_empty_in_every_effect():
     whole, truth, _, disparity = soft(3)
     views, mask = whole.views.copy(), truth > 0.5
     views[1, 2] = views[0, 0] = 0
-    field = LightField(views, whole.positions, metadata={"missing": [[1, 2], [0, 0]]})
+    field = LightField(views, whole.positions, missing=[[1, 2], [0, 0]])
     scene = lfseg.build_scene(field, disparity)
     alpha = lfseg.matte(field, mask, scene)
     assert error_share(alpha[2, 2], truth[2, 2]) < 0.4

@@ -86,7 +86,7 @@ def test_the_labelled_view_costs_nothing(cards):
 def test_a_missing_view_gets_no_labels_and_no_confidence(cards):
     views = cards.field.views.copy()
     views[0, 0] = views[1, 2] = 0
-    field = LightField(views, metadata={"missing": [[0, 0], [1, 2]]})
+    field = LightField(views, missing=[[0, 0], [1, 2]])
     scene = build_scene(field, cards.disparity[2, 2])
     carried = np.asarray(propagate_labels(field, cards.labels[2, 2], scene))
     stroke = stroke_carrier(scene, np.arange(64 * 80) + 12 * 64 * 80)

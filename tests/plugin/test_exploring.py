@@ -166,7 +166,7 @@ def test_an_epi_fills_the_canvas_beside_a_larger_grid_and_in_a_close_up(window, 
 @pytest.mark.parametrize("work", ["camera", "loaded", "corrections", "distances"])
 def test_swap_keeps_a_described_camera_and_asks_before_it_drops_work(window, scene, monkeypatch, work):
     doubt = Note("doubt", "Near and far may be swapped.", "order", "flip-rows,flip-cols")
-    window.open(lfseg.LightField(scene.views, metadata={"findings": [doubt._asdict()]}))
+    window.open(lfseg.LightField(scene.views, source=lfseg.Source.of_array(scene.views.shape).noting(doubt)))
     old, swap, questions = window.project, window.part(SourceWidget).swap, []
     old.calibrate([((2, 2, 48, 64), 2)] * (work == "distances"), baseline=0.01, focal_length=200, focus=1)
     if work == "loaded":
@@ -192,7 +192,7 @@ def test_swap_keeps_a_described_camera_and_asks_before_it_drops_work(window, sce
 def test_swap_reverses_depth_and_keeps_the_work(window, scene, rows):
     views = scene.views[:rows, ::-1][::-1]
     doubt = Note("doubt", "Near and far may be swapped.", "order", "flip-rows,flip-cols")
-    window.open(lfseg.LightField(views, metadata={"findings": [doubt._asdict()]}))
+    window.open(lfseg.LightField(views, source=lfseg.Source.of_array(views.shape).noting(doubt)))
     source, centre = window.part(SourceWidget), window.document.field.centre
     window.click((*centre, 48, 64))
     window.key("N")

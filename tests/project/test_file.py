@@ -8,10 +8,11 @@ import numpy as np
 import pytest
 import zarr
 
+import lfseg
 from lfseg import Cancelled, FormatError, LightField, OutputError, Project
 from lfseg.lightfield import DepthScale
 from lfseg.project.container import read_manifest
-from lfseg.project.migrations import upgraded
+from lfseg.project.migrations import upgraded_field
 from lfseg.project.shards import RAY_AXES, open_array, write_array
 
 RAY = (1, 3, 40, 60)
@@ -68,7 +69,7 @@ def test_everything_comes_back(scene, strokes, tmp_path):
     for name in "views", "weights", "true_disparity", "true_labels", "positions", "offsets":
         assert np.array_equal(getattr(again.field, name), np.asarray(getattr(field, name)))
         assert getattr(again.field, name).dtype == getattr(field, name).dtype
-    for name in "linear", "depth_scale", "name", "metadata", "white":
+    for name in "linear", "depth_scale", "name", "metadata", "source", "white":
         assert getattr(again.field, name) == getattr(field, name)
     for name in "objects", "scribbles", "disparity":
         assert np.array_equal(getattr(again, name), getattr(project, name))
@@ -228,14 +229,34 @@ def test_a_project_of_version_2_opens():
     assert project.field.depth_scale.metres(np.zeros(1)) == pytest.approx(2)
 
 
-def test_the_notes_of_version_1_become_findings():
+def test_what_an_old_reader_found_becomes_a_source():
     metadata = {
-        "stored_grid": [3, 3],
+        "layout": "views",
+        "stored_grid": [5, 3],
+        "input_shape": [3, 5, 40, 60],
+        "order": "transpose",
+        "part": {"central": 2, "crop": [4, 6, 20, 30], "shrink": 2},
+        "files": [["b0", "c0"], ["b1", "c1"]],
+        "channels": [2],
+        "white": 1023,
+        "focal_length": 50.0,
+        "missing": [[0, 1]],
         "notes": ["Read.", "The view order is inferred", "Unsure."],
         "doubt": "Unsure.",
+        "mine": 1,
     }
-    field = LightField(np.zeros((3, 3, 8, 8)), metadata=upgraded("field", {"metadata": metadata})["metadata"])
-    assert [note.kind for note in field.notes] == ["found", "reordered", "doubt"]
+    facts = upgraded_field({"metadata": metadata, "linear": True}, (2, 2, 10, 15, 1))
+    source = lfseg.Source.from_json(facts["source"])
+    assert [note.kind for note in source.notes] == ["found", "reordered", "doubt"]
+    assert (source.shape, source.size, source.channels, source.white) == (
+        (2, 2, 10, 15),
+        (40, 60),
+        (2,),
+        1023,
+    )
+    assert source.names.tolist() == [["b0", "b1"], ["c0", "c1"]]
+    assert source.settings == {"order": "transpose", "channels": [2]} | metadata["part"]
+    assert (facts["metadata"], facts["focal_length"], facts["missing"]) == ({"mine": 1}, 50, [[0, 1]])
 
 
 def test_objects_saved_from_elsewhere_are_not_replaced_unasked(project, saved, tmp_path):

@@ -56,7 +56,7 @@ def test_a_camera_between_views_sees_what_one_there_would(scene):
 def test_a_loop_passes_over_missing_views(tmp_path):
     views = np.random.default_rng(0).integers(150, 250, (3, 3, 16, 16), np.uint8)
     views[0, 1] = views[1, 2] = 0
-    field = LightField(views, Cameras.ideal((3, 3)).positions, metadata={"missing": [[0, 1], [1, 2]]})
+    field = LightField(views, Cameras.ideal((3, 3)).positions, missing=[[0, 1], [1, 2]])
     for disparity in (None, np.zeros((16, 16))):
         io.write_animation(tmp_path / "a.gif", field, disparity=disparity, overwrite=True)
         assert played(tmp_path / "a.gif")[0].mean(axis=(1, 2, 3)).min() > 180

@@ -9,12 +9,12 @@ from scipy.spatial.transform import Rotation
 from skimage.transform import warp
 
 import lfseg
-from lfseg.capture.handheld import film
 from lfseg.cli.main import main
 from lfseg.core.errors import FormatError, InputError, LimitError
 from lfseg.geometry.parallax import fit_positions
 from lfseg.geometry.tracking import Tracker
 from lfseg.plugin.reader import get_reader
+from lfseg.reading.formats import film
 
 av = pytest.importorskip("av")
 

@@ -4,7 +4,7 @@ import pytest
 import tifffile
 
 import lfseg
-from lfseg.capture.raw.drawing import lattice_picture
+from lfseg.reading.reader import lenslets_of
 from lfseg.samples import render_scene
 
 SIDE = 40  # lenslets
@@ -50,7 +50,7 @@ def saved(path, image):
 def test_a_raw_image_gives_its_lattice_and_its_disparity(tmp_path, pitch, degrees, hexagonal):
     image, _, middle = sensor(pitch, degrees, hexagonal)
     field = lfseg.read(saved(tmp_path / "raw.tif", image), order="as-stored")
-    origin, *basis = np.array(field.metadata["lattice"])
+    origin, *basis = np.array(field.source.lattice[:3])
     np.testing.assert_allclose(np.hypot(*np.transpose(basis)), pitch, atol=0.01)
     steps = (middle - origin) @ np.linalg.inv(basis)
     np.testing.assert_allclose(steps, np.rint(steps), atol=0.2 / pitch)
@@ -58,7 +58,7 @@ def test_a_raw_image_gives_its_lattice_and_its_disparity(tmp_path, pitch, degree
     expected = SLOPE * pitch / round(pitch) / (np.sqrt(0.75) if hexagonal else 1)
     assert np.median(lfseg.estimate_view_disparity(field)) == pytest.approx(expected, abs=0.02)
     np.testing.assert_allclose(field.positions[field.centre[0] - 1, field.centre[1] - 1], -1, atol=0.05)
-    assert (lattice_picture(field) == (255, 60, 60)).all(2).any()
+    assert (lenslets_of(field.source) == (255, 60, 60)).all(2).any()
 
 
 def test_frames_beside_the_image_or_named_take_out_dust_and_glow(tmp_path):

@@ -145,7 +145,7 @@ def test_the_blend_where_faint_strokes_cross_is_no_label(tmp_path):
 @pytest.mark.parametrize("part", [{}, {"central": 3, "shrink": 2}])
 @pytest.mark.parametrize("stored", [np.s_[::-1], np.s_[1:4, ::-1]])
 @pytest.mark.parametrize("turned", [False, True])
-def test_a_map_is_taken_in_the_order_that_fits_the_views(tmp_path, scene, part, stored, turned):
+def test_a_map_is_taken_in_the_order_of_the_files(tmp_path, scene, part, stored, turned):
     def as_stored(array):
         return array[stored].swapaxes(0, 1) if turned else array[stored]
 
@@ -154,20 +154,21 @@ def test_a_map_is_taken_in_the_order_that_fits_the_views(tmp_path, scene, part, 
     kept = np.s_[1:4, 1:4, 1::2, 1::2] if part else stored[0] if isinstance(stored, tuple) else np.s_[:]
     for read, values, scale in (read_labels, scene.labels, 1), (read_disparity, scene.disparity, 2):
         wanted = values[kept] / (scale if part else 1)
-        for saved in as_stored(values), wanted, lfseg.io.in_input_order(wanted, field):
+        for saved in as_stored(values), lfseg.io.in_input_order(wanted, field):
             np.save(tmp_path / "map.npy", saved)
             np.testing.assert_array_equal(read(tmp_path / "map.npy", field=field), wanted)
 
 
-def test_strokes_show_no_order_so_their_form_decides(tmp_path, scene):
+def test_the_order_of_a_map_does_not_depend_on_what_it_shows(tmp_path, scene):
     np.save(tmp_path / "views.npy", scene.views[::-1])
     field = lfseg.read(tmp_path / "views.npy")
     marks = np.zeros(field.shape, np.uint8)
     marks[0, 1, 10:14, 5:90] = 1
     lfseg.io.write_labels(tmp_path / "marks", marks)
-    np.testing.assert_array_equal(read_labels(tmp_path / "marks", field=field), marks)
-    (tmp_path / "marks" / "labels.lfseg.json").unlink()
     np.testing.assert_array_equal(read_labels(tmp_path / "marks", field=field), marks[::-1])
+    np.testing.assert_array_equal(read_labels(tmp_path / "marks", field=field, input_order=False), marks)
+    np.save(tmp_path / "ours.npy", scene.labels)
+    np.testing.assert_array_equal(read_labels(tmp_path / "ours.npy", field=field), scene.labels[::-1])
 
 
 @pytest.mark.parametrize("grid", [(4, 1), (1, 4)])

@@ -12,8 +12,8 @@ import lfseg
 from lfseg import LightField
 from lfseg.core.errors import FormatError, InputError
 from lfseg.reading.inference.order import infer_grid, infer_order
-from lfseg.reading.inference.view_order import ViewOrder
 from lfseg.samples import render_scene
+from lfseg.source import ViewOrder
 
 ORDERS = [ViewOrder(*steps) for steps in itertools.product((False, True), repeat=5) if not all(steps[:2])]
 

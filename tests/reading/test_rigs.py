@@ -209,7 +209,7 @@ def test_a_zip_of_a_folder_opens_with_its_truth(tmp_path, scene, views):
     field = lfseg.read(tmp_path / "desk.ZIP")
     np.testing.assert_array_equal(field.views, views)
     np.testing.assert_array_equal(field.true_labels, scene.labels[1:4, 1:4])
-    assert (field.name, field.metadata["source"]) == ("desk", str(tmp_path / "desk.ZIP"))
+    assert (field.name, field.source.paths) == ("desk", [tmp_path / "desk.ZIP"])
 
 
 @pytest.mark.parametrize(

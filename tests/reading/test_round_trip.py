@@ -10,8 +10,8 @@ import zarr
 from PIL import Image
 
 import lfseg
-from lfseg.reading.inference.view_order import ViewOrder
 from lfseg.samples import render_scene
+from lfseg.source import ViewOrder
 
 NAMES = {
     "hci": "input_Cam{index:03}",

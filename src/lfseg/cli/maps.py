@@ -19,7 +19,7 @@ def take_disparity(project: "Project", path: Path, progress: Progress, input_ord
 
 def labels_on(field: "LightField", path: Path, view: "View", input_order: bool = True) -> "Array":
     """The labels of all views, or those that were drawn on one."""
-    return io.read_labels(path, field.to_photo(field.views[view]), field, input_order=input_order)
+    return io.read_labels(path, view, field, input_order=input_order)
 
 
 def centred_labels(project: "Project", path: Path, input_order: bool = True) -> "Array":

@@ -1,7 +1,8 @@
 """The errors that lfseg raises. Each message names the cause, and what to do about it where that is known."""
 
+import operator
 from collections.abc import Callable
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 
 class Option(NamedTuple):
@@ -60,3 +61,14 @@ class ModelError(LightFieldError):
 
 class Cancelled(LightFieldError):
     """Raise this from a progress callback to stop the call that reports to it."""
+
+
+def whole_numbers(value: Any, count: int, rule: str, least: int = 1) -> tuple[int, ...]:
+    """An option's `count` whole numbers, or an error that states the `rule`."""
+    try:
+        numbers = tuple(map(operator.index, [value] if count == 1 else value))
+    except TypeError:
+        numbers = ()
+    if len(numbers) != count or min(numbers) < least:
+        raise InputError(f"The option {rule}, not {value!r}.")
+    return numbers

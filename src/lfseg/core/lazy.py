@@ -237,6 +237,13 @@ class PerView(LazyArray):
         return self.read_by_view(box, lambda row, col: self.view(row, col)[box[2:]])
 
 
+class Streamed(PerView):
+    """Views that pass through once, and so are not kept."""
+
+    def view(self, row: int, col: int) -> np.ndarray:
+        return self._make(row, col)
+
+
 class Lookup(LazyArray):
     """``table[index]`` for a 4D index. A table of shape ``(n, 3)`` gives a colour for each ray.
 
@@ -267,3 +274,14 @@ class Lookup(LazyArray):
 def view_of(array: Array, row: int, col: int) -> np.ndarray:
     """One view of any array over rays as numpy, with no copy where none is needed. Do not write to it."""
     return array.view(row, col) if isinstance(array, PerView) else np.asarray(array[row, col])
+
+
+def gathered(array: Array, places: np.ndarray) -> Streamed:
+    """On the grid of `places`, the views that it counts in row order; black where it is -1."""
+
+    def view(row: int, col: int) -> np.ndarray:
+        if (at := int(places[row, col])) < 0:
+            return np.zeros(array.shape[2:], array.dtype)
+        return view_of(array, *divmod(at, array.shape[1]))
+
+    return Streamed((*places.shape, *array.shape[2:]), array.dtype, view)

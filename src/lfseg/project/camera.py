@@ -2,14 +2,12 @@
 
 import copy
 import math
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from lfseg.core.errors import InputError
+from lfseg.core.errors import InputError, whole_numbers
 from lfseg.lightfield import DepthScale, LightField
-from lfseg.reading.part import Part, whole_numbers
 from lfseg.scene import Scene
 
 _ABOUT = 2  # pixels round a point whose median is its disparity
@@ -29,14 +27,8 @@ class Camera(NamedTuple):
         """The same views, as taken by this camera."""
         field = copy.copy(field)
         field.depth_scale = DepthScale(self.factor, self.shift)
-        field.metadata = field.metadata | {"focal_length": self.focal_length}
+        field.focal_length = self.focal_length
         return field
-
-
-def input_of(field: LightField) -> tuple[Sequence[int], Part]:
-    """The ``(H, W)`` of the pictures that were read, and the part of them that the light field is."""
-    shape = field.metadata.get("input_shape", field.shape)
-    return shape[2:], Part.of(shape, **field.metadata.get("part", {}))
 
 
 def find_camera(
@@ -52,7 +44,7 @@ def find_camera(
     for what, value in {"baseline": baseline, "focal length": focal_length, "sensor": sensor_width}.items():
         if value is not None and _positive(value, what) == math.inf:
             raise InputError(f"The {what} cannot be infinite.")
-    (_, width), part = input_of(scene.field)
+    width, shrink = scene.field.source.size[1], scene.field.source.shrink
     focal = focal_length and float(focal_length * (width / sensor_width if sensor_width else 1))
     if focal and focal < width / 10:
         raise InputError(
@@ -64,7 +56,7 @@ def find_camera(
     marks += [] if focus is None else [(0.0, 1 / _positive(focus, "distance of focus"))]
     disparity, nearness = np.reshape(marks or (0.0, 0.0), (-1, 2)).T
     if baseline and focal:
-        factor = baseline * focal / part.shrink
+        factor = baseline * focal / shrink
     elif len(marks) < 2:
         raise InputError("Give the baseline and the focal length, or the distances of two points.")
     elif np.ptp(disparity) < scene.step or not np.ptp(nearness):
@@ -77,7 +69,7 @@ def find_camera(
             "These views agree at some distance, and not at infinity. Give that as the focus, or give the "
             "distance of one point."
         )
-    focal = focal or (float(factor * part.shrink / baseline) if baseline else known)
+    focal = focal or (float(factor * shrink / baseline) if baseline else known)
     return Camera(float(factor), shift, focal, from_points)
 
 

@@ -59,7 +59,7 @@ class Captures(NamedTuple):
 
         Pictures that are unlike its light field are left out, unless `strays` is set or they have a project.
         """
-        if not (found := project.field.metadata.get("opened") or project.path) or not Path(found).exists():
+        if not (found := project.field.source.path or project.path) or not Path(found).exists():
             return None
         sources, projects, place = cls.beside(Path(found))
         kept = [

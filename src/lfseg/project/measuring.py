@@ -8,7 +8,6 @@ import numpy as np
 from lfseg.core.lazy import Array, view_of
 from lfseg.edits.store import Labels
 from lfseg.lightfield import LightField, View
-from lfseg.project.camera import input_of
 from lfseg.scene import Scene
 
 _RELIEF = 0.5  # of a view's width: how deep a cloud is made where the camera is not known
@@ -20,8 +19,7 @@ def measure(field: LightField, objects: Labels, disparity: Array, view: View) ->
 
     numbers, labels = np.unique(objects[view], return_inverse=True)
     depth = view_of(disparity, *view)
-    channels = field.metadata.get("channels", range(field.views.shape[4]))
-    means = ["disparity", *(f"mean_{channel}" for channel in channels)]
+    means = ["disparity", *(f"mean_{channel}" for channel in field.source.channels)]
     rows = {}
     for region in regionprops(labels + 1, np.dstack([depth, view_of(field.views, *view)]).astype(float)):
         row = {
@@ -52,19 +50,18 @@ def point_cloud(field: LightField, scene: Scene, objects: Labels, numbers: Colle
     points, owners = scene.points, np.zeros(len(scene), np.int32)
     for view in reversed(scene.views):
         owners[scene.shown(view)] = objects[view]
-    (height, width), part = input_of(field)
-    top, left = (each.start for each in part.box[2:])
+    (height, width), (top, left, _, _), shrink = field.source.size, field.source.area, field.source.shrink
     x, y = (
-        (points.x + 0.5) * part.shrink + left - width / 2,
-        (points.y + 0.5) * part.shrink + top - height / 2,
+        (points.x + 0.5) * shrink + left - width / 2,
+        (points.y + 0.5) * shrink + top - height / 2,
     )
     if field.depth_scale is None:
         far, near = np.percentile(points.disparity, (1, 99)).tolist()
-        stretch = _RELIEF * field.size[1] * part.shrink / max(near - far, float(scene.step))
+        stretch = _RELIEF * field.size[1] * shrink / max(near - far, float(scene.step))
         z = -stretch * points.disparity
         unit = f"pixels, since the camera is not known; z is disparity times {-stretch:.6g}"
     else:
-        focal, z = field.metadata.get("focal_length"), field.depth_scale.metres(points.disparity)
+        focal, z = field.focal_length, field.depth_scale.metres(points.disparity)
         x, y = (each * np.nan_to_num(z, posinf=0) / (focal or width) for each in (x, y))
         unit = "metres" + ("" if focal else f" in z; x and y assume a focal length of {width} pixels")
     kept = np.isfinite(z) & (True if numbers is None else np.isin(owners, list(numbers)))

@@ -5,10 +5,15 @@ The root and each part state their own version, since a save keeps the parts tha
 
 import json
 from contextlib import suppress
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from lfseg.core.notes import Note, NoteKind
 from lfseg.project.shards import METADATA, open_array
+from lfseg.reading.options import Options
+from lfseg.source import Lattice, Source, ViewOrder
 
 VERSION = 3
 
@@ -17,6 +22,25 @@ _ADDED: dict[str, dict[str, Any]] = {
     "root": {"lfseg": None, "classes": [], "camera": None},
     "edits": {"models": []},
 }
+_READ = (
+    "layout",
+    "stored_grid",
+    "input_shape",
+    "order",
+    "part",
+    "frames",
+    "files",
+    "lattice",
+    "channels",
+    "white",
+    "missing",
+    "focal_length",
+    "truth",
+    "notes",
+    "findings",
+    "doubt",
+    "swapped",
+)
 _CORRECTED = 0.5  # the confidence to which version 2 raised the points that it corrected
 
 
@@ -26,12 +50,14 @@ def attributes_of(part: Path) -> dict[str, Any]:
     if kind == "depth" and attributes.get("version", 1) < 3:  # it did not say whether it was corrected
         may_be = attributes.get("version") == 2
         attributes["corrected"] = may_be and bool((open_array(part / "confidence") == _CORRECTED).any())
-    return upgraded(kind, attributes)
+    if kind == "field" and attributes.get("version", 1) < 3:
+        attributes = upgraded_field(attributes, open_array(part / "views").shape)
+    return _ADDED.get(kind, {}) | attributes
 
 
 def upgraded_root(path: Path, attributes: dict[str, Any]) -> dict[str, Any]:
     """The attributes of a project's root, as the present version has them."""
-    root = upgraded("root", attributes)
+    root = _ADDED["root"] | attributes
     if root["version"] >= 3:
         return root
     parts, swapped, own_depth = root["parts"], False, False
@@ -43,22 +69,45 @@ def upgraded_root(path: Path, attributes: dict[str, Any]) -> dict[str, Any]:
     return root | {"swapped": swapped, "revision": json.dumps(work) if any(work) else None}
 
 
-def upgraded(kind: str, attributes: dict[str, Any]) -> dict[str, Any]:
-    """The attributes of the ``"root"`` or of a part, with the changes that need nothing else."""
-    attributes = _ADDED.get(kind, {}) | attributes
-    if attributes.get("version", 1) > 1:
-        return attributes
-    if kind == "field" and "stored_grid" in (metadata := attributes["metadata"]):  # the reader made it
-        findings = [{"kind": _kind(text, metadata), "text": text} for text in metadata.get("notes", [])]
-        attributes["metadata"] = metadata | {"findings": findings}
-    return attributes
+def upgraded_field(facts: dict[str, Any], shape: tuple[int, ...]) -> dict[str, Any]:
+    """Versions 1 and 2 kept all that the reader found in `metadata`, among any values of the user's own."""
+    old = facts["metadata"]
+    is_read = "stored_grid" in old or "findings" in old
+    taken = _READ if is_read else ("channels", "white", "missing")
+    own = {name: value for name, value in old.items() if name not in taken}
+    notes = [Note(_kind(text, old), text) for text in old.get("notes", [])] if is_read else []
+    order = ViewOrder.parse(old.get("order", "as-stored") if is_read else "as-stored")
+    rows, cols, *size = old.get("input_shape", shape[:4])
+    grid = (cols, rows) if order.transpose else (rows, cols)
+    source = replace(
+        Source.of_array((*grid, *size, shape[4])),
+        layout=old.get("layout", "array") if is_read else "array",
+        order=order,
+        lattice=Lattice._make([*map(tuple, old["lattice"]), False]) if is_read and "lattice" in old else None,
+        channels=tuple(old.get("channels", range(shape[4]))),
+        linear=facts["linear"],
+        white=old.get("white"),
+        notes=tuple([Note(**each) for each in old.get("findings", [])] or notes),
+    )
+    if is_read:
+        source = Options(**old.get("part", {})).cut(source)
+        stored = source.views.ravel().tolist()
+        frames, names = (
+            dict(zip(stored, chain(*old.get(each, [])), strict=False)) for each in ("frames", "files")
+        )
+        chosen = tuple(frames.get(at, 0) for at in range(rows * cols)) if frames else ()
+        files = {frames.get(at, at): name for at, name in names.items()}
+        listed = tuple(files.get(at, "") for at in range(max(chosen, default=rows * cols - 1) + 1))
+        source = replace(source, chosen=chosen, files=(listed,) if names else ())
+    known = {name: old.get(name) for name in ("focal_length", "missing")}
+    return facts | known | {"metadata": own, "source": source.to_json()}
 
 
 def _stored(part: Path) -> dict[str, Any]:
     return json.loads((part / METADATA).read_bytes())["attributes"]
 
 
-def _kind(note: str, metadata: dict[str, Any]) -> str:
+def _kind(note: str, metadata: dict[str, Any]) -> NoteKind:
     if note == metadata.get("doubt"):
         return "doubt"
     return "reordered" if note.startswith("The view order is inferred") else "found"

@@ -24,6 +24,7 @@ from lfseg.project.results import Depth
 from lfseg.project.shards import METADATA, RAY_AXES, open_array, write_array
 from lfseg.regions.hierarchy import Hierarchy
 from lfseg.scene import Points, Scene
+from lfseg.source import Source
 
 #: By name, each array with the names of its axes. None stands for an array that is not there.
 _Arrays: TypeAlias = dict[str, tuple[Array | None, Sequence[str]]]
@@ -46,9 +47,9 @@ def write_field(field: LightField, folder: Path, progress: Progress) -> None:
         name: (getattr(field.cameras, name), ["row", "col", *axes]) for name, axes in _CAMERA_AXES.items()
     }
     scale = field.depth_scale and field.depth_scale._asdict()
-    # Projects are shared, and must not show where a user keeps things.
-    metadata = {name: value for name, value in field.metadata.items() if name not in ("source", "opened")}
-    facts = {"name": field.name, "linear": field.linear, "depth_scale": scale, "metadata": metadata}
+    facts = {"name": field.name, "linear": field.linear, "depth_scale": scale, "metadata": field.own_metadata}
+    facts |= {"focal_length": field.focal_length, "missing": np.argwhere(field.missing).tolist()}
+    facts["source"] = field.source.to_json()
     _write(folder, arrays, facts, progress)
 
 
@@ -59,6 +60,9 @@ def read_field(folder: Path) -> LightField:
         linear=facts["linear"],
         depth_scale=facts["depth_scale"] and DepthScale(**facts["depth_scale"]),
         name=facts["name"],
+        focal_length=facts["focal_length"],
+        missing=facts["missing"],
+        source=Source.from_json(facts["source"]),
         metadata=facts["metadata"],
         **{name: open_array(folder / name) for name in _EXTRAS if name in facts["arrays"]},
     )

@@ -123,12 +123,9 @@ class Project(DepthCalls, PaintingCalls, PromptingCalls, ListingCalls):
     @property
     def provenance(self) -> dict[str, Any]:
         """The settings and models that the results came from, as exports record them."""
-        metadata, depth, scale = self.field.metadata, self.results.depth, self.field.depth_scale
-        reading = {name: metadata[name] for name in ("order", "channels", "frames") if name in metadata}
-        settings = self.settings | {
-            "reading": reading | metadata.get("part", {}) | {"linear": self.field.linear}
-        }
+        depth, scale = self.results.depth, self.field.depth_scale
+        settings = self.settings | {"reading": self.field.source.settings | {"linear": self.field.linear}}
         settings["depth"] |= {"given": True} if depth and depth.given is not None else {}
-        camera = scale and scale._asdict() | {"focal_length": metadata.get("focal_length")}
+        camera = scale and scale._asdict() | {"focal_length": self.field.focal_length}
         facts = {"settings": settings, "models": self.history.edits.models, "camera": camera}
         return json.loads(json.dumps(facts, default=plain))

@@ -6,7 +6,7 @@ import numpy as np
 
 from lfseg.core.notes import Note
 from lfseg.lightfield import LightField
-from lfseg.reading.inference.view_order import ViewOrder
+from lfseg.source import ViewOrder
 
 _REVERSED = ViewOrder(flip_rows=True, flip_cols=True)
 
@@ -23,20 +23,7 @@ def is_about_nearness(note: Note) -> bool:
 
 def reversed_field(field: LightField) -> LightField:
     """The same pictures, with both axes of the grid reversed."""
-    (rows, cols), old = field.grid, ViewOrder.parse(field.metadata.get("order", ViewOrder()))
-    order = old._replace(flip_rows=old.flip_rows ^ (rows > 1), flip_cols=old.flip_cols ^ (cols > 1))
-    notes = [note for note in field.notes if note.option != "order"]
-    notes.append(Note("guessed", "Near and far were chosen in the viewer.", "order", str(old)))
-    if any(order):
-        notes.append(Note("reordered", "The views were reordered.", "order", "as-stored"))
-    metadata = field.metadata | {
-        "order": str(order),
-        "missing": np.argwhere(field.missing[::-1, ::-1]).tolist(),
-        "findings": [note._asdict() for note in notes],
-        "notes": list(map(str, notes)),
-        "files": [row[::-1] for row in field.metadata.get("files", [])[::-1]],
-        "doubt": "",
-    }
+    rows, cols = field.grid
 
     def turned(array: Any) -> Any:
         if array is not None and array.ndim > 2:
@@ -46,4 +33,8 @@ def reversed_field(field: LightField) -> LightField:
     arrays = {
         name: turned(getattr(field, name)) for name in ("views", "weights", "true_disparity", "true_labels")
     }
-    return field.derived(**arrays, depth_scale=field.depth_scale, name=field.name, metadata=metadata)
+    facts = {name: getattr(field, name) for name in ("depth_scale", "focal_length", "name")}
+    missing = np.argwhere(field.missing[::-1, ::-1]).tolist()
+    return field.derived(
+        **arrays, **facts, missing=missing, source=field.source.swapped(), metadata=field.own_metadata
+    )

@@ -1,58 +1,46 @@
-"""Views that lie in one file: as an array, or in one image."""
+"""Views that lie in one file: as an array, in one image, or as the frames of a film."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from lfseg.core.errors import FormatError, InputError, Option
-from lfseg.core.lazy import Array, view_of
-from lfseg.core.limits import check_size
 from lfseg.core.notes import Note
-from lfseg.reading import files, truth
-from lfseg.reading.formats.base import AXES, StoredArray, Streamed, decoding, naming
-from lfseg.reading.inference.axes import Axes, axis_names, find_axes, lengths, named_axes
+from lfseg.core.progress import Progress
+from lfseg.reading import files
+from lfseg.reading.formats.base import AXES, naming
+from lfseg.reading.handheld import film_draft
+from lfseg.reading.inference.axes import are_named, find_axes, in_order
+from lfseg.reading.inference.layout import infer_layout
 from lfseg.reading.inference.trials import Layout
-from lfseg.reading.single_image import cut_views
-from lfseg.reading.stored import Stored, Wanted
+from lfseg.reading.opened import Draft, Drafts, Opened
+from lfseg.reading.options import Options
+from lfseg.reading.single_image import find_cut
+from lfseg.source import Source
 
-_USUAL_NAMES = r"lf|views|light_?field|hr_sai_y"
 _LEAST_PITCH = 8  # of the lenslets of real cameras and microscopes
 
 
-def open_container(path: Path, wanted: Wanted) -> Stored:
-    """The views in a file or a Zarr store, of which only the header is read where the format allows."""
-    found = files.open_file(path)
-    tag, (layout, grid, key, frame, calibration) = found.tag, wanted
+def in_one_file(opened: Opened, name: str, options: Options, progress: Progress, *notes: Note) -> Drafts:
+    """The ways to read a file or a Zarr store."""
+    path, found = opened.folder / name, opened.listing(name)
+    tag, source = found.tag, Source(files=((name,),), key=options.key, notes=notes)
     if tag.get("content") in ("labels", "disparity", "depth", "confidence", "refocused pictures"):
         raise FormatError(f"{path} holds {tag['content']}, not the views of a light field.")
-    if frame is not None:
+    if options.frame is not None:
         raise InputError(
             f"{path} is no folder with numbered frames of a rig, so leave out ", Option("frame"), "."
         )
-    entry = files.choose(path, found, _USUAL_NAMES, key)
-
-    def complete(stored: Stored) -> Stored:
-        stored.known = truth.inside_file(path, found, stored.views.shape)
-        return stored.described(entry, tag)
-
-    if "grid" in tag and (layout, grid) == (None, None):
-        cut = Layout.noted(tag)
-        return complete(Stored(path, cut.split(np.atleast_3d(files.load(path, entry))), cut.kind))
+    entry = opened.array(name, options.key)
+    if path.suffix.lower() in files.FILM_SUFFIXES:
+        return [partial(film_draft, opened, source, options, progress)]
     ours = tag.get("content") in ("views", "cutout") and len(entry.shape) == 5
-    stated = named_axes(AXES if ours else entry.axes)
-    if files.is_picture(entry) and not stated:
-        image = np.atleast_3d(files.load(path, entry))
-        if any(found.arrays[name] is entry for name in files.named(found, "[hl]r_sai_y")):
-            layout, image = layout or "mosaic", image.swapaxes(0, 1)  # as BasicLFSR stores it
-        layout = layout or tag.get("layout")
-        with naming(path):
-            views, cut, notes = cut_views(path, image, layout, grid, calibration)
-        sensor = cut.kind == "lenslet" and (entry.alpha or min(cut.grid) >= _LEAST_PITCH)
-        if sensor and entry.linear is None:  # 16 bits are then its counts
-            entry = entry._replace(linear=entry.dtype.newbyteorder("=") == np.uint16)
-        return complete(Stored(path, views, cut.kind, notes=notes, lattice=cut.lattice))
-    if layout is not None:
+    stated = AXES if ours else entry.axes if are_named(entry.axes) else None
+    if not stated and (files.is_picture(entry) or ("grid" in tag and len(entry.shape) == 3)):
+        return [partial(_in_image, opened, replace(source, axes=AXES[2:][: len(entry.shape)]), options)]
+    if options.layout is not None:
         raise FormatError(
             f"{path} holds an array of shape {entry.shape}; only one image takes ", Option("layout"), "."
         )
@@ -63,42 +51,37 @@ def open_container(path: Path, wanted: Wanted) -> Stored:
             "a stack (views, H, W[, C]) or one image."
         )
 
-    def read(axes: Axes) -> Stored:
-        return complete(_from_array(path, entry, axes, guessed=not stated))
+    def draft(axes: tuple[str, ...]) -> Draft:
+        order, array = in_order(entry.shape, axes)[0], replace(source, axes=axes)
+        if not stated and order != sorted(order):
+            text = f"The array's axes {entry.shape} were taken as ({', '.join(filter(None, axes))})."
+            array = array.noting(Note("guessed", text))
+        return opened.draft(array, entry, tag, options)._replace(grid_known="row" in axes)
 
-    stored = read(choices[0])
-    stored.others = [partial(read, axes) for axes in choices[1:]]
-    return stored
-
-
-def _from_array(path: Path, entry: StoredArray, axes: Axes, guessed: bool) -> Stored:
-    """Bring the axes to ``(rows, cols, H, W, C)``. A stack of views becomes one row."""
-    wanted = lengths(entry.shape, axes)
-    check_size(wanted)
-    present = [axis for axis in axes if axis is not None]
-    order = [*present, *(axis for axis in range(len(entry.shape)) if axis not in present)]
-    notes = []
-    if order != sorted(order):
-        views: Array = files.load(path, entry).transpose(order).reshape(wanted)
-        if guessed:
-            text = f"The array's axes {entry.shape} were taken as ({', '.join(axis_names(axes))})."
-            notes.append(Note("guessed", text))
-    else:
-        with decoding(path):
-            array = entry.open()
-        views = (
-            array.reshape(wanted) if isinstance(array, np.ndarray) else _on_disk(path, array, wanted, axes)
-        )
-    return Stored(path, views, "array", grid_known=axes[0] is not None, lazy=path.is_dir(), notes=notes)
+    return [partial(draft, axes) for axes in choices]
 
 
-def _on_disk(path: Path, array: Array, shape: tuple[int, ...], axes: Axes) -> Streamed:
-    dtype = array.dtype.newbyteorder("=")
+def holds_views(file: Path) -> bool:
+    """Whether a picture is a whole light field."""
+    try:
+        infer_layout(files.load_picture(file))
+    except FormatError:
+        return False
+    return True
 
-    def view(row: int, col: int) -> np.ndarray:
-        with decoding(path):
-            return np.asarray(array[col] if axes[0] is None else view_of(array, row, col), dtype).reshape(
-                shape[2:]
-            )
 
-    return Streamed(shape, dtype, view)
+def _in_image(opened: Opened, source: Source, options: Options) -> Draft:
+    name = source.frame_files[0]
+    found, entry = opened.listing(name), opened.array(name, source.key)
+    tag = found.tag
+    if "grid" in tag and (options.layout, options.grid) == (None, None):
+        return opened.draft(Layout.noted(tag).recorded(source, opened.image(source)), entry, tag, options)
+    layout = options.layout or tag.get("layout")
+    if any(found.arrays[each] is entry for each in files.named(found, "[hl]r_sai_y")):
+        layout, source = layout or "mosaic", replace(source, axes=("x", "y"))  # as BasicLFSR stores it
+    with naming(opened.folder / name):
+        source = find_cut(opened, source, replace(options, layout=layout))
+    sensor = source.lattice and (entry.alpha or min(source.lattice.grid) >= _LEAST_PITCH)
+    if sensor and entry.linear is None:  # 16 bits are then its counts
+        entry = entry._replace(linear=entry.dtype.newbyteorder("=") == np.uint16)
+    return opened.draft(source, entry, tag, options)

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from lfseg.core.errors import FormatError, Option
-from lfseg.core.lazy import Array, Shaped
-from lfseg.reading.formats import hdf5, lytro, matlab, npy, pictures, zarr_store
-from lfseg.reading.formats.base import Listing, StoredArray, Streamed, check_fits, decoding, is_large
-from lfseg.reading.inference.axes import axis_names, find_axes
+from lfseg.core.lazy import Array, Shaped, Streamed
+from lfseg.reading.formats import film, hdf5, lytro, matlab, npy, pictures, zarr_store
+from lfseg.reading.formats.base import Listing, StoredArray, check_fits, decoding, is_large
+from lfseg.reading.inference.axes import find_axes
 from lfseg.reading.inference.names import is_companion, listed
 
 _READERS = {
@@ -22,7 +22,7 @@ _READERS = {
     ".hdf": hdf5.contents,
 }
 ARRAY_SUFFIXES = (*_READERS, ".zarr", ".mpo")
-LYTRO_SUFFIXES = lytro.SUFFIXES
+LYTRO_SUFFIXES, FILM_SUFFIXES = lytro.SUFFIXES, film.SUFFIXES
 _READERS |= dict.fromkeys(LYTRO_SUFFIXES, lytro.contents)
 
 
@@ -42,6 +42,8 @@ def open_file(path: Path) -> Listing:
     suffix = path.suffix.lower()
     if suffix in (".pkl", ".pickle"):
         raise FormatError(f"{path} is a pickle, which could run code, so lfseg never loads it. Save a .npy.")
+    if suffix in FILM_SUFFIXES:
+        return film.contents(path)
     with decoding(path):
         found = (zarr_store.contents if path.is_dir() else _READERS.get(suffix, pictures.contents))(path)
         arrays = {name: entry for name, entry in found.arrays.items() if entry.dtype.kind in "buif"}
@@ -80,9 +82,7 @@ def load(path: Path, entry: StoredArray) -> np.ndarray:
     """The whole of an array, in memory and in this machine's byte order."""
     check_fits(path, entry, "Save it as a folder with a file for each view.")
     with decoding(path):
-        array = entry.open()
-        copy = isinstance(array, np.memmap) or None
-        return np.array(array[...], array.dtype.newbyteorder("="), copy=copy)
+        return np.asarray(entry.open()[...], entry.dtype.newbyteorder("="))
 
 
 def header(path: Path) -> StoredArray:
@@ -110,15 +110,9 @@ def open_map(path: Path, entry: StoredArray) -> Array:
 
     def view(row: int, col: int) -> np.ndarray:
         with decoding(path):
-            return np.array(entry.open()[row, col], dtype)
+            return np.asarray(entry.open()[row, col], dtype)
 
     return Streamed(entry.shape, dtype, view)
-
-
-def fingerprint(path: Path) -> list[object]:
-    """What tells a file from others, and from itself once edited, without saying where it lies."""
-    status = path.stat()
-    return [path.name, status.st_size, status.st_mtime_ns]
 
 
 def _colours(arrays: dict[str, StoredArray]) -> StoredArray | None:
@@ -137,7 +131,7 @@ def _colours(arrays: dict[str, StoredArray]) -> StoredArray | None:
 def _stacked(planes: list[StoredArray]) -> StoredArray:
     shape, axes = planes[0].shape, planes[0].axes
     if not axes and (found := find_axes(shape)):
-        axes = axis_names(found[0])
+        axes = found[0]
     return StoredArray(
         (*shape, 3),
         planes[0].dtype,

@@ -9,10 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from lfseg.core.errors import FormatError, LightFieldError, Option
+from lfseg.core.lazy import Streamed
 from lfseg.core.limits import check_size
 from lfseg.reading.files import ARRAY_SUFFIXES, LYTRO_SUFFIXES, header, load
 from lfseg.reading.formats import pictures, zarr_store
-from lfseg.reading.formats.base import MOST_GREY_ROWS, StoredArray, Streamed, decoding
+from lfseg.reading.formats.base import AXES, MOST_GREY_ROWS, StoredArray, decoding
 from lfseg.reading.inference.names import (
     FRAME_NAMES,
     Placed,
@@ -28,7 +29,7 @@ from lfseg.reading.inference.rigs import joined
 
 _WHOLE_FIELD = re.compile(r"eslf|rectified|_qs\d+x\d+|^lf$", re.IGNORECASE)
 _VIEWS_FOLDER = re.compile(r"images?|imgs?|views|viewpoints.*|rgb|colou?r|inputs?|rectified", re.IGNORECASE)
-_FEW = 3  # so few numbered pictures may as well be previews, or light fields of their own
+FEW = 3  # so few numbered pictures may as well be previews, or light fields of their own
 _LOSSY = (".jpg", ".jpeg", ".webp", ".gif")
 
 
@@ -47,7 +48,7 @@ def find_input(folder: Path, key: str | None, one_image: bool, frame_given: bool
     whole = [file for file in whole if not is_companion(file.stem)]
     plain = [file for file in images if not is_companion(file.stem)]
     views = [] if one_image else _likeliest(folder, series)
-    if len(views) > _FEW or (views and not whole and (views[0] in plain or not plain)):
+    if len(views) > FEW or (views and not whole and (views[0] in plain or not plain)):
         return views
     files = whole or plain or images + arrays
     files = [
@@ -56,7 +57,7 @@ def find_input(folder: Path, key: str | None, one_image: bool, frame_given: bool
     files = [file for file in files if file.parent == folder] or files
     if len(files) == 1:
         return files
-    if one_image and len(files) > _FEW:
+    if one_image and len(files) > FEW:
         raise FormatError(
             f"{folder} holds {len(files)} pictures. Name one, or leave out ",
             Option("layout"),
@@ -87,9 +88,9 @@ def place_views(files: list[Path], grid: tuple[int, int] | None) -> Placed:
     return place([file for file, size in zip(files, sizes, strict=True) if size in usual], grid)
 
 
-def stack_views(places: list[Path | None], grid: tuple[int, int]) -> StoredArray:
-    """``(rows, cols, H, W, C)``, decoded on demand, and 0 where there is no file. Headers are checked now."""
-    files = [file for file in places if file]
+def stack_views(places: list[Path | None]) -> StoredArray:
+    """One row of views, decoded on demand, and 0 where there is no file. Headers are checked now."""
+    files, grid = [file for file in places if file], (1, len(places))
     check_size((*grid, 1, 1))
     entries = {file: view_header(file) for file in files}
     headers = list(entries.values())
@@ -109,14 +110,16 @@ def stack_views(places: list[Path | None], grid: tuple[int, int]) -> StoredArray
         raise FormatError(f"The views in {files[0].parent} differ in their channels: {sorted(counts)}.")
     colours = max(counts) - alpha if len(counts) == 1 else 3 if max(counts) > 2 else 1
 
-    def view(row: int, col: int) -> np.ndarray:
-        if (file := places[row * grid[1] + col]) is None:
+    def view(_: int, col: int) -> np.ndarray:
+        if (file := places[col]) is None:
             return np.zeros((*size, colours + alpha), dtype)
         return _widened(np.atleast_3d(load(file, entries[file])), dtype, colours, alpha)
 
     views = Streamed((*grid, *size, colours + alpha), dtype, view)
     white = max(each.white or 0 for each in headers) or None
-    return StoredArray.of(views)._replace(alpha=alpha or None, white=white, linear=headers[0].linear)
+    tags = tuple(entries[file].tags[0] if file and entries[file].tags else 1 for file in places)
+    entry = StoredArray.of(views)._replace(axes=AXES, alpha=alpha or None, white=white)
+    return entry._replace(linear=headers[0].linear, tags=tags if max(tags) > 1 else ())
 
 
 def view_header(file: Path) -> StoredArray:
@@ -162,7 +165,7 @@ def _are_fields(series: Series) -> bool:
 
 
 def _are_views(arrays: Series) -> bool:
-    return len(arrays.files) > _FEW and not is_companion(arrays.template) and bool(_shape(arrays.files[0]))
+    return len(arrays.files) > FEW and not is_companion(arrays.template) and bool(_shape(arrays.files[0]))
 
 
 def _likeliest(folder: Path, series: list[Series]) -> list[Path]:

@@ -8,14 +8,12 @@ from typing import Any
 import numpy as np
 
 from lfseg.core.errors import FormatError
-from lfseg.core.lazy import Array, view_of
+from lfseg.core.lazy import Array, Streamed, view_of
 from lfseg.edits.marks import is_smaller_copy
-from lfseg.lightfield import LightField
+from lfseg.lightfield import LightField, View
 from lfseg.reading import files, truth
-from lfseg.reading.fitting import fitted, part_for, view_from_input
 from lfseg.reading.formats import pictures, zarr_store
 from lfseg.reading.formats.base import (
-    Streamed,
     blocks,
     check_fits,
     decoding,
@@ -28,6 +26,7 @@ from lfseg.reading.formats.base import (
 )
 from lfseg.reading.inference import names
 from lfseg.reading.inference.trials import Layout
+from lfseg.reading.mapping import MapKind, as_view, from_files, is_plain, view_from_input
 from lfseg.reading.objects import read_objects
 
 _USUAL = truth.ARRAYS | {"labels": truth.ARRAYS["labels"] + "|objects"}
@@ -35,15 +34,9 @@ _WORDS = {"labels": ("label", "object", "mask", "seg"), "disparity": ("disp",)}
 
 
 def read_labels(
-    path: str | Path,
-    view: np.ndarray | None = None,
-    field: LightField | None = None,
-    *,
-    input_order: bool = False,
+    path: str | Path, view: Any = None, field: LightField | None = None, *, input_order: bool = True
 ) -> Array:
     """Labels or scribbles, ``(H, W)`` or 4D, from a picture, an array or a folder with a file for each view.
-
-    A COCO file, or a folder with a black-and-white mask for each object, is read too.
 
     Grey values and the indices of a palette are the labels. In a painted picture each colour is a label,
     numbered from 1 in the order of the colours' codes; what is clear, or the black or white ground, is 0.
@@ -52,18 +45,20 @@ def read_labels(
     Parameters
     ----------
     view
-        The picture that may have been drawn over, by default the centre of `field`. Only what differs
-        from it is paint.
+        The ``(row, col)`` in `field` of the view that one picture belongs to, by default the centre; or else
+        the picture that may have been drawn over. Only what differs from that picture is paint.
     field
-        The light field that the labels belong to. They follow its order of views, crop and smaller size.
+        The light field that the labels belong to. They lie on its files, and come in through `from_files`.
     input_order
-        Whether a 4D map whose edges show no order of views has that of the input's files.
+        If false, the labels lie on the light field's own arrays, and are taken as they are.
     """
-    source = files.existing(path)
-    if (held := _held(source, field, "labels")) is not None:
-        return held
+    source, under, place = files.existing(path), None, view
+    if np.ndim(view) > 1:
+        under, place = view, None
+    place = field.check_view(place) if field else None
+    mapped_by = field if input_order else None
     if (objects := read_objects(source, field.name if field else None)) is not None:
-        return _settled(fitted(objects.labels, field, "labels", True))
+        return _settled(objects.labels, mapped_by, "labels", place)
     values, tag, members = _read(source, "labels", field)
     pictured = (
         members[0].suffix.lower() in pictures.SUFFIXES
@@ -71,23 +66,27 @@ def read_labels(
         and values.ndim != 4
     )
     painted = pictured and tag.get("content") != "labels"
-    if painted and view is None and field is not None and values.ndim < 4:
-        view = field.to_photo(view_of(field.views, *field.centre))
+    if painted and (lossy := next(filter(pictures.is_lossy, members), None)):
+        raise FormatError(
+            f"{lossy} is compressed with loss, which changes ids and colours. Save the labels as PNG, "
+            "from the program that made them."
+        )
+    if painted and field and place and values.ndim < 4:
+        under = field.to_photo(view_of(field.views, *place)) if under is None else under
+        if mapped_by and (copy := _as_copy(np.asarray(values), under, field, place)) is not None:
+            values, members, mapped_by = copy, [], None
     if painted or (values.ndim in (3, 5) and values.dtype == np.uint8):
-        values = _from_pictures(source, members if painted else [], np.asarray(values), view, field)
-    values = _whole(source, _one_channel(source, values))
-    return _settled(fitted(values, field, "labels", input_order or (len(members) > 1 and not tag)))
+        values = _from_pictures(source, members if painted else [], np.asarray(values), under)
+    return _settled(_whole(source, _one_channel(source, values)), mapped_by, "labels", place)
 
 
-def read_disparity(path: str | Path, field: LightField | None = None, *, input_order: bool = False) -> Array:
+def read_disparity(path: str | Path, field: LightField | None = None, *, input_order: bool = True) -> Array:
     """Disparity as float32, ``(H, W)`` or 4D, from a PFM, an array or a folder with a file for each view.
 
-    With `field` it follows that light field's order of views, crop and smaller size, and metres that lfseg
-    wrote are turned back into disparity. `input_order` is as for `read_labels`.
+    `field` and `input_order` are as for `read_labels`. With `field`, metres that lfseg wrote are turned back
+    into disparity.
     """
     source = files.existing(path)
-    if (held := _held(source, field, "disparity")) is not None:
-        return held
     values, tag, members = _read(source, "disparity", field)
     if tag.get("content", "disparity") not in ("disparity", "depth", "picture"):
         raise FormatError(f"{source} holds {tag['content']}, not disparity.")
@@ -101,31 +100,26 @@ def read_disparity(path: str | Path, field: LightField | None = None, *, input_o
             f"{source} holds grey levels, whose scale is unknown. Save disparity in pixels per view step "
             "as floats, in a .pfm, .npy or .tif."
         )
-    if input_order and field is not None and values.ndim == 2 and view_from_input(field) != field.centre:
+    mapped_by = field if input_order else None
+    if mapped_by and values.ndim == 2 and view_from_input(mapped_by) != mapped_by.centre:
         raise FormatError(
             f"{source} is the map of one view, but reordering has made another view the centre. "
             "Give a map of all views."
         )
     values = values if values.dtype == np.float32 else mapped(values, np.float32)
-    if tag.get("content") == "depth":
-        if field is None or field.depth_scale is None:
-            raise FormatError(
-                f"{source} holds metres, and no camera is known that turns them into disparity."
-            )
-        values = mapped(values, np.float32, partial(truth.from_metres, field.depth_scale))
-    return _settled(fitted(values, field, "disparity", input_order or (len(members) > 1 and not tag)))
+    if tag.get("content") != "depth":
+        return _settled(values, mapped_by, "disparity")
+    if field is None or field.depth_scale is None:
+        raise FormatError(f"{source} holds metres, and no camera is known that turns them into disparity.")
+    return _settled(
+        mapped(values, np.float32, partial(truth.from_metres, field.depth_scale)), mapped_by, "depth"
+    )
 
 
-def _settled(values: Array) -> Array:
-    """A map in memory, unless it is large."""
+def _settled(values: Array, field: LightField | None, kind: MapKind, view: View | None = None) -> Array:
+    """A map on the rays of `field`, and in memory unless it is large."""
+    values = from_files(values, field, kind, view) if field else values
     return values if is_large(values) else np.asarray(values)
-
-
-def _held(source: Path, field: LightField | None, what: str) -> Array | None:
-    """The map of a file that came with the views, and so has been put in their order already."""
-    if field is None or field.metadata.get("truth", {}).get(what) != files.fingerprint(source):
-        return None
-    return field.true_labels if what == "labels" else field.true_disparity
 
 
 def _read(source: Path, what: str, field: LightField | None) -> tuple[Array, dict[str, Any], list[Path]]:
@@ -186,7 +180,7 @@ def _read_folder(
     grid = grid or tuple(tag.get("grid", ()))
     values = regrid(stack, grid) if math.prod(grid) == len(found) else _on_grid(stack, field)
     if values.ndim == 4:
-        return _settled(values), tag, members
+        return values, tag, members
     check_fits(folder, values, "Use fewer views.")
     return np.asarray(values), tag, members
 
@@ -211,32 +205,32 @@ def _series(folder: Path, entries: list[Path], what: str) -> list[Path]:
 def _on_grid(row: Array, field: LightField | None) -> Array:
     """One row of views on the grid of the light field, or else on a square one."""
     count = row.shape[1]
-    grids = [tuple(field.metadata.get("stored_grid", field.grid)), field.grid] if field else []
+    grids = [field.source.grid, field.source.file_grid.shape] if field else []
     grids += [(math.isqrt(count), math.isqrt(count)), (1, count)]
     return regrid(row, next(grid for grid in grids if math.prod(grid) == count))
 
 
+def _as_copy(picture: np.ndarray, under: np.ndarray, field: LightField, view: View) -> np.ndarray | None:
+    """A painted copy of a file as that file's view, if the two differ. Plain labels must not be blended."""
+    from lfseg.reading.painted.pictures import as_rgb, is_copy, with_pure_inks
+
+    source, under = field.source, as_rgb(under)
+    if picture.shape[:2] != source.size or under.shape[:2] != field.size or is_plain(source):
+        return None
+    copy = as_rgb(as_view(source, view, np.atleast_3d(picture)))
+    if picture.shape[:2] == field.size and (as_rgb(picture) == under).sum() > (copy == under).sum():
+        copy = as_rgb(picture)  # it is of the rectified view itself
+    elif source.warps and is_copy(copy, under):
+        copy = with_pure_inks(copy, under, np.asarray(from_files(as_rgb(picture), field, view=view)))
+    return copy if is_copy(copy, under) else None
+
+
 def _from_pictures(
-    source: Path, members: list[Path], values: np.ndarray, view: np.ndarray | None, field: LightField | None
+    source: Path, members: list[Path], values: np.ndarray, view: np.ndarray | None
 ) -> np.ndarray:
     """The views of a 4D input are taken as one tall picture, so that a colour has one label in all."""
-    from lfseg.reading.painted.pictures import as_rgb, as_shrunk, is_copy, painted_labels
+    from lfseg.reading.painted.pictures import as_shrunk, painted_labels
 
-    if lossy := next(filter(pictures.is_lossy, members), None):
-        raise FormatError(
-            f"{lossy} is compressed with loss, which changes ids and colours. Save the labels as PNG, "
-            "from the program that made them."
-        )
-    if (
-        values.ndim < 4
-        and view is not None
-        and (part := part_for(field, values.shape[:2]))
-        and view.shape[:2] != values.shape[:2]
-    ):
-        # A copy of the view has to shrink as the view did. Labels must not be blended.
-        shrunk = part.of_picture(values)
-        if is_copy(as_rgb(shrunk), as_rgb(view)):
-            values, members = shrunk, []
     shape = values.shape[: 4 if values.ndim > 3 else 2]
     tall = values.reshape(math.prod(shape[:-1]), shape[-1], -1)
     palettes = [pictures.palette_indices(file) for file in members] if tall.shape[2] > 1 else []

@@ -3,53 +3,46 @@
 import math
 import os
 import re
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from lfseg.core.errors import FormatError, InputError, Option
-from lfseg.core.notes import Note, NoteKind
+from lfseg.core.notes import Note
 from lfseg.reading import folders, truth
 from lfseg.reading.formats.base import manifest, read_note, without_folder
 from lfseg.reading.inference import rigs
 from lfseg.reading.inference.names import listed
-from lfseg.reading.stored import Grid, Stored, Wanted
+from lfseg.reading.opened import Draft, Drafts, Opened
+from lfseg.reading.options import Options
+from lfseg.source import Grid, Source
 
 _PLENO = re.compile(r"\d{3}_\d{3}\.ppm", re.IGNORECASE)
 
 
-def open_series(found: list[Path], wanted: Wanted) -> Stored:
-    """The views in a series of files, or in one frame of it."""
+def in_series(opened: Opened, found: list[Path], options: Options) -> Drafts:
+    """The ways to read a series of files: as one light field, or as the frames of a rig."""
     ways, optional = rigs.split(found)
-    size = math.prod(wanted.grid or (0,))
-    if wanted.frame is not None:
-        ways = [takes for takes in ways if wanted.frame in takes] or ways
+    size = math.prod(options.grid or (0,))
+    if options.frame is not None:
+        ways = [takes for takes in ways if options.frame in takes] or ways
         if not ways:
             raise InputError("There are no numbered frames of a rig, so leave out ", Option("frame"), ".")
     fitting = [takes for takes in ways if size == max(map(len, takes.values()))]  # as a given grid says
-    readings = [partial(_from_frame, takes, wanted) for takes in fitting or ways]
-    if wanted.frame is None and not fitting and (optional or size == len(found)):
-        readings.insert(0, partial(_from_views, found, wanted.grid, found))
-    return replace(readings[0](), others=[*readings[1:]])
+    ways = fitting or ways
+    if options.frame is None and not fitting and (optional or size == len(found)):
+        ways = [{-1: dict(enumerate(found))}, *ways]
+    return [partial(_draft, opened, takes, options) for takes in ways]
 
 
-def _from_frame(takes: rigs.Frames, wanted: Wanted) -> Stored:
-    frame = min(takes) if wanted.frame is None else wanted.frame
-    held = f"{len(takes)} frames, {min(takes)} to {max(takes)}"
-    if frame not in takes:
-        raise InputError(f"There is no frame {frame} among the {held}.")
-    stored = _from_views(takes[frame], wanted.grid, [file for each in takes.values() for file in each])
-    kind: NoteKind = "left_out" if wanted.frame is None else "found"
-    stored.notes.append(Note(kind, f"The rig took {held}, and this is frame {frame}.", "frame"))
-    stored.frame, stored.takes = frame, takes
-    return stored
-
-
-def _from_views(found: list[Path], grid: Grid | None, series: list[Path]) -> Stored:
-    folder = Path(os.path.commonpath([file.parent for file in found]))
-    places, named, first = folders.place_views(found, grid)
+def _draft(opened: Opened, takes: rigs.Frames, options: Options) -> Draft:
+    """The fullest frame shows where each camera stands. A still light field is the one frame -1."""
+    fullest = max(takes.values(), key=len)
+    places, named, first = folders.place_views(list(fullest.values()), options.grid)
     paths = [path for path in places if path]
+    folder = Path(os.path.commonpath([path.parent for path in paths]))
     ends = [path.relative_to(folder).as_posix() for path in (paths[0], paths[-1])]
     notes = [Note("found", f"The {len(paths)} views are {folder.resolve().name}/{ends[0]} to {ends[1]}.")]
     if named and _PLENO.fullmatch(paths[0].name):
@@ -64,25 +57,27 @@ def _from_views(found: list[Path], grid: Grid | None, series: list[Path]) -> Sto
     if tag and tag.get("files") != {path.name: path.stat().st_size for path in paths}:  # renamed or edited
         tag = {}
     stated = None
-    if named is None and grid is None:
-        source, stated = _stated_grid(folder, places, camera, tag)
+    if named is None and options.grid is None:
+        origin, stated = _stated_grid(folder, places, camera, tag)
         if stated and stated[0] * stated[1] == len(places):
             named = stated
-            notes.append(Note("found", f"The grid of {stated[0]}x{stated[1]} is from {source}."))
-    rows, cols = named or (1, len(places))
-    entry = folders.stack_views(places, (rows, cols))
-    middle = places[rows // 2 * cols + cols // 2] if named or cols % 2 else None
-    known = truth.beside_views(places, middle, entry.shape[2:4], camera)
-    read = [*paths, *(set(series) - set(found))]
+            notes.append(Note("found", f"The grid of {stated[0]}x{stated[1]} is from {origin}."))
+
+    cameras = {path: camera for camera, path in fullest.items()}
+    frames = [[path and take.get(cameras[path]) for path in places] for take in takes.values()]
+    names = tuple(
+        tuple(path.relative_to(opened.folder).as_posix() if path else "" for path in each) for each in frames
+    )
+    source = Source(files=names, layout="views", notes=tuple(notes))
+    source = source if -1 in takes else options.sequence(source, list(takes))
+    entry = opened.entry(source)
+    read = [path for take in takes.values() for path in take.values()]
     if spare := [file.name for file in folders.lookalikes(paths, read, entry.shape[2:4])]:
-        notes.append(
-            Note("left_out", f"Pictures that look like views were left out: {listed(spare)}.", "key")
-        )
-    absent = [index for index, path in enumerate(places) if path is None]
-    stored = Stored(folder, entry.open(), "views", named is not None, known=known, notes=notes, absent=absent)
-    stored.files = [path.relative_to(folder).as_posix() if path else "" for path in places]
-    stored.first, stored.stated = first or 0, stated
-    return stored.described(entry, tag)
+        text = f"Pictures that look like views were left out: {listed(spare)}."
+        source = source.noting(Note("left_out", text, "key"))
+    draft = opened.draft(source, entry, tag, options)
+    source = draft.source.placed(np.reshape(draft.source.slots, named or (1, -1)))
+    return draft._replace(source=source, grid_known=named is not None, first=first or 0, stated=stated)
 
 
 def _stated_grid(

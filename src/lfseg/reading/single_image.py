@@ -2,19 +2,26 @@
 
 import math
 import re
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
+from lfseg.capture.lenslets import frames
 from lfseg.capture.lenslets.lattice import find_lattices
-from lfseg.capture.lenslets.resampling import resample
-from lfseg.capture.raw import frames
-from lfseg.core.errors import FormatError
+from lfseg.core.errors import FormatError, LightFieldError, Option
+from lfseg.core.lazy import Shaped
 from lfseg.core.levels import without_outliers
 from lfseg.core.notes import Note
+from lfseg.reading import files
+from lfseg.reading.formats import pictures
 from lfseg.reading.inference.layout import infer_layout, lenslet_layouts
+from lfseg.reading.inference.names import FRAME_NAMES, listed, visible
 from lfseg.reading.inference.trials import Layout
+from lfseg.reading.opened import Opened
+from lfseg.reading.options import Options
+from lfseg.source import Source
 
 QUILT = re.compile(r"_qs(\d+)x(\d+)", re.IGNORECASE)
 _CALIBRATES = (
@@ -22,42 +29,77 @@ _CALIBRATES = (
 )
 
 
-class Calibration(NamedTuple):
-    """The user's white and dark frames: a path, "none", or None to look beside the image."""
-
-    white: str | Path | None = None
-    dark: str | Path | None = None
-
-
-def cut_views(
-    path: Path, image: np.ndarray, kind: str | None, grid: tuple[int, int] | None, given: Calibration
-) -> tuple[np.ndarray, Layout, list[Note]]:
-    """The ``(rows, cols, H, W, C)`` views of an image, how they lie in it, and how that is known."""
+def find_cut(opened: Opened, source: Source, options: Options) -> Source:
+    """The source with how its image holds the views, and with the frames that calibrate its lenslets."""
+    path, image, kind, grid = (
+        opened.folder / source.frame_files[0],
+        opened.image(source),
+        options.layout,
+        options.grid,
+    )
     is_told, quilt = kind is not None and grid is not None, QUILT.search(path.stem)
     if quilt and kind in (None, "quilt"):
         kind, grid = "quilt", grid or (int(quilt[2]), int(quilt[1]))
     elif kind is None and re.search("eslf|rectified", path.stem, re.IGNORECASE):
         kind = "lenslet"
-    if frames.is_named(path, "dark") and frames.is_blank(image):
+    if _is_named(path, "dark") and frames.is_blank(image):
         raise FormatError(f"The image is a dark frame, {_CALIBRATES}")
-    white = frames.find_frame("white", given.white, path, image) if kind in (None, "lenslet") else None
-    layout = (white and _from_white(white.pixels, grid)) or _from_pixels(image, kind, grid)
+    white = _find_frame("white", options.white, path, image) if kind in (None, "lenslet") else None
+    layout = (white and _from_white(files.load_picture(white), grid)) or _from_pixels(image, kind, grid)
     text = f"The image holds {_describe(layout)}, "
     if is_told or quilt:
-        notes = [Note("found", text + ("as given." if is_told else "as its name says."))]
+        note = Note("found", text + ("as given." if is_told else "as its name says."))
     else:
-        notes = [Note("guessed", text + "as inferred from its pixels.", "layout")]
+        note = Note("guessed", text + "as inferred from its pixels.", "layout")
+    source = layout.recorded(source, image).noting(note)
     if layout.lattice is None:
-        return layout.split(image), layout, notes
+        return source
+    is_raw = layout.lattice.start is None or white is not None or options.dark is not None
+    dark = _find_frame("dark", options.dark, path, image) if is_raw else None
+    names = []
+    for what, file in (("white", white), ("dark", dark)):
+        inside = file and file.is_relative_to(opened.folder)
+        names.append((file.relative_to(opened.folder) if inside else file).as_posix() if file else "")
+        if file:
+            source = source.noting(Note("found", f"The {what} frame is {file.name}.", what, "none"))
+    return replace(source, white_frame=names[0], dark_frame=names[1])
 
-    is_raw = layout.lattice.start is None or white is not None or given.dark is not None
-    dark = frames.find_frame("dark", given.dark, path, image) if is_raw else None
-    if white is None and dark is None:
-        return layout.split(image), layout, notes
-    for what, frame in (("white", white), ("dark", dark)):
-        if frame is not None:
-            notes.append(Note("found", f"The {what} frame is {frame.path.name}.", what, frames.NONE))
-    return resample(image, layout.lattice, white and white.pixels, dark and dark.pixels), layout, notes
+
+def _is_named(path: Path, kind: str) -> bool:
+    """Whether a file's name says that it is such a frame. Its pixels have to say so too."""
+    return bool(re.search(FRAME_NAMES[kind], path.stem, re.IGNORECASE))
+
+
+def _find_frame(kind: str, given: str | Path | None, path: Path, image: np.ndarray) -> Path | None:
+    """The white or the dark frame that the user gave, or else the one beside the image, if there is one."""
+
+    def fits(frame: Shaped) -> bool:  # a dark frame is subtracted, so it must count in the image's units
+        units = kind == "white" or frame.dtype.itemsize == image.dtype.itemsize
+        return frame.shape[:2] == image.shape[:2] and units
+
+    if str(given).lower() == "none" and given is not None:
+        return None
+    if given is not None:
+        if not fits(frame := files.header(file := files.existing(given))):
+            raise FormatError(
+                f"The {kind} frame {file} is {frame.dtype} of shape {frame.shape[:2]}, but the "
+                f"image is {image.dtype} of shape {image.shape[:2]}."
+            )
+        return file.absolute()
+    found = []
+    for file in visible(path.parent):
+        if file.name != path.name and file.suffix.lower() in pictures.SUFFIXES and _is_named(file, kind):
+            with suppress(LightFieldError):
+                if fits(files.header(file)):
+                    pixels = files.load_picture(file)
+                    if frames.is_white(pixels) if kind == "white" else frames.is_dark(pixels, image):
+                        found.append(file)
+    if len(found) > 1:
+        names = listed([file.name for file in found])
+        raise FormatError(
+            f"Several {kind} frames lie beside {path}: {names}. Name one with ", Option(kind), "."
+        )
+    return found[0] if found else None
 
 
 def _from_white(white: np.ndarray, grid: tuple[int, int] | None) -> Layout | None:

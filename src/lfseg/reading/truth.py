@@ -1,6 +1,7 @@
 """The true disparity, the labels and the camera that come with a dataset."""
 
 import configparser
+import os
 import re
 from collections.abc import Mapping
 from contextlib import suppress
@@ -50,8 +51,6 @@ class Truth:
     """Maps are ``(H, W)`` for the centre view, or 4D with the views in their stored order."""
 
     maps: dict[str, Array] = field(default_factory=dict)
-    #: The file that each map came from.
-    sources: dict[str, Path] = field(default_factory=dict)
     depth_scale: DepthScale | None = None
     #: In pixels.
     focal_length: float | None = None
@@ -62,7 +61,7 @@ class Truth:
         if what == "depth" and self.depth_scale is not None:
             what, values = "disparity", mapped(values, np.float32, partial(from_metres, self.depth_scale))
         if what != "depth" and what not in self.maps:
-            self.maps[what], self.sources[what] = values, source
+            self.maps[what] = values
             self.notes.append(Note("found", f"True {what} came with it, in {source.name}."))
 
 
@@ -92,12 +91,14 @@ def read_parameters(folder: Path) -> dict[str, float]:
     return numbers
 
 
-def beside_views(
-    places: Places, centre: Path | None, size: tuple[int, ...], camera: Mapping[str, float]
-) -> Truth:
+def beside_views(places: Places, centre: Path | None, size: tuple[int, ...]) -> Truth:
     """The truth in the folder of some views. A file that cannot be used is noted, and stops nothing."""
     views = [view for view in places if view]
-    truth = _benchmark_camera(camera, size)
+    truth = Truth()
+    with suppress(FormatError):  # which was noted as the views were found
+        truth = _benchmark_camera(
+            read_parameters(Path(os.path.commonpath([view.parent for view in views]))), size
+        )
     suffixes = (".npy", ".pfm", ".png", ".tif", ".tiff", ".h5")
     others = set(names.visible(views[0].parent)) - set(views)
     series = names.find_series(sorted(file for file in others if file.suffix.lower() in suffixes))

@@ -10,8 +10,8 @@ from lfseg.core.progress import Progress, span
 from lfseg.core.staging import check_output
 from lfseg.effects import for_display, matte
 from lfseg.lightfield import LightField, as_field
-from lfseg.reading.fitting import in_input_order
 from lfseg.reading.formats.base import Streamed
+from lfseg.reading.mapping import in_input_order
 from lfseg.scene import Scene
 from lfseg.writing.export import marked, missing_views
 from lfseg.writing.forms import Facts, form_of, save

@@ -1,5 +1,6 @@
 """Write labels, disparity, views and pictures. All is streamed, and appears whole or not at all."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +12,12 @@ from lfseg.core.progress import Progress
 from lfseg.core.staging import atomic
 from lfseg.edits.catalogue import Catalogue, including, to_json
 from lfseg.lightfield import DepthScale, LightField, as_field
-from lfseg.reading.fitting import in_input_order, order_from_input
 from lfseg.reading.formats import pictures, png
 from lfseg.reading.formats.base import blocks, mapped
 from lfseg.reading.inference.layout import LAYOUTS
+from lfseg.reading.mapping import in_input_order
 from lfseg.reading.single_image import QUILT
+from lfseg.source import Source
 from lfseg.writing.forms import PNG_TYPES, Facts, form_of, save
 
 _DISPARITY = {
@@ -124,7 +126,10 @@ def write_views(
     if layout == "quilt":
         path, tag["grid"] = quilt_path(path, field), _quilt_grid(Path(path), field)
         field, order_of = (
-            field.derived(field.views[field.centre[0]][None], metadata={"white": field.white}),
+            field.derived(
+                row := field.views[field.centre[0]][None],
+                source=replace(Source.of_array(row.shape), white=field.white),
+            ),
             None,
         )
     stored = in_input_order(field.views, order_of) if order_of else field.views
@@ -132,10 +137,10 @@ def write_views(
         tag |= {
             "ordered": stored is field.views,
             "linear": field.linear,
-            "white": field.metadata.get("white"),
+            "white": field.source.white,
         }
         if order_of and not tag["ordered"]:
-            tag["order"] = str(order_from_input(order_of))
+            tag["order"] = str(order_of.source.file_order)
     save(path, stored, marked(tag, settled and missing_views(field, order_of), facts), overwrite, progress)
 
 

@@ -85,11 +85,11 @@ def test_a_camera_that_cannot_be_is_refused(project, scene):
 
 def test_a_benchmark_s_camera_gives_the_focal_length(data):
     field = lfseg.read(data / "hci2016/cotton", central=1)
-    assert field.metadata["focal_length"] == pytest.approx(100 / 35 * 512)
+    assert field.focal_length == pytest.approx(100 / 35 * 512)
 
 
 def test_a_project_of_version_1_takes_classes_and_a_camera(tmp_path):
-    path = shutil.copytree(Path(__file__).parents[1] / "project/version-1.lfseg", tmp_path / "a.lfseg")
+    path = shutil.copytree(Path(__file__).parents[2] / "project/version-1.lfseg", tmp_path / "a.lfseg")
     project = Project.open(path)
     assert (project.classes, project.class_of, project.provenance["models"]) == ((), {}, [])
     project.classify(7, "crockery")

@@ -3,11 +3,9 @@
 import numpy as np
 
 from lfseg.capture.handheld.poses import Motion
-from lfseg.core.lazy import Array, view_of
 from lfseg.geometry.parallax import fit_positions
 from lfseg.geometry.tracking import Tracker, masked_median
-from lfseg.lightfield import LightField, View
-from lfseg.reading.formats.base import Streamed
+from lfseg.lightfield import LightField
 
 _SAMPLED = 24  # views that are checked
 _ASKEW = 0.1  # pixels by which, and
@@ -32,23 +30,19 @@ def find_motion(field: LightField) -> Motion | None:
     return motion if len(sample) == len(views) else Motion(tracker, tracker.follow(views))
 
 
-def warped(views: Array, centre: View, motion: Motion) -> Streamed:
-    """The rectified views. What a view did not see continues its edge."""
-    cols = views.shape[1]
-    *others, middle = motion.warps()
-    others.insert(centre[0] * cols + centre[1], middle)
-    dtype = views.dtype.newbyteorder("=")
+def matrices(field: LightField, motion: Motion) -> tuple[tuple[float, ...], ...]:
+    """For each view in row order, the nine numbers that `warped` takes."""
+    *others, middle = (tuple(each.ravel().tolist()) for each in motion.warps())
+    others.insert(field.centre[0] * field.grid[1] + field.centre[1], middle)
+    return tuple(others)
 
-    def view(row: int, col: int) -> np.ndarray:
-        from skimage.transform import warp
 
-        source, matrix = view_of(views, row, col), others[row * cols + col]
-        if np.array_equal(matrix, np.eye(3)):
-            return source.astype(dtype)
-        result = np.empty(source.shape, dtype)
-        for channel in range(source.shape[2]):
-            plane = warp(source[..., channel].astype(np.float32), matrix, order=3, mode="edge")
-            result[..., channel] = plane if dtype.kind == "f" else plane.round()
-        return result
+def warped(picture: np.ndarray, numbers: tuple[float, ...]) -> np.ndarray:
+    """An ``(H, W, C)`` picture as the rectified view. What its camera did not see continues its edge."""
+    from skimage.transform import warp
 
-    return Streamed(views.shape, dtype, view)
+    matrix, result = np.reshape(numbers, (3, 3)), picture.astype(picture.dtype.newbyteorder("="))
+    for channel in () if np.array_equal(matrix, np.eye(3)) else range(picture.shape[2]):
+        plane = warp(picture[..., channel].astype(np.float32), matrix, order=3, mode="edge")
+        result[..., channel] = plane if result.dtype.kind == "f" else plane.round()
+    return result

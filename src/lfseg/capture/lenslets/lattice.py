@@ -6,10 +6,11 @@ between pixels, since the picture jumps at each seam.
 
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 from scipy import fft, ndimage
+
+from lfseg.source import Lattice
 
 WIDEST = 64  # pixels in a lenslet
 _SEARCHED = 1024  # the side of the middle of the image, in which the waves are looked for
@@ -18,72 +19,6 @@ _PROMINENT = 4.5  # times the mean amplitude in that patch
 _FUNDAMENTAL = 0.4  # the least amplitude of a fundamental wave, of the strongest wave's
 _MOST_PEAKS = 400
 _APERTURES = 0.06  # the least share of the fine contrast that each wave of round apertures has
-_DRIFT = 0.5  # pixels, from the middle of the image to its side; a lattice that drifts less is a whole one
-
-
-class Lattice(NamedTuple):
-    """The middle of lenslet ``(i, j)`` is at ``origin + i * down + j * across``, as ``(y, x)`` in pixels."""
-
-    origin: tuple[float, float]
-    down: tuple[float, float]
-    across: tuple[float, float]
-    #: Whether dark gaps part the lenslets, which is evidence enough that they are there.
-    has_gaps: bool = False
-
-    @classmethod
-    def whole(cls, grid: tuple[int, int], start: tuple[int, int] = (0, 0)) -> "Lattice":
-        """Lenslets of a whole number of pixels, the first of which has its corner at `start`."""
-        return cls((start[0] + (grid[0] - 1) / 2, start[1] + (grid[1] - 1) / 2), (grid[0], 0), (0, grid[1]))
-
-    @property
-    def start(self) -> tuple[int, int] | None:
-        """That corner, if this is such a lattice, and so the image is rectified."""
-        top, left = (round(at - (side - 1) / 2) for at, side in zip(self.origin, self.grid, strict=True))
-        return (top, left) if self[:3] == self.whole(self.grid, (top, left))[:3] else None
-
-    @property
-    def basis(self) -> np.ndarray:
-        return np.array([self.down, self.across])
-
-    @property
-    def pitch(self) -> tuple[float, float]:
-        return math.hypot(*self.down), math.hypot(*self.across)
-
-    @property
-    def skew(self) -> float:
-        """The cosine between the two steps: 0 on a square lattice, and a half on a hexagonal one."""
-        return abs(float(np.dot(self.down, self.across))) / math.prod(self.pitch)
-
-    @property
-    def is_hexagonal(self) -> bool:
-        return self.skew > 0.25
-
-    @property
-    def is_regular(self) -> bool:
-        """Whether it is square or hexagonal, as arrays of lenses are made."""
-        return abs(self.skew - 0.5 * self.is_hexagonal) < 0.05 and min(self.pitch) > 0.95 * max(self.pitch)
-
-    @property
-    def grid(self) -> tuple[int, int]:
-        """The rows and columns of views: one for each pixel under a lenslet."""
-        pitch = (sum(self.pitch) / 2,) * 2 if self.is_hexagonal else self.pitch
-        return round(pitch[0]), round(pitch[1])
-
-    def is_whole(self, shape: tuple[int, ...]) -> bool:
-        """Whether the lenslets of an image of this shape line up with its pixels."""
-        counts = np.divide(shape[:2], self.pitch)[:, None]
-        return bool((np.abs(self.basis - np.diag(self.grid)) * counts / 2 < _DRIFT).all())
-
-    def places(self, y: np.ndarray, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """``(i, j)``, with fractions, of the pixels in these rows and columns."""
-        (a, b), (c, d) = self.down, self.across
-        y, x = ((at - middle) / (a * d - b * c) for at, middle in zip((y, x), self.origin, strict=True))
-        y, x = y.astype(np.float32)[:, None], x.astype(np.float32)
-        return d * y - c * x, a * x - b * y
-
-    def middles(self, i: np.ndarray, j: np.ndarray) -> np.ndarray:
-        """``(..., 2)``: where these lenslets lie."""
-        return self.origin + i[..., None] * np.array(self.down) + j[..., None] * np.array(self.across)
 
 
 def to_grey(image: np.ndarray) -> np.ndarray:

@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from lfseg.capture.lenslets.lattice import Lattice, middle_of, to_grey
+from lfseg.capture.lenslets.lattice import middle_of, to_grey
 from lfseg.core.kernels import bare_kernel, inline
 from lfseg.core.levels import sample, without_outliers
 from lfseg.core.threads import bands, thread_map
+from lfseg.source import Lattice
 
 _LIT = 0.4  # of the way from the darkest view to the brightest; a view under it is outside the aperture
 _ASTRAY = 0.2  # pixels; the rim of the aperture draws the light of a view further than this from its place

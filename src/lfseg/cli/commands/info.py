@@ -51,7 +51,7 @@ def _facts(field: "LightField") -> dict[str, Any]:
         "dark_views": np.argwhere(~cameras.usable).tolist(),
         "depth_scale": field.depth_scale and field.depth_scale._asdict(),
         "truth": {what: list(values.shape) for what, values in truth.items() if values is not None},
-        "notes": field.metadata.get("notes", []),
+        "missing": np.argwhere(field.missing).tolist(),
     }
 
 

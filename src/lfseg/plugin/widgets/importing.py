@@ -8,7 +8,6 @@ from magicgui.widgets import CheckBox, ComboBox, LineEdit, SpinBox
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QDialog, QPlainTextEdit, QVBoxLayout, QWidget
 
-from lfseg.capture.raw.drawing import lattice_picture
 from lfseg.core.errors import Cancelled, InputError, LightFieldError
 from lfseg.core.progress import Progress
 from lfseg.io import read
@@ -18,7 +17,8 @@ from lfseg.plugin.widgets.preview import Preview
 from lfseg.plugin.widgets.section import Section, ask_folder, ask_open, button, form, row
 from lfseg.plugin.workbench import Workbench
 from lfseg.project import Project
-from lfseg.reading.inference.view_order import ViewOrder
+from lfseg.reading.reader import lenslets_of
+from lfseg.source import ViewOrder
 
 _INFER = ("infer", None)
 _YES_NO = [_INFER, ("yes", True), ("no", False)]
@@ -105,7 +105,7 @@ class ImportWidget(Section):
         def work(progress: Progress) -> tuple[LightField | str, np.ndarray | None]:
             try:
                 field = read(Path(path).expanduser(), progress=progress, **_parse(typed))
-                return field, lattice_picture(field)
+                return field, lenslets_of(field.source)
             except Cancelled:
                 raise
             except LightFieldError as error:
@@ -121,7 +121,7 @@ class ImportWidget(Section):
         about = [size_of(field), *(each.text for each in field.notes)] if field else [str(result)]
         self.about.setPlainText(" ".join(about))
         if field is not None:
-            for step, taken in zip(self.steps, ViewOrder.parse(field.metadata["order"]), strict=True):
+            for step, taken in zip(self.steps, field.source.order, strict=True):
                 with step.changed.blocked():
                     step.value = taken
 
@@ -141,7 +141,7 @@ def show_import(bench: Workbench, parent: QWidget) -> None:
     QVBoxLayout(dialog).addWidget(widget.native)
     widget.add.changed.connect(lambda _: dialog.accept())
     dialog.show()
-    widget.set_path(bench.unopened or (bench.current.field.metadata.get("source") if bench.current else None))
+    widget.set_path(bench.unopened or (bench.current.field.source.path if bench.current else None))
 
 
 def _text(placeholder: str) -> LineEdit:

@@ -167,7 +167,7 @@ class DepthCalls(Base):
             The metres at which the views agree. It counts as a point, and without any it is infinite.
         """
         field, scene = self.analysis.field, self.analysis.depth(progress).scene
-        known = self.field.metadata.get("focal_length")
+        known = self.field.focal_length
         camera = find_camera(scene, known, points, baseline, focal_length, sensor_width, focus)
         with self.history.lock:
             self.history.check_order(field)

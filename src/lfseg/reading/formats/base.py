@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from lfseg.core.errors import FormatError, InputError, LightFieldError, LimitError, Option
-from lfseg.core.lazy import Array, PerView, Shaped, view_of
+from lfseg.core.lazy import Array, Box, LazyArray, Shaped, Streamed, gathered, view_of
 from lfseg.core.limits import check_memory
 from lfseg.core.progress import Progress, span
 from lfseg.core.threads import bands, thread_map
@@ -41,6 +41,8 @@ class StoredArray(NamedTuple):
     alpha: bool | None = None
     white: float | None = None
     linear: bool | None = None
+    #: The orientation tag that was applied: one for all pictures, or one for each.
+    tags: tuple[int, ...] = ()
 
     @classmethod
     def of(cls, array: Array) -> "StoredArray":
@@ -57,8 +59,20 @@ class StoredArray(NamedTuple):
         flips = [first] * (orientation in (3, 4, 7, 8)) + [first + 1] * (orientation in (2, 3, 6, 7))
         return self._replace(
             shape=tuple(self.shape[axis] for axis in axes),
+            tags=(int(orientation),),
             open=lambda: np.ascontiguousarray(np.flip(np.asarray(self.open()).transpose(axes), tuple(flips))),
         )
+
+
+class Mapped(LazyArray):
+    """An array in a file that is mapped only while a part is copied, since Windows deletes no mapped file."""
+
+    def __init__(self, shape: tuple[int, ...], dtype: DTypeLike, mapped: Callable[[], np.ndarray]) -> None:
+        super().__init__(shape, dtype)
+        self._mapped = mapped
+
+    def read(self, box: Box) -> np.ndarray:
+        return np.array(self._mapped()[box])
 
 
 class Listing(NamedTuple):
@@ -74,29 +88,11 @@ class Listing(NamedTuple):
         return tag if isinstance(tag, dict) else _parsed(tag)
 
 
-class Streamed(PerView):
-    """Views that pass through once, and so are not kept."""
-
-    def view(self, row: int, col: int) -> np.ndarray:
-        return self._make(row, col)
-
-
 def mapped(array: Array, dtype: DTypeLike, convert: Callable[[np.ndarray], Any] = np.asarray) -> Array:
     """A map with `convert` applied to each view: now if it is ``(H, W)``, and on demand if it is 4D."""
     if len(array.shape) == 2:
         return np.asarray(convert(np.asarray(array)), dtype)
     return Streamed(array.shape, dtype, lambda row, col: np.asarray(convert(view_of(array, row, col)), dtype))
-
-
-def gathered(array: Array, places: np.ndarray) -> Streamed:
-    """On the grid of `places`, the views that it counts in row order; black where it is -1."""
-
-    def view(row: int, col: int) -> np.ndarray:
-        if (at := int(places[row, col])) < 0:
-            return np.zeros(array.shape[2:], array.dtype)
-        return view_of(array, *divmod(at, array.shape[1]))
-
-    return Streamed((*places.shape, *array.shape[2:]), array.dtype, view)
 
 
 def regrid(array: Array, grid: tuple[int, int]) -> Array:
@@ -114,11 +110,14 @@ def decoding(path: Path) -> Iterator[None]:
     except (LightFieldError, MemoryError):
         raise
     except Exception as error:
-        if isinstance(error, OSError) and error.filename and error.strerror:
-            raise FormatError(f"Cannot read {path}: {error.strerror}.") from error
-        raise FormatError(
-            f"{path} is cut off or damaged, or coded in a way that lfseg cannot read ({error})."
-        ) from error
+        raise damaged(path, error) from error
+
+
+def damaged(path: Path, error: Exception) -> FormatError:
+    """What a decoder has raised, as an error that names the file."""
+    if isinstance(error, OSError) and error.filename and error.strerror:
+        return FormatError(f"Cannot read {path}: {error.strerror}.")
+    return FormatError(f"{path} is cut off or damaged, or coded in a way that lfseg cannot read ({error}).")
 
 
 @contextmanager

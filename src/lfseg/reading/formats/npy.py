@@ -1,6 +1,5 @@
 """numpy's .npy and .npz. Nothing is ever unpickled."""
 
-import math
 import zipfile
 import zlib
 from functools import partial
@@ -13,7 +12,7 @@ from numpy.lib import format as npy_format
 from lfseg.core.errors import FormatError
 from lfseg.core.lazy import Array
 from lfseg.core.progress import Progress
-from lfseg.reading.formats.base import Listing, StoredArray, blocks, check_fits, read_note, sidecar
+from lfseg.reading.formats.base import Listing, Mapped, StoredArray, blocks, check_fits, read_note, sidecar
 
 _PICKLED = (
     "holds pickled Python objects, which could run code, so lfseg never loads them. Save plain numbers."
@@ -33,7 +32,7 @@ def contents(path: Path) -> Listing:
     if dtype.hasobject:
         raise FormatError(f"{path} {_PICKLED}")
     place = path.absolute()  # it may be opened after a change of the working folder
-    entry = StoredArray(shape, dtype, lambda: np.load(place, "r" if math.prod(shape) else None))
+    entry = StoredArray.of(Mapped(shape, dtype, lambda: np.load(place, "r")))
     note = read_note(sidecar(path))
     return Listing({"": entry}, {} if "crc" in note and note["crc"] != checksum(path) else note)
 

@@ -108,8 +108,8 @@ def _entry(path: Path, image: Any, mode: str) -> StoredArray:
     stack = len(frames) > 1
     shape = (*[len(frames)] * stack, image.height, image.width, *[len(mode)] * (len(mode) > 1))
     entry = StoredArray(shape, np.dtype(np.uint8), load, alpha=mode.endswith("A"))
-    # Pillow turns a TIFF itself.
-    return entry if image.format == "TIFF" else entry.upright(image.getexif().get(ORIENTATION), int(stack))
+    tag = image.getexif().get(ORIENTATION, 1)  # Pillow turns a TIFF itself
+    return entry._replace(tags=(tag,)) if image.format == "TIFF" else entry.upright(tag, int(stack))
 
 
 def _views(path: Path, image: Any) -> list[int]:

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from lfseg.capture.lenslets.lattice import Lattice, find_lattices
-from lfseg.core.errors import FormatError, InputError, Option
+from lfseg.capture.lenslets.lattice import find_lattices
+from lfseg.core.errors import FormatError, InputError, Option, whole_numbers
 from lfseg.core.limits import MAX_VIEWS
 from lfseg.reading.inference.periods import SMALLEST_VIEW, sample_lines, shift_gain, tile_counts, whole_pitch
 from lfseg.reading.inference.trials import Layout, Trials, refines, shows_parallax
-from lfseg.reading.part import whole_numbers
+from lfseg.source import Lattice
 
 LAYOUTS = ("lenslet", "mosaic", "quilt")
 _USUAL_COUNTS = range(1, 18)
@@ -64,7 +64,7 @@ def infer_layout(image: np.ndarray, kind: str | None = None, grid: Any = None) -
     if len(ranked) > 1 and ranked[1].merit > _CLOSE * ranked[0].merit:
         first, second = (
             (Option("layout", name), " ", Option("grid", f"{rows}x{cols}"))
-            for (name, (rows, cols), _), *_ in ranked[:2]
+            for (name, (rows, cols), *_), *_ in ranked[:2]
         )
         raise FormatError(
             "The pixels fit more than one layout. Say which, such as ", *first, " or ", *second, "."

@@ -9,7 +9,7 @@ import numpy as np
 from lfseg.core.notes import Note
 from lfseg.geometry.survey import Survey, heading
 from lfseg.lightfield import LightField
-from lfseg.reading.inference.view_order import ViewOrder
+from lfseg.source import ViewOrder
 
 #: The agreement at which an arrangement is borne out by the pixels.
 CONVINCING = 0.7

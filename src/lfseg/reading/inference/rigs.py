@@ -3,13 +3,15 @@
 import math
 import re
 from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator
+from itertools import count, groupby
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from lfseg.reading.inference.names import Column, Series, columns, is_one_field, template, with_positions
 
-#: The files of each frame, by its number.
-Frames = dict[int, list[Path]]
+#: The files of each frame by its number, and within it by what tells their cameras apart.
+Frames = dict[int, dict[Hashable, Path]]
 
 _CAMERA = r"cam(era)?|view(point)?|pos(ition)?"
 _AXIS = r"row|col(umn)?|[rcxyuv]"
@@ -45,13 +47,13 @@ def joined(series: list[Series], frame_given: bool) -> list[Series]:
 def split(files: list[Path]) -> Split:
     """Which number in the names counts frames, as far as the names tell."""
     varying = [column for column in columns(files) if len(set(column.values)) > 1]
-    folders = _grouped(files, [file.parent for file in files])
+    folders = {file.parent for file in files}
     outer = [column.word for column in varying if column.in_folder]
     if len(files) > len(folders) and (len(outer) > 1 or any(re.fullmatch(_CAMERA, word) for word in outer)):
-        return Split([_by_camera(list(folders.values()))], False)
+        return Split([_by_folder(files)], False)
     counters = [column for column in varying if _may_count_frames(column)]
     counters.sort(key=lambda column: (not re.fullmatch(_FRAME, column.word), -column.digits))
-    ways = [{int(n): part for n, part in _grouped(files, column.values).items()} for column in counters]
+    ways = [_grouped(files, each.values, _cameras(files, each, varying)) for each in counters]
     if not ways or len(varying) < 2:
         return Split([], True)
     others = [column for column in varying if column is not counters[0]]
@@ -73,17 +75,31 @@ def _may_count_frames(column: Column) -> bool:
     return repeated and whole and not re.fullmatch(f"{_AXIS}|cam(era)?|position", column.word)
 
 
-def _by_camera(cameras: list[list[Path]]) -> Frames:
+def _by_folder(files: list[Path]) -> Frames:
     """Frames by the number that the cameras share, or, where each has its own count, by their turn."""
-    files = [file for camera in cameras for file in camera]
+    files = sorted(files, key=lambda file: file.parent)
     shared = [column for column in columns(files) if not column.in_folder and _may_count_frames(column)]
-    turns = [turn for camera in cameras for turn in range(len(camera))]
+    turns = [turn for _, own in groupby(file.parent for file in files) for turn, _ in enumerate(own)]
     numbers = max((column.values for column in shared), key=lambda values: len(set(values)), default=[])
-    return _grouped(files, list(map(int, numbers)) if len(set(numbers)) > max(turns) else turns)
+    return _grouped(
+        files, numbers if len(set(numbers)) > max(turns) else turns, [file.parent for file in files]
+    )
 
 
-def _grouped(files: list[Path], keys: list) -> dict:
-    groups = defaultdict(list)
-    for key, file in sorted(zip(keys, files, strict=True), key=lambda pair: pair[0]):
-        groups[key].append(file)
-    return dict(groups)
+def _cameras(files: list[Path], counter: Column, varying: list[Column]) -> list[Hashable]:
+    """The other numbers of each file, but for those that seldom return, as a time does."""
+    steady = [
+        each.values for each in varying if each is not counter and 2 * len(set(each.values)) <= len(files) + 1
+    ]
+    keys: list[Hashable] = list(zip(*steady, strict=True))
+    if len(set(zip(counter.values, keys, strict=False))) == len(files):
+        return keys
+    turns: defaultdict[Hashable, Iterator[int]] = defaultdict(count)
+    return [next(turns[number]) for number in counter.values]
+
+
+def _grouped(files: list[Path], numbers: Iterable[Any], cameras: Iterable[Hashable]) -> Frames:
+    frames: Frames = defaultdict(dict)
+    for file, number, camera in zip(files, numbers, cameras, strict=True):
+        frames[int(number)][camera] = file
+    return dict(sorted(frames.items()))

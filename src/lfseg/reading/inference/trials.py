@@ -1,16 +1,18 @@
 """Layouts of one image, judged by the parallax of the views that they cut it into."""
 
 import math
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from lfseg.capture.lenslets.lattice import Lattice, middle_of
+from lfseg.capture.lenslets.lattice import middle_of
 from lfseg.capture.lenslets.resampling import has_colour_filter, resample
 from lfseg.geometry.survey import Survey
 from lfseg.lightfield import LightField
 from lfseg.reading.inference.order import CONVINCING, readings
 from lfseg.reading.inference.periods import lenslet_start, sample_lines, tile_starts
+from lfseg.source import Lattice, Source
 
 _PLAUSIBLE = 0.15  # the least quality of a layout
 _EVIDENT = 0.35  # the least for a pitch that was guessed, or is one of _FEIGNED
@@ -36,6 +38,20 @@ class Layout(NamedTuple):
     grid: tuple[int, int]
     #: Where the lenslets lie. Without it they are whole, and start at the corner.
     lattice: Lattice | None = None
+    #: The rows and the columns at which tiles start. Without them, the image's seams show that.
+    starts: tuple[tuple[int, ...], ...] = ()
+
+    @classmethod
+    def of(cls, source: Source) -> "Layout":
+        """That which a source records."""
+        grid = source.lattice.grid if source.lattice else (len(source.starts[0]), len(source.starts[1]))
+        return cls(source.layout, grid, source.lattice, source.starts)
+
+    def recorded(self, source: Source, image: np.ndarray) -> Source:
+        """A source whose image is cut in this way."""
+        if self.kind == "lenslet":
+            return replace(source, layout=self.kind, lattice=self.lattice or Lattice.whole(self.grid))
+        return replace(source, layout=self.kind, starts=(self._starts(image, 0), self._starts(image, 1)))
 
     @classmethod
     def of_whole_lenslets(cls, image: np.ndarray, grid: tuple[int, int], has_gaps: bool = False) -> "Layout":
@@ -60,12 +76,17 @@ class Layout(NamedTuple):
         if self.kind == "lenslet":
             cells = image[: height * rows, : width * cols].reshape(height, rows, width, cols, *rest)
             return np.moveaxis(cells, (1, 3), (0, 1))
-        for axis, (count, side) in enumerate(((rows, height), (cols, width))):
-            if image.shape[axis] % count:  # a quilt is filled from the bottom
-                starts = tile_starts(sample_lines(image, axis), count, self.kind == "quilt" and axis == 0)
-                image = image.take((starts[:, None] + np.arange(side)).ravel(), axis)
+        for axis, side in enumerate((height, width)):
+            if image.shape[axis] % self.grid[axis]:
+                image = image.take(np.add.outer(self._starts(image, axis), np.arange(side)).ravel(), axis)
         tiles = image.reshape(rows, height, cols, width, *rest).swapaxes(1, 2)
         return tiles[::-1].reshape(1, -1, height, width, *rest) if self.kind == "quilt" else tiles
+
+    def _starts(self, image: np.ndarray, axis: int) -> tuple[int, ...]:
+        if self.starts:
+            return self.starts[axis]
+        from_bottom = self.kind == "quilt" and axis == 0
+        return tuple(tile_starts(sample_lines(image, axis), self.grid[axis], from_bottom).tolist())
 
 
 class _Trial(NamedTuple):

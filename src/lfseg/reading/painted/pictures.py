@@ -78,6 +78,14 @@ def is_copy(rgb: np.ndarray, view: np.ndarray) -> bool:
     return bool(same.sum() > 0.6 * telling.sum() and blocks(codes(rgb))[same].mean() < 0.8)
 
 
+def with_pure_inks(redrawn: np.ndarray, view: np.ndarray, unblended: np.ndarray) -> np.ndarray:
+    """A painted picture that was redrawn as the view was, without the rings that this puts about strokes."""
+    changed = apart(redrawn, view) > ALIKE
+    ink = changed & (apart(unblended, view) > ALIKE)
+    ink &= np.isin(codes(unblended), codes(unblended)[ink & blocks(codes(unblended))])
+    return np.where(ink[..., None], unblended, view) if 4 * ink.sum() > changed.sum() else redrawn
+
+
 def as_shrunk(view: np.ndarray, picture: np.ndarray) -> np.ndarray | None:
     """The view as a smaller picture had it before it was painted on, if that is a copy of it.
 

@@ -94,8 +94,8 @@ class Target:
 
     def names(self, source: "LightField") -> "np.ndarray | None":
         """The files that the views came from, if results are to line up with them."""
-        files = source.metadata.get("files")
-        return self.in_order(files, source) if files and self.input_order else None
+        whole = source.source.size == source.size and not source.source.warps
+        return source.source.names if whole and self.input_order else None
 
     def write_labels(self, labels: "Array", source: "LightField", legend: "Catalogue | None") -> None:
         """Write the chosen view of labels, or all. `legend` is as for `lfseg.io.write_labels`."""

@@ -70,7 +70,7 @@ class ExploreWidget(Section):
         if (document := self.bench.current) is None:
             return np.zeros((1, 1), bool), (-1, -1)
         field = document.field  # of a lazy one, not all views are looked at just for this
-        known = "missing" in field.metadata or isinstance(field.views, np.ndarray)
+        known = "missing" in vars(field) or isinstance(field.views, np.ndarray)
         return field.missing if known else np.zeros(field.grid, bool), self.bench.view
 
     def _turn(self, orientation: Orientation) -> None:

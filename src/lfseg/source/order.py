@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lfseg.core.errors import InputError
-from lfseg.core.lazy import Array
-from lfseg.reading.formats.base import gathered
+from lfseg.core.lazy import Array, gathered
 
 _AS_STORED = "as-stored"
 _SENTENCES = {

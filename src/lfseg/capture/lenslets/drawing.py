@@ -1,27 +1,20 @@
 """A picture by which to judge the lattice that was found."""
 
-from pathlib import Path
-
 import numpy as np
 
-from lfseg.capture.lenslets.lattice import Lattice, to_grey
-from lfseg.lightfield import LightField
-from lfseg.reading import files
+from lfseg.capture.lenslets.lattice import to_grey
+from lfseg.source import Lattice
 
 _SHOWN = 4  # lenslets along a side of each part
 _SIDE = 96  # pixels
 _MARK = (255, 60, 60)
 
 
-def lattice_picture(field: LightField) -> np.ndarray | None:
-    """The source's top left and bottom right, enlarged, with a dot on each lenslet; None if it has none.
+def lattice_picture(image: np.ndarray, lattice: Lattice) -> np.ndarray:
+    """An image's top left and bottom right, enlarged, with a dot on each lenslet.
 
     A lattice that fits in opposite corners fits between them.
     """
-    if "lattice" not in field.metadata or field.metadata["source"].lower().endswith(".zip"):
-        return None
-    source, lattice = Path(field.metadata["source"]), Lattice(*field.metadata["lattice"])
-    image = files.load_picture(source)
     side = min(_SHOWN * max(*lattice.grid, 5), *image.shape[:2])
     steps, parts = (np.arange(_SIDE) + 0.5) * side / _SIDE - 0.5, []
     for top, left in ((0, 0), np.subtract(image.shape[:2], side)):
