@@ -19,14 +19,14 @@ def tracked(field, views, clicks):
 
     def work():
         torch.set_num_threads(thread_count())
-        video = torch.stack([network.pixels(field.picture(*view)) for view in views])
+        video = torch.tensor(np.stack([network.pixels(field.picture(*view)) for view in views]))
         session = Sam2VideoInferenceSession(video, *field.size, dtype=torch.float32)
         for number, (y, x, _) in enumerate(clicks):
             place = torch.tensor([[[[side * x / field.size[1], side * y / field.size[0]]]]])
             prompt = {"point_coords": place, "point_labels": torch.ones((1, 1, 1), dtype=torch.int32)}
             session.add_point_inputs(session.obj_id_to_idx(number), 0, prompt)
         session.obj_with_new_inputs = list(range(len(clicks)))
-        with torch.inference_mode(), torch.autocast("cpu", enabled=network.dtype == torch.bfloat16):
+        with torch.inference_mode(), torch.autocast("cpu", enabled=torch.cpu._is_avx512_bf16_supported()):
             frames = [tracker(session, frame).pred_masks[:, 0].float().numpy() for frame in range(len(views))]
         return np.swapaxes([[enlarged(logits, field.size) > 0 for logits in frame] for frame in frames], 0, 1)
 

@@ -4,7 +4,7 @@ import pytest
 from lfseg.cli.main import main
 from lfseg.labelling.clicks.evidence import iou
 
-pytest.importorskip("transformers")
+pytest.importorskip("safetensors")
 
 
 def test_a_dataset_gets_its_objects_in_all_views_once(scene, tmp_path, capsys):

@@ -11,7 +11,7 @@ from lfseg.labelling.clicks.choice import middle
 from lfseg.labelling.clicks.evidence import iou
 from lfseg.samples import render_scene
 
-pytest.importorskip("transformers")
+pytest.importorskip("safetensors")
 
 CENTRE = (2, 2)
 

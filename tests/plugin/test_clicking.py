@@ -36,7 +36,7 @@ def shown(window, role):
 
 
 def test_click_correct_keep_and_box(opened, masks, monkeypatch):
-    pytest.importorskip("transformers")
+    pytest.importorskip("safetensors")
     from lfseg.plugin.widgets.tabs.objects import ObjectsWidget
 
     window, (first, second, third) = opened, masks[:3]
@@ -73,7 +73,7 @@ def test_click_correct_keep_and_box(opened, masks, monkeypatch):
 
 
 def test_without_the_extra_it_works_and_says_once_what_that_adds(opened, masks, monkeypatch):
-    monkeypatch.setitem(sys.modules, "torch", None)
+    monkeypatch.setitem(sys.modules, "safetensors", None)
     for key in "A", "Shift+A", "A":
         opened.key(key)
     opened.click(on(masks[0]))
@@ -100,7 +100,7 @@ def test_a_look_at_depth_and_the_cloud_leaves_the_tool_and_the_picture(opened, m
 
 
 def test_nothing_is_downloaded_unasked(opened, masks, monkeypatch):
-    pytest.importorskip("transformers")
+    pytest.importorskip("safetensors")
     questions = []
     monkeypatch.setattr(model, "local_folder", lambda name: None)
     monkeypatch.setattr(model, "download_size", lambda name: "156 MB")

@@ -1,18 +1,22 @@
 """The model at work on the views of one light field."""
 
 import threading
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from lfseg.core.lazy import BlockCache
 from lfseg.core.masks import Crop
 from lfseg.core.progress import Progress, report, span
+from lfseg.core.threads import thread_count
 from lfseg.labelling.clicks import model
 from lfseg.lightfield import LightField, View
 
 if TYPE_CHECKING:
     from lfseg.labelling.clicks.network import Encoding, Network
 
-_MOST_BYTES = 768 << 20  # a view takes 8 MB in bfloat16
+_MOST_BYTES = 768 << 20  # a view takes 16 MB
 
 
 class Encodings:
@@ -22,6 +26,18 @@ class Encodings:
         self._field = field
         self._kept: Any = BlockCache(_MOST_BYTES)
         self._lock = threading.Lock()
+
+    def begin(self, name: str, view: View, progress: Progress) -> None:
+        """Load a model, which may be refused, and encode a whole view while the caller finds depth."""
+        model.load(name, progress)
+        height, width = self._field.size
+
+        def encode() -> None:
+            with suppress(Exception):  # whoever needs the view meets the same error
+                self.of(name, view, np.s_[0:height, 0:width], None)
+
+        if thread_count() > 1:
+            threading.Thread(target=encode).start()
 
     def of(self, name: str, view: View, crop: Crop, progress: Progress) -> tuple["Network", "Encoding"]:
         """The model of some name, and what it makes of a crop of a view."""

@@ -16,7 +16,7 @@ from lfseg.labelling.clicks.choice import LONE, Candidate, candidates, inset, ra
 from lfseg.labelling.clicks.encodings import Encodings
 from lfseg.labelling.clicks.evidence import Evidence
 from lfseg.labelling.clicks.mending import cleaned
-from lfseg.labelling.clicks.model import load, model_name
+from lfseg.labelling.clicks.model import model_name
 from lfseg.labelling.outlines.sharpen import sharpen
 from lfseg.lightfield import LightField, as_field
 from lfseg.regions.hierarchy import Hierarchy, segment
@@ -65,10 +65,11 @@ def find_objects(
         Lazy ``(rows, cols, H, W)`` uint8, model-labelled: up to 80 objects from 1, and 0 for what is left.
     """
     field, name = as_field(field), model_name(model)
-    load(name, span(progress, 0, 0.1))
+    encodings = Encodings(field)
+    encodings.begin(name, field.centre, span(progress, 0, 0.1))
     scene = build_scene(field, disparity, span(progress, 0.1, 0.2))
     hierarchy = segment(field, scene, progress=span(progress, 0.2, 0.3))
-    labels = found_in_centre(scene, hierarchy, Encodings(field), name, span(progress, 0.3, 1))
+    labels = found_in_centre(scene, hierarchy, encodings, name, span(progress, 0.3, 1))
     return carry_labels(scene, labels, field.centre)
 
 
