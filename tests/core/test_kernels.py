@@ -1,4 +1,6 @@
 import gc
+import subprocess
+import sys
 from unittest import mock
 
 import numba
@@ -32,6 +34,16 @@ def test_another_release_compiles_afresh(fresh, monkeypatch):
     monkeypatch.setattr(kernels, "_release", lambda: "99")
     upgraded = fresh()
     assert upgraded(1) == 2 and not upgraded.stats.cache_hits
+
+
+def test_a_new_process_loads_a_kernel_without_setting_up_the_compiler():
+    code = (
+        "import sys, numpy; from lfseg.edits.runs import Runs; "
+        "print(Runs.of_nodes(numpy.arange(3), numpy.array([False, True, False]), 7).ends, "
+        "'numba.np.arraymath' in sys.modules)"
+    )
+    runs = [subprocess.run([sys.executable, "-c", code], capture_output=True, text=True) for _ in range(2)]
+    assert runs[1].stdout == "[1 2 3] False\n"
 
 
 def test_a_full_disk_is_no_error(fresh):

@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 from zlib import crc32
 
 import numba
-from numba.core.caching import IndexDataCacheFile
+from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.runtime import rtsys
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -35,6 +36,15 @@ class _SharedFiles(IndexDataCacheFile):
             self._save_index(self._load_index() | {key: name})
 
 
+class _QuickCache(FunctionCache):
+    """Loads a kernel without setting up the compiler, which would take half a second in each process."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
+
+
 @cache
 def _release() -> str:
     return version("napari-lfseg")
@@ -44,7 +54,7 @@ def _cached(function: Function, **options: Any) -> Function:
     compiled = _jit(**options)(function)
     with suppress(RuntimeError):  # neither the install nor the home can be written to: compile in each run
         compiled.enable_caching()
-        compiled._cache._cache_file.__class__ = _SharedFiles
+        compiled._cache.__class__, compiled._cache._cache_file.__class__ = _QuickCache, _SharedFiles
     return compiled
 
 
