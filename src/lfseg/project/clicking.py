@@ -19,7 +19,6 @@ from lfseg.labelling.clicks.carrying import carry_clicks
 from lfseg.labelling.clicks.clicker import Clicker
 from lfseg.labelling.clicks.encodings import Encodings
 from lfseg.labelling.clicks.finding import found_in_centre
-from lfseg.labelling.clicks.model import load
 from lfseg.lightfield import View
 from lfseg.project.analysis import Analysis
 from lfseg.project.history import History
@@ -42,10 +41,10 @@ class Clicking:
             self._encoded = field, Encodings(field)
         return self._encoded[1]
 
-    def clicker(self, model: str | None, progress: Progress) -> Clicker:
-        """For the present regions, which it computes if they are missing, and for a model or none."""
+    def clicker(self, model: str | None, view: View, progress: Progress) -> Clicker:
+        """For the present regions, which it computes if they are missing while the model studies `view`."""
         if model is not None:
-            load(model, span(progress, 0, 0.5))  # first, since it may be refused
+            self._encodings.begin(model, view, span(progress, 0, 0.5))  # first, since it may be refused
         hierarchy = self._analysis.segment({}, span(progress, 0.5, 1))
         last = self._clicker
         if last is None or last.hierarchy is not hierarchy or last.model != model:
@@ -55,13 +54,13 @@ class Clicking:
     def prepare(self, view: View, model: str | None, progress: Progress) -> None:
         """Do all that a click in a view needs, and that does not depend on where it falls."""
         with self._lock:
-            self.clicker(model, span(progress, 0, 0.5)).outliner(view, None, span(progress, 0.5, 1))
+            self.clicker(model, view, span(progress, 0, 0.5)).outliner(view, None, span(progress, 0.5, 1))
 
     def click(self, prompts: Prompts, label: int, model: str | None, progress: Progress) -> Array:
         """Make prompts the present ones, and give their preview."""
         field = self._analysis.field
         with self._lock:
-            clicker, edits = self.clicker(model, span(progress, 0, 0.5)), self._history.edits
+            clicker, edits = self.clicker(model, prompts.view, span(progress, 0, 0.5)), self._history.edits
             held = edits.objects[prompts.view] == label
             clicked = clicker.click(prompts, label, held, edits.clicked, span(progress, 0.5, 1))
         self._history.apply(
@@ -73,7 +72,7 @@ class Clicking:
         """Add the objects that are found, where there is none yet, and give their numbers."""
         field = self._analysis.field
         with self._lock:
-            clicker = self.clicker(model, span(progress, 0, 0.3))
+            clicker = self.clicker(model, field.centre, span(progress, 0, 0.3))
             scene, centre = clicker.scene, clicker.scene.field.centre
             found = found_in_centre(scene, clicker.hierarchy, self._encodings, model, span(progress, 0.3, 1))
         with self._history.lock:
