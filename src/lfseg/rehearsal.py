@@ -111,7 +111,7 @@ def _effects() -> None:
     project, mask = _project(), _mask()
     field, disparity = project.field, project.analysis.depth().disparity
     lfseg.refocus(field, 0.5, mask=mask, blur=2, disparity=disparity)
-    lfseg.refocus(field, 0.5, without=mask, disparity=disparity)
+    lfseg.effects.Refocuser(field, without=mask, disparity=disparity).render(0.5)
     np.asarray(lfseg.matte(field, mask, disparity))
     labels = lfseg.propagate_labels(field, 1 + mask, disparity)
     np.asarray(lfseg.sketch(field, labels, mask, disparity=disparity).views)

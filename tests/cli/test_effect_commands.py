@@ -76,8 +76,12 @@ def test_refocus_finds_the_masks_focus(run, scene, tmp_path):
 
 
 def test_refocus_at_a_pixel_and_past_objects(run, scene, tmp_path):
-    assert run("refocus work.lfseg --disparity depth.npy --at 2 2 --see-past -o OUT/a.png")[0] == 0
-    expected = lfseg.refocus(scene.field, scene.disparity[2, 2, 2, 2], without=np.isin(scene.labels, (2, 3)))
+    np.save(tmp_path / "wire.npy", wire := np.indices(scene.labels.shape)[3] % 40 == 20)
+    line = "refocus work.lfseg --disparity depth.npy --at 2 2 --see-past -o OUT/a.png"
+    status, _, error = run(line)
+    assert status == 1 and "never see behind" in error and not (tmp_path / "a.png").exists()
+    assert run(f"{line} --mask OUT/wire.npy")[0] == 0
+    expected = lfseg.refocus(scene.field, scene.disparity[2, 2, 2, 2], without=wire)
     np.testing.assert_array_equal(picture(tmp_path / "a.png"), expected)
 
 
@@ -96,7 +100,7 @@ def test_a_cut_out_of_one_view_is_one_picture(run, scene, tmp_path):
         "export work.lfseg parallax",
         "sketch work.lfseg",
         "refocus work.lfseg --blur 2",
-        "refocus work.lfseg --objects 2 --see-past",
+        "refocus work.lfseg --objects 2 --see-past --focus -12",
         "refocus work.lfseg --pull-objects 2 3",
         "refocus full.lfseg --pull -1 1",
     ],

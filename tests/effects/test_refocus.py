@@ -2,6 +2,7 @@ import dask.array as da
 import numpy as np
 import pytest
 from scipy import ndimage
+from scipy.ndimage import binary_dilation
 
 from lfseg import Cancelled, InputError, LightField, refocus
 from lfseg.effects import Refocuser
@@ -140,7 +141,18 @@ def test_seeing_past_a_fence_restores_what_is_behind(centre_only):
 @pytest.mark.parametrize("blur", [1, 3])
 def test_what_no_ray_sees_is_filled_from_around(blur):
     field, mask, disparity = layered(np.full((*SIZE, 3), 90, np.uint8), texture(1), box())
-    assert (refocus(field, -1, blur=blur, without=mask, disparity=disparity) == 90).all()
+    with pytest.warns(UserWarning, match="never see behind"):
+        assert (refocus(field, -1, blur=blur, without=mask, disparity=disparity) == 90).all()
+
+
+def test_the_gap_is_what_every_view_has_the_object_before():
+    for shape, focus, expected in (fence(), -1, 0), (fence(), 1, 1), (box(), -1, None):
+        field, mask, _ = layered(texture(0), texture(1), shape)
+        gap, hidden = Refocuser(field, without=mask).gap(focus), binary_dilation(shape, np.ones((5, 5)))
+        shifts = (1 - focus) * (np.argwhere(np.ones(field.grid)) - field.centre)
+        never = np.all([np.roll(hidden, shift, (0, 1)) for shift in shifts], axis=0)
+        assert np.array_equal(gap.pixels[8:-8, 12:-12], never[8:-8, 12:-12])
+        assert gap.share == pytest.approx(never[shape].mean() if expected is None else expected, abs=0.03)
 
 
 def test_tiles_leave_no_seams(scene, monkeypatch):

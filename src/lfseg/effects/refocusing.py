@@ -1,6 +1,7 @@
 """Refocus: plain, guided by a mask, and past an object."""
 
 import math
+import warnings
 from typing import NamedTuple
 
 import numpy as np
@@ -21,12 +22,40 @@ from lfseg.scene.scene import edge_step
 
 _MARGIN = 2  # pixels round a removed object whose samples may hold some of its colour
 _SURROUNDINGS = 8  # pixels
+_MOST_UNSEEN = 0.5  # of a removed object's pixels: past it, the picture is more smudge than scene
 
 
 class _Lens(NamedTuple):
     focus: float
     blur: float
     aperture: float
+
+
+class Gap(NamedTuple):
+    """What no view sees behind the objects that are left out. As text, it tells the user so."""
+
+    #: ``(H, W)`` bool, in the centre view.
+    pixels: np.ndarray
+    #: Of the objects' pixels there.
+    share: float
+
+    @property
+    def is_most(self) -> bool:
+        """Whether seeing past them has failed."""
+        return self.share > _MOST_UNSEEN
+
+    def check(self) -> None:
+        """Refuse to give a smudge as a result."""
+        if self.is_most:
+            raise InputError(str(self))
+
+    def __str__(self) -> str:
+        if self.share < 0.01:
+            return ""
+        found = f"The views never see behind {self.share:.0%} of the object at this focus"
+        if self.is_most:
+            return f"{found}, so it cannot be seen past. It must be thinner, or farther before the focus."
+        return f"{found}. That part is filled in from around it."
 
 
 def refocus(
@@ -56,6 +85,7 @@ def refocus(
         From 0, the centre view alone, to 1, all views.
     without
         ``(H, W)`` or 4D: where it is not 0, rays are left out, so the picture sees past those objects.
+        What no view sees is filled smoothly, with a warning if that is most of what they hide.
     disparity
         ``(H, W)`` or 4D. It is estimated if it is needed: for a mask, a blur above 1, or a 2D `without`.
     progress
@@ -66,9 +96,11 @@ def refocus(
     numpy.ndarray
         ``(H, W, 3)``, or ``(H, W)`` if grey, with the dtype and scale of the views.
     """
-    return Refocuser(field, mask, without=without, disparity=disparity).render(
-        focus, blur, aperture, progress
-    )
+    refocuser = Refocuser(field, mask, without=without, disparity=disparity)
+    picture = refocuser.render(focus, blur, aperture, progress)
+    if (gap := refocuser.gap(focus, aperture * min(blur, 1))).is_most:
+        warnings.warn(str(gap), stacklevel=2)
+    return picture
 
 
 def focus_at(disparity: np.ndarray, y: int, x: int) -> float:
@@ -97,6 +129,7 @@ class Refocuser:
         self._given = None if disparity is None or self._scene else field.check_rays(disparity, "disparity")
         self._centre = self._scene.depth() if self._scene else None
         self._kept: PerView | None = None
+        self._last: tuple[tuple[View, float, float], tuple[np.ndarray, np.ndarray]] | None = None
         self._matte: ViewMatte | None = None
         self._stages: list[tuple[Stage, Stage]] = []
 
@@ -134,6 +167,15 @@ class Refocuser:
             return stored(picture * view_gains(field)[at], field.views.dtype)
 
         return derived(field, make, "refocused")
+
+    def gap(self, focus: float, aperture: float = 1.0, progress: Progress = None) -> Gap:
+        """What stays hidden behind `without`, at a focus and an aperture."""
+        lens = self._lens(focus, 1, aperture, progress)
+        if self._without is None:
+            return Gap(np.zeros(self.field.size, bool), 0)
+        hidden = centre_mask(self.field, self._without)
+        pixels = self._summed(self.field.centre, lens.focus, lens.aperture, progress)[1] == 0
+        return Gap(pixels, float((pixels & hidden).sum() / max(hidden.sum(), 1)))
 
     def natural_focus(self, progress: Progress = None) -> float:
         """The median disparity of the mask, or else of what `without` hides, or else of the middle."""
@@ -181,9 +223,18 @@ class Refocuser:
     def _unseen(self, view: View) -> np.ndarray:
         return np.zeros(self.field.size, bool) if self._kept is None else ~view_of(self._kept, *view)
 
+    def _summed(
+        self, view: View, focus: float, aperture: float, progress: Progress
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The last sum is kept, since a picture and its `gap` come from the same."""
+        if (last := self._last) is None or last[0] != (view, focus, aperture):
+            factors = [each for each in (self._kept, self.field.weights) if each is not None]
+            found = shift_and_sum(self.field, focus, aperture, factors, progress, view)
+            last = self._last = (view, focus, aperture), found
+        return last[1]
+
     def _sum(self, view: View, focus: float, aperture: float, progress: Progress) -> np.ndarray:
-        factors = [each for each in (self._kept, self.field.weights) if each is not None]
-        picture, weight = shift_and_sum(self.field, focus, aperture, factors, progress, view)
+        picture, weight = self._summed(view, focus, aperture, progress)
         if self._kept is not None and not weight.any():
             raise InputError("The objects to see past cover every ray, so nothing is left to show.")
         return filled(picture, weight > 0)

@@ -77,6 +77,11 @@ def run(args: argparse.Namespace) -> None:
         if args.pull_objects:
             ends = [refocuser.focus_on(Request(project, objects=[n]).mask(), focusing) for n in ends]
         start, end = ends or (None, None)
+        focus = focus_at(refocuser.centre_disparity(focusing), *args.at) if args.at else args.focus
+        if focus is None and (args.see_past or not (stack or ends)):
+            focus = refocuser.natural_focus(focusing)
+        gap = refocuser.gap(focus or 0, args.aperture, focusing)
+        gap.check()
         if stack:
             planes = None if args.stack is False else args.stack
             focuses = io.write_focal_stack(
@@ -87,12 +92,10 @@ def run(args: argparse.Namespace) -> None:
             io.write_focus_pull(args.output, refocuser, ends[0], ends[1], **lens, **target.film_options)
             said = f"Pulled the focus from a disparity of {start:.3g} to {end:.3g}."
         else:
-            focus = focus_at(refocuser.centre_disparity(focusing), *args.at) if args.at else args.focus
-            focus = refocuser.natural_focus(focusing) if focus is None else focus
             still = args.output.suffix.lower() == ".webp" and (args.seconds, args.fps) == (None, None)
             if target.is_film and not still:
                 target.write_effect(refocuser.all_views(focus, **lens, progress=focusing), refocuser.scene())
             else:
                 target.write_picture(field, refocuser.render(focus, **lens, progress=target.progress))
-            said = f"Focused at a disparity of {focus:.3g}."
+            said = f"Focused at a disparity of {focus:.3g}. {gap}".strip()
     print(said)
