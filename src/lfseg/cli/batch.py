@@ -6,11 +6,14 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from lfseg.cli.inputs import read_options
 from lfseg.cli.terminal import check_outside_projects, progress_bar, warn_of
 from lfseg.core.errors import InputError, OutputError
+
+if TYPE_CHECKING:
+    from lfseg.project.dataset import Outcome
 
 _NOTES = {"skipped": " (up to date)", "kept": " (up to date, and changed since it was made)"}
 
@@ -39,8 +42,6 @@ def run_batch(
     beside: Callable[[Path], Iterable[Path]] | None = None,
 ) -> int:
     """Run ``job(source, output, progress, **settings)`` on ``args.paths``, and give the exit status."""
-    from tqdm import tqdm
-
     from lfseg.project.dataset import run_dataset
 
     folder: Path = args.output
@@ -51,20 +52,30 @@ def run_batch(
     check_outside_projects(folder / f"NAME{suffix}")
     if args.scheduler is not None:  # dask would log, with a traceback, what comes here as an error
         logging.getLogger("distributed.client").disabled = True
-    counts: Counter[str] = Counter()
+    options = {"beside": beside, "overwrite": args.overwrite, "scheduler": args.scheduler}
+    options["reading"] = read_options(args)
     with progress_bar() as progress:
-        options = {"beside": beside, "overwrite": args.overwrite, "scheduler": args.scheduler}
-        options["reading"] = read_options(args)
-        for outcome in run_dataset(job, args.paths, folder, suffix, settings, progress=progress, **options):
-            counts[outcome.status] += 1
-            if args.scheduler is not None:  # a job here has said so itself
-                warn_of(outcome.source, outcome.notes)
-            if outcome.status == "failed":
-                named = "" if str(outcome.source) in outcome.cause else f"{outcome.source}: "
-                tqdm.write(f"lfseg: {named}{outcome.cause}", file=sys.stderr)
-            else:
-                note = _NOTES.get(outcome.status, "")
-                tqdm.write(f"{outcome.status} {outcome.source} -> {folder / outcome.output.name}{note}")
-                sys.stdout.flush()
-    print(", ".join(f"{count} {status}" for status, count in sorted(counts.items())))
+        outcomes = run_dataset(job, args.paths, folder, suffix, settings, progress=progress, **options)
+        named = (each._replace(output=folder / each.output.name) for each in outcomes)
+        return tell_outcomes(named, _NOTES, warn=args.scheduler is not None)  # a job here warns by itself
+
+
+def tell_outcomes(outcomes: Iterable["Outcome"], notes: Mapping[str, str], warn: bool) -> int:
+    """Print a line for each as it ends, with the note for its status, and give the exit status."""
+    from tqdm import tqdm
+
+    counts: Counter[str] = Counter()
+    for outcome in outcomes:
+        counts[outcome.status] += 1
+        if warn:
+            warn_of(outcome.source, outcome.notes)
+        if outcome.status == "failed":
+            named = "" if str(outcome.source) in outcome.cause else f"{outcome.source}: "
+            tqdm.write(f"lfseg: {named}{outcome.cause}", file=sys.stderr)
+        else:
+            tqdm.write(
+                f"{outcome.status} {outcome.source} -> {outcome.output}{notes.get(outcome.status, '')}"
+            )
+            sys.stdout.flush()
+    tqdm.write(", ".join(f"{count} {status}" for status, count in sorted(counts.items())))
     return 1 if counts["failed"] else 0

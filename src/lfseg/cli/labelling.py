@@ -42,15 +42,21 @@ def add_labelling(parser: argparse.ArgumentParser, option: str | None = None, wh
         add_view(parser, "the view that was drawn on (default: centre)")
     else:
         add_input_order(parser)
-    add_output(parser, "OUT.npy, .tif, .h5, .png or a folder of PNGs; for many inputs, a folder of results")
+    outputs = "OUT.npy, .tif, .h5, .png, .lfseg or a folder of PNGs; for many inputs, a folder of results"
+    add_output(parser, outputs, required=bool(option))
     add("--disparity", metavar="FILE", help="use this map, of the centre or all views, and estimate none")
-    add("--format", choices=["npy", "tif", "h5", "png"], default="npy", help="for many inputs (default: npy)")
+    add(
+        "--format",
+        choices=["npy", "tif", "h5", "png", "lfseg"],
+        default="npy",
+        help="for many inputs (default: npy)",
+    )
     add_batch(parser)
 
 
 def run_labelling(args: argparse.Namespace, job: Callable[..., object], **options: Any) -> int:
     """Run a job, which passes its arguments on to `write_labelling`, on one light field or many."""
-    batch = is_batch(args)
+    batch = is_batch(args) or (args.format == "lfseg" and args.output.suffix.lower() != ".lfseg")
     patterns = [pattern and companions.anchored(pattern, batch) for pattern in (args.marks, args.disparity)]
     settings = {"patterns": patterns, "reading": read_options(args), "view": args.view, **options}
     settings["input_order"] = args.input_order
@@ -78,7 +84,7 @@ def write_labelling(
     **options: Any,
 ) -> "LightField":
     """Read one light field and its labels, and write what `method` makes of them."""
-    from lfseg.edits.changes import public_name
+    from lfseg.edits.changes import public_name, with_model
 
     project: Project = open_project(source, progress=span(progress, 0, 0.3), **reading)
     field = project.field
@@ -91,6 +97,11 @@ def write_labelling(
     if disparity:
         take_disparity(project, disparity, span(progress, 0.3, 0.4), input_order)
     result = method(project, labels, drawn_on, span(progress, 0.4, 0.8), **options)
+    if output.suffix.lower() == ".lfseg":
+        project.import_labels(result)
+        project.history.apply(lambda edits: with_model(edits, options.get("model")))
+        project.save(output, progress=span(progress, 0.8, 1))
+        return field
     facts = project.provenance
     facts["models"] = [public_name(options.pop("model"))] if "model" in options else []
     facts["settings"]["labelling"] = options | {"view": view}

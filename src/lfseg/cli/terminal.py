@@ -16,9 +16,11 @@ COMPILE_NOTICE = "Compiling this feature for this machine. That happens once, at
 _NOTICEABLE = 2.0  # seconds of compiling
 
 
-def add_output(parser: argparse.ArgumentParser, what: str = "where to write the result") -> None:
+def add_output(
+    parser: argparse.ArgumentParser, what: str = "where to write the result", required: bool = True
+) -> None:
     """Add ``-o`` and ``--overwrite``."""
-    parser.add_argument("-o", "--output", type=Path, required=True, metavar="OUT", help=what)
+    parser.add_argument("-o", "--output", type=Path, required=required, metavar="OUT", help=what)
     parser.add_argument("--overwrite", action="store_true", help="replace the output if it exists")
 
 

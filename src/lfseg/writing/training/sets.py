@@ -18,7 +18,7 @@ from lfseg.effects.inputs import checked_number
 from lfseg.effects.pictures import for_display
 from lfseg.lightfield import LightField, View
 from lfseg.project import Project, is_project
-from lfseg.project.captures import CLASSES
+from lfseg.project.captures import classes_of
 from lfseg.project.container import SUFFIX
 from lfseg.reading import files
 from lfseg.reading.formats import png
@@ -101,8 +101,7 @@ class TrainingSet:
             raise FormatError(
                 f"{folder} holds no projects. Label its light fields in the viewer, or with lfseg find."
             )
-        with decoding(file := projects[0].with_name(CLASSES)):
-            classes = json.loads(file.read_bytes()) if file.exists() else []
+        classes = classes_of(projects[0].parent)
         return cls({path.name.removesuffix(SUFFIX): _Saved(path) for path in projects}, classes, progress)
 
     @property
