@@ -7,6 +7,7 @@ import numpy as np
 from lfseg.core.errors import InputError
 from lfseg.core.progress import Progress
 from lfseg.geometry import Cameras
+from lfseg.samples.moving import MovingScene, Pose, moved
 from lfseg.samples.patterns import (
     blend,
     block,
@@ -36,6 +37,33 @@ def sample(
     garden = _Garden(Cameras.ideal(grid), size)
     surfaces = [*garden.landscape(), *garden.things()]
     return render(surfaces, garden.cameras, size, noise=0.7, seed=0, name="sample", progress=progress)
+
+
+def moving_sample(
+    frames: int = 36, grid: tuple[int, int] = (3, 3), size: tuple[int, int] = (320, 320)
+) -> MovingScene:
+    """The sample in motion: the ball bounces behind the flowers, the hoop rolls and the balloon drifts."""
+    if min(frames, *grid, *size) < 1:
+        raise InputError("The sample needs a frame, and a grid and a size of at least 1x1.")
+    check_request(grid, size)
+    garden = _Garden(Cameras.ideal(grid), size)
+    still, zoom = [*garden.landscape(shade=0), *garden.things()], garden.zoom
+
+    def surfaces(time: int) -> list[Surface]:
+        *back, balloon, hoop, ball, fence, pink, yellow = still
+        share = time / frames
+        bounce = 60 * abs(np.sin(2 * np.pi * share))
+        return [
+            *back,
+            moved(balloon, Pose(zoom * 20 * share, -zoom * 150 * share, 0.1 * np.sin(5 * share))),
+            moved(hoop, Pose(0, -zoom * 110 * share, -2 * share)),
+            moved(ball, Pose(-zoom * bounce, -zoom * 190 * share, -2.5 * share)),
+            fence,
+            pink,
+            yellow,
+        ]
+
+    return MovingScene(surfaces, frames, garden.cameras, size, 0.7, 0, "moving sample")
 
 
 def _ground(y: float) -> float:
@@ -75,7 +103,7 @@ class _Garden:
             ),
         )
 
-    def landscape(self) -> Iterator[Surface]:
+    def landscape(self, shade: float = 0.35) -> Iterator[Surface]:
         def sky(y: np.ndarray, x: np.ndarray) -> np.ndarray:
             clear = blend((0.27, 0.52, 0.84), (0.93, 0.87, 0.78), y / 300)
             return blend(clear, (0.98, 0.96, 0.94), 0.4 * self.noise(y, 1.5, 4, 9, 14, stretch=3) - 0.12)
@@ -90,7 +118,7 @@ class _Garden:
                 (0.60, 0.70, 0.30), (0.20, 0.45, 0.17), (y - 290) / 230 + 0.12 * self.noise(y, 5, stretch=4)
             )
             shadow = np.clip(1.6 - np.hypot((y - 452) / 12, (x - 268) / 52), 0, 1)
-            return green * (1 + 0.075 * self.noise(y, 1.6, 3, stretch=0.35) - 0.35 * shadow)[..., None]
+            return green * (1 + 0.075 * self.noise(y, 1.6, 3, stretch=0.35) - shade * shadow)[..., None]
 
         def ridge(y: np.ndarray, x: np.ndarray) -> np.ndarray:
             peaks = 62 * np.abs(np.sin(x / 88 - 1.5)) + 22 * np.abs(np.sin(x / 37)) + 2 * np.sin(x / 6)

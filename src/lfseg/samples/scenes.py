@@ -8,7 +8,7 @@ from lfseg.core.errors import InputError
 from lfseg.core.progress import Progress
 from lfseg.geometry import Cameras
 from lfseg.samples import patterns
-from lfseg.samples.render import Pattern, Relief, Scene, check_request, frame, make_surface, render
+from lfseg.samples.render import Pattern, Relief, Scene, Surface, check_request, frame, make_surface, render
 
 
 class _Kind(NamedTuple):
@@ -72,19 +72,19 @@ def render_scene(
     rng, style = np.random.default_rng(seed), _KINDS[kind]
     unit, depth = float(np.sqrt(size[0] * size[1])), disparity[1] - disparity[0]
 
-    backdrop = _paint(rng)
+    backdrop = random_paint(rng)
     slant = rng.uniform(-0.06, 0.06, 2) * depth / size * bool(style.shaped)
     relief = Relief(size[0] / 2, size[1] / 2, unit, disparity[0] + 0.06 * depth, *slant)
     box = frame(cameras, size, max(map(abs, disparity)) + 0.1 * depth)
     surfaces = [make_surface(box, patterns.everywhere, backdrop, relief)]
 
-    places = _spread(rng, objects) * size
+    places = spread(rng, objects) * size
     for i, level in enumerate((np.arange(objects) + rng.uniform(0.25, 0.75, objects)) / max(objects, 1)):
         y, x = map(float, places[i])
         shape = style.shapes[rng.integers(len(style.shapes))]
         radius = unit * rng.uniform(0.07, 0.17) * (1.6 if shape == "rod" else 1)
         relief = Relief(y, x, radius, disparity[0] + depth * (0.22 + 0.76 * level), gloss=gloss or 0.0)
-        paint = backdrop if rng.random() < style.camouflaged else _paint(rng)
+        paint = backdrop if rng.random() < style.camouflaged else random_paint(rng)
         if rng.random() < style.shaped:
             # Any steeper, and an outer camera would see the surface fold over itself.
             rise = min(0.07 * depth, 0.15 * radius / cameras.reach)
@@ -94,13 +94,21 @@ def render_scene(
             else:
                 slope_y, slope_x = rng.uniform(-0.7, 0.7, 2) * rise / radius
                 relief = relief._replace(slope_y=slope_y, slope_x=slope_x)
-        outline = patterns.turned(_outline(rng, shape, relief, unit), y, x, rng.uniform(0, 2 * np.pi))
-        reach = 1.2 * radius + 2
-        surfaces.append(make_surface((y - reach, y + reach, x - reach, x + reach), outline, paint, relief))
+        surfaces.append(random_surface(rng, shape, paint, relief, unit))
     return render(surfaces, cameras, size, noise=noise, seed=seed, name=f"scene {seed}", progress=progress)
 
 
-def _spread(rng: np.random.Generator, count: int) -> np.ndarray:
+def random_surface(
+    rng: np.random.Generator, shape: str, paint: Pattern, relief: Relief, unit: float
+) -> Surface:
+    """An object of some shape, turned at random. `unit` is the side of a square as large as a view."""
+    y, x, radius = relief[:3]
+    outline = patterns.turned(_outline(rng, shape, relief, unit), y, x, rng.uniform(0, 2 * np.pi))
+    reach = 1.2 * radius + 2
+    return make_surface((y - reach, y + reach, x - reach, x + reach), outline, paint, relief)
+
+
+def spread(rng: np.random.Generator, count: int) -> np.ndarray:
     """Places in the unit square, each the loneliest of a few draws, so that few objects are wholly hidden."""
     places = rng.uniform(0.1, 0.9, (count, 2))
     for i in range(1, count):
@@ -128,7 +136,7 @@ def _outline(rng: np.random.Generator, shape: str, relief: Relief, unit: float) 
     return patterns.union(back, *(patterns.block(y, tooth, half, thin / 2) for tooth in teeth))
 
 
-def _paint(rng: np.random.Generator) -> Pattern:
+def random_paint(rng: np.random.Generator) -> Pattern:
     """Two colours in clouds, spots or stripes, under a fine grain."""
     base = rng.uniform(0.2, 0.8, 3)
     swing = rng.normal(0, 0.07, 3) + rng.uniform(0.02, 0.12)

@@ -1,0 +1,43 @@
+"""Read maps between their pixels."""
+
+import numpy as np
+
+from lfseg.core.kernels import inline, kernel
+
+
+def sampled(maps: np.ndarray, y: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """``(H, W, C)`` maps at some places, as float32, by Catmull-Rom. Past the rim, the rim continues."""
+    y, x = np.broadcast_arrays(y, x)
+    maps, rows, cols = (np.require(each, np.float32, ["C", "W"]) for each in (maps, y.ravel(), x.ravel()))
+    return _sampled(maps, rows, cols).reshape(*y.shape, maps.shape[2])
+
+
+@inline
+def _taps(place: float, length: int) -> tuple[tuple[int, int, int, int], tuple[float, float, float, float]]:
+    last = length - 1
+    place = min(max(place, 0.0), last)
+    at = int(place)
+    t = place - at
+    u = 1 - t
+    weights = -0.5 * t * u * u, 1 + t * t * (1.5 * t - 2.5), 1 + u * u * (1.5 * u - 2.5), -0.5 * u * t * t
+    return (max(at - 1, 0), at, min(at + 1, last), min(at + 2, last)), weights
+
+
+@kernel
+def _sampled(maps: np.ndarray, y: np.ndarray, x: np.ndarray) -> np.ndarray:
+    height, width, channels = maps.shape
+    result = np.zeros((len(y), channels), np.float32)
+    for i in range(len(y)):
+        (rows, down), ((a, b, c, d), across) = _taps(y[i], height), _taps(x[i], width)
+        for k in range(channels):
+            total = 0.0
+            for j in range(4):
+                row = rows[j]
+                total += down[j] * (
+                    across[0] * maps[row, a, k]
+                    + across[1] * maps[row, b, k]
+                    + across[2] * maps[row, c, k]
+                    + across[3] * maps[row, d, k]
+                )
+            result[i, k] = total
+    return result
