@@ -13,7 +13,7 @@ from lfseg.edits.store import Labels
 from lfseg.labelling.scribbles import Scribbler
 from lfseg.lightfield import LightField
 from lfseg.project.history import Basis, History
-from lfseg.project.results import Depth, Results, Settings
+from lfseg.project.results import Depth, Estimator, Results, Settings
 from lfseg.regions.hierarchy import Hierarchy
 from lfseg.scene import Scene
 
@@ -42,6 +42,8 @@ class Analysis:
     def __init__(self, history: History) -> None:
         self._history = history
         self._preview: ScribbleResult | None = None
+        #: A frame of a sequence has its own, which keeps depth steady through time.
+        self.estimate: Estimator = Depth.estimated
         #: Held from reading `results` to replacing them, so that two threads do not compute the same.
         self._computing = threading.RLock()
 
@@ -78,7 +80,7 @@ class Analysis:
         """The depth. If it had to be estimated, it is kept only when the block ends well."""
         with self._computing:
             field, start = self._history.basis
-            depth = start.depth or Depth.estimated(field, progress)
+            depth = start.depth or self.estimate(field, progress, None)
             yield depth
             if start.depth is None:
                 self._keep(start._replace(depth=depth), start)
@@ -118,7 +120,7 @@ class Analysis:
         """The hierarchy, with some changes to its settings."""
         with self._computing:
             start = self.results
-            results = start.segmented(self.field, changes, progress, objects)
+            results = start.segmented(self.field, self.estimate, changes, progress, objects)
             self._keep(results, start)
             assert results.hierarchy is not None
             return results.hierarchy
@@ -130,7 +132,7 @@ class Analysis:
             share = 0.7 if start.hierarchy is None else 0
             if use_depth is None:
                 use_depth = last is None or last.use_depth
-            results = start.segmented(self.field, {}, span(progress, 0, share))
+            results = start.segmented(self.field, self.estimate, {}, span(progress, 0, share))
             assert results.depth is not None
             if last is None or last.results is not results:
                 scribbler = Scribbler(results.depth.scene, results.hierarchy)

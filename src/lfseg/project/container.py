@@ -25,6 +25,8 @@ from lfseg.project.shards import METADATA
 
 FORMAT = "lfseg-project"
 SUFFIX = ".lfseg"
+#: The manifest of a saved sequence, which is a folder with the same suffix.
+SEQUENCE = "sequence.json"
 
 _PART = re.compile(r"(field|depth|hierarchy|edits)-[0-9a-f]{16}")
 _LOCK = ".lock"
@@ -47,10 +49,18 @@ def is_project(path: str | Path) -> bool:
         return False
 
 
+def is_sequence(path: str | Path) -> bool:
+    """Whether a path is a saved sequence."""
+    path = Path(path).expanduser()
+    return (path / SEQUENCE).is_file() and any(path.glob("views-*-0"))
+
+
 def read_manifest(path: Path) -> dict[str, Any]:
     """The attributes of a project's root. Their ``parts`` name the folder of each part."""
     if not path.exists():
         raise FormatError(f"{path} does not exist.")
+    if is_sequence(path):
+        raise FormatError(f"{path} is a sequence, and not one light field. Open it with lfseg.Sequence.open.")
     if not is_project(path):
         raise FormatError(f"{path} is not an lfseg project, or its {METADATA} is missing or damaged.")
     with damage_named(path):

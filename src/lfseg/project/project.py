@@ -13,6 +13,7 @@ from lfseg.project.calls.painting import PaintingCalls
 from lfseg.project.calls.prompting import PromptingCalls
 from lfseg.project.container import plain
 from lfseg.project.file import ProjectFile, State
+from lfseg.project.history import History
 
 
 class Project(DepthCalls, PaintingCalls, PromptingCalls, ListingCalls):
@@ -43,7 +44,7 @@ class Project(DepthCalls, PaintingCalls, PromptingCalls, ListingCalls):
     1
     """
 
-    def __init__(self, field: LightField | Array) -> None:
+    def __init__(self, field: LightField | Array | History) -> None:
         super().__init__(field)
         self.file = ProjectFile()
         self.view_state: dict[str, Any] = {}

@@ -1,6 +1,6 @@
 """What is computed for a light field, and the settings that it was computed with."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,7 +28,8 @@ class Depth(NamedTuple):
     is_corrected: bool = False
 
     @classmethod
-    def estimated(cls, field: LightField, progress: Progress, settings: Settings = _DEFAULTS) -> "Depth":
+    def estimated(cls, field: LightField, progress: Progress, settings: Settings | None = None) -> "Depth":
+        settings = settings or _DEFAULTS
         _check_names(settings, _DEPTH_OPTIONS, "depth")
         return cls(estimate_scene(field, progress, **settings), settings)
 
@@ -67,6 +68,10 @@ class Depth(NamedTuple):
         return self.given if self.given is not None and self.given.ndim == 4 else self.scene.disparity
 
 
+#: Estimates depth with some settings, or for None with the usual ones.
+Estimator = Callable[[LightField, Progress, Settings | None], Depth]
+
+
 class Results(NamedTuple):
     """Replaced whole, so that the hierarchy always belongs to the depth beside it."""
 
@@ -83,7 +88,12 @@ class Results(NamedTuple):
         return sum(array.nbytes for array in arrays if isinstance(array, np.ndarray))
 
     def segmented(
-        self, field: LightField, changes: Settings, progress: Progress, objects: Array | None = None
+        self,
+        field: LightField,
+        estimate: Estimator,
+        changes: Settings,
+        progress: Progress,
+        objects: Array | None = None,
     ) -> "Results":
         """With a hierarchy for these settings, computing only what is missing unless given `objects`."""
         _check_names(changes, Options._fields, "regions")
@@ -91,7 +101,7 @@ class Results(NamedTuple):
         Options(**settings).checked_terms(field)
         if objects is None and self.hierarchy is not None and Options(**settings) == Options(**self.settings):
             return self
-        depth = self.depth or Depth.estimated(field, span(progress, 0, 0.5))
+        depth = self.depth or estimate(field, span(progress, 0, 0.5), None)
         rest = progress if self.depth else span(progress, 0.5, 1)
         return Results(
             depth, segment(field, depth.scene, objects=objects, progress=rest, **settings), settings

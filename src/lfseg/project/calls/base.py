@@ -14,9 +14,9 @@ from lfseg.project.work import Work
 
 
 class Base:
-    def __init__(self, field: LightField | Array) -> None:
-        field = as_field(field)
-        self.history = History(field)
+    def __init__(self, field: LightField | Array | History) -> None:
+        self.history = field if isinstance(field, History) else History(as_field(field))
+        field = self.history.basis.field
         self.analysis = Analysis(self.history)
         self.clicking = Clicking(self.history, self.analysis)
         self.objects = EditableLabels(self.history, "objects")

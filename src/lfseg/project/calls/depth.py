@@ -55,7 +55,9 @@ class DepthCalls(Base):
         array
             The new `disparity`.
         """
-        return self.analysis.replace_depth(lambda: Depth.estimated(self.analysis.field, progress, options))
+        return self.analysis.replace_depth(
+            lambda: self.analysis.estimate(self.analysis.field, progress, options)
+        )
 
     def use_disparity(
         self, disparity: Array, progress: Progress = None, *, confidence: Array | None = None
