@@ -14,7 +14,7 @@ def effects(window, scene):
     widget = window.part(EffectsWidget)
     yield widget
     for control in widget.controls:
-        control.value = {"by": "regions", "exposure": 0}.get(control.name, 1)
+        control.value = {"by": "regions", "exposure": 0, "choke": 0, "feather": 0}.get(control.name, 1)
     widget.effect.value = "refocus"
 
 
@@ -106,16 +106,39 @@ def export(window, effects, tmp_path, monkeypatch):
     return choose
 
 
-def test_the_untouched_picture_is_brightened_cut_out_and_filmed(window, effects, scene, export):
-    select(window, scene, 2)
+def test_the_untouched_picture_is_brightened_and_filmed(window, effects, scene, export):
     effects.effect.value, effects.controls.exposure.value = "untouched", 1
     bright = lfseg.effects.for_display(scene.field, scene.views[2, 2], 1)
     np.testing.assert_array_equal(shown(window, "untouched")[2, 2], bright)
-    with export("As a cut-out", "a.png") as image, export("As a parallax", "a.gif") as loop:
-        rgba, alpha = np.array(image), lfseg.matte(scene.field, scene.labels == 2, window.project.scene)[2, 2]
+    with export("As a parallax", "a.gif") as loop:
         assert loop.n_frames == 5
+
+
+def test_a_cut_out_is_shown_on_checks_and_exported_as_shown(window, effects, scene, export):
+    select(window, scene, 2)
+    effects.effect.value, effects.controls.exposure.value = "cut-out", 1
+    bright = lfseg.effects.for_display(scene.field, scene.views[2, 2], 1)
+    with export("As a cut-out", "a.png") as image:
+        rgba, alpha = np.array(image), lfseg.matte(scene.field, scene.labels == 2, window.project.scene)[2, 2]
     np.testing.assert_array_equal(rgba[..., 3], np.rint(255 * alpha))
     np.testing.assert_array_equal(rgba[alpha == 1, :3], bright[alpha == 1])
+    effects.controls.choke.value = 2
+    window.settle()
+    preview = window.document.layers["cut-out"].data[2, 2]
+    with export("As a cut-out", "a.png") as image:
+        choked = np.array(image)[..., 3]
+    assert choked.sum() < 0.9 * rgba[..., 3].sum() and set(np.unique(preview[choked == 0])) == {150, 200}
+    np.testing.assert_array_equal(np.asarray(preview)[choked == 255], bright[choked == 255])
+
+
+def test_what_cannot_be_seen_past_is_said_and_not_exported(window, effects, scene, export):
+    select(window, scene, 2)
+    effects.effect.value = "see past"
+    effects.controls.focus.value = round(float(np.median(scene.disparity[2, 2][scene.labels[2, 2] == 2])), 2)
+    assert set(np.unique(shown(window, "see past")[0, 0][scene.labels[2, 2] == 2])) == {150, 200}
+    assert effects.gap.native.isVisible() and "never see behind 100%" in effects.gap.value
+    with pytest.raises(FileNotFoundError):
+        export("As a picture", "a.png")
 
 
 def test_a_refocus_exports_films_and_a_stack(window, effects, scene, export):

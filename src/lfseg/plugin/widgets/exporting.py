@@ -15,7 +15,6 @@ from lfseg.plugin.messages import tell
 from lfseg.plugin.widgets.section import add_entry, ask_save, confirm, menu_button
 from lfseg.plugin.workbench import Workbench
 from lfseg.project import is_project
-from lfseg.reading.inference.layout import LAYOUTS
 from lfseg.writing.exports import KINDS, Request, Target, export
 
 FOLDER = "Folder with a file for each view (*)"
@@ -28,43 +27,63 @@ _FORMATS = {
     ".pfm": "PFM of the centre view",
 }
 
+#: The menu, by purpose. Each entry is a kind of export, and takes the selected objects if it has ``{}``.
+_MENU = {
+    "For editing pictures": {
+        "Cut-outs of {}": "cutouts",
+        "Mask of {}": "mask",
+        "Mask of all objects": "mask",
+    },
+    "For training and measuring": {
+        "All objects, by number": "objects",
+        "All objects, by class": "classes",
+        "COCO annotations": "coco",
+        "Table of measurements": "table",
+        "Regions of this level": "labels",
+    },
+    "Depth and 3D": {
+        "Disparity": "disparity",
+        "Point cloud of {}": "cloud",
+        "Point cloud of the scene": "cloud",
+    },
+    "To show": {
+        "Colour and depth, for Looking Glass": "rgbd",
+        "Views in one quilt image": "views quilt",
+        "Overview picture": "overview",
+    },
+    "The light field itself": {
+        "Views": "views",
+        "Views in one lenslet image": "views lenslet",
+        "Views in one mosaic image": "views mosaic",
+    },
+}
+
 
 class ExportMenu:
     """The button that exports the current light field's results, for all views."""
 
     def __init__(self, bench: Workbench) -> None:
         self._bench = bench
-        self._input_order = True
         self.button = menu_button(
-            "Export for all views",
-            "Masks, training sets, point clouds, disparity, views and more",
-            self._fill,
+            "Export for all views", "Cut-outs, masks, labels, depth, point clouds and views", self._fill
         )
 
     def _fill(self, menu: QMenu) -> None:
-        document = self._bench.current
-        chosen = document.names if document else ""
-        for name, kind in KINDS.items():
-            for title in kind.titles:
-                action = partial(self._export, name=name, selected="{}" in title)
+        chosen = self._bench.current.names if self._bench.current else ""
+        for purpose, entries in _MENU.items():
+            menu.addSeparator()
+            heading, font = add_entry(menu, purpose, lambda: None, enabled=False), menu.font()
+            font.setBold(True)
+            heading.setFont(font)
+            for title, words in entries.items():
+                name, _, layout = words.partition(" ")
+                action = partial(self._export, name=name, selected="{}" in title, layout=layout or None)
                 add_entry(menu, f"{title.format(chosen)}…", partial(perform, self._bench, action))
-            for layout in LAYOUTS if "layout" in kind.options else ():
-                action = partial(self._export, name=name, selected=False, layout=layout)
-                add_entry(
-                    menu, f"{kind.titles[0]} in one {layout} image…", partial(perform, self._bench, action)
-                )
-        menu.addSeparator()
-        order = add_entry(menu, "Keep the input's own order of views", self._switch_order)
-        order.setCheckable(True)
-        order.setChecked(self._input_order)
-
-    def _switch_order(self) -> None:
-        self._input_order = not self._input_order
 
     def _export(
         self, bench: Workbench, document: Document, name: str, selected: bool, layout: str | None = None
     ) -> None:
-        kind, project, input_order = KINDS[name], document.project, self._input_order
+        kind, project = KINDS[name], document.project
         metres = document.metres and document.field.depth_scale is not None
         request = Request(project, document.regions, document.listed if selected else None, metres)
         if kind.needs == "objects" or selected:
@@ -74,10 +93,7 @@ class ExportMenu:
         suffixes = (".png", ".tif") if layout else kind.forms
         forms = (f"{_FORMATS.get(form, form[1:].upper())} (*{form})" if form else FOLDER for form in suffixes)
         target = Target(
-            Path(f"{file_stem(document)}-{layout or name}{suffixes[0] if layout else ''}"),
-            None,
-            input_order,
-            layout=layout,
+            Path(f"{file_stem(document)}-{layout or name}{suffixes[0] if layout else ''}"), layout=layout
         )
         if (
             path := ask_save(f"Export the {name}", str(target.final_path(project.field)), ";;".join(forms))

@@ -25,6 +25,7 @@ _FILMS = "WebP (*.webp);;MP4 (*.mp4);;GIF (*.gif)"
 _FORMS = {
     "picture": "PNG (*.png);;JPEG (*.jpg);;TIFF (*.tif)",
     "cut-out": "PNG (*.png);;TIFF (*.tif)",
+    "set of cut-outs": FOLDER,
     "light field": f"{FOLDER};;{ARRAYS}",
     "parallax loop": _FILMS,
     "focus pull": _FILMS,
@@ -62,9 +63,11 @@ class EffectExports:
             action = partial(self._export, form=form, **choices)
             add_entry(menu, f"As a {form}{what}…", partial(perform, self._bench, action), enabled)
 
+        if settings.effect == "cut-out":
+            add("cut-out", " of this view", objects=[chosen])
+            add("set of cut-outs", " of all views", objects=[chosen])
+            return
         add("picture")
-        if settings.effect == "untouched":
-            add("cut-out", f" of {document.names}", objects=[chosen])
         add("light field")
         add("parallax loop")
         if settings.effect not in ("refocus", "see past"):
@@ -100,7 +103,10 @@ class EffectExports:
         lens: dict[str, Any] = {"blur": settings.blur, "aperture": settings.aperture}
 
         def write(progress: Progress) -> None:
-            result, _, scene, focus, refocuser = render(span(progress, 0, 0.3))
+            io.check_inputs_stay(path, source.source)
+            result, _, scene, focus, refocuser, gap = render(span(progress, 0, 0.3))
+            if gap:
+                gap.check()
             facts = document.project.provenance
             facts["settings"]["effect"] = settings._asdict() | {"focus": focus}
             target = replace(film, progress=span(progress, 0.3, 1), facts=facts)
@@ -112,8 +118,10 @@ class EffectExports:
             )
             if form == "picture":
                 target.write_picture(result, result.views[(0, 0) if refocuser else view])
-            elif form == "cut-out":
-                io.write_cutouts(path, source, masks[0], disparity=scene, view=view, **target.picture_options)
+            elif settings.effect == "cut-out":
+                edge: dict[str, Any] = {"choke": settings.choke, "feather": settings.feather}
+                edge |= {"view": view if form == "cut-out" else None, "order_of": source}
+                io.write_cutouts(path, source, masks[0], disparity=scene, **edge, **target.picture_options)
             elif form == "focal stack":
                 io.write_focal_stack(path, moving, **lens, **target.picture_options)
             elif form == "focus pull":

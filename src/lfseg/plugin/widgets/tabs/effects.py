@@ -1,4 +1,4 @@
-"""Effects: refocus, flattening and sketches, with a preview that follows the controls."""
+"""Effects: refocus, cut-outs, flattening and sketches, with a preview that follows the controls."""
 
 from functools import partial
 from typing import Any
@@ -21,6 +21,7 @@ _FLATTENING = ("by", "spatial", "angular", "segmentation")
 #: Each effect's entry in the list, and its controls.
 _EFFECTS: dict[Effect, tuple[str, tuple[str, ...]]] = {
     "refocus": ("Refocus", ("focus", "aperture", "blur")),
+    "cut-out": ("Cut out the selected objects", ("choke", "feather")),
     "see past": ("See past the selected objects", ("focus", "aperture")),
     "flatten": ("Flatten", _FLATTENING),
     "pencil": ("Pencil sketch", (*_FLATTENING, "lines")),
@@ -41,6 +42,8 @@ _SLIDERS = {
     "segmentation": (4, "Draws each region towards one colour"),
     "lines": (3, "More gives more and darker lines"),
 }
+#: Those of a cut-out's edge, in pixels, which start at 0.
+_EDGE = {"choke": "Moves the edge in, to drop a fringe", "feather": "Softens the edge"}
 _UNGUIDED = "No object is selected. Pick some on the Objects tab to guide this."
 _CAPTION_WIDTH = 102
 _FOCUS_MARGIN = 0.5  # of disparity, past the nearest and the farthest point
@@ -67,6 +70,10 @@ class EffectsWidget(Section):
                         FloatSlider(name=name, value=1, min=0, max=most, step=0.05, tooltip=tip)
                         for name, (most, tip) in _SLIDERS.items()
                     ),
+                    *(
+                        FloatSlider(name=name, min=0, max=8, step=0.25, tooltip=tip)
+                        for name, tip in _EDGE.items()
+                    ),
                     FloatSlider(
                         name="exposure", min=-4, max=4, step=0.1, tooltip="Each stop doubles the light"
                     ),
@@ -84,10 +91,19 @@ class EffectsWidget(Section):
         )
         self.exports = EffectExports(bench, self._work)
         self.export = self.exports.button
-        self.hint = note()
+        self.hint, self.gap = note(), note()
         buttons = row(self.preview, self.original, self.export)
         self.extend(
-            [self.effect, self.hint, self.controls, self.guided, self.aim, buttons, self.exports.film]
+            [
+                self.effect,
+                self.hint,
+                self.gap,
+                self.controls,
+                self.guided,
+                self.aim,
+                buttons,
+                self.exports.film,
+            ]
         )
         self.effect.changed.connect(self._switch, max_args=0)
         self.controls.focus.changed.connect(self._set_focus)
@@ -121,6 +137,7 @@ class EffectsWidget(Section):
         shown = _EFFECTS[self.effect.value][1]
         for control in self.controls:
             control.visible = control.name in (*shown, "exposure")
+        self.gap.visible = False
         self.guided.text = _GUIDES.get(self.effect.value, "")
         self.guided.visible, self.aim.visible = self.effect.value in _GUIDES, "focus" in shown
 
@@ -132,7 +149,7 @@ class EffectsWidget(Section):
         self.refresh()
 
     def _subject(self, document: Document) -> Subject:
-        chosen = document.listed if self.guided.value or self.effect.value == "see past" else []
+        chosen = document.listed if self.guided.value or self.effect.value not in _GUIDES else []
         regions = document.regions if self.controls.by.value == "regions" else None
         return Subject(document.project.objects.snapshot(), tuple(chosen), regions, document.field.centre)
 
@@ -151,7 +168,7 @@ class EffectsWidget(Section):
             value["aperture"],
             weights,
             value["lines"],
-            value["exposure"],
+            *(value[name] for name in ("exposure", *_EDGE)),
         )
         self._renderer = self._renderer or EffectRenderer(document.project)
         return Work(
@@ -177,6 +194,8 @@ class EffectsWidget(Section):
         bench, centre, project = self.bench, document.field.centre, document.project
         if document is not bench.current or effect != self.effect.value or project.scene is None:
             return
+        self.gap.value = text = str(rendered.gap or "")
+        self.gap.visible = bool(text)
         computed = not same(self._asked[:2], results := (project.scene, project.hierarchy))
         self._asked = *results, *self._asked[2:]
         if computed:
