@@ -87,14 +87,25 @@ def test_parts_of_a_project_are_exported(project, tmp_path):
     assert export("overview.png", "overview", "--regions", 30).read_bytes().startswith(b"\x89PNG")
 
 
-def test_input_order_is_still_an_option_and_can_be_turned_off(source, tmp_path):
-    np.save(tmp_path / "flipped.npy", np.load(source)[::-1])
-    for option, expected in ("--input-order", tmp_path / "flipped.npy"), ("--no-input-order", source):
-        assert (
-            call("export", tmp_path / "flipped.npy", "views", option, "-o", tmp_path / "a.npy", "--overwrite")
-            == 0
-        )
-        assert np.array_equal(np.load(tmp_path / "a.npy"), np.load(expected))
+@pytest.mark.parametrize(
+    "line",
+    ["export views -o moved", "export rgbd -o moved/view_01_01.png", "flatten -o moved", "depth -o moved"],
+)
+def test_no_export_of_a_project_replaces_the_files_that_it_was_made_from(
+    source, tmp_path, monkeypatch, capsys, line
+):
+    monkeypatch.chdir(tmp_path)
+    io.write_views("views", np.load(source))
+    Project(lfseg.read("views", shrink=2)).save("first.lfseg")
+    Project.open("first.lfseg").save("a.lfseg")
+    shutil.move("views", "moved")
+    command, *words = line.split()
+    assert (
+        call(command, "a.lfseg", *words, "--overwrite") == 1
+        and "replace the input" in capsys.readouterr().err
+    )
+    for _ in range(2):
+        assert call("export", "a.lfseg", "views", "-o", "smaller", "--overwrite") == 0
 
 
 @pytest.mark.parametrize("output", ["set/images/view_01_01.png", "set/images", "set", "real.png"])

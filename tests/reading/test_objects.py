@@ -6,15 +6,19 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import lfseg
 from lfseg import FormatError, io
+from lfseg.cli.main import main
 from lfseg.reading.formats import coco
 from lfseg.reading.objects import read_objects
 
 SQUARE = [[2, 1, 8, 1, 8, 5, 2, 5]]
 
 
-def write_coco(path, annotations, names=("a.jpg",)):
-    images = [{"id": at, "file_name": name, "height": 6, "width": 10} for at, name in enumerate(names)]
+def write_coco(path, annotations, names=("a.jpg",), size=(6, 10)):
+    images = [
+        {"id": at, "file_name": name, "height": size[0], "width": size[1]} for at, name in enumerate(names)
+    ]
     annotations = [{"image_id": 0, "category_id": 7} | each for each in annotations]
     data = {"images": images, "annotations": annotations, "categories": [{"id": 7, "name": "cup"}]}
     path.write_text(json.dumps(data))
@@ -77,3 +81,14 @@ def test_the_mask_of_one_object_in_each_view_is_all_views(tmp_path, scene):
     for at, mask in enumerate(masks.reshape(4, 96, 128)):
         Image.fromarray(mask).save(tmp_path / f"mask_{at}.png")
     assert np.array_equal(io.read_labels(tmp_path), masks)
+
+
+def test_coco_of_one_photo_is_taken_for_that_view_alone_and_brings_its_classes(tmp_path, scene):
+    io.write_views(tmp_path / "views", lfseg.LightField(scene.views[:3, :3, :60, :100]))
+    names = ["other.jpg", "Export/VIEW_00_02.jpg"]
+    shapes = [{"segmentation": np.multiply(SQUARE, 10).tolist(), "image_id": at} for at in (0, 1)]
+    file = write_coco(tmp_path / "a.json", shapes, names, (60, 100))
+    words = [*map(str, ["propagate", tmp_path / "views", "--labels", file, "-o", tmp_path / "a.lfseg"])]
+    assert main(words) == 1 and main([*words, "--view", "0", "2"]) == 0
+    project = lfseg.Project.open(tmp_path / "a.lfseg")
+    assert project.class_of == {1: "cup"} and project.objects[0, 2].sum() == 40 * 60

@@ -102,14 +102,14 @@ def load(args: argparse.Namespace, progress: Progress) -> "Project":
     """The project, or a new one on the light field, with the disparity that was given."""
     project = open_project(args.path, progress=span(progress, 0, 0.7), **read_options(args))
     if args.disparity is not None:
-        take_disparity(project, args.disparity, span(progress, 0.7, 1), args.input_order)
+        take_disparity(project, args.disparity, span(progress, 0.7, 1))
     return project
 
 
 def find_mask(args: argparse.Namespace, project: "Project") -> "Array | None":
     """The mask that the options name; None if there is none."""
     if args.mask is not None:
-        return centred_labels(project, args.mask, args.input_order)
+        return centred_labels(project, args.mask)
     numbers = Request(project, objects=args.objects).numbers
     if args.no_mask or project.objects.is_empty:
         return None
@@ -124,7 +124,7 @@ def find_labels(args: argparse.Namespace, project: "Project", progress: Progress
     """The labels to flatten."""
     chosen_target(args, None).view_in(project.field)
     if args.labels is not None:
-        return centred_labels(project, args.labels, args.input_order)
+        return centred_labels(project, args.labels)
     if args.by_objects:
         if project.objects.is_empty:
             raise InputError(f"{args.path} has no objects to flatten. Leave out --by-objects to use regions.")

@@ -7,11 +7,12 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from lfseg import io
 from lfseg.cli import companions
 from lfseg.cli.batch import add_batch, is_batch, run_batch
 from lfseg.cli.inputs import add_input, open_project, read_options
-from lfseg.cli.maps import labels_on, take_disparity
-from lfseg.cli.options import add_input_order, add_view
+from lfseg.cli.maps import take_disparity
+from lfseg.cli.options import add_view
 from lfseg.cli.terminal import add_output, check_output, progress_bar
 from lfseg.core.errors import InputError
 from lfseg.core.progress import Progress, span
@@ -40,8 +41,6 @@ def add_labelling(parser: argparse.ArgumentParser, option: str | None = None, wh
         parser.epilog = _EPILOG
         add(option, dest="marks", metavar="FILE", help=what)
         add_view(parser, "the view that was drawn on (default: centre)")
-    else:
-        add_input_order(parser)
     outputs = "OUT.npy, .tif, .h5, .png, .lfseg or a folder of PNGs; for many inputs, a folder of results"
     add_output(parser, outputs, required=bool(option))
     add("--disparity", metavar="FILE", help="use this map, of the centre or all views, and estimate none")
@@ -59,7 +58,6 @@ def run_labelling(args: argparse.Namespace, job: Callable[..., object], **option
     batch = is_batch(args) or (args.format == "lfseg" and args.output.suffix.lower() != ".lfseg")
     patterns = [pattern and companions.anchored(pattern, batch) for pattern in (args.marks, args.disparity)]
     settings = {"patterns": patterns, "reading": read_options(args), "view": args.view, **options}
-    settings["input_order"] = args.input_order
     if batch:
         return run_batch(args, job, f".{args.format}", settings, partial(_files_for, patterns))
     source = args.paths[0]
@@ -79,26 +77,28 @@ def write_labelling(
     patterns: list[str | None],
     reading: dict[str, Any],
     view: list[int] | None,
-    input_order: bool,
     overwrite: bool = False,
     **options: Any,
 ) -> "LightField":
     """Read one light field and its labels, and write what `method` makes of them."""
     from lfseg.edits.changes import public_name, with_model
+    from lfseg.reading.objects import classes_in
 
     project: Project = open_project(source, progress=span(progress, 0, 0.3), **reading)
     field = project.field
-    target = Target(output, view, input_order, overwrite, span(progress, 0.8, 1))
+    target = Target(output, view, overwrite, span(progress, 0.8, 1))
     drawn_on = target.view_in(field)
     marks, disparity = (pattern and companions.find(pattern, source) for pattern in patterns)
     if view is not None and not marks:
         raise InputError("--view says which view a file of labels was drawn on, so name the file too.")
-    labels = labels_on(field, marks, drawn_on, input_order) if marks else None
+    labels = io.read_labels(marks, drawn_on, field) if marks else None
     if disparity:
-        take_disparity(project, disparity, span(progress, 0.3, 0.4), input_order)
+        take_disparity(project, disparity, span(progress, 0.3, 0.4))
     result = method(project, labels, drawn_on, span(progress, 0.4, 0.8), **options)
     if output.suffix.lower() == ".lfseg":
         project.import_labels(result)
+        for number, name in classes_in(marks, field, drawn_on).items() if marks else ():
+            project.classify(number, name)
         project.history.apply(lambda edits: with_model(edits, options.get("model")))
         project.save(output, progress=span(progress, 0.8, 1))
         return field

@@ -39,25 +39,14 @@ def matching_options(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def add_view(parser: argparse.ArgumentParser, what: str) -> None:
-    """Add ``--view`` and ``--input-order``."""
+    """Add ``--view``, which counts in the order of the files."""
     parser.add_argument("--view", type=int, nargs=2, metavar=("ROW", "COL"), help=what)
-    add_input_order(parser)
-
-
-def add_input_order(parser: argparse.ArgumentParser) -> None:
-    """Add ``--input-order``."""
-    parser.add_argument(
-        "--input-order",
-        action=argparse.BooleanOptionalAction,
-        default=True,
-        help="number and write the views as the input has them (default), or else as lfseg reordered them",
-    )
 
 
 def chosen_target(args: argparse.Namespace, progress: Progress) -> Target:
     """Where the output goes, with the options of `add_view` and `add_film`."""
     film = {name: getattr(args, name, None) for name in ("exposure", "seconds", "fps")}
-    return Target(args.output, args.view, args.input_order, args.overwrite, progress, **film)
+    return Target(args.output, args.view, args.overwrite, progress, **film)
 
 
 def add_film(parser: argparse.ArgumentParser) -> None:

@@ -48,7 +48,7 @@ def warn_of(source: str | Path, notes: Iterable[Note]) -> None:
     """Print one line if the reader reordered views, is in doubt, or left some out."""
     from tqdm import tqdm
 
-    after = {"reordered": " Results and --view keep the input's order, unless you give --no-input-order."}
+    after = {"reordered": " Results and --view keep the input's order."}
     if warnings := [f"{note}{after.get(note.kind, '')}" for note in notes if note.is_warning]:
         tqdm.write(f"lfseg: {source}: {' '.join(warnings)}", file=sys.stderr)
 

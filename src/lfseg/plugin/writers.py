@@ -32,14 +32,19 @@ def write_project(path: str, layers: list[tuple[Any, dict[str, Any], str]]) -> l
 
 def write_labels(path: str, data: Any, meta: dict[str, Any]) -> list[str]:
     """Write a labels layer."""
+    _spare_inputs(path, meta)
     if _is_plain(path, meta, "labels"):
         return _write_plain(path, data, meta, "labels")
-    io.write_labels(path, _in_input_order(data, meta), overwrite=True)
+    if (link := _link(meta)) and data.shape == link.project.field.shape:
+        Target(Path(path), overwrite=True).write_labels(data, link.project.field, None)
+    else:
+        io.write_labels(path, data, overwrite=True)
     return [path]
 
 
 def write_image(path: str, data: Any, meta: dict[str, Any]) -> list[str]:
     """Write views, disparity or the result of an effect."""
+    _spare_inputs(path, meta)
     link = _link(meta)
     if _is_plain(path, meta, "image"):
         return _write_plain(path, data, meta, "image")
@@ -47,12 +52,17 @@ def write_image(path: str, data: Any, meta: dict[str, Any]) -> list[str]:
         request = Request(link.project, metres=link.document.metres and bool(link.project.field.depth_scale))
         export(KINDS[link.role], request, Target(Path(path), overwrite=True))
     elif link and link.role == "confidence":
-        io.write_confidence(path, _in_input_order(data, meta), overwrite=True)
+        Target(Path(path), overwrite=True).write_confidence(data, link.project.field)
     elif link and tuple(data.shape[:2]) == (1, 1):
         io.write_image(path, for_display(link.project.field, np.asarray(data[0, 0])), overwrite=True)
     else:
         io.write_views(path, _in_input_order(data, meta), overwrite=True)
     return [path]
+
+
+def _spare_inputs(path: str, meta: dict[str, Any]) -> None:
+    if link := _link(meta):
+        io.check_inputs_stay(path, link.project.field.source)
 
 
 def _link(meta: dict[str, Any]) -> Link | None:

@@ -26,6 +26,12 @@ def measure(field: LightField, objects: Labels, disparity: Array, view: View) ->
             "area": int(region.area),
             **dict(zip(("top", "left", "bottom", "right"), region.bbox, strict=True)),
         }
+        if size := field.source.pixel_size:
+            row |= {"area_um2": region.area * size[0] * size[1]}
+            row |= {
+                f"centroid_{axis}_um": at * side
+                for axis, at, side in zip("yx", region.centroid, size, strict=True)
+            }
         values = [*region.centroid, *region.intensity_mean]
         if field.depth_scale:
             values.append(np.median(field.depth_scale.metres(depth[region.slice][region.image])))

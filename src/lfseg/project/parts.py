@@ -49,7 +49,7 @@ def write_field(field: LightField, folder: Path, progress: Progress) -> None:
     scale = field.depth_scale and field.depth_scale._asdict()
     facts = {"name": field.name, "linear": field.linear, "depth_scale": scale, "metadata": field.own_metadata}
     facts |= {"focal_length": field.focal_length, "missing": np.argwhere(field.missing).tolist()}
-    facts["source"] = field.source.to_json()
+    facts["source"] = field.source.printed().to_json()
     _write(folder, arrays, facts, progress)
 
 

@@ -75,7 +75,9 @@ def _in_image(opened: Opened, source: Source, options: Options) -> Draft:
     found, entry = opened.listing(name), opened.array(name, source.key)
     tag = found.tag
     if "grid" in tag and (options.layout, options.grid) == (None, None):
-        return opened.draft(Layout.noted(tag).recorded(source, opened.image(source)), entry, tag, options)
+        draft = opened.draft(Layout.noted(tag).recorded(source, opened.image(source)), entry, tag, options)
+        slots = np.array(draft.source.slots)[:, : tag.get("views")]  # a quilt may have spare tiles
+        return draft._replace(source=draft.source.placed(slots))
     layout = options.layout or tag.get("layout")
     if any(found.arrays[each] is entry for each in files.named(found, "[hl]r_sai_y")):
         layout, source = layout or "mosaic", replace(source, axes=("x", "y"))  # as BasicLFSR stores it

@@ -57,7 +57,7 @@ def read_labels(
         under, place = view, None
     place = field.check_view(place) if field else None
     mapped_by = field if input_order else None
-    if (objects := read_objects(source, field.name if field else None)) is not None:
+    if (objects := read_objects(source, field, place)) is not None:
         return _settled(objects.labels, mapped_by, "labels", place)
     values, tag, members = _read(source, "labels", field)
     pictured = (

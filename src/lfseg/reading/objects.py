@@ -15,6 +15,7 @@ from lfseg.core.errors import FormatError
 from lfseg.core.lazy import Array
 from lfseg.core.limits import check_size
 from lfseg.edits.catalogue import MAX_LABEL
+from lfseg.lightfield import LightField, View
 from lfseg.reading import files
 from lfseg.reading.formats import coco, pictures
 from lfseg.reading.formats.base import Streamed, decoding, manifest
@@ -33,12 +34,32 @@ class Objects(NamedTuple):
     class_of: dict[int, str]
 
 
-def read_objects(path: Path, capture: str | None = None) -> Objects | None:
-    """None if `path` is neither kind. Of a COCO file with many light fields, `capture` names one."""
+def read_objects(path: Path, field: LightField | None = None, view: View | None = None) -> Objects | None:
+    """None if `path` is neither kind. Of many pictures, those of `field` count, or that of its `view`."""
+    views = _views(field) if field else {}
     with decoding(path):
         if path.is_dir():
-            return _from_masks(path)
-        return _from_coco(path, capture) if path.suffix.lower() == ".json" else None
+            return _from_masks(path, views)
+        if path.suffix.lower() != ".json":
+            return None
+        return _from_coco(path, field.name if field else None, views, view)
+
+
+def classes_in(path: Path, field: LightField, view: View) -> dict[int, str]:
+    """The classes that a file gives to the objects that `read_labels` finds in it. Only COCO has any."""
+    found = read_objects(path, field, view) if path.is_file() else None
+    return found.class_of if found else {}
+
+
+def _views(field: LightField) -> dict[str, View]:
+    """Each view that is a file, by its `_stem`."""
+    files = () if field.source.names is None else field.source.names.flat
+    places = zip(files, field.source.file_grid.ravel().tolist(), strict=False)
+    return {_stem(name.replace("/", "_")): divmod(at, field.grid[1]) for name, at in places if name}
+
+
+def _stem(name: str) -> str:
+    return PureWindowsPath(name).stem.casefold()
 
 
 def _stacked(masks: Iterable[tuple[int, np.ndarray]], size: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
@@ -50,27 +71,35 @@ def _stacked(masks: Iterable[tuple[int, np.ndarray]], size: tuple[int, ...], dty
     return labels
 
 
-def _from_coco(path: Path, capture: str | None) -> Objects:
+def _from_coco(path: Path, capture: str | None, views: dict[str, View], view: View | None) -> Objects:
     data = json.loads(path.read_bytes())
     if not isinstance(data, dict) or not {"images", "annotations"} <= data.keys():
         raise FormatError(f"{path} is not a COCO file: it has no images and annotations.")
-    images = [each for each in data["images"] if each.get("capture") == capture] or data["images"]
+    images = [each for each in data["images"] if each.get("capture", _stem(each["file_name"])) == capture]
+    images = (
+        images or [each for each in data["images"] if _stem(each["file_name"]) in views] or data["images"]
+    )
     if len({(each.get("capture"), each.get("frame")) for each in images}) > 1:
         raise FormatError(f"{path} labels several light fields, and this is not one of them.")
     drawn: dict[Any, list[dict[str, Any]]] = defaultdict(list)
     for each in data["annotations"]:
         drawn[each["image_id"]].append(each)
     labelled = [image for image in images if drawn[image["id"]]]
+    tracked = all(_track(each) is not None for image in labelled for each in drawn[image["id"]])
+    if not tracked or len(images) == 1:  # then only one view can be taken
+        images = labelled = [each for each in labelled if views.get(_stem(each["file_name"]), view) == view]
     annotations = [each for image in labelled for each in drawn[image["id"]]]
-    if not annotations or not all(each.get("segmentation") for each in annotations):
-        raise FormatError(f"{path} has {'boxes without masks' if annotations else 'no objects'}.")
-    tracks = [each.get("attributes", {}).get("track_id", each.get("track_id")) for each in annotations]
-    if None in tracks and len(labelled) > 1:
+    if not annotations:
+        whose = " in this view. Choose the view that it labels" if any(drawn.values()) else ""
+        raise FormatError(f"{path} has no objects{whose}.")
+    if not all(each.get("segmentation") for each in annotations):
+        raise FormatError(f"{path} has boxes without masks.")
+    if not tracked and len(labelled) > 1:
         raise FormatError(
             f"{path} labels {len(labelled)} pictures, and has no track_id to say which of their objects are "
             "the same. Export the labels of one picture, and lfseg will carry them to the others."
         )
-    numbers = _numbered(list(range(len(tracks))) if None in tracks else [int(track) for track in tracks])
+    numbers = _numbered([int(_track(each)) if tracked else at for at, each in enumerate(annotations)])
     categories = {each["id"]: str(each["name"]) for each in data.get("categories", ())}
     class_of = {}
     for each, number in zip(annotations, numbers, strict=True):
@@ -87,11 +116,15 @@ def _from_coco(path: Path, capture: str | None) -> Objects:
             )
 
     check_size((1, 1, *size))
-    if len(images) == 1 or (len(labelled) == 1 and "row" not in images[0]):
+    if len(images) == 1:
         return Objects(labels(labelled[0]), class_of)
     grid, at = _placed(images, data.get("info", {}).get("missing", []))
     check_size((*grid, *size))
     return Objects(Streamed((*grid, *size), dtype, lambda *view: labels(at.get(view))), class_of)
+
+
+def _track(annotation: dict[str, Any]) -> Any:
+    return annotation.get("attributes", {}).get("track_id", annotation.get("track_id"))
 
 
 def _numbered(given: list[int]) -> list[int]:
@@ -113,11 +146,11 @@ def _placed(images: list[dict[str, Any]], gaps: list[list[int]]) -> tuple[tuple[
     return grid, {view: by_file[file] for view, file in zip(np.ndindex(grid), found, strict=True) if file}
 
 
-def _from_masks(folder: Path) -> Objects | None:
-    """A folder may as well hold one object in each view. Then names give a grid, or neighbours overlap."""
+def _from_masks(folder: Path, views: dict[str, View]) -> Objects | None:
+    """A folder may as well hold one object in each view. Then the names show that, or neighbours overlap."""
     found = [file for file in names.visible(folder) if file.suffix.lower() in pictures.SUFFIXES]
     found.sort(key=lambda file: (names.template(file.stem), *map(abs, names.numbers(file))))
-    if not found or manifest(folder, "labels").exists():
+    if not found or manifest(folder, "labels").exists() or (len(found) > 1 and _stem(found[0].name) in views):
         return None
     if len(names.find_series(found)) == 1 and len(found) > 1 and names.place(found).grid:
         return None

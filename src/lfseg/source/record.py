@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import os
+import zlib
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
 from typing import Any, Self, TypeAlias
@@ -73,6 +74,8 @@ class Source:
     white: float | None = None
     micrometres: tuple[float, float] | None = None
 
+    #: The name, size and checksum of each file, by which a saved project knows them without a `path`.
+    prints: tuple[tuple[str, int, int], ...] = dataclasses.field(default=(), compare=False)
     #: What was found, guessed or left in doubt.
     notes: tuple[Note, ...] = dataclasses.field(default=(), compare=False)
 
@@ -176,6 +179,16 @@ class Source:
         names = [*(name for each in self.files for name in each), self.white_frame, self.dark_frame]
         return [folder / name for name in names if name]
 
+    def printed(self) -> Self:
+        """With the `prints` of the frame that is read, if its files are at hand."""
+        files = [file for file in replace(self, files=(self.frame_files,)).paths if file.is_file()]
+        return replace(self, prints=tuple(map(_print, files)) or self.prints)
+
+    def found_at(self, place: Path) -> list[Path]:
+        """Those of its files that the `prints` show a file to be, or a folder to hold."""
+        files = [place / name for name, _, _ in self.prints] if place.is_dir() else [place]
+        return [file for file in files if file.is_file() and _print(file) in self.prints]
+
     @property
     def file_order(self) -> ViewOrder:
         """The order of the views that are kept. The middle of a snake may run another way than the whole."""
@@ -248,6 +261,11 @@ class Source:
     def __repr__(self) -> str:
         frames = f", {len(self)} frames" * (len(self) > 1)
         return f"<Source {self.name!r}: {self.layout}, {'x'.join(map(str, self.shape))}{frames}>"
+
+
+def _print(file: Path) -> tuple[str, int, int]:
+    with file.open("rb") as stream:
+        return file.name, file.stat().st_size, zlib.crc32(stream.read(1 << 18))
 
 
 def _frozen(value: Any) -> Any:

@@ -1,20 +1,27 @@
 """Objects on a clear ground."""
 
+import math
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy.ndimage import gaussian_filter, grey_erosion
 
-from lfseg.core.lazy import Array, view_of
+from lfseg.core.lazy import Array, Streamed, view_of
+from lfseg.core.masks import bounds
 from lfseg.core.progress import Progress, span
 from lfseg.core.staging import check_output
 from lfseg.effects import for_display, matte
+from lfseg.effects.inputs import checked_number
+from lfseg.effects.pictures import filled
 from lfseg.lightfield import LightField, as_field
-from lfseg.reading.formats.base import Streamed
-from lfseg.reading.mapping import in_input_order
+from lfseg.reading.mapping import in_input_order, to_files
 from lfseg.scene import Scene
-from lfseg.writing.export import marked, missing_views
-from lfseg.writing.forms import Facts, form_of, save
+from lfseg.writing.export import like_files, marked
+from lfseg.writing.forms import Facts, Looks, form_of, save
+
+_WIDEST = 20  # pixels of choke or of feather
+_RIM = 1  # pixel past the edge, which is as far as a bilinear sample reaches
 
 
 def write_cutouts(
@@ -25,6 +32,8 @@ def write_cutouts(
     disparity: Scene | Array | None = None,
     view: Any = None,
     exposure: float = 0.0,
+    choke: float = 0.0,
+    feather: float = 0.0,
     order_of: LightField | None = None,
     facts: Facts = None,
     overwrite: bool = False,
@@ -33,7 +42,8 @@ def write_cutouts(
     """Write a mask's objects as RGBA, with the alpha and colours of `lfseg.matte`, in 8 or 16 bits.
 
     That is one picture of a `view`; or else of the centre for an ``(H, W)`` mask, and all views for a 4D one.
-    `exposure` is in stops, and `order_of` is as for `write_views`.
+    `exposure` is in stops. `choke` moves the edge in by some pixels, and `feather` softens it over some.
+    With `order_of`, cut-outs lie on the files that this light field was read from, as `to_files` puts them.
     """
     field = as_field(field)
     mask = field.check_rays(mask, "mask")
@@ -44,15 +54,47 @@ def write_cutouts(
     found = matte(field, mask, disparity, progress=span(progress, 0, 0.3))
 
     def cut(row: int, col: int) -> np.ndarray:
-        alpha, colours = found.split((row, col))
-        rgba = np.empty((*field.size, 4), dtype)
-        rgba[..., :3] = np.atleast_3d(for_display(field, colours, exposure))
-        rgba[..., 3] = np.rint(alpha * np.iinfo(dtype).max)
-        return rgba
+        rgba = cut_out(field, *found.split((row, col)), exposure, choke, feather)
+        rgba = np.asarray(to_files(rgba, order_of, "matte", (row, col))) if order_of else rgba
+        return rgba * (rgba[..., 3:] > 0)
 
-    cutouts = Streamed((*field.shape, 4), dtype, cut) if whole else cut(*view)
-    stored = in_input_order(cutouts, order_of) if order_of and whole else cutouts
-    tag = marked(
-        {"content": "cutout", "ordered": stored is cutouts}, whole and missing_views(field, order_of), facts
+    size, like = (
+        (order_of.source.size, like_files(order_of, None if whole else view))
+        if order_of
+        else (field.size, {})
     )
-    save(path, stored, tag, overwrite, span(progress, 0.3, 1))
+    cutouts = Streamed((*field.grid, *size, 4), dtype, cut) if whole else cut(*view)
+    stored = in_input_order(cutouts, order_of) if order_of else cutouts
+    missing = like.pop("missing", whole and field.missing)
+    tag = marked({"content": "cutout", "ordered": stored is cutouts}, missing, facts)
+    save(path, stored, tag, overwrite, span(progress, 0.3, 1), Looks(**like))
+
+
+def cut_out(
+    field: LightField, alpha: np.ndarray, colours: np.ndarray, exposure: float, choke: float, feather: float
+) -> np.ndarray:
+    """One view's matte as an RGBA picture. Colours go on past the edge, so that no blend of it is dark."""
+    choke, feather = (
+        checked_number(choke, "choke", 0, _WIDEST),
+        checked_number(feather, "feather", 0, _WIDEST),
+    )
+    photo, inside = np.atleast_3d(for_display(field, colours, exposure)), alpha > 0
+    rgba = np.zeros((*alpha.shape, 4), photo.dtype)
+    if not inside.any():
+        return rgba
+    box = bounds(inside, _RIM + math.ceil(2 * feather))
+    alpha = alpha[box]
+    if choke:
+        less, more = (
+            grey_erosion(alpha, footprint=_disc(radius)) for radius in (choke // 1, math.ceil(choke))
+        )
+        alpha = less + choke % 1 * (more - less)
+    alpha = gaussian_filter(alpha, feather / 2, mode="nearest")
+    rgba[box][..., 3] = np.rint(alpha * np.iinfo(rgba.dtype).max)
+    rgba[box][..., :3] = np.rint(filled(photo[box].astype(np.float32), inside[box]))
+    return rgba
+
+
+def _disc(radius: float) -> np.ndarray:
+    steps = np.arange(-radius, radius + 1)
+    return np.hypot(steps[:, None], steps) <= radius

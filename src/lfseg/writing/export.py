@@ -11,14 +11,14 @@ from lfseg.core.lazy import Array
 from lfseg.core.progress import Progress
 from lfseg.core.staging import atomic
 from lfseg.edits.catalogue import Catalogue, including, to_json
-from lfseg.lightfield import DepthScale, LightField, as_field
+from lfseg.lightfield import DepthScale, LightField, View, as_field
 from lfseg.reading.formats import pictures, png
 from lfseg.reading.formats.base import blocks, mapped
 from lfseg.reading.inference.layout import LAYOUTS
 from lfseg.reading.mapping import in_input_order
 from lfseg.reading.single_image import QUILT
 from lfseg.source import Source
-from lfseg.writing.forms import PNG_TYPES, Facts, form_of, save
+from lfseg.writing.forms import PNG_TYPES, Facts, Looks, form_of, save
 
 _DISPARITY = {
     "content": "disparity",
@@ -28,6 +28,7 @@ _DISPARITY = {
 _DEPTH = {"content": "depth", "unit": "metres", "sign": "larger is farther"}
 _CONFIDENCE = {"content": "confidence", "unit": "0 to 1", "sign": "larger is surer"}
 _PNG_PEAK = 65535
+_MOST_OBLONG = 2  # a quilt's long side over its short one
 
 
 def write_labels(
@@ -36,6 +37,7 @@ def write_labels(
     *,
     legend: Catalogue | None = None,
     names: Any = None,
+    orientations: Any = 1,
     missing: Any = None,
     facts: Facts = None,
     overwrite: bool = False,
@@ -46,17 +48,14 @@ def write_labels(
     `missing` is ``(rows, cols)`` bool, as ``field.missing``. Those views are listed in what is written, and
     so are the `facts` of any writer, such as ``project.provenance``. With a `legend`, as
     ``project.catalogue`` or empty, PNGs get a palette if all labels are below 256. The list goes beside them.
-    `names` are ``(rows, cols)`` files of the views, after which those of a folder are named.
+    `names` are ``(rows, cols)`` files of the views, after which those of a folder are named. A PNG of one
+    view is stored under that view's Exif tag in `orientations`, as its photo is.
     """
     labels = _checked_map(labels, "Labels")
     if labels.dtype.kind not in "bui":
         raise InputError(f"Labels are whole numbers, not {labels.dtype}.")
     form, palette = form_of(path), b""
     tag = marked({"content": "labels"}, missing, facts) | ({"legend": to_json(legend)} if legend else {})
-    if form == "" and names is not None and labels.ndim == 4:
-        tag["names"] = [
-            [name and Path(name.replace("/", "_")).stem + ".png" for name in row] for row in names
-        ]
     if form in ("", ".png") and legend is not None and _fit_a_byte(labels):
         labels, colours = mapped(labels, np.uint8), including(legend, range(256))
         palette = bytes.fromhex("000000" + "".join(colours[label].colour[1:] for label in range(1, 256)))
@@ -64,7 +63,7 @@ def write_labels(
         labels = mapped(labels, np.uint16, _png_labels)
     elif labels.dtype == bool:
         labels = mapped(labels, np.uint8)
-    save(path, labels, tag, overwrite, progress, palette)
+    save(path, labels, tag, overwrite, progress, Looks(names, orientations, palette))
 
 
 def write_disparity(
@@ -72,6 +71,8 @@ def write_disparity(
     disparity: Array,
     *,
     depth_scale: DepthScale | None = None,
+    names: Any = None,
+    orientations: Any = 1,
     missing: Any = None,
     facts: Facts = None,
     overwrite: bool = False,
@@ -81,18 +82,20 @@ def write_disparity(
 
     The forms are ``.npy``, ``.tif``, ``.h5``, ``.pfm`` for one view, a folder of PFMs, and ``.png``, which
     holds 65,535 even steps. For ``.npy`` and ``.pfm``, the unit goes into ``NAME.json`` beside them.
+    The other options are as for `write_labels`.
     """
     convert = depth_scale.metres if depth_scale else np.asarray
     values = mapped(_checked_map(disparity, "Disparity"), np.float32, convert)
-    _save_floats(
-        path, values, marked(_DEPTH if depth_scale else _DISPARITY, missing, facts), overwrite, progress
-    )
+    tag = marked(_DEPTH if depth_scale else _DISPARITY, missing, facts)
+    _save_floats(path, values, tag, overwrite, progress, Looks(names, orientations))
 
 
 def write_confidence(
     path: str | Path,
     confidence: Array,
     *,
+    names: Any = None,
+    orientations: Any = 1,
     missing: Any = None,
     facts: Facts = None,
     overwrite: bool = False,
@@ -100,7 +103,9 @@ def write_confidence(
 ) -> None:
     """Write the ``(H, W)`` or 4D confidence of a disparity, in the forms of `write_disparity`."""
     values = mapped(_checked_map(confidence, "Confidence"), np.float32)
-    _save_floats(path, values, marked(_CONFIDENCE, missing, facts), overwrite, progress)
+    _save_floats(
+        path, values, marked(_CONFIDENCE, missing, facts), overwrite, progress, Looks(names, orientations)
+    )
 
 
 def write_views(
@@ -125,6 +130,7 @@ def write_views(
     settled, field = isinstance(field, LightField), as_field(field)
     if layout == "quilt":
         path, tag["grid"] = quilt_path(path, field), _quilt_grid(Path(path), field)
+        tag["views"] = field.grid[1]
         field, order_of = (
             field.derived(
                 row := field.views[field.centre[0]][None],
@@ -153,16 +159,21 @@ def quilt_path(path: str | Path, field: LightField) -> Path:
 
 
 def _quilt_grid(path: Path, field: LightField) -> tuple[int, int]:
-    """As the name says, or else the one that makes the squarest image."""
+    """As the name says, or else the squarest. It has spare tiles only where no full one is near square."""
     count, (height, width) = field.grid[1], field.size
     if count == 1:
         raise InputError("A quilt holds a row of views, but this light field is one column.")
-    grids = [(rows, count // rows) for rows in range(1, count + 1) if count % rows == 0]
-    if not (named := QUILT.search(path.stem)):
-        return min(grids, key=lambda grid: max(grid[0] * height, grid[1] * width))
-    if (grid := (int(named[2]), int(named[1]))) not in grids:
-        raise InputError(f"{path.name} does not fit a row of {count} views. Leave out its {named[0]}.")
-    return grid
+    grids = [(-(-count // cols), cols) for cols in range(count, 0, -1)]
+    if named := QUILT.search(path.stem):
+        if (grid := (int(named[2]), int(named[1]))) not in grids:
+            raise InputError(f"{path.name} does not fit a row of {count} views. Leave out its {named[0]}.")
+        return grid
+
+    def cost(grid: tuple[int, int]) -> tuple[bool, int, int]:
+        short, long = sorted((grid[0] * height, grid[1] * width))
+        return grid[0] * grid[1] > count or long > _MOST_OBLONG * short, long, short
+
+    return min(grids, key=cost)
 
 
 def write_image(path: str | Path, picture: Any, *, facts: Facts = None, overwrite: bool = False) -> None:
@@ -181,6 +192,18 @@ def write_image(path: str | Path, picture: Any, *, facts: Facts = None, overwrit
         picture = np.rint(np.clip(picture / white, 0, 1) * 255).astype(np.uint8)
     with atomic(path, overwrite) as staged:
         (png.write if suffix == ".png" else pictures.write_bytes)(staged, picture)
+
+
+def like_files(field: LightField, view: View | None = None) -> dict[str, Any]:
+    """The options with which the writers make all views, or one, like the files that `field` came from."""
+    source = field.source
+    if view is None:
+        return {
+            "names": source.names,
+            "orientations": source.orientations,
+            "missing": missing_views(field, field),
+        }
+    return {"orientations": source.orientations[source.file_grid == view[0] * field.grid[1] + view[1]].item()}
 
 
 def missing_views(field: LightField, order_of: LightField | None) -> np.ndarray:
@@ -217,7 +240,7 @@ def _png_labels(view: np.ndarray) -> np.ndarray:
 
 
 def _save_floats(
-    path: str | Path, values: Array, tag: dict[str, Any], overwrite: bool, progress: Progress
+    path: str | Path, values: Array, tag: dict[str, Any], overwrite: bool, progress: Progress, looks: Looks
 ) -> None:
     if form_of(path) == ".png":
         finite = (block[np.isfinite(block)] for _, block in blocks(values, None))
@@ -227,4 +250,4 @@ def _save_floats(
         values = mapped(
             values, np.uint16, lambda view: np.where(np.isfinite(view), np.rint((view - low) / step) + 1, 0)
         )
-    save(path, values, tag, overwrite, progress)
+    save(path, values, tag, overwrite, progress, looks)

@@ -6,24 +6,38 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from lfseg.core.errors import OutputError
-from lfseg.core.lazy import Array, view_of
+from lfseg.core.lazy import Array, gathered, view_of
 from lfseg.core.limits import check_memory
 from lfseg.core.progress import Progress
-from lfseg.core.staging import atomic, check_space, unfinished
+from lfseg.core.staging import atomic, check_output, check_space, unfinished
 from lfseg.core.threads import thread_map
 from lfseg.reading.formats import hdf5, matlab, netpbm, npy, png, tiff
-from lfseg.reading.formats.base import AXES, TAG, blocks, manifest, read_note, regrid, sidecar
+from lfseg.reading.formats.base import AXES, TAG, blocks, manifest, read_note, sidecar
 from lfseg.reading.inference.trials import Layout
+from lfseg.reading.mapping import as_stored
 
 #: What a caller wants recorded with an export, as values that JSON can hold.
 Facts: TypeAlias = Mapping[str, Any] | None
 
 PNG_TYPES = (np.dtype(np.uint8), np.dtype(np.uint16))
+
+
+class Looks(NamedTuple):
+    """How the picture of each view is made like the user's file of it."""
+
+    #: ``(rows, cols)`` names of those files, with "" for a view that has none.
+    names: Any = None
+    #: Their Exif tags, ``(rows, cols)`` or one for all. Only a PNG can hold one; all else is upright.
+    orientations: Any = 1
+    palette: bytes = b""
+
+
+_PLAIN = Looks()
 
 
 def form_of(path: str | Path) -> str:
@@ -64,15 +78,15 @@ def save(
     tag: dict[str, Any],
     overwrite: bool,
     progress: Progress,
-    palette: bytes = b"",
+    looks: Looks = _PLAIN,
 ) -> None:
     """Write a picture or an array over rays. `tag` says what it holds, and is kept where the form allows.
 
-    Its ``layout`` and ``grid`` put all views in one image, and its ``names`` are those of a folder's files.
+    Its ``layout`` and ``grid`` put all views in one image.
     """
     form, size = form_of(path), math.prod(array.shape) * array.dtype.itemsize
     if form == "":
-        _write_folder(Path(path).expanduser(), array, stamped(tag), overwrite, progress, palette)
+        _write_folder(Path(path).expanduser(), array, stamped(tag), overwrite, progress, looks)
         return
     if form == ".pfm" and ("unit" not in tag or len(array.shape) != 2):
         raise OutputError(
@@ -91,15 +105,16 @@ def save(
         tag = {"layout": "mosaic", "grid": list(array.shape[:2])} | tag
     elif len(array.shape) > 3:
         tag["axes"] = AXES[: len(array.shape)]
+    looks = looks._replace(orientations=1) if len(array.shape) > 3 else looks
     with with_side_file(path, tag if noted else None, overwrite) as staged:
         if form in (".npy", ".tif", ".mat"):
             check_space(staged, size)
         array = _one_image(array, Layout.noted(tag), progress) if "layout" in tag else array
-        _write_file(staged, form, array, {key: tag[key] for key in tag if key != "legend"}, progress, palette)
+        _write_file(staged, form, array, {key: tag[key] for key in tag if key != "legend"}, progress, looks)
 
 
 def _write_file(
-    path: Path, form: str, array: Array, tag: dict[str, Any], progress: Progress, palette: bytes
+    path: Path, form: str, array: Array, tag: dict[str, Any], progress: Progress, looks: Looks
 ) -> None:
     if form == ".npy":
         npy.write(path, array, progress)
@@ -112,15 +127,21 @@ def _write_file(
     elif form == ".pfm":
         netpbm.write_pfm(path, np.asarray(array))
     else:
-        png.write(path, np.asarray(array), tag, palette)
+        png.write(
+            path, as_stored(np.asarray(array), looks.orientations), tag, looks.palette, looks.orientations
+        )
 
 
 def _one_image(array: Array, layout: Layout, progress: Progress) -> np.ndarray:
-    """The reverse of `Layout.split`. A quilt takes one row of views, and is filled from the bottom."""
+    """The reverse of `Layout.split`. A quilt takes one row of views, and is filled from the bottom.
+
+    Its last view is repeated in any spare tiles, since a display shows them all.
+    """
     (rows, cols), (height, width, *rest) = layout.grid, array.shape[2:]
     image = np.empty((rows * height, cols * width, *rest), array.dtype)
     views = layout._replace(kind=layout.kind.replace("quilt", "mosaic")).split(image)
-    _filled(views[::-1] if layout.kind == "quilt" else views, regrid(array, layout.grid), progress)
+    places = np.minimum(np.arange(rows * cols), math.prod(array.shape[:2]) - 1).reshape(rows, cols)
+    _filled(views[::-1] if layout.kind == "quilt" else views, gathered(array, places), progress)
     return image
 
 
@@ -141,17 +162,23 @@ def view_names(array: Array, content: str, measured: bool = False) -> list[str]:
 
 
 def _write_folder(
-    path: Path, array: Array, tag: dict[str, Any], overwrite: bool, progress: Progress, palette: bytes
+    path: Path, array: Array, tag: dict[str, Any], overwrite: bool, progress: Progress, looks: Looks
 ) -> None:
     """A file for each view, and a list of them, by which a later export knows what it may remove."""
     places = list(np.ndindex(array.shape[:2] if len(array.shape) > 3 else ()))
-    names = dict(zip(places, view_names(array, tag["content"], "unit" in tag), strict=True))
+    usual = view_names(array, tag["content"], "unit" in tag)
+    names, form = dict(zip(places, usual, strict=True)), Path(usual[0]).suffix
+    if named := looks.names is not None and len(array.shape) > 3:
+        tag["names"] = [
+            [name and Path(name.replace("/", "_")).stem + form for name in row] for row in looks.names
+        ]
+        names = {(row, col): name for row, col in places if (name := tag["names"][row][col])}
     listing = manifest(path, tag["content"])
     earlier = {*read_note(listing).get("files", ())}
-    if "names" in tag:
-        names = {(row, col): name for row, col in places if (name := tag["names"][row][col])}
-        for name in names.values():
-            if (path / name).exists() and name not in earlier | unfinished(path):
+    if named or tag["content"] == "views":
+        check_output(path, overwrite)
+        for name in sorted({*names.values()} - earlier - unfinished(path)):
+            if (path / name).exists():
                 raise OutputError(
                     f"Writing {path} would replace {name}, which may be a view. Choose another."
                 )
@@ -160,8 +187,9 @@ def _write_folder(
 
         def write(place: tuple[int, ...]) -> None:
             view = view_of(array, *place) if place else np.asarray(array)
-            own = {"content": tag["content"]} if palette else {}
-            _write_file(staged / names[place], form_of(names[place]), view, own, None, palette)
+            own = {"content": tag["content"]} if looks.palette else {}
+            turned = int(np.broadcast_to(looks.orientations, array.shape[: len(place)])[place])
+            _write_file(staged / names[place], form, view, own, None, looks._replace(orientations=turned))
 
         thread_map(write, names, progress, "Writing")
         sizes = {name: (staged / name).stat().st_size for name in names.values()}

@@ -73,6 +73,18 @@ def test_a_quilt_is_named_for_its_tiles_and_runs_from_the_bottom_left(call, scen
     assert call("export", "row.npy", "views", "--as", "quilt", "-o", "a.png") == 1
 
 
+@pytest.mark.parametrize("count", [7, 13, 17, 22, 47])
+@pytest.mark.parametrize("size", [(18, 32), (32, 18)])
+def test_a_quilt_of_any_number_of_views_is_near_square_and_reads_back(tmp_path, count, size):
+    views = np.random.default_rng(0).integers(0, 255, (1, count, *size, 3), np.uint8)
+    io.write_views(tmp_path / "a.png", lfseg.LightField(views), layout="quilt")
+    (path,) = tmp_path.iterdir()
+    quilt = np.array(Image.open(path))
+    assert max(quilt.shape[:2]) <= 2 * min(quilt.shape[:2])
+    assert np.array_equal(quilt[: size[0], -size[1] :], views[0, -1])
+    assert np.array_equal(lfseg.read(path).views, views)
+
+
 @pytest.mark.parametrize("name", ["a.tif", "a.npy"])
 @pytest.mark.parametrize(("channels", "dtype"), [(5, "u2"), (3, "u2"), (3, "f4")])
 def test_one_view_keeps_its_values_and_channels(call, scene, name, channels, dtype):

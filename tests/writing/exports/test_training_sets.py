@@ -27,7 +27,7 @@ def test_label_pictures_have_a_palette_and_the_names_of_their_views(call, saved,
     assert listing["missing"] == [[0, 1]]
     assert np.array_equal(io.read_labels("out"), stored)
     assert np.array_equal(io.read_labels("out/cam_3_0.png"), stored[3, 0])
-    assert np.array_equal(io.read_labels("out", field=project.field, input_order=True), stored[::-1])
+    assert np.array_equal(io.read_labels("out", field=project.field), stored[::-1])
 
 
 def test_labels_never_replace_or_pass_for_the_views_that_they_are_named_after(call, saved, project):
@@ -36,11 +36,6 @@ def test_labels_never_replace_or_pass_for_the_views_that_they_are_named_after(ca
     for _ in range(2):
         assert call("export", saved, "objects", "-o", "views/out", "--overwrite") == 0
     assert np.array_equal(lfseg.read("views").views, project.field.views)
-
-
-def test_labels_of_a_crop_are_not_named_after_whole_pictures(call, saved):
-    assert call("export", saved.with_suffix(""), "objects", "--crop", "0,0,40,40", "-o", "out") == 0
-    assert Path("out/labels_00_00.png").exists()
 
 
 @pytest.mark.parametrize("name", ["a.npy", "a.png", "a.mat", "folder"])

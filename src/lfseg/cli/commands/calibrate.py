@@ -22,7 +22,6 @@ _NUMBERS = {
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("path", type=Path, metavar="PROJECT", help="the .lfseg project that keeps the camera")
-    parser.set_defaults(input_order=True)
     add_camera(parser)
 
 
@@ -38,7 +37,7 @@ def add_camera(parser: argparse.ArgumentParser) -> None:
 def calibrate(project: "Project", args: argparse.Namespace, progress: Progress) -> bool:
     """Give a project the camera that the options describe. False if there are none."""
     numbers = {name: getattr(args, name) for name in _NUMBERS if getattr(args, name) is not None}
-    view = lfseg.io.view_from_input(project.field) if args.input_order else project.field.centre
+    view = lfseg.io.view_from_input(project.field)
     points = [
         ((*view, *(int(at) if at.is_integer() else at for at in yx)), metres) for *yx, metres in args.point
     ]

@@ -34,7 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     settings: dict[str, Any] = {"reading": read_options(args), "matching": matching_options(args)}
-    settings |= {name: getattr(args, name) for name in ("view", "input_order", "refine", "metres")}
+    settings |= {name: getattr(args, name) for name in ("view", "refine", "metres")}
     if is_batch(args):
         if args.confidence:
             raise InputError("--confidence names one light field's file, not many.")
@@ -62,7 +62,6 @@ def write_depth(
     reading: dict[str, Any],
     matching: dict[str, Any],
     view: list[int] | None,
-    input_order: bool,
     refine: int | None,
     metres: bool,
     given: Path | None = None,
@@ -73,25 +72,23 @@ def write_depth(
     field = open_field(source, progress=span(progress, 0, 0.3), **reading)
     project, target = (
         lfseg.Project(field),
-        Target(output, view, input_order, overwrite, span(progress, 0.75, 1)),
+        Target(output, view, overwrite, span(progress, 0.75, 1)),
     )
     scale = Request(project, metres=metres).scale
     target.view_in(field)
     if given is None:
         project.estimate_depth(progress=span(progress, 0.3, 0.6), **matching)
     else:
-        take_disparity(project, given, span(progress, 0.3, 0.6), input_order)
+        take_disparity(project, given, span(progress, 0.3, 0.6))
     target = replace(target, facts=Request(project, refine, metres=metres).facts)
     disparity: Any = (estimate := project.analysis.depth().scene.disparity)
     if refine is not None:
         disparity = lfseg.refine_disparity(
             estimate, Request(project, refine).labels(span(progress, 0.6, 0.75))
         )
-    lfseg.io.write_disparity(
-        output, target.arranged(disparity, field), depth_scale=scale, **target.map_options(field)
-    )
+    target.write_disparity(disparity, field, scale)
     if confidence is not None:
-        lfseg.io.write_confidence(
-            confidence, target.arranged(estimate.confidence, field), **target.map_options(field)
-        )
+        middle = [side // 2 for side in field.source.file_grid.shape]
+        view = view or (middle if output.suffix.lower() == ".pfm" else None)
+        replace(target, path=confidence, view=view).write_confidence(estimate.confidence, field)
     return field

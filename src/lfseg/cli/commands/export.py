@@ -26,6 +26,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--objects", type=int, nargs="+", metavar="N", help="only these objects")
     add("--metres", action="store_true", default=None, help="write distance, where the camera is known")
     add("--as", dest="as_", choices=("lenslet", "mosaic", "quilt"), help="put the views in one image")
+    add("--choke", type=float, metavar="PIXELS", help="move the edge of cut-outs in")
+    add("--feather", type=float, metavar="PIXELS", help="soften it")
     add_view(parser, "only this view")
     add_film(parser)
     add_camera(parser)
@@ -42,7 +44,8 @@ def run(args: argparse.Namespace) -> None:
         project = open_project(args.path, progress=span(progress, 0, 0.1), **read_options(args))
         calibrate(project, args, span(progress, 0.1, 0.4))
         request = Request(project, args.regions, args.objects, bool(args.metres))
-        path = export(kind, request, replace(chosen_target(args, span(progress, 0.4, 1)), layout=args.as_))
+        target = chosen_target(args, span(progress, 0.4, 1))
+        path = export(kind, request, replace(target, layout=args.as_, choke=args.choke, feather=args.feather))
     if args.what in ("objects", "classes", "coco", "table") and project.objects.is_empty:
         print(f"lfseg: {args.path} has no objects yet, so nothing is labelled.", file=sys.stderr)
     if args.what == "cloud":

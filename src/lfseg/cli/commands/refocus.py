@@ -44,7 +44,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--blur", type=float, default=1.0, metavar="K", help="multiply the blur off the mask (default: 1)"
     )
     effects.add_mask(parser)
-    parser.set_defaults(input_order=True, view=None)
+    parser.set_defaults(view=None)
     add_film(parser)
     parser.add_argument(
         "--see-past", action="store_true", help="remove the mask's objects, and show what they hide"

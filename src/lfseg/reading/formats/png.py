@@ -49,13 +49,20 @@ def orientation(image: PngImageFile) -> Any:
     return image.getexif().get(ORIENTATION) if "exif" in image.info else None
 
 
-def write(path: Path, picture: np.ndarray, tag: dict[str, Any] | None = None, palette: bytes = b"") -> None:
-    """Write 8 or 16 bits, with `tag` as a text chunk. An RGB `palette` makes indices of 8 bits of grey."""
+def write(
+    path: Path, picture: np.ndarray, tag: dict[str, Any] | None = None, palette: bytes = b"", turned: int = 1
+) -> None:
+    """Write 8 or 16 bits, with `tag` as a text chunk. An RGB `palette` makes indices of 8 bits of grey.
+
+    `turned` is the orientation tag under which the pixels are stored.
+    """
     picture = picture[..., 0] if picture.shape[2:] == (1,) else picture
     data = imagecodecs.png_encode(np.ascontiguousarray(picture), level=1, filter=imagecodecs.PNG.FILTER.SUB)
     header = bytes(data[:_HEADER])
     if palette:
         header = MAGIC + _chunk(header[12:25] + _INDEXED + header[26:29]) + _chunk(b"PLTE" + palette)
+    if turned != 1:
+        header += _chunk(b"eXIfMM\0*" + struct.pack(">IHHHIH6x", 8, 1, ORIENTATION, 3, 1, turned))
     text = _chunk(f"tEXt{TAG}\0{json.dumps(tag)}".encode()) if tag else b""
     path.write_bytes(header + text + data[_HEADER:])
 

@@ -1,4 +1,4 @@
-"""What a project can be exported as. The command and the panel both offer the entries of `KINDS`.
+"""What a project can be exported as. The command and the panel both write the entries of `KINDS`.
 
 The command's help lists them, so this package imports the library only when it is used.
 """

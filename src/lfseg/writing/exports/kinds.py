@@ -13,6 +13,7 @@ from lfseg.writing.exports.target import FILMS, Target
 
 _IGNORED = 255  # the class that code for semantic segmentation commonly leaves out
 _ARRAYS = (".npy", ".tif", ".h5", ".mat")
+_FOLDER_FIRST = ("", *_ARRAYS)
 _ONE_FORM = _JSON, _CSV, _PLY = (".json",), (".csv",), (".ply",)
 
 
@@ -26,8 +27,6 @@ class Kind(NamedTuple):
     options: tuple[str, ...] = ()
     #: What a project must have for it. The command computes depth and regions, and the panel asks for them.
     needs: Literal["depth", "regions", "objects"] | None = None
-    #: Its entries in the panel's menu. One with ``{}`` takes the selected objects, and any other all.
-    titles: tuple[str, ...] = ()
     #: The suffixes that the panel offers, the usual one first; "" is a folder.
     forms: tuple[str, ...] = (*_ARRAYS, "")
 
@@ -36,7 +35,7 @@ def export(kind: Kind, request: Request, target: Target) -> Path:
     """Write one export, after computing what the project lacks for it. Gives the path that was written."""
     project, computing = request.project, span(target.progress, 0, 0.4)
     path = target.final_path(project.field)
-    io.check_inputs_stay(path, project.field.source.path)
+    io.check_inputs_stay(path, project.field.source)
     if kind.forms in _ONE_FORM and path.suffix.lower() not in kind.forms:
         raise OutputError(f"Cannot write {path}: name a {kind.forms[0]} file.")
     _ = request.numbers, request.scale, target.view_in(project.field)  # which refuse a bad choice before work
@@ -85,14 +84,19 @@ def _mask(request: Request, target: Target) -> None:
 
 
 def _coco(request: Request, target: Target) -> None:
+    """On the user's pictures if each view is one, or else on those that an export of the views writes."""
     import numpy as np
 
+    from lfseg.writing.export import missing_views
     from lfseg.writing.forms import view_names
 
     source = request.project.field
-    objects, options = target.arranged(request.rays, source), target.map_options(source)
-    if (names := target.names(source)) is None:
-        names = np.reshape(view_names(target.arranged(source.views, source), "views"), objects.shape[:2])
+    if (names := source.source.names) is not None:
+        objects = io.to_files(request.rays, source)
+    else:
+        objects = io.in_input_order(request.rays, source)
+        names = np.reshape(view_names(io.in_input_order(source.views, source), "views"), objects.shape[:2])
+    options = target.options | {"missing": missing_views(source, source), "facts": target.facts}
     io.write_coco(target.path, objects, request.legend, *request.classes(), names=names, **options)
 
 
@@ -101,9 +105,9 @@ def _table(request: Request, target: Target) -> None:
 
     source = request.project.field
     rows = request.table(target.view_in(source), others=target.view is None)
-    places = target.in_order(np.arange(source.missing.size), source)
     for row in rows:
-        row["row"], row["col"] = np.argwhere(places == row["row"] * source.grid[1] + row["col"])[0].tolist()
+        place = row["row"] * source.grid[1] + row["col"]
+        row["row"], row["col"] = np.argwhere(source.source.file_grid == place)[0].tolist()
     io.write_table(target.path, rows, facts=target.facts, overwrite=target.overwrite)
 
 
@@ -126,7 +130,9 @@ def _cutouts(request: Request, target: Target) -> None:
         request.mask(),
         disparity=request.project.analysis.depth(span(target.progress, 0, 0.3)).scene,
         view=None if target.view is None else target.view_in(source),
-        order_of=source if target.input_order else None,
+        choke=target.choke or 0,
+        feather=target.feather or 0,
+        order_of=source,
         **replace(target, progress=span(target.progress, 0.3, 1)).picture_options,
     )
 
@@ -137,10 +143,8 @@ def _parallax(request: Request, target: Target) -> None:
 
 
 def _disparity(request: Request, target: Target) -> None:
-    values = target.arranged(request.project.analysis.depth().disparity, request.project.field)
-    io.write_disparity(
-        target.path, values, depth_scale=request.scale, **target.map_options(request.project.field)
-    )
+    disparity = request.project.analysis.depth().disparity
+    target.write_disparity(disparity, request.project.field, request.scale)
 
 
 def _views(request: Request, target: Target) -> None:
@@ -157,72 +161,26 @@ def _catalogue(request: Request, target: Target) -> None:
 
 
 KINDS = {
-    "mask": Kind(
-        _mask,
-        "255 on the objects",
-        ("objects", "view"),
-        "objects",
-        ("Mask of {}", "Mask of all objects"),
-        ("", *_ARRAYS),
-    ),
+    "mask": Kind(_mask, "255 on the objects", ("objects", "view"), "objects", _FOLDER_FIRST),
     "cutouts": Kind(
         _cutouts,
         "the objects with soft alpha",
-        ("objects", "view", "exposure"),
+        ("objects", "view", "exposure", "choke", "feather"),
         "objects",
-        ("Cut-outs of {}",),
         ("",),
     ),
-    "objects": Kind(
-        _objects, "each ray's object", ("objects", "view"), "objects", ("All objects, by number",)
-    ),
-    "classes": Kind(
-        _classes,
-        "each ray's class",
-        ("objects", "view"),
-        "objects",
-        ("All objects, by class",),
-        ("", *_ARRAYS),
-    ),
-    "coco": Kind(
-        _coco, "the objects of each view, for training", ("objects",), "objects", ("COCO annotations",), _JSON
-    ),
-    "table": Kind(
-        _table, "the objects' measurements", ("objects", "view"), "depth", ("Table of measurements",), _CSV
-    ),
-    "cloud": Kind(
-        _cloud,
-        "the scene's points",
-        ("objects",),
-        "depth",
-        ("Point cloud of {}", "Point cloud of the scene"),
-        _PLY,
-    ),
-    "labels": Kind(
-        _regions, "the regions of one level", ("regions", "view"), "regions", ("Regions of this level",)
-    ),
-    "disparity": Kind(
-        _disparity, "or distance", ("metres", "view"), "depth", ("Disparity",), (*_ARRAYS, ".pfm", "")
-    ),
-    "views": Kind(_views, "as they came", ("view", "layout", "exposure"), None, ("Views",), ("", *_ARRAYS)),
+    "objects": Kind(_objects, "each ray's object", ("objects", "view"), "objects"),
+    "classes": Kind(_classes, "each ray's class", ("objects", "view"), "objects", _FOLDER_FIRST),
+    "coco": Kind(_coco, "the objects of each view, for training", ("objects",), "objects", _JSON),
+    "table": Kind(_table, "the objects' measurements", ("objects", "view"), "depth", _CSV),
+    "cloud": Kind(_cloud, "the scene's points", ("objects",), "depth", _PLY),
+    "labels": Kind(_regions, "the regions of one level", ("regions", "view"), "regions"),
+    "disparity": Kind(_disparity, "or distance", ("metres", "view"), "depth", (*_ARRAYS, ".pfm", "")),
+    "views": Kind(_views, "as they came", ("view", "layout", "exposure"), None, _FOLDER_FIRST),
     "parallax": Kind(
-        _parallax, "a film in which the camera circles", ("seconds", "fps", "exposure"), "depth", forms=FILMS
+        _parallax, "a film in which the camera circles", ("seconds", "fps", "exposure"), "depth", FILMS
     ),
-    "rgbd": Kind(
-        _rgbd,
-        "a view with its depth beside it",
-        ("view",),
-        "depth",
-        ("Colour and depth, for Looking Glass",),
-        (".png", ".jpg"),
-    ),
-    "overview": Kind(
-        _overview,
-        "a view and its EPIs with contours",
-        ("regions",),
-        "regions",
-        ("Overview picture",),
-        (".png",),
-    ),
+    "rgbd": Kind(_rgbd, "a view with its depth beside it", ("view",), "depth", (".png", ".jpg")),
+    "overview": Kind(_overview, "a view and its EPIs with contours", ("regions",), "regions", (".png",)),
     "catalogue": Kind(_catalogue, "the objects' numbers, names and colours as JSON"),
 }

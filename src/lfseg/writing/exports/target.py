@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 
     from lfseg.core.lazy import Array
     from lfseg.edits.catalogue import Catalogue
-    from lfseg.lightfield import LightField, View
+    from lfseg.lightfield import DepthScale, LightField, View
+    from lfseg.reading.mapping import MapKind
     from lfseg.scene import Scene
 
 FILMS = (".mp4", ".webp", ".gif")
@@ -26,10 +27,8 @@ class Target:
     """Where a result goes, and which of its views."""
 
     path: Path
-    #: Only this view.
+    #: Only this view, counted in the order of the files.
     view: Sequence[int] | None = None
-    #: Whether views are numbered and arranged as the input's files are, and not as lfseg reordered them.
-    input_order: bool = True
     overwrite: bool = False
     progress: Progress = None
     #: How one image is to hold all views.
@@ -38,6 +37,9 @@ class Target:
     facts: Mapping[str, Any] | None = None
     #: The stops by which pictures are brightened.
     exposure: float | None = None
+    #: The pixels by which the edge of a cut-out is moved in, and softened.
+    choke: float | None = None
+    feather: float | None = None
     #: The length and the rate of a film.
     seconds: float | None = None
     fps: float | None = None
@@ -67,40 +69,33 @@ class Target:
         """Whether an effect is written as a film."""
         return self.path.suffix.lower() in FILMS and self.view is None
 
-    def map_options(self, source: "LightField") -> dict[str, Any]:
-        """Those of the writers of labels and disparity, which list the views that are missing."""
-        whole = self.view is None and self.path.suffix.lower() != ".pfm"
-        missing = self.in_order(source.missing, source) if whole else None
-        return self.options | {"missing": missing, "facts": self.facts}
-
     def view_in(self, source: "LightField") -> "View":
         """The chosen view, or else the centre, as the light field numbers it."""
-        return io.view_from_input(source, self.view) if self.input_order else source.check_view(self.view)
-
-    def arranged(self, array: "Array", source: "LightField") -> "Array":
-        """The chosen view of an array over the rays of `source`, or all in the chosen order."""
-        if self.view is not None or self.path.suffix.lower() == ".pfm":
-            return array[self.view_in(source)]
-        return io.in_input_order(array, source) if self.input_order else array
-
-    def in_order(self, values: Any, source: "LightField") -> "np.ndarray":
-        """``(rows, cols)`` values, one for each view of `source`, in the chosen order."""
-        import numpy as np
-
-        places = np.arange(source.missing.size).reshape(*source.grid, 1, 1)
-        return np.take(
-            values, np.asarray(io.in_input_order(places, source) if self.input_order else places)[..., 0, 0]
-        )
-
-    def names(self, source: "LightField") -> "np.ndarray | None":
-        """The files that the views came from, if results are to line up with them."""
-        whole = source.source.size == source.size and not source.source.warps
-        return source.source.names if whole and self.input_order else None
+        return io.view_from_input(source, self.view)
 
     def write_labels(self, labels: "Array", source: "LightField", legend: "Catalogue | None") -> None:
-        """Write the chosen view of labels, or all. `legend` is as for `lfseg.io.write_labels`."""
-        labels, names = self.arranged(labels, source), self.names(source)
-        io.write_labels(self.path, labels, legend=legend, names=names, **self.map_options(source))
+        """Write the chosen view of labels, or all, on the files. `legend` is as for `io.write_labels`."""
+        labels, options = self._on_files(labels, source, "labels")
+        io.write_labels(self.path, labels, legend=legend, **options)
+
+    def write_disparity(self, disparity: "Array", source: "LightField", scale: "DepthScale | None") -> None:
+        """The same for disparity. A `scale` makes metres of it, and counts in the light field's pixels."""
+        values, options = self._on_files(disparity, source, "depth" if scale else "disparity")
+        io.write_disparity(self.path, values, depth_scale=scale, **options)
+
+    def write_confidence(self, confidence: "Array", source: "LightField") -> None:
+        """The same for the confidence of a disparity."""
+        values, options = self._on_files(confidence, source, "labels")
+        io.write_confidence(self.path, values, **options)
+
+    def _on_files(
+        self, array: "Array", source: "LightField", kind: "MapKind"
+    ) -> tuple["Array", dict[str, Any]]:
+        from lfseg.writing.export import like_files
+
+        view = self.view_in(source) if self.view is not None or self.path.suffix.lower() == ".pfm" else None
+        values = io.to_files(array[view] if view else array, source, kind, view)
+        return values, self.options | like_files(source, view) | {"facts": self.facts}
 
     def write_picture(self, source: "LightField", pixels: "np.ndarray") -> None:
         """Write pixels on a light field's scale: as they are to an array, and ready to show to a picture."""
@@ -120,9 +115,8 @@ class Target:
 
         if self.view is None:
             views = expose(views, self.exposure) if self.exposure else views
-            order_of = source if self.input_order else None
             io.write_views(
-                self.path, views, layout=self.layout, order_of=order_of, facts=self.facts, **self.options
+                self.path, views, layout=self.layout, order_of=source, facts=self.facts, **self.options
             )
         elif self.layout is not None:
             raise InputError(f"A {self.layout} image holds many views, so do not choose one.")

@@ -39,8 +39,11 @@ class Split(NamedTuple):
     pictures: int
 
     def __str__(self) -> str:
-        captures = f"{len(self.train)} for training and {len(self.val)} for validation"
-        return f"{self.pictures:,} picture{'s' * (self.pictures != 1)}. Of the captures, there are {captures}"
+        pictures, captures = (
+            f"{n:,} {what}{'s' * (n != 1)}"
+            for n, what in ((self.pictures, "picture"), (len(self.train), "capture"))
+        )
+        return f"{pictures}, from {captures} for training and {len(self.val) or 'none'} for validation"
 
 
 class TrainingSet:
@@ -113,6 +116,11 @@ class TrainingSet:
             *[f"These have no objects, and are left out: {listed(self.empty)}."] * bool(self.empty),
         ]
 
+    def check(self) -> None:
+        """Refuse a set that would be empty."""
+        if not self.captures:
+            raise InputError("No project has objects yet, so there is nothing to train on.")
+
     def write(
         self,
         path: str | Path,
@@ -136,8 +144,7 @@ class TrainingSet:
         """
         if format not in FORMS:
             raise InputError(f"The format is {' or '.join(FORMS)}, not {format!r}.")
-        if not self.captures:
-            raise InputError("No project has objects yet, so there is nothing to train on.")
+        self.check()
         count, held = _view_count(views), _held_out(self.captures, checked_number(val, "share", 0, 1))
         sides: dict[str, list[tuple[dict[str, Any], Any]]] = {"train": [], "val": []}
         with atomic(path, overwrite, stale=_earlier(Path(path).expanduser())) as staged:
