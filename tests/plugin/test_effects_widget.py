@@ -123,12 +123,11 @@ def test_a_cut_out_is_shown_on_checks_and_exported_as_shown(window, effects, sce
     np.testing.assert_array_equal(rgba[..., 3], np.rint(255 * alpha))
     np.testing.assert_array_equal(rgba[alpha == 1, :3], bright[alpha == 1])
     effects.controls.choke.value = 2
-    window.settle()
-    preview = window.document.layers["cut-out"].data[2, 2]
+    preview = shown(window, "cut-out")[2, 2]
     with export("As a cut-out", "a.png") as image:
         choked = np.array(image)[..., 3]
     assert choked.sum() < 0.9 * rgba[..., 3].sum() and set(np.unique(preview[choked == 0])) == {150, 200}
-    np.testing.assert_array_equal(np.asarray(preview)[choked == 255], bright[choked == 255])
+    np.testing.assert_array_equal(preview[choked == 255], bright[choked == 255])
 
 
 def test_what_cannot_be_seen_past_is_said_and_not_exported(window, effects, scene, export):

@@ -48,13 +48,13 @@ _MENU = {
     },
     "To show": {
         "Colour and depth, for Looking Glass": "rgbd",
-        "Views in one quilt image": "views quilt",
         "Overview picture": "overview",
     },
     "The light field itself": {
         "Views": "views",
         "Views in one lenslet image": "views lenslet",
         "Views in one mosaic image": "views mosaic",
+        "Views in one quilt image": "views quilt",
     },
 }
 
