@@ -13,6 +13,7 @@ from .reading.reader import can_read as can_read
 from .reading.reader import inspect as inspect
 from .reading.reader import read as read
 from .reading.reader import rig_frames as rig_frames
+from .reading.sequences import Frames as Frames
 from .writing.animation import write_animation as write_animation
 from .writing.animation import write_focal_stack as write_focal_stack
 from .writing.animation import write_focus_pull as write_focus_pull

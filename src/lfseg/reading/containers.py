@@ -1,5 +1,7 @@
 """Views that lie in one file: as an array, in one image, or as the frames of a film."""
 
+import math
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -10,36 +12,54 @@ from lfseg.core.errors import FormatError, InputError, Option
 from lfseg.core.notes import Note
 from lfseg.core.progress import Progress
 from lfseg.reading import files
-from lfseg.reading.formats.base import AXES, naming
+from lfseg.reading.folders import several
+from lfseg.reading.formats.base import AXES, StoredArray, naming
 from lfseg.reading.handheld import film_draft
-from lfseg.reading.inference.axes import are_named, find_axes, in_order
+from lfseg.reading.inference.axes import Axes, are_named, find_axes, in_order
 from lfseg.reading.inference.layout import infer_layout
+from lfseg.reading.inference.rigs import frame_numbers
 from lfseg.reading.inference.trials import Layout
 from lfseg.reading.opened import Draft, Drafts, Opened
 from lfseg.reading.options import Options
-from lfseg.reading.single_image import find_cut
+from lfseg.reading.single_image import QUILT, find_cut
 from lfseg.source import Source
 
 _LEAST_PITCH = 8  # of the lenslets of real cameras and microscopes
+_OR_VIEWS = (" If its pages are views, give ", Option("grid", "ROWSxCOLS"), ".")
 
 
-def in_one_file(opened: Opened, name: str, options: Options, progress: Progress, *notes: Note) -> Drafts:
-    """The ways to read a file or a Zarr store."""
-    path, found = opened.folder / name, opened.listing(name)
-    tag, source = found.tag, Source(files=((name,),), key=options.key, notes=notes)
+def in_whole_files(
+    opened: Opened, names: list[str], options: Options, progress: Progress, *notes: Note
+) -> Drafts:
+    """The ways to read a file or a Zarr store that holds all views, or one such file for each frame."""
+    path, tag = opened.folder / names[0], opened.listing(names[0]).tag
     if tag.get("content") in ("labels", "disparity", "depth", "confidence", "refocused pictures"):
         raise FormatError(f"{path} holds {tag['content']}, not the views of a light field.")
-    if options.frame is not None:
-        raise InputError(
-            f"{path} is no folder with numbered frames of a rig, so leave out ", Option("frame"), "."
-        )
-    entry = opened.array(name, options.key)
+    entry = opened.array(names[0], options.key)
+    source = Source(files=tuple((name,) for name in names), key=options.key, notes=notes)
+    if "time" in entry.axes and len(names) > 1:
+        raise several(opened.folder, [opened.folder / name for name in names])
     if path.suffix.lower() in files.FILM_SUFFIXES:
-        return [partial(film_draft, opened, source, options, progress)]
-    ours = tag.get("content") in ("views", "cutout") and len(entry.shape) == 5
-    stated = AXES if ours else entry.axes if are_named(entry.axes) else None
-    if not stated and (files.is_picture(entry) or ("grid" in tag and len(entry.shape) == 3)):
-        return [partial(_in_image, opened, replace(source, axes=AXES[2:][: len(entry.shape)]), options)]
+        if not _frames_hold_views(entry, names[0], options):
+            return [partial(film_draft, opened, source, options, progress)]
+        axes = entry.axes
+    elif tag.get("content") in ("views", "cutout") and len(entry.shape) == 5:
+        axes = AXES
+    elif "slice" in (axes := _as_views(entry, options) or entry.axes):
+        slices = entry.shape[axes.index("slice")]
+        raise FormatError(
+            f"{path} says that it is a volume of {slices} slices, not a light field.", *_OR_VIEWS
+        )
+    if "time" in axes:
+        source = options.sequence(source, list(range(entry.shape[axes.index("time")])))
+    elif len(names) > 1:
+        source = options.sequence(source, frame_numbers([Path(name) for name in names]))
+    elif options.frame is not None:
+        raise InputError(f"{path} is no sequence of frames, so leave out ", Option("frame"), ".")
+    stated = axes if are_named(axes) else None
+    if not stated and ("y" in axes or files.is_picture(entry) or ("grid" in tag and len(entry.shape) == 3)):
+        axes = axes if "y" in axes else AXES[2:][: len(entry.shape)]
+        return [partial(_in_image, opened, replace(source, axes=axes), options)]
     if options.layout is not None:
         raise FormatError(
             f"{path} holds an array of shape {entry.shape}; only one image takes ", Option("layout"), "."
@@ -52,8 +72,8 @@ def in_one_file(opened: Opened, name: str, options: Options, progress: Progress,
         )
 
     def draft(axes: tuple[str, ...]) -> Draft:
-        order, array = in_order(entry.shape, axes)[0], replace(source, axes=axes)
-        if not stated and order != sorted(order):
+        array = replace(source, axes=axes)
+        if not stated and (order := in_order(entry.shape, axes)[0]) != sorted(order):
             text = f"The array's axes {entry.shape} were taken as ({', '.join(filter(None, axes))})."
             array = array.noting(Note("guessed", text))
         return opened.draft(array, entry, tag, options)._replace(grid_known="row" in axes)
@@ -61,13 +81,30 @@ def in_one_file(opened: Opened, name: str, options: Options, progress: Progress,
     return [partial(draft, axes) for axes in choices]
 
 
-def holds_views(file: Path) -> bool:
-    """Whether a picture is a whole light field."""
-    try:
-        infer_layout(files.load_picture(file))
-    except FormatError:
-        return False
-    return True
+def layout_of(picture: np.ndarray) -> str | None:
+    """How a picture holds a whole light field, if it does."""
+    with suppress(FormatError):
+        return infer_layout(picture).kind
+    return None
+
+
+def _as_views(entry: StoredArray, options: Options) -> Axes | None:
+    """The axes with a microscope's frames, slices or channels as views, if the user's grid counts those."""
+    if options.grid is None or options.layout or "y" not in entry.axes or are_named(entry.axes):
+        return None
+    pages = [at for at in range(entry.axes.index("y")) if entry.axes[at]]
+    for taken in ([at for at in pages if entry.axes[at] != "channel"], pages):
+        if 0 < len(taken) < 3 and math.prod(options.grid) == math.prod(entry.shape[at] for at in taken):
+            names = dict(zip(taken, ("row", "col") if len(taken) == 2 else ("view",), strict=True))
+            return tuple(names.get(at, name) for at, name in enumerate(entry.axes))
+    return None
+
+
+def _frames_hold_views(film: StoredArray, name: str, options: Options) -> bool:
+    """Whether each frame of a film is a quilt, a mosaic or lenslets, and not one view."""
+    if options.layout or options.frame is not None or QUILT.search(name):
+        return True
+    return options.frames is None and layout_of(np.asarray(film.at(0).open())) is not None
 
 
 def _in_image(opened: Opened, source: Source, options: Options) -> Draft:
@@ -82,7 +119,11 @@ def _in_image(opened: Opened, source: Source, options: Options) -> Draft:
     if any(found.arrays[each] is entry for each in files.named(found, "[hl]r_sai_y")):
         layout, source = layout or "mosaic", replace(source, axes=("x", "y"))  # as BasicLFSR stores it
     with naming(opened.folder / name):
-        source = find_cut(opened, source, replace(options, layout=layout))
+        try:
+            source = find_cut(opened, source, replace(options, layout=layout))
+        except FormatError as error:
+            paged = source.axes[0] in ("time", "channel") and not layout
+            raise FormatError(*error.args, *_OR_VIEWS * paged) from None
     sensor = source.lattice and (entry.alpha or min(source.lattice.grid) >= _LEAST_PITCH)
     if sensor and entry.linear is None:  # 16 bits are then its counts
         entry = entry._replace(linear=entry.dtype.newbyteorder("=") == np.uint16)

@@ -11,7 +11,7 @@ import numpy as np
 from lfseg.core.errors import FormatError, LightFieldError, Option
 from lfseg.core.lazy import Streamed
 from lfseg.core.limits import check_size
-from lfseg.reading.files import ARRAY_SUFFIXES, LYTRO_SUFFIXES, header, load
+from lfseg.reading.files import ARRAY_SUFFIXES, FILM_SUFFIXES, LYTRO_SUFFIXES, header, load
 from lfseg.reading.formats import pictures, zarr_store
 from lfseg.reading.formats.base import AXES, MOST_GREY_ROWS, StoredArray, decoding
 from lfseg.reading.inference.names import (
@@ -34,7 +34,10 @@ _LOSSY = (".jpg", ".jpeg", ".webp", ".gif")
 
 
 def find_input(folder: Path, key: str | None, one_image: bool, frame_given: bool = False) -> list[Path]:
-    """The files of the views in a folder or one level down, or else the one file that holds them all."""
+    """The files of the views in a folder or one level down, or else the one file that holds them all.
+
+    If `one_image` holds all views, several files are the frames of a sequence.
+    """
     entries = _entries(folder)
     if key is not None:
         wanted = [entry for entry in entries if key.lower() in entry.relative_to(folder).as_posix().lower()]
@@ -44,38 +47,47 @@ def find_input(folder: Path, key: str | None, one_image: bool, frame_given: bool
     series = joined(find_series(images), frame_given)
     series = [each for each in series if len(each.files) > 1 and not _are_fields(each)]
     series = series or [each for each in joined(find_series(arrays), frame_given) if _are_views(each)]
+    films = [entry for entry in entries if entry.suffix.lower() in FILM_SUFFIXES]
+    cameras = [each for each in joined(find_series(films), True) if len(each.files) > 1]
+    if cameras and not one_image and all(len(each.files) <= FEW for each in series):
+        return _likeliest(folder, cameras)
     whole = [file for file in images + arrays if _WHOLE_FIELD.search(file.stem)] or arrays
     whole = [file for file in whole if not is_companion(file.stem)]
     plain = [file for file in images if not is_companion(file.stem)]
     views = [] if one_image else _likeliest(folder, series)
     if len(views) > FEW or (views and not whole and (views[0] in plain or not plain)):
         return views
-    files = whole or plain or images + arrays
+    files = whole or plain or films or images + arrays
     files = [
         file for file in files if not re.search("|".join(FRAME_NAMES.values()), file.stem, re.I)
     ] or files
     files = [file for file in files if file.parent == folder] or files
     if len(files) == 1:
         return files
-    if one_image and len(files) > FEW:
-        raise FormatError(
-            f"{folder} holds {len(files)} pictures. Name one, or leave out ",
-            Option("layout"),
-            " if they are views.",
-        )
+    if one_image and len(frames := find_series(files)) == 1:
+        return frames[0].files
     if files:
-        raise several(folder, files)
+        raise several(folder, files, "quilt" if all("_qs" in file.stem for file in files) else None)
     raw = [entry for entry in entries if entry.suffix.lower() in LYTRO_SUFFIXES]
     if raw:
         return raw[:1]
-    lack = "no pictures or arrays" + (f" with {key!r} in their names" if key else "")
-    raise FormatError(f"{folder} holds {lack}." if visible(folder) else f"The folder {folder} is empty.")
+    if not visible(folder):
+        raise FormatError(f"The folder {folder} is empty.")
+    if key:
+        raise FormatError(f"{folder} holds no pictures or arrays with {key!r} in their names.")
+    kinds = Counter(entry.suffix.lower() or "plain" for entry in entries).most_common()
+    held = listed([f"{count} {suffix} file{'s' * (count > 1)}" for suffix, count in kinds]) or "folders"
+    raise FormatError(
+        f"{folder} holds only {held}, which lfseg does not read as views. Views are pictures such as PNG, "
+        "JPEG, TIFF or PFM, arrays or films, in the folder or one level down."
+    )
 
 
-def several(folder: Path, files: list[Path]) -> FormatError:
-    """The error for a folder that holds more than one light field."""
+def several(folder: Path, files: list[Path], layout: str | None = None) -> FormatError:
+    """The error for a folder that holds more than one light field, perhaps each in one `layout`."""
     names = listed([file.relative_to(folder).as_posix() for file in files])
-    return FormatError(f"{folder} holds no single light field, but {names}. Open one of them.")
+    frames = (" If they are the frames of a sequence, give ", Option("layout", layout), ".") if layout else ()
+    return FormatError(f"{folder} holds no single light field, but {names}. Open one of them.", *frames)
 
 
 def place_views(files: list[Path], grid: tuple[int, int] | None) -> Placed:
@@ -88,11 +100,10 @@ def place_views(files: list[Path], grid: tuple[int, int] | None) -> Placed:
     return place([file for file, size in zip(files, sizes, strict=True) if size in usual], grid)
 
 
-def stack_views(places: list[Path | None]) -> StoredArray:
-    """One row of views, decoded on demand, and 0 where there is no file. Headers are checked now."""
+def stack_views(places: list[Path | None], entries: dict[Path, StoredArray]) -> StoredArray:
+    """One row of views, decoded on demand, and 0 where there is no file. Their headers are checked now."""
     files, grid = [file for file in places if file], (1, len(places))
     check_size((*grid, 1, 1))
-    entries = {file: view_header(file) for file in files}
     headers = list(entries.values())
     sizes = [each.shape[:2] for each in headers]
     size = Counter(sizes).most_common(1)[0][0]
@@ -119,16 +130,22 @@ def stack_views(places: list[Path | None]) -> StoredArray:
     white = max(each.white or 0 for each in headers) or None
     tags = tuple(entries[file].tags[0] if file and entries[file].tags else 1 for file in places)
     entry = StoredArray.of(views)._replace(axes=AXES, alpha=alpha or None, white=white)
-    return entry._replace(linear=headers[0].linear, tags=tags if max(tags) > 1 else ())
+    entry = entry._replace(linear=headers[0].linear, micrometres=headers[0].micrometres)
+    return entry._replace(tags=tags if max(tags) > 1 else ())
 
 
 def view_header(file: Path) -> StoredArray:
     """The one picture in a file, with its channels last. A microscope's TIFF has a page for each."""
     entry = header(file)
     shape = entry.shape
-    if len(shape) == 3 and not entry.axes and shape[0] <= MOST_GREY_ROWS < shape[2]:
+    if len(shape) == 3 and (
+        entry.axes[:1] == ("channel",) or (not entry.axes and shape[0] <= MOST_GREY_ROWS < shape[2])
+    ):
         return entry._replace(shape=(*shape[1:], shape[0]), open=lambda: np.moveaxis(entry.open()[...], 0, 2))
-    if len(shape) == 2 or (len(shape) == 3 and (entry.axes or shape[2] <= 4 or shape[2] < min(shape[:2]))):
+    channels_last = (
+        entry.axes[:1] == ("y",) if entry.axes else shape[2:] <= (max(4, min(shape[:2], default=0) - 1),)
+    )
+    if len(shape) == 2 or (len(shape) == 3 and channels_last):
         return entry
     raise FormatError(f"{file} holds a stack of shape {shape}, not one picture.")
 

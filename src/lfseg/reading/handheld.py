@@ -27,7 +27,7 @@ def film_draft(opened: Opened, source: Source, options: Options, progress: Progr
     """The best frames of a film from a camera that moves, as one row."""
     entry = opened.array(source.frame_files[0])
     film = cast(Film, entry.open())
-    source = replace(source, layout="film", axes=("view", "y", "x", "channel"))
+    source = replace(source, layout="film", axes=("view", *entry.axes[1:]))
     source = _chosen(source, "guessed", film.shape, film.thumbnails, options, span(progress, 0, 0.7))
     opened.stack(source, span(progress, 0.7, 1))
     return opened.draft(source, entry, {}, options)

@@ -71,11 +71,18 @@ class Opened:
 
     def entry(self, source: Source) -> StoredArray:
         """The header of one frame's pictures, with the name of each axis."""
-        names = source.frame_files
-        if source.layout == "views":
-            places = [self.folder / name if name else None for name in names]
-            return self._once(("entry", names), lambda: folders.stack_views(places))
-        return self.array(names[0], source.key)._replace(axes=source.axes)
+        names, number = source.frame_files, source.numbers[source.frame] if source.numbers else 0
+        if source.layout != "views":
+            return self.array(names[0], source.key)._replace(axes=source.axes).at(number)
+
+        def header(name: str) -> StoredArray:
+            return self.array(name).at(number) if source.axes else folders.view_header(self.folder / name)
+
+        def stacked() -> StoredArray:
+            headers = {self.folder / name: header(name) for name in names if name}
+            return folders.stack_views([self.folder / name if name else None for name in names], headers)
+
+        return self._once(("entry", names), stacked)
 
     def image(self, source: Source) -> np.ndarray:
         """The ``(H, W, C)`` image that holds all views."""
@@ -133,6 +140,7 @@ class Opened:
             weighted=weighted and count - 1 not in colours,
             linear=bool(linear),
             white=tag.get("white", entry.white),
+            micrometres=entry.micrometres,
         )
         noted = tag.get("ordered") or "order" in tag
         return Draft(source, order=ViewOrder.parse(tag.get("order", ViewOrder())) if noted else None)
@@ -148,8 +156,8 @@ class Opened:
         order, shape = in_order(entry.shape, entry.axes)
         if source.layout != "film":
             check_size(shape)
-        if order != sorted(order) or math.prod(shape[:2]) == 1:
-            whole = self._once(("whole", path), lambda: files.load(path, entry))
+        if order != sorted(order) or entry.axes.count("") > 1 or math.prod(shape[:2]) == 1:
+            whole = self._once((path, entry.shape), lambda: files.load(path, entry))
             return self._once((path, entry.axes), lambda: whole.transpose(order).reshape(shape))
 
         def opened() -> Array:

@@ -19,7 +19,7 @@ from lfseg.reading import files, folders
 from lfseg.reading.archives import unpacked
 from lfseg.reading.arranging import settle
 from lfseg.reading.assembling import assemble
-from lfseg.reading.containers import holds_views, in_one_file
+from lfseg.reading.containers import in_whole_files
 from lfseg.reading.formats import pictures, zarr_store
 from lfseg.reading.formats.base import naming
 from lfseg.reading.inference import rigs
@@ -158,13 +158,11 @@ def _drafts(opened: Opened, path: Path, options: Options, progress: Progress) ->
     """The ways to read what lies at a path."""
     folder, key = opened.folder, options.key
     if folder == path.parent != path:
-        return in_one_file(opened, path.name, options, progress)
+        return in_whole_files(opened, [path.name], options, progress)
     found = folders.find_input(folder, key, options.layout is not None, options.frame is not None)
-    if len(found) == 1:
-        name = found[0].relative_to(folder).as_posix()
-        options = replace(options, key=None if key and key.lower() in name.lower() else key)
-        note = Note("found", f"The light field in the folder is {name}.")
-        return in_one_file(opened, name, options, progress, note)
-    if len(found) <= folders.FEW and options.grid is None and holds_views(found[0]):
-        raise folders.several(folder, found)
+    names = [file.relative_to(folder).as_posix() for file in found]
+    if len(found) == 1 or options.layout is not None:
+        options = replace(options, key=None if key and key.lower() in names[0].lower() else key)
+        notes = [Note("found", f"The light field in the folder is {names[0]}.")] * (len(found) == 1)
+        return in_whole_files(opened, names, options, progress, *notes)
     return in_series(opened, found, options)

@@ -3,15 +3,21 @@
 import math
 import os
 import re
+from collections import Counter
+from dataclasses import replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from lfseg.capture.lenslets.lattice import find_lattices
 from lfseg.core.errors import FormatError, InputError, Option
 from lfseg.core.notes import Note
 from lfseg.reading import folders, truth
+from lfseg.reading.containers import layout_of
+from lfseg.reading.files import FILM_SUFFIXES, load
 from lfseg.reading.formats.base import manifest, read_note, without_folder
 from lfseg.reading.inference import rigs
 from lfseg.reading.inference.names import listed
@@ -24,6 +30,8 @@ _PLENO = re.compile(r"\d{3}_\d{3}\.ppm", re.IGNORECASE)
 
 def in_series(opened: Opened, found: list[Path], options: Options) -> Drafts:
     """The ways to read a series of files: as one light field, or as the frames of a rig."""
+    if found[0].suffix.lower() in FILM_SUFFIXES:
+        return [partial(_draft, opened, {-1: dict(enumerate(found))}, options)]
     ways, optional = rigs.split(found)
     size = math.prod(options.grid or (0,))
     if options.frame is not None:
@@ -69,7 +77,12 @@ def _draft(opened: Opened, takes: rigs.Frames, options: Options) -> Draft:
         tuple(path.relative_to(opened.folder).as_posix() if path else "" for path in each) for each in frames
     )
     source = Source(files=names, layout="views", notes=tuple(notes))
-    source = source if -1 in takes else options.sequence(source, list(takes))
+    if paths[0].suffix.lower() in FILM_SUFFIXES:
+        source = _of_films(opened, source, options)
+    elif -1 not in takes:
+        source = options.sequence(source, list(takes))
+    elif named is None and options.grid is None and not tag:
+        _check_not_whole(opened.folder, paths)
     entry = opened.entry(source)
     read = [path for take in takes.values() for path in take.values()]
     if spare := [file.name for file in folders.lookalikes(paths, read, entry.shape[2:4])]:
@@ -78,6 +91,32 @@ def _draft(opened: Opened, takes: rigs.Frames, options: Options) -> Draft:
     draft = opened.draft(source, entry, tag, options)
     source = draft.source.placed(np.reshape(draft.source.slots, named or (1, -1)))
     return draft._replace(source=source, grid_known=named is not None, first=first or 0, stated=stated)
+
+
+def _check_not_whole(folder: Path, paths: list[Path]) -> None:
+    """Refuse numbered pictures that each hold a light field. Of many, only raw lenslets are likely to."""
+    entry = folders.view_header(middle := paths[len(paths) // 2])
+    if len(paths) <= folders.FEW or entry.shape[2:] != (3,):
+        picture = np.atleast_3d(load(middle, entry))
+        likely = len(paths) <= folders.FEW or any(each.has_gaps for each in islice(find_lattices(picture), 1))
+        if likely and (layout := layout_of(picture)):
+            raise folders.several(folder, paths, layout)
+
+
+def _of_films(opened: Opened, source: Source, options: Options) -> Source:
+    """A film for each camera as a sequence."""
+    lengths = {name: opened.array(name).shape[0] for name in source.frame_files if name}
+    (usual, _), *others = Counter(lengths.values()).most_common()
+    if others and options.stretch is None:
+        odd = listed([f"{name} has {length} frames" for name, length in lengths.items() if length != usual])
+        rest = listed([name for name, length in lengths.items() if length == usual])
+        raise FormatError(
+            f"The films differ in length: {odd}, against {usual} in {rest}. If they started together, give ",
+            Option("stretch", f"0,{min(lengths.values()) - 1}"),
+            ". If each is a light field of its own, open one of them.",
+        )
+    source = replace(source, axes=opened.array(min(lengths)).axes)
+    return options.sequence(source, list(range(min(lengths.values()))))
 
 
 def _stated_grid(

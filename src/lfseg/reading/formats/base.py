@@ -20,12 +20,16 @@ from lfseg.core.threads import bands, thread_map
 #: The key under which a file of ours says what it holds.
 TAG = "lfseg"
 AXES = ("row", "col", "y", "x", "channel")
+#: What TIFF and OME-Zarr call the axes of a microscope's images.
+LETTERS = {"T": "time", "Z": "slice", "C": "channel", "S": "channel", "Y": "y", "X": "x"}
 #: The number of that tag in TIFF and Exif.
 ORIENTATION = 0x0112
 _SMALLER = ("Read a part of it with ", Option("central"), ", ", Option("crop"), " or ", Option("shrink"), ".")
 #: Of three grey views each. An array with more is a stack of colour views with their channels first.
 MOST_GREY_ROWS = 8
 _ALWAYS_FITS = 1 << 26
+_MICROMETRES = {"nm": 1e-3, "nanometer": 1e-3, "mm": 1e3, "millimeter": 1e3}
+_MICROMETRES |= dict.fromkeys(("um", "micron", "microns", "micrometer"), 1.0)
 _VIEWS_AT_ONCE = 8
 
 
@@ -35,19 +39,32 @@ class StoredArray(NamedTuple):
     shape: tuple[int, ...]
     dtype: np.dtype
     open: Callable[[], Array]
-    #: What the file or its format says, if anything: the name of each axis, as in `AXES` or "view"; whether
-    #: the last channel is opacity or a weight; the value of white; and whether the values are linear light.
+    #: What the file or its format says, if anything: the name of each axis, as in `AXES` or `LETTERS`, or
+    #: "view"; whether the last channel is opacity or a weight; the value of white; whether light is linear.
     axes: tuple[str, ...] = ()
     alpha: bool | None = None
     white: float | None = None
     linear: bool | None = None
     #: The orientation tag that was applied: one for all pictures, or one for each.
     tags: tuple[int, ...] = ()
+    #: The ``(y, x)`` size of a pixel.
+    micrometres: tuple[float, float] | None = None
 
     @classmethod
     def of(cls, array: Array) -> "StoredArray":
         """The entry of an array that is open already."""
         return cls(tuple(array.shape), np.dtype(array.dtype), lambda: array)
+
+    def at(self, frame: int) -> "StoredArray":
+        """One frame, if the array has an axis of time."""
+        if "time" not in self.axes:
+            return self
+        axis = self.axes.index("time")
+        return self._replace(
+            shape=self.shape[:axis] + self.shape[axis + 1 :],
+            axes=self.axes[:axis] + self.axes[axis + 1 :],
+            open=lambda: self.open()[(slice(None),) * axis + (frame,)],
+        )
 
     def upright(self, orientation: Any, first: int = 0) -> "StoredArray":
         """Pictures, whose y is axis `first`, as viewers show them under an Exif or TIFF orientation tag."""
@@ -127,6 +144,14 @@ def naming(path: Path) -> Iterator[None]:
         yield
     except (FormatError, InputError, LimitError) as error:
         raise (error if str(path) in str(error) else error.after(f"{path}: ")) from None
+
+
+def in_micrometres(length: Any, unit: Any) -> float:
+    """A length that a microscope's file states; 0 if it is none."""
+    unit = str(unit).lower().replace("\\u00b5", "u").translate({0xB5: "u", 0x3BC: "u"})
+    with suppress(TypeError, ValueError):
+        return float(np.nan_to_num(max(float(length), 0) * _MICROMETRES.get(unit, 0), posinf=0))
+    return 0.0
 
 
 def without_folder(error: Exception, folder: Path) -> str:

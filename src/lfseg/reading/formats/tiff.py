@@ -1,6 +1,8 @@
 """TIFF: one picture, a stack of views, or a whole grid."""
 
+import html
 import math
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -8,18 +10,19 @@ from typing import Any
 import numpy as np
 
 from lfseg.core.errors import FormatError
-from lfseg.core.lazy import Array
+from lfseg.core.lazy import Array, Box, LazyArray, Streamed
 from lfseg.core.progress import Progress
 from lfseg.reading.formats.base import (
+    LETTERS,
     MOST_GREY_ROWS,
     ORIENTATION,
     TAG,
     Listing,
     StoredArray,
-    Streamed,
     blocks,
     check_fits,
     decoding,
+    in_micrometres,
 )
 
 MAGIC = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
@@ -43,11 +46,20 @@ def contents(path: Path) -> Listing | None:
         coded = first.keyframe.photometric in _CODED and dtype == np.uint8
         if coded and not file.is_imagej and len(shape) <= len(page) + 1:
             return None
+        micrometres, orientation = _pixel_size(file), first.keyframe.tags.valueof(ORIENTATION, 1)
         stack = count > 1 and all(each.shape == page for each in file.series)
+        states = file.is_imagej or file.is_ome or "axes" in described
+        if states and re.fullmatch(r"[TZC]+YX|[TZ]+YXS", first.axes):
+            entry = StoredArray.of(_Pages(path, first))._replace(
+                axes=tuple(map(LETTERS.__getitem__, first.axes))
+            )
+            return Listing(
+                {"": entry._replace(micrometres=micrometres).upright(orientation, first.axes.index("Y"))},
+                described,
+            )
         planar = first.axes.endswith("SYX") and (len(shape) == 3 or not described)
-        # tifffile and ImageJ also call the three columns of a small grey grid channels.
-        planar |= first.axes[1:] in ("SYX", "CYX") and shape[1] == 3 and shape[0] > MOST_GREY_ROWS
-        orientation = first.keyframe.tags.valueof(ORIENTATION, 1)
+        # tifffile also calls the three columns of a small grey grid channels.
+        planar |= first.axes[1:] == "SYX" and shape[1] == 3 and shape[0] > MOST_GREY_ROWS
         # tifffile calls any fourth channel opacity, so in deeper files, as microscopes write, values decide.
         alpha = dtype == np.uint8 and page[2:] == (4,) and any(first.keyframe.extrasamples)
         samples = planar or first.axes.endswith("S")
@@ -72,8 +84,43 @@ def contents(path: Path) -> Listing | None:
 
     entry = StoredArray(shape, dtype, (lambda: Streamed(shape, dtype, view)) if paged and described else load)
     axes = ("y", "x", "channel") if samples and len(shape) == 3 and not stack else ()
-    entry = entry._replace(alpha=alpha or None, axes=axes).upright(orientation, len(shape) - 2 - samples)
-    return Listing({"": entry}, described)
+    entry = entry._replace(alpha=alpha or None, axes=axes, micrometres=micrometres)
+    return Listing({"": entry.upright(orientation, len(shape) - 2 - samples)}, described)
+
+
+class _Pages(LazyArray):
+    """A series of which only the pages in use are read."""
+
+    def __init__(self, path: Path, series: Any) -> None:
+        super().__init__(series.shape, np.dtype(series.dtype).newbyteorder("="))
+        self._path, self._outer, self._offset = path.absolute(), series.axes.index("Y"), series.dataoffset
+        self._stored = np.dtype(series.dtype).newbyteorder(series.parent.byteorder)
+
+    def read(self, box: Box) -> np.ndarray:
+        import tifffile
+
+        if self._offset is not None:  # they lie in one piece, which is all that ImageJ says of a large file
+            return np.array(
+                np.memmap(self._path, self._stored, "r", self._offset, self.shape)[box], self.dtype
+            )
+        pages = np.arange(math.prod(self.shape[: self._outer])).reshape(self.shape[: self._outer])[
+            box[: self._outer]
+        ]
+        values = tifffile.imread(self._path, key=pages.ravel().tolist(), series=0)
+        return values.reshape(*pages.shape, *self.shape[self._outer :])[..., *box[self._outer :]]
+
+
+def _pixel_size(file: Any) -> tuple[float, float] | None:
+    """As OME or ImageJ states it. The resolution of any other TIFF is that of a print."""
+    if file.is_ome:
+        stated = dict(reversed(re.findall(r'PhysicalSize(\w+)="([^"]*)"', file.ome_metadata)))
+        y, x = (
+            in_micrometres(stated.get(axis), html.unescape(stated.get(f"{axis}Unit", "um"))) for axis in "YX"
+        )
+    else:
+        unit = (file.imagej_metadata or {}).get("unit")
+        x, y = (in_micrometres(1 / (each or math.inf), unit) for each in file.pages.first.resolution)
+    return (y or x, x) if x else None
 
 
 def write(path: Path, array: Array, tag: dict[str, Any], progress: Progress = None) -> None:

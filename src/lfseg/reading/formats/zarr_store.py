@@ -1,12 +1,13 @@
 """Zarr, of which only the views in use are ever read."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from lfseg.core.errors import FormatError
 from lfseg.core.lazy import Array, Box, LazyArray
-from lfseg.reading.formats.base import Listing, StoredArray
+from lfseg.reading.formats.base import LETTERS, Listing, StoredArray, in_micrometres
 
 
 def is_store(path: Path) -> bool:
@@ -26,7 +27,21 @@ def contents(path: Path) -> Listing:
         for name, item in members
         if isinstance(item, zarr.Array)
     }
-    return Listing(arrays, dict(root.attrs))
+    attributes: dict[str, Any] = dict(root.attrs)
+    for image in attributes.get("ome", attributes).get("multiscales", [])[:1]:
+        level = image["datasets"][0]
+        arrays = {level["path"]: _as_stated(arrays[level["path"]], image.get("axes", "tczyx"), level)}
+    return Listing(arrays, attributes)
+
+
+def _as_stated(entry: StoredArray, axes: Any, level: dict[str, Any]) -> StoredArray:
+    """The finest level of an OME-Zarr image, with its axes and the size of its pixels."""
+    axes = [axis if isinstance(axis, dict) else {"name": axis} for axis in axes]
+    names = [LETTERS.get(axis["name"].upper(), "view") for axis in axes]
+    scale = level.get("coordinateTransformations", [{}])[0].get("scale", [0, 0])
+    y, x = (in_micrometres(scale[at], axes[at].get("unit")) for at in (-2, -1))
+    kept = tuple(name if length > 1 else "" for name, length in zip(names, entry.shape, strict=True))
+    return entry._replace(axes=kept, micrometres=(y, x) if y and x else None)
 
 
 class _Watched(LazyArray):

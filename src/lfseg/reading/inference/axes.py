@@ -19,7 +19,7 @@ def are_named(axes: Axes) -> bool:
 
 def in_order(shape: tuple[int, ...], axes: Axes) -> tuple[list[int], tuple[int, ...]]:
     """The order of axes that leads to ``(rows, cols, H, W, C)``, and that shape. A stack becomes one row."""
-    ranks = [{"view": 1, "": 0}[name] if name in ("view", "") else AXES.index(name) for name in axes]
+    ranks = [{"view": 1, "": -1}[name] if name in ("view", "") else AXES.index(name) for name in axes]
     lengths = dict(zip(ranks, shape, strict=True))
     return sorted(range(len(axes)), key=ranks.__getitem__), tuple(lengths.get(rank, 1) for rank in range(5))
 

@@ -19,6 +19,7 @@ _ROWS = {"top": 0, "upper": 0, "up": 0, "bottom": 2, "lower": 2, "down": 2}
 _COLS = {"left": 0, "right": 2}
 _WORD = "|".join([*_ROWS, *_COLS, "centre", "center", "middle", "mid"])
 _POSITION = re.compile(rf"(?<![a-z])({_WORD})(?:[-_ ]?({_WORD}))?(?![a-z])")
+_SIDE, _SIDES = re.compile(r"(?<![a-z])[lr](?=$|/)"), {"l": "left", "r": "right"}
 _SPARSEST = 10  # places of a grid for each view
 #: What the frames that calibrate a lenslet image are called.
 FRAME_NAMES = {"white": r"white|radiometr|flat|calib", "dark": r"dark|black|bias"}
@@ -96,7 +97,7 @@ def with_positions(name: str) -> str:
         row, col = (next((at[word] for word in found.groups() if word in at), 1) for at in (_ROWS, _COLS))
         return f"position{row}position{col}"
 
-    return _POSITION.sub(spelled, _parted(name))
+    return _POSITION.sub(spelled, _SIDE.sub(lambda found: _SIDES[found[0]], _parted(name)))
 
 
 def find_series(files: Iterable[Path]) -> list[Series]:

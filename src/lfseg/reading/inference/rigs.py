@@ -65,8 +65,14 @@ def split(files: list[Path]) -> Split:
         return Split(ways[:1], False)
     if max(map(len, ways)) > _LONGEST_SIDE:
         return Split([max(ways, key=len)], False)
-    alike = len({(len(set(column.values)), column.digits) for column in varying}) == 1
-    return Split([] if alike or len(varying) > 2 else ways, True)
+    return Split([] if len(varying) > 2 else ways, True)
+
+
+def frame_numbers(files: list[Path]) -> list[int]:
+    """The number in the name of each file of a series that counts them, or else its turn."""
+    counts = (each.values for each in columns(files) if len(set(each.values)) == len(files))
+    whole = (values for values in counts if all(value.denominator == 1 and value >= 0 for value in values))
+    return list(map(int, next(whole, range(len(files)))))
 
 
 def _may_count_frames(column: Column) -> bool:
