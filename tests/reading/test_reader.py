@@ -347,16 +347,19 @@ def test_what_does_not_fit_in_memory_can_be_read_in_part(tmp_path, monkeypatch):
     assert lfseg.read(tmp_path / "a.h5", central=3, order="as-stored").shape == (3, 3, 1024, 1024)
 
 
-def test_a_grey_imagej_stack_is_read(tmp_path, scene):
+def test_a_grey_imagej_stack_is_read_once_its_pages_are_said_to_be_views(tmp_path, scene):
     tifffile.imwrite(tmp_path / "a.tif", scene.views[..., 1].reshape(25, 96, 128), imagej=True)
-    np.testing.assert_array_equal(lfseg.read(tmp_path / "a.tif").views, scene.views[..., 1:2])
+    with pytest.raises(FormatError, match="If its pages are views, give --grid"):
+        lfseg.read(tmp_path / "a.tif")
+    np.testing.assert_array_equal(lfseg.read(tmp_path / "a.tif", grid=(5, 5)).views, scene.views[..., 1:2])
 
 
 @pytest.mark.parametrize("options", [{"imagej": True}, {"photometric": "rgb", "planarconfig": "separate"}])
 def test_a_stack_with_a_plane_for_each_colour_is_not_a_grey_grid(tmp_path, scene, options):
     views = scene.views[1:4, 1:4]
     tifffile.imwrite(tmp_path / "a.tif", np.moveaxis(views.reshape(9, 96, 128, 3), 3, 1), **options)
-    np.testing.assert_array_equal(lfseg.read(tmp_path / "a.tif").views, views)
+    grid = (3, 3) if "imagej" in options else None  # ImageJ calls the views slices
+    np.testing.assert_array_equal(lfseg.read(tmp_path / "a.tif", grid=grid).views, views)
 
 
 @pytest.mark.parametrize(

@@ -164,3 +164,23 @@ def test_no_array_of_a_zip_is_mapped_when_its_folder_goes(tmp_path, scene, monke
     monkeypatch.setattr(archives.tempfile.TemporaryDirectory, "cleanup", watched)
     np.testing.assert_array_equal(lfseg.read(tmp_path / "a.zip").views, scene.views)
     assert held == [[]]
+
+
+@pytest.mark.parametrize("kind", ["ideal", "moving"])
+def test_aligned_views_keep_their_pixels(tmp_path, kind):
+    size, objects = ((128, 160), 2) if kind == "ideal" else ((192, 256), 5)
+    views = np.array(render_scene(9, grid=(5, 5), size=size, objects=objects, disparity=(-1, 1)).views)
+    thing = ndimage.zoom(np.random.default_rng(0).integers(0, 255, (8, 8, 3)), (4, 4, 1), order=1)
+    for turn, view in enumerate(np.ndindex(5, 5) if kind == "moving" else ()):
+        views[view][60:92, 10 + 2 * turn : 42 + 2 * turn] = thing
+    np.save(tmp_path / "a.npy", views)
+    assert not lfseg.inspect(tmp_path / "a.npy").warps
+
+
+@pytest.mark.parametrize(("pitch", "vignetting"), [(17, 1), (20, -1)])
+def test_rectified_lenslets_keep_their_pixels_though_their_light_drifts(tmp_path, scene, pitch, vignetting):
+    row, col, y, x = np.ogrid[:pitch, :pitch, -1:1:48j, -1:1:64j]
+    off = np.hypot(row - (pitch - 1) / 2 - vignetting * y, col - (pitch - 1) / 2 - vignetting * x)
+    views = np.uint16(100 + 50 * np.clip(pitch / 2 - 1 - off, 0, 1) * scene.views[2, 2, ::2, ::2].mean(-1))
+    np.save(tmp_path / "a.npy", views.transpose(2, 0, 3, 1).reshape(48 * pitch, -1))
+    np.testing.assert_array_equal(lfseg.read(tmp_path / "a.npy", order="as-stored").views[..., 0], views)

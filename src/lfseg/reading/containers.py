@@ -82,9 +82,10 @@ def in_whole_files(
 
 
 def layout_of(picture: np.ndarray) -> str | None:
-    """How a picture holds a whole light field, if it does."""
+    """How a picture holds a whole light field, if that is plain: as tiles, or lenslets of some size."""
     with suppress(FormatError):
-        return infer_layout(picture).kind
+        layout = infer_layout(picture)
+        return layout.kind if layout.lattice is None or min(layout.grid) > 2 else None
     return None
 
 

@@ -63,9 +63,16 @@ class Lattice(NamedTuple):
         return round(pitch[0]), round(pitch[1])
 
     def is_whole(self, shape: tuple[int, ...]) -> bool:
-        """Whether the lenslets of an image of this shape line up with its pixels."""
+        """Whether the lenslets of an image of this shape line up with its pixels.
+
+        What they show pulls at the measured pitch, so it may be farther off if they fill the image exactly.
+        """
         counts = np.divide(shape[:2], self.pitch)[:, None]
-        return bool((np.abs(self.basis - np.diag(self.grid)) * counts / 2 < _DRIFT).all())
+        drift = (np.abs(self.basis - np.diag(self.grid)) * counts / 2).max()
+        middle = self.middles(*(np.rint(each[0]) for each in self.places(*np.divide(shape[:2], 2)[:, None])))
+        off = np.abs(middle % self.grid - np.subtract(self.grid, 1) / 2).max()
+        fills = not np.mod(shape[:2], self.grid).any() and off < 2 * _DRIFT
+        return bool(drift < max(_DRIFT, fills * min(self.grid) / 8))
 
     def places(self, y: np.ndarray, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """``(i, j)``, with fractions, of the pixels in these rows and columns."""

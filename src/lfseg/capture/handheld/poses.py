@@ -59,8 +59,8 @@ class Motion:
         self.reliable = 2 * explained[self.known].sum(0) > self.known.sum()
 
     def typical(self) -> np.ndarray:
-        """``(v,)``: the median miss of the explained tracks, in tracked pixels."""
-        return masked_median(self._misses(self.poses), self.explained)
+        """``(v,)``: the median miss of the tracks, in tracked pixels."""
+        return masked_median(self._misses(self.poses), self._found)
 
     def parallax(self) -> np.ndarray:
         """``(v, 3)``: the known moves, in the pixels by which near and far part that no plane explains."""

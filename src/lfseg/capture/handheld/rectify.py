@@ -8,24 +8,31 @@ from lfseg.geometry.tracking import Tracker, masked_median
 from lfseg.lightfield import LightField
 
 _SAMPLED = 24  # views that are checked
-_ASKEW = 0.1  # pixels by which, and
-_BETTER = 2  # how many times, turning must lower the typical miss of a view
+_BETTER = 2  # how many times, and
+_ASKEW = 0.1  # by how many pixels more, turning must lower the typical miss of a view
+_ASKEW_PAIR = 0.5  # no third view bears a pair's turn out, and a false one would tilt its depth
+_TRACKED = 0.05  # pixels by which even a true track misses
 _SHAKE = 2.0  # pixels; a smaller drift is left to the cameras' offsets, which need no resampling
 
 
 def find_motion(field: LightField) -> Motion | None:
-    """The motion of all views but the centre, in row order; None if they are rectified already."""
+    """The motion of all views but the centre, in row order; None unless it clearly needs redrawing."""
     tracker = Tracker(field.picture, field.centre)
     views = np.array([view for view in np.ndindex(field.grid) if view != field.centre])
     if not len(views) or not len(tracker.points):
         return None
     sample = views[np.unique(np.linspace(0, len(views) - 1, _SAMPLED).astype(int))]
     tracks = tracker.follow(sample)
-    if masked_median(fit_positions(tracks).squared_misses(), tracks.found).max() < 2 * _ASKEW**2:
+    least = _ASKEW if len(views) > 1 else _ASKEW_PAIR
+    plain = np.sqrt(masked_median(fit_positions(tracks).squared_misses(), tracks.found))
+    if plain.max() < least + _TRACKED:
         return None
-    motion, sliding = Motion(tracker, tracks), fit_positions(tracks, shifted=True)
-    gain = np.sqrt(masked_median(sliding.squared_misses(), motion.explained)) - _BETTER * motion.typical()
-    if not (gain[motion.known] > _ASKEW).any() and (motion.fault() or motion.shake() < _SHAKE):
+    motion, sliding = Motion(tracker, tracks), fit_positions(tracks, shifted=True).squared_misses()
+    # Each model answers for all tracks. On those that it explains, the freer one would always win.
+    bar, known = _BETTER * motion.typical() + least, motion.known
+    is_turned = (np.minimum(plain, np.sqrt(masked_median(sliding, tracks.found))) > bar)[known].any()
+    is_shifted = 2 * (plain > bar)[known].sum() > known.sum()
+    if not is_turned and not (is_shifted and not motion.fault() and motion.shake() > _SHAKE):
         return None
     return motion if len(sample) == len(views) else Motion(tracker, tracker.follow(views))
 
