@@ -22,10 +22,13 @@ def polygons(view: np.ndarray) -> dict[int, np.ndarray]:
 
 
 def _corners(ring: np.ndarray) -> np.ndarray:
-    """A closed line without its repeated end, and without the points at which it runs straight on."""
-    steps = np.diff(ring, axis=0)
-    before = np.roll(steps, 1, axis=0)
-    return ring[:-1][abs(steps[:, 0] * before[:, 1] - steps[:, 1] * before[:, 0]) > 1e-6]
+    """The corners of the pixels along a closed line, whose points lie on their sides.
+
+    The line itself cuts corners, and so would pass through pixels that are not the object's.
+    """
+    across = ring % 1 != 0  # which coordinate of each point says where its side lies
+    turns = across[:-1, 0] != across[1:, 0]
+    return np.where(across[:-1], ring[:-1], ring[1:])[turns]
 
 
 def _joined(rings: list[np.ndarray]) -> np.ndarray:
