@@ -29,7 +29,7 @@ def furnished(seed):
 
 
 def box(mask):
-    return np.array([(at.min(), at.max() + 1) for at in np.nonzero(mask)])
+    return np.array([np.flatnonzero(mask.any(axis))[[0, -1]] + (0, 1) for axis in (1, 0)])
 
 
 def scores(found, truth, numbers):

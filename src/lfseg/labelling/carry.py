@@ -6,15 +6,17 @@ that it cannot see, they are drawn into each other view as the scene itself is.
 
 import threading
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
 from lfseg.core.lazy import PerView
-from lfseg.core.masks import near_boundaries
-from lfseg.core.threads import thread_map
+from lfseg.core.masks import near_boundaries, on_boundaries
+from lfseg.labelling.continuing import APART, UNSEEN, continued
+from lfseg.labelling.rematching import rematched
+from lfseg.labelling.specks import fine_detail, without_specks
 from lfseg.lightfield import View
 from lfseg.scene import Points, Scene
-from lfseg.scene.filling import NOTHING, surfaces_about, vote
 from lfseg.scene.lifting import lift
 from lfseg.scene.points import Sight
 from lfseg.scene.projection import render
@@ -22,8 +24,16 @@ from lfseg.scene.visibility import sightings
 
 _RIM = 2  # pixels on each side of a boundary in which matching mixes up the two surfaces
 _ABOUT = 2 * np.mgrid[-2:3, -2:3].reshape(2, -1)  # the pixels whose median mends one
-# Grey levels against a surface at another depth than a hidden point's. The most outweighs any colour.
-_PER_STEP, _MOST_STEPS = 60.0, 13
+
+
+class _Carried(NamedTuple):
+    """The points of the labelled view, and then those that it cannot see."""
+
+    points: Points
+    #: For each, its label as a place in `values`, and its mark of `fine_detail`.
+    ids: np.ndarray
+    fine: np.ndarray
+    values: np.ndarray
 
 
 def carry_labels(
@@ -36,22 +46,7 @@ def carry_labels(
     """
     field, labels, lock = scene.field, np.array(labels, order="C"), threading.Lock()
 
-    values = np.unique(labels)
-
-    @cache
-    def labelled_points() -> tuple[Points, np.ndarray]:
-        ids = values.searchsorted(labels).astype(np.float32)
-        depth = _mended(ids, scene.depth(view), scene.step)
-        seen = lift(Sight.of(field, view), (depth, np.ones_like(depth)), 2 * ids, np.arange(ids.size))
-        seen_at = sightings(scene.points, field.cameras.poses()[view], depth, scene.step)
-        hidden = seen_at < 0
-        if of_points is None:
-            rest = values.take(
-                _continue_labels(scene, ids.take(seen_at), np.where(hidden, NOTHING, depth.take(seen_at)))
-            )
-        else:
-            rest = of_points[hidden]
-        return seen.joined(scene.points.take(hidden)), np.concatenate([labels.ravel(), rest])
+    points = cache(lambda: _labelled_points(scene, labels, view, of_points))
 
     def make(row: int, col: int) -> np.ndarray:
         if (row, col) == view:
@@ -59,10 +54,29 @@ def carry_labels(
         if field.missing[row, col]:
             return np.zeros_like(labels)
         with lock:
-            points, of_point = labelled_points()
-        return of_point.take(render(points, Sight.of(field, (row, col)), scene.step, labels=of_point))
+            found = points()
+        index = render(found.points, Sight.of(field, (row, col)), scene.step, labels=found.ids)
+        return found.values.take(without_specks(found.ids, index, found.fine))
 
     return PerView(field.shape, labels.dtype, make)
+
+
+def _labelled_points(scene: Scene, labels: np.ndarray, view: View, of_points: np.ndarray | None) -> _Carried:
+    field, others = scene.field, np.zeros(1, labels.dtype) if of_points is None else of_points
+    values = np.union1d(labels, others).astype(labels.dtype)
+    ids = values.searchsorted(labels).astype(np.int32)
+    depth = rematched(scene, view, _mended(ids, scene.depth(view), scene.step), ids, labels != 0)
+    seen = lift(Sight.of(field, view), (depth, np.ones_like(depth)), np.float32(2 * ids), np.arange(ids.size))
+    hidden = sightings(scene.points, field.cameras.poses()[view], depth, scene.step) < 0
+    hidden[scene.shown(view)] = False
+    points = seen.joined(scene.points.take(hidden))
+    if of_points is None:
+        every = continued(scene, points, ids.ravel(), on_boundaries(ids).ravel(), view)
+        every[every == APART] = values.searchsorted(0)
+        points, every = points.take(every != UNSEEN), every[every != UNSEEN]
+    else:
+        every = np.concatenate([ids.ravel(), values.searchsorted(of_points[hidden])], dtype=np.int32)
+    return _Carried(points, every, np.pad(fine_detail(ids).ravel(), (0, len(every) - ids.size)), values)
 
 
 def _mended(labels: np.ndarray, disparity: np.ndarray, step: np.float32) -> np.ndarray:
@@ -76,27 +90,3 @@ def _mended(labels: np.ndarray, disparity: np.ndarray, step: np.float32) -> np.n
     astray, mended = np.abs(median - disparity.take(rim)) > step, disparity.copy()
     mended.put(rim[astray], median[astray])
     return mended
-
-
-def _continue_labels(scene: Scene, ids: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """The id of each hidden point, from the reference view in which it best continues a seen one.
-
-    `known` is the disparity of each seen point, and `NOTHING` for the hidden.
-    """
-    hidden = known == NOTHING
-
-    def ask(view: View) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        shown, picture = scene.shown(view), scene.field.picture(*view)
-        gap, depth, found = np.flatnonzero(hidden.take(shown)), known.take(shown), ids.take(shown)
-        own = scene.points.disparity.take(shown.take(gap))[:, None]
-        surfaces = surfaces_about(picture, depth, scene.step, gap)
-        apart = np.minimum(np.abs(surfaces.disparity - own) / scene.step, _MOST_STEPS)
-        source, cost = surfaces.cheapest(_PER_STEP * apart)
-        found.put(gap, found.take(source))
-        return shown.take(gap), vote(picture, found, 0.5, gap), cost
-
-    result, least = ids.copy(), np.full(len(ids), np.inf, np.float32)
-    for points, voted, cost in thread_map(ask, scene.views):
-        better = cost < least[points]
-        result[points[better]], least[points[better]] = voted[better], cost[better]
-    return np.rint(result[hidden]).astype(np.intp)

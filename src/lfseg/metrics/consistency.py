@@ -11,7 +11,7 @@ from lfseg.core.progress import Progress, span
 from lfseg.core.threads import thread_map
 from lfseg.geometry import Cameras
 from lfseg.metrics.views import as_map, centre_view, check_fit, each_view, find_runs
-from lfseg.scene.projection import z_buffer
+from lfseg.scene.projection import places_of, z_buffer
 
 _BLOCKS = 256
 
@@ -74,7 +74,7 @@ def self_similarity_error(
         if disparity.shape == labels.shape:
             true = view_of(disparity, *at)
         else:
-            places = *pixels.reshape(2, -1), np.array(centre_view(disparity), np.float32).ravel()
+            places = places_of(np.array(centre_view(disparity), np.float32), np.zeros(4, np.float32))
             nearest, true = z_buffer(places, geometry.poses()[at], labels.shape[2:])
             true[nearest < 0] = np.nan
         with np.errstate(invalid="ignore"):

@@ -6,17 +6,15 @@ import numpy as np
 
 from lfseg.core.lazy import Array
 from lfseg.core.progress import Progress, span
-from lfseg.depth.single_view import DEFAULT_CUE, Cue, match_view
+from lfseg.depth.single_view import DEFAULT_CUE, Cue, ViewDepth, match_view
 from lfseg.lightfield import LightField, View, as_field
 from lfseg.scene.filling import NOTHING
 from lfseg.scene.gathering import gather
 from lfseg.scene.given import check_map, given_confidence, given_view
-from lfseg.scene.lifting import Maps, lift
-from lfseg.scene.points import Sight
-from lfseg.scene.projection import splat
+from lfseg.scene.lifting import Maps
+from lfseg.scene.projection import places_of, z_buffer
+from lfseg.scene.references import is_covered, is_wide, matchable_views
 from lfseg.scene.scene import Disparity, Scene, as_bytes, scene_behind
-
-_WIDE = 0.02  # the share of the outermost view that lies past the centre's frame
 
 
 def estimate_disparity(field: LightField | Array, *, progress: Progress = None, **options: Any) -> Disparity:
@@ -42,42 +40,46 @@ def estimate_disparity(field: LightField | Array, *, progress: Progress = None, 
 
 def estimate_scene(field: LightField, progress: Progress = None, **options: Any) -> Scene:
     """The scene that the views show, with the options of `estimate_disparity`."""
-    share = 0.85 if min(field.grid) > 1 else 0.35
-    centre = match_view(field, field.centre, progress=span(progress, 0, share), **options)
-    maps, opinions, outer = {}, [centre.disparity], _views_to_match(field, centre.disparity)
-    for turn, view in enumerate(outer):
-        part = span(progress, share + turn / 4, share + (turn + 1) / 4)
-        disparity, confidence, _ = match_view(field, view, progress=part, **options)
-        maps[view] = np.where(confidence > 0.5, disparity, NOTHING), confidence
-        points = lift(
-            Sight.of(field, view), (disparity, confidence), 0 * disparity, np.arange(disparity.size)
-        )
-        index, seen = splat(points, Sight.of(field, field.centre))
-        opinions.append(np.where(index < 0, centre.disparity, seen))
-    # Two outer views that agree outvote the centre.
-    maps[field.centre] = (
-        np.median(opinions, axis=0) if len(outer) == 2 else centre.disparity,
-        centre.confidence,
-    )
-    scene = gather(field, maps.get, span(progress, 0.85, 1), outer)
-    scene.outlined[field.centre] = as_bytes(centre.outlines)
+    centre = match_view(field, field.centre, progress=span(progress, 0, 0.6), **options)
+    found = {field.centre: centre} | _outer_matches(field, centre, span(progress, 0.6, 0.9), options)
+    maps = {view: (each.disparity, each.confidence) for view, each in found.items()}
+    if len(found) > 2:
+        maps[field.centre] = _outvoted(field, found), centre.confidence
+    scene = gather(field, maps.get, span(progress, 0.9, 1), list(found)[1:])
+    scene.outlined.update({view: as_bytes(each.outlines) for view, each in found.items()})
     return scene
 
 
-def _views_to_match(field: LightField, centre: np.ndarray) -> list[View]:
-    """On a wide row or column, much lies past the centre's frame: too much to continue from the rim.
+def _outer_matches(
+    field: LightField, centre: ViewDepth, progress: Progress, options: dict[str, Any]
+) -> dict[View, ViewDepth]:
+    """Those of the outer views that show what none before them does. A narrow rig has none."""
+    poses, views, found = field.cameras.poses(), matchable_views(field), {}
+    places = places_of(centre.disparity, poses[field.centre])
 
-    The last view but one on each side sees most of that, and has a neighbour on both sides to match it with.
-    """
-    past_frame = np.abs(centre[::4, ::4]).mean() * field.cameras.reach / field.size[field.grid[0] == 1]
-    if min(field.grid) > 1 or past_frame < _WIDE:
-        return []
-    usable = [(row, col) for row, col in np.argwhere(field.cameras.usable).tolist()]
-    arms = (
-        [view for view in usable if view < field.centre],
-        [view for view in usable[::-1] if view > field.centre],
+    def gaps_in(view: View) -> np.ndarray:
+        return z_buffer(places, poses[view], field.size)[0] < 0
+
+    if not any(is_wide(gaps_in(view)) for view in views):
+        return {}
+    for turn, view in enumerate(views):
+        if not is_covered(gaps := gaps_in(view)):
+            part = span(progress, turn / len(views), (turn + 1) / len(views))
+            found[view] = match_view(field, view, progress=part, **options)
+            new = places_of(found[view].disparity, poses[view])
+            places = tuple(np.append(old, each[gaps.ravel()]) for old, each in zip(places, new, strict=True))
+    return found
+
+
+def _outvoted(field: LightField, found: dict[View, ViewDepth]) -> np.ndarray:
+    """The centre's disparity, as the median of what the matched views say of it."""
+    poses, centre = field.cameras.poses(), found[field.centre].disparity
+    drawn = (
+        z_buffer(places_of(each.disparity, poses[view]), poses[field.centre], field.size)[1]
+        for view, each in found.items()
     )
-    return [arm[1 if len(arm) > 2 else 0] for arm in arms if arm]
+    opinions = [np.where(each == NOTHING, centre, each) for each in drawn]
+    return np.median(opinions + [centre] * (1 - len(found) % 2), axis=0)
 
 
 def estimate_view_disparity(

@@ -14,11 +14,9 @@ from lfseg.scene.hidden import hidden_points
 from lfseg.scene.lifting import Maps, lift
 from lfseg.scene.points import Points, Sight
 from lfseg.scene.projection import render
+from lfseg.scene.references import CORNERS, SIDES, outermost
 from lfseg.scene.scene import Scene, edge_step
 
-#: Opposite views see opposite sides of each object, so the two of a pair can be worked on at once.
-_CORNERS = [((-1, -1), (1, 1)), ((-1, 1), (1, -1))]
-_SIDES = [((0, -1), (0, 1)), ((-1, 0), (1, 0))]
 _WORTH_A_REFERENCE = 0.003  # the share of its pixels that must be gaps in a view between the corners
 
 
@@ -43,12 +41,12 @@ def gather(
         return hidden_points(field, view, points, centre, step, maps(view), least)
 
     rounds = [set(first[start : start + 2]) for start in range(0, len(first), 2)]
-    rounds += [{_outermost(field, way) for way in pair} for pair in _CORNERS + _SIDES]
+    rounds += [{outermost(field, way) for way in pair} for pair in CORNERS + SIDES]
     seen = {field.centre}
     for number, pair in enumerate(rounds):
         views, least = (
             sorted(pair - seen),
-            _WORTH_A_REFERENCE * centre.size * (number >= len(rounds) - len(_SIDES)),
+            _WORTH_A_REFERENCE * centre.size * (number >= len(rounds) - len(SIDES)),
         )
         seen.update(views)
         for view, new in zip(views, thread_map(partial(add, points, least), views), strict=True):
@@ -67,13 +65,3 @@ def gather(
         return index
 
     return Scene(field, points, PerView(field.shape, np.int32, make), np.array([field.centre, *own]))
-
-
-def _outermost(field: LightField, way: tuple[int, int]) -> View:
-    """The usable view that lies farthest from the centre along a direction, and nearest to that line."""
-    steps = np.moveaxis(np.indices(field.grid), 0, -1) - field.centre
-    score = steps @ way - 0.01 * np.abs(steps @ (way[1], -way[0]))
-    score[~field.cameras.usable] = -np.inf
-    score[field.centre] = 0
-    row, col = np.unravel_index(score.argmax(), field.grid)
-    return int(row), int(col)

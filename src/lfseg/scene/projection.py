@@ -10,7 +10,7 @@ import numpy as np
 
 from lfseg.core.kernels import bare_kernel, inline
 from lfseg.core.masks import near_boundaries
-from lfseg.geometry.cameras import project
+from lfseg.geometry.cameras import project, project_back
 from lfseg.scene.filling import NOTHING, WAYS, surfaces_about
 from lfseg.scene.points import Points, Sight, land, mismatch
 
@@ -30,6 +30,12 @@ _NO_MAP = np.zeros((0, 0), np.float32)
 def splat(points: Points, sight: Sight) -> tuple[np.ndarray, np.ndarray]:
     """The nearest point at each pixel, or -1, and its disparity, or `NOTHING`."""
     return z_buffer(points[:3], sight.pose, sight.picture.shape[:2])
+
+
+def places_of(disparity: np.ndarray, pose: np.ndarray) -> Places:
+    """Those of all the pixels of a view, which has some `pose`."""
+    y, x = np.indices(disparity.shape, np.float32).reshape(2, -1)
+    return *project_back(pose, y, x, disparity.ravel()), disparity.ravel()
 
 
 def z_buffer(places: Places, pose: np.ndarray, size: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
@@ -52,6 +58,7 @@ def render(
     the rays between two labels are free too.
     """
     index, depth = splat(points, sight)
+    _close_cracks(points, step, index, depth)
     doubtful = depth_edges(depth, step)
     if labels is not None:
         doubtful.put(near_boundaries(labels.take(index), 1), True)
@@ -108,6 +115,21 @@ def _splat(
         for i in range(count):
             if ds[i] > depth[pixels[i]]:
                 depth[pixels[i]], index[pixels[i]] = ds[i], start + i
+
+
+@bare_kernel
+def _close_cracks(points: Points, step: np.float32, index: np.ndarray, depth: np.ndarray) -> None:
+    """Rounding can part two neighbouring points of a surface by a pixel. Nothing behind shows there."""
+    height, width = index.shape
+    for y in range(1, height - 1):
+        for x in range(1, width - 1):
+            for way in range(4):
+                dy, dx = WAYS[way, 0], WAYS[way, 1]
+                one, other = depth[y + dy, x + dx], depth[y - dy, x - dx]
+                if min(one, other) > depth[y, x] + step and abs(one - other) < step:
+                    a, b = index[y + dy, x + dx], index[y - dy, x - dx]
+                    if abs(points.y[a] - points.y[b]) + abs(points.x[a] - points.x[b]) < 1.5 + (way % 2):
+                        index[y, x], depth[y, x] = a, one
 
 
 @bare_kernel

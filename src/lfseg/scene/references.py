@@ -1,4 +1,4 @@
-"""The outer views from which a scene takes points."""
+"""The outer views from which a scene takes points, and those of them that are worth matching."""
 
 import numpy as np
 
@@ -8,11 +8,45 @@ from lfseg.lightfield import LightField, View
 CORNERS = [((-1, -1), (1, 1)), ((-1, 1), (1, -1))]
 SIDES = [((0, -1), (0, 1)), ((-1, 0), (1, 0))]
 
+# How deep into a gap a pixel may lie: as a share of the view, and in pixels.
+_RIM, _LEAST_RIM, _CRACK = 1 / 36, 8, 2
+_EMPTY = 0.9  # the share of the pixels so near that must be gaps, for one to lie deeper
+_ENOUGH = 0.015  # the share of a view that must lie deeper, to count
+
 
 def outermost_views(field: LightField) -> list[View]:
     """The corners of a grid, or the ends of a row. Where one is too dark, the nearest that is not."""
     views = dict.fromkeys(outermost(field, way) for pair in CORNERS for way in pair)
     return [view for view in views if view != field.centre]
+
+
+def matchable_views(field: LightField) -> list[View]:
+    """The outermost views. On a row or a column, the last but one, which has a neighbour on both sides."""
+    if min(field.grid) > 1:
+        return outermost_views(field)
+    usable = [(row, col) for row, col in np.argwhere(field.cameras.usable & ~field.missing).tolist()]
+    arms = (
+        [view for view in usable if view < field.centre],
+        [view for view in usable[::-1] if view > field.centre],
+    )
+    return [arm[1 if len(arm) > 2 else 0] for arm in arms if arm]
+
+
+def is_wide(gaps: np.ndarray) -> bool:
+    """Whether a view's `gaps`, which no point lands on, are too wide to fill from the surfaces about them."""
+    return _has_depth(gaps, max(round(_RIM * max(gaps.shape)), _LEAST_RIM))
+
+
+def is_covered(gaps: np.ndarray) -> bool:
+    """Whether hardly more than cracks are left of them."""
+    return not _has_depth(gaps, _CRACK)
+
+
+def _has_depth(gaps: np.ndarray, rim: int) -> bool:
+    from scipy.ndimage import uniform_filter
+
+    deep = uniform_filter(np.float32(gaps[::2, ::2]), rim | 1, mode="nearest") > _EMPTY
+    return bool(deep.mean() > _ENOUGH)
 
 
 def outermost(field: LightField, way: tuple[int, int]) -> View:
