@@ -65,7 +65,7 @@ class DatasetDialog(QDialog):
         self.setWindowTitle("Training set")
         self.setMinimumWidth(480)
         self._folder, count = folder, len(found.captures)
-        summary = f"{count} labelled capture{'s' * (count > 1)}, with the classes {listed(found.classes)}."
+        summary = f"{count} labelled capture{'s' * (count > 1)}. Classes: {listed(found.classes)}."
         self.summary = QLabel("\n\n".join([summary, *found.warnings]))
         self.summary.setTextFormat(Qt.TextFormat.PlainText)
         self.summary.setWordWrap(True)

@@ -137,7 +137,7 @@ class EffectsWidget(Section):
         shown = _EFFECTS[self.effect.value][1]
         for control in self.controls:
             control.visible = control.name in (*shown, "exposure")
-        self.gap.visible = False
+        self.gap.visible, self.exports.film.visible = False, self.effect.value != "cut-out"
         self.guided.text = _GUIDES.get(self.effect.value, "")
         self.guided.visible, self.aim.visible = self.effect.value in _GUIDES, "focus" in shown
 
