@@ -30,6 +30,9 @@ def timed(grid, side, folder):
     for what, name in (("coco", "a.json"), ("table", "a.csv"), ("cloud", "a.ply"), ("cutouts", "cut")):
         words = "export", path, what, "-o", folder / name, "--overwrite"
         jobs[f"`lfseg export {what}`"] = lambda words=words: process(*words)
+    for form in "coco", "yolo":
+        words = "dataset", folder, "--format", form, "-o", folder / "set", "--overwrite"
+        jobs[f"`lfseg dataset --format {form}`"] = lambda words=words: process(*words)
     return {name: seconds(job, 1, warm=False) for name, job in jobs.items()}
 
 

@@ -166,7 +166,7 @@ def _from_masks(folder: Path, views: dict[str, View]) -> Objects | None:
     overlaps = [(a & b).sum() / both for a, b in pairwise(masks) if (both := (a | b).sum())]
     if overlaps and np.median(overlaps) > _SAME_OBJECT:
         return None
-    given = [int(abs(each[-1])) for file in found if (each := names.numbers(file))]
+    given = [abs(int(each[-1])) for file in found if (each := names.numbers(file))]
     numbers = _numbered(given if len(set(given)) == len(found) else list(range(len(found))))
     return Objects(_stacked(zip(numbers, masks, strict=True), size, np.min_scalar_type(max(numbers))), {})
 

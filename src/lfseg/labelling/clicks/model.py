@@ -43,14 +43,19 @@ def local_folder(name: str) -> Path | None:
     """Where a model is on this computer, or None if it has to be downloaded. This uses no network."""
     if not is_installed():
         raise ModelError(f"Clicking on objects and finding them need the extra 'model': {INSTALL}")
-    from huggingface_hub import try_to_load_from_cache
+    from huggingface_hub import constants
 
     if (folder := Path(name).expanduser()).is_dir():
         return folder.resolve()
-    try:
-        settings, weights = (
-            try_to_load_from_cache(name, file, revision=_REVISIONS.get(name)) for file in _FILES
+    if name in _REVISIONS:  # its place is known, and the hub's client is slow to import
+        folder = Path(
+            constants.HF_HUB_CACHE, f"models--{name.replace('/', '--')}/snapshots/{_REVISIONS[name]}"
         )
+        return folder if all((folder / file).is_file() for file in _FILES) else None
+    from huggingface_hub import try_to_load_from_cache
+
+    try:
+        settings, weights = (try_to_load_from_cache(name, file) for file in _FILES)
     except ValueError:
         raise ModelError(f"The model {name} is neither a folder nor a name such as {DEFAULT}.") from None
     return Path(weights).parent if isinstance(settings, str) and isinstance(weights, str) else None

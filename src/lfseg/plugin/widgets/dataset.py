@@ -1,5 +1,6 @@
 """Ask how a folder of projects should become a training set, and write it."""
 
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
@@ -19,7 +20,7 @@ from qtpy.QtWidgets import (
 
 from lfseg.core.errors import InputError
 from lfseg.core.progress import Progress
-from lfseg.plugin.messages import tell
+from lfseg.plugin.messages import plain, tell
 from lfseg.plugin.widgets.section import ask_folder
 from lfseg.plugin.workbench import Workbench
 from lfseg.project.captures import Captures
@@ -72,7 +73,8 @@ class DatasetDialog(QDialog):
         self.format, self.views = _choice(_FORMATS), _choice(_VIEWS)
         self.held_out = QSpinBox(minimum=0, maximum=90, value=20, singleStep=5, suffix="% of the captures")
         self.held_out.setToolTip("All views of a capture stay on one side")
-        self.output = QLineEdit("training-set", toolTip=f"Inside {folder}, unless it is a whole path")
+        self.output = QLineEdit("training-set")
+        self.output.setToolTip(plain(f"Inside {folder}, unless it is a whole path"))
         browse, place = QPushButton("Choose…", autoDefault=False), QHBoxLayout()
         browse.clicked.connect(self._browse)
         place.addWidget(self.output)
@@ -107,7 +109,7 @@ class DatasetDialog(QDialog):
         )
 
 
-def _choice(entries: dict[str, object]) -> QComboBox:
+def _choice(entries: Mapping[str, object]) -> QComboBox:
     box = QComboBox()
     for text, value in entries.items():
         box.addItem(text, value)

@@ -96,8 +96,18 @@ def _coco(request: Request, target: Target) -> None:
     else:
         objects = io.in_input_order(request.rays, source)
         names = np.reshape(view_names(io.in_input_order(source.views, source), "views"), objects.shape[:2])
-    options = target.options | {"missing": missing_views(source, source), "facts": target.facts}
-    io.write_coco(target.path, objects, request.legend, *request.classes(), names=names, **options)
+    (classes, class_of), missing = request.classes(), missing_views(source, source)
+    io.write_coco(
+        target.path,
+        objects,
+        request.legend,
+        classes,
+        class_of,
+        names=names,
+        missing=missing,
+        facts=target.facts,
+        **target.options,
+    )
 
 
 def _table(request: Request, target: Target) -> None:

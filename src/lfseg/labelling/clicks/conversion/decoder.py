@@ -84,8 +84,12 @@ def _transformer(graph: Graph, marks: str, image: str, side: int, sizes: dict[st
     places, norm = _waves(graph, centres, "shared_image_embedding"), partial(graph.norm, epsilon=_EPSILON)
 
     def attended(name: str, *inputs: str) -> str:
-        parts = (graph.linear(x, f"{name}.{part}_proj") for x, part in zip(inputs, "qkv", strict=True))
-        return graph.linear(graph.attention(*parts, sizes["num_attention_heads"]), f"{name}.o_proj")
+        query, key, value = (
+            graph.linear(x, f"{name}.{part}_proj") for x, part in zip(inputs, "qkv", strict=True)
+        )
+        return graph.linear(
+            graph.attention(query, key, value, sizes["num_attention_heads"]), f"{name}.o_proj"
+        )
 
     def looking(name: str, tokens: str, placed: str) -> str:
         return graph("Add", tokens, attended(name, graph("Add", tokens, marks), placed, image))
