@@ -68,6 +68,7 @@ def test_coco_that_gives_no_labels_is_refused_with_the_cause(tmp_path, annotatio
 def test_a_folder_with_a_mask_for_each_object_is_one_view(tmp_path, scene, names, kind):
     truth = np.minimum(scene.labels[2, 2], 4)
     (tmp_path / "notes.txt").touch()
+    Image.fromarray(scene.views[2, 2]).save(tmp_path / "photo.jpg")
     for number, name in enumerate(names, 1):
         mask = np.uint8(truth == number)
         pixels = np.dstack([scene.views[2, 2], 255 * mask]) if kind == "cutout" else mask * 255

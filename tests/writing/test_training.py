@@ -35,7 +35,9 @@ def folder(scene, tmp_path_factory):
     for at in range(5):
         names = ["cup", 'a: "pot" é'][:: (-1) ** at]
         labelled(scene, 9 * at, {1: names[0], 2: names[1], 3: "cup"}).save(folder / f"s{at}.lfseg")
-    lfseg.Project(scene.views[:2, :2]).save(folder / "later.lfseg")
+    later = lfseg.Project(scene.views[:2, :2])
+    later.scribbles[0, 0, 5:9, 5:9] = 1
+    later.save(folder / "later.lfseg")
     return folder
 
 
@@ -44,6 +46,7 @@ def test_coco_stands_alone_with_exact_masks_and_no_capture_on_both_sides(folder,
     assert main(["dataset", str(folder), "-o", str(tmp_path / "set")]) == 0
     said = capsys.readouterr()
     assert "Object 4 of s0" in said.err and "left out: later" in said.err and "40 pictures" in said.out
+    assert "no objects yet: later" in said.err
     train, val = sides = [coco.COCO(tmp_path / f"set/{side}.json") for side in ("train", "val")]
     assert (len(train.imgs), len(val.imgs)) == (32, 8)
     assert train.imgs.keys().isdisjoint(val.imgs) and train.anns.keys().isdisjoint(val.anns)

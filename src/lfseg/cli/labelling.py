@@ -14,7 +14,7 @@ from lfseg.cli.inputs import add_input, open_project, read_options
 from lfseg.cli.maps import take_disparity
 from lfseg.cli.options import add_view
 from lfseg.cli.terminal import add_output, check_output, progress_bar
-from lfseg.core.errors import InputError
+from lfseg.core.errors import InputError, OutputError
 from lfseg.core.progress import Progress, span
 from lfseg.writing.exports import Target
 
@@ -82,8 +82,11 @@ def write_labelling(
 ) -> "LightField":
     """Read one light field and its labels, and write what `method` makes of them."""
     from lfseg.edits.changes import public_name, with_model
+    from lfseg.project.file import has_work
     from lfseg.reading.objects import classes_in
 
+    if has_work(output):
+        raise OutputError(f"{output} is a project with work in it, so it is kept. Choose another output.")
     project: Project = open_project(source, progress=span(progress, 0, 0.3), **reading)
     field = project.field
     target = Target(output, view, overwrite, span(progress, 0.8, 1))

@@ -148,17 +148,21 @@ def _placed(images: list[dict[str, Any]], gaps: list[list[int]]) -> tuple[tuple[
 
 def _from_masks(folder: Path, views: dict[str, View]) -> Objects | None:
     """A folder may as well hold one object in each view. Then the names show that, or neighbours overlap."""
-    found = [file for file in names.visible(folder) if file.suffix.lower() in pictures.SUFFIXES]
-    found.sort(key=lambda file: (names.template(file.stem), *map(abs, names.numbers(file))))
-    if not found or manifest(folder, "labels").exists() or (len(found) > 1 and _stem(found[0].name) in views):
+    if manifest(folder, "labels").exists():
         return None
-    if len(names.find_series(found)) == 1 and len(found) > 1 and names.place(found).grid:
-        return None
-    masks = []
-    for file in found:
-        if (mask := _mask(file)) is None:
+    found, masks = [], []
+    shown = (file for file in names.visible(folder) if file.suffix.lower() in pictures.SUFFIXES)
+    for _, members in sorted(names.find_series(shown)):
+        if len(members) > 1 and (_stem(members[0].name) in views or names.place(members).grid):
             return None
-        masks.append(mask)
+        for file in members:
+            if (mask := _mask(file)) is not None:
+                found.append(file)
+                masks.append(mask)
+            elif len(members) > 1:  # one alone is a stray, such as the photo
+                return None
+    if len(found) < 2 and not any(map(names.numbers, found)):
+        return None
     size = masks[0].shape
     for file, mask in zip(found, masks, strict=True):
         if mask.shape != size:

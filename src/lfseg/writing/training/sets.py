@@ -77,12 +77,15 @@ class TrainingSet:
         self.captures: dict[str, Sequence[Project]] = {}
         self.empty: list[str] = []
         self.unclassed: dict[str, list[str]] = {}
+        self._unkept: dict[str, None] = {}
         names = dict.fromkeys(classes)
         for turn, (name, given) in enumerate(captures.items()):
             report(progress, "Reading the projects", turn / len(captures))
             frames, found = [given] if isinstance(given, Project) else given, {}
             for frame in frames:
                 names |= dict.fromkeys(frame.classes)
+                if frame.clicked or not frame.scribbles.is_empty:
+                    self._unkept[name] = None
                 for number in frame.objects.snapshot().counts():
                     found[number] = None if number in frame.class_of else frame.catalogue[number].name
             if found:
@@ -111,10 +114,12 @@ class TrainingSet:
     def warnings(self) -> list[str]:
         """What a user should know before the set is written."""
         objects = [f"{each} of {name}" for name, own in self.unclassed.items() for each in own]
-        return [
-            *[f"These have no class, and get the class '{NO_CLASS}': {listed(objects)}."] * bool(objects),
-            *[f"These have no objects, and are left out: {listed(self.empty)}."] * bool(self.empty),
-        ]
+        found = {
+            f"These have no class, and get the class '{NO_CLASS}'": objects,
+            "These have no objects, and are left out": self.empty,
+            "These have clicks or scribbles that were not kept, and are no objects yet": list(self._unkept),
+        }
+        return [f"{what}: {listed(names)}." for what, names in found.items() if names]
 
     def check(self) -> None:
         """Refuse a set that would be empty."""
