@@ -21,6 +21,7 @@ Places: TypeAlias = tuple[np.ndarray, ...]
 _PER_SQUARED_PIXEL = 2.5  # times the grain, so that in noise place counts for more than colour
 _LEAST_GRAIN = 4.0
 _MISMATCH = 40.0  # the least that is unlike
+_CRACK, _FOR_CLOSING = 2, 2.0  # pixels to each side of a crack, and grains
 _AGAINST_GIVEN = 120.0
 _FOR_NOT_BEING_FARTHEST = 60.0
 _AROUND = np.vstack([(0, 0), WAYS[::2], WAYS[1::2]])
@@ -58,7 +59,7 @@ def render(
     the rays between two labels are free too.
     """
     index, depth = splat(points, sight)
-    _close_cracks(points, step, index, depth)
+    _close_cracks(points, sight, step, np.flatnonzero(depth_edges(depth, step)), index, depth)
     doubtful = depth_edges(depth, step)
     if labels is not None:
         doubtful.put(near_boundaries(labels.take(index), 1), True)
@@ -117,19 +118,33 @@ def _splat(
                 depth[pixels[i]], index[pixels[i]] = ds[i], start + i
 
 
+@inline
+def _nearer(depth: np.ndarray, y: int, x: int, dy: int, dx: int, than: np.float32) -> tuple[int, int]:
+    """The first pixel along a way that is nearer `than` some disparity, or else the start."""
+    for steps in range(1, _CRACK + 1):
+        row, col = y + steps * dy, x + steps * dx
+        if 0 <= row < depth.shape[0] and 0 <= col < depth.shape[1] and depth[row, col] > than:
+            return row, col
+    return y, x
+
+
 @bare_kernel
-def _close_cracks(points: Points, step: np.float32, index: np.ndarray, depth: np.ndarray) -> None:
-    """Rounding can part two neighbouring points of a surface by a pixel. Nothing behind shows there."""
-    height, width = index.shape
-    for y in range(1, height - 1):
-        for x in range(1, width - 1):
-            for way in range(4):
-                dy, dx = WAYS[way, 0], WAYS[way, 1]
-                one, other = depth[y + dy, x + dx], depth[y - dy, x - dx]
-                if min(one, other) > depth[y, x] + step and abs(one - other) < step:
-                    a, b = index[y + dy, x + dx], index[y - dy, x - dx]
-                    if abs(points.y[a] - points.y[b]) + abs(points.x[a] - points.x[b]) < 1.5 + (way % 2):
-                        index[y, x], depth[y, x] = a, one
+def _close_cracks(
+    points: Points, sight: Sight, step: np.float32, pixels: np.ndarray, index: np.ndarray, depth: np.ndarray
+) -> None:
+    """Points of a stretched surface part. What lies behind shows between them only if the colour says so."""
+    margin = _FOR_CLOSING * grain(points, sight, index)
+    for pixel in pixels:
+        y, x = divmod(pixel, index.shape[1])
+        for way in range(len(WAYS) // 2):
+            dy, dx, than = WAYS[way, 0], WAYS[way, 1], depth[y, x] + step
+            one = _nearer(depth, y, x, dy, dx, than)
+            other = _nearer(depth, y, x, -dy, -dx, than) if one != (y, x) else one
+            if other != (y, x) and abs(depth[one] - depth[other]) < step:
+                behind = mismatch(points, index[y, x], sight, y, x) if index[y, x] >= 0 else margin
+                for at in one, other:
+                    if mismatch(points, index[at], sight, y, x) < behind + margin:
+                        index[y, x], depth[y, x] = index[at], depth[at]
 
 
 @bare_kernel
