@@ -18,6 +18,7 @@ from lfseg.scene.references import CORNERS, SIDES, outermost
 from lfseg.scene.scene import Scene, edge_step
 
 _WORTH_A_REFERENCE = 0.003  # the share of its pixels that must be gaps in a view between the corners
+_ASTRAY = 4.0  # pixels by which the two sides of an outline part in the outermost view
 
 
 def gather(
@@ -54,14 +55,28 @@ def gather(
                 own[view], points = (len(points.y), new[0]), points.joined(new[1])
         report(progress, "Depth for all views", (number + 1) / len(rounds))
 
+    drawn = _without_strays(points, centre, max(step, _ASTRAY / field.cameras.reach))
+
     def make(row: int, col: int) -> np.ndarray:
         if (row, col) == field.centre:
             return np.arange(centre.size, dtype=np.int32).reshape(field.size)
         theirs = None if given is None or field.missing[row, col] else given_view(given, (row, col))
-        index = render(points, Sight.of(field, (row, col)), step, theirs)
+        index = render(drawn, Sight.of(field, (row, col)), step, theirs)
         if (row, col) in own:
             start, pixels = own[row, col]
             index.put(pixels, np.arange(start, start + len(pixels)))
         return index
 
     return Scene(field, points, PerView(field.shape, np.int32, make), np.array([field.centre, *own]))
+
+
+def _without_strays(points: Points, centre: np.ndarray, jump: float | np.float32) -> Points:
+    """The points, with no place for the centre's pixels that lie just behind a `jump` in depth.
+
+    Such a pixel mixes both sides and often joins the region in front, of which it would be a stray speck.
+    """
+    from scipy.ndimage import maximum_filter
+
+    y = points.y.copy()
+    y[np.flatnonzero(maximum_filter(centre, 3) > centre + jump)] = np.nan
+    return points._replace(y=y)
