@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
+from PIL import Image
 
 import lfseg
-from lfseg.review.sheet import SIDE, contact_sheet, tiles_of
+from lfseg.cli.main import main
+from lfseg.review.sheet import SIDE, tiles_of
 from lfseg.samples import render_scene
 
 
@@ -61,5 +63,13 @@ def test_the_sheet_shows_the_centre_the_doubtful_and_the_outer_views(made, proje
     tiles = tiles_of(made.field, project.objects, 3, doubts)
     assert [tile.view for tile in tiles] == [(2, 2), (4, 1), (0, 0), (4, 4), (0, 4), (4, 0)]
     assert [(tile.picture == (255, 221, 0)).all(axis=-1).any() for tile in tiles] == [1, 0, 1, 1, 1, 1]
-    sheet = contact_sheet(made.field, project.objects, {2: "two\nlines", 3: "three"}, doubts)
-    assert sheet.shape[0] > 2 * SIDE and sheet.shape[1] > 6 * SIDE
+
+
+def test_the_command_writes_the_sheet(project, tmp_path):
+    project.describe(2, "two\nlines")
+    project.save(tmp_path / "a.lfseg")
+    main(
+        ["export", str(tmp_path / "a.lfseg"), "review", "--objects", "2", "3", "-o", str(tmp_path / "a.png")]
+    )
+    with Image.open(tmp_path / "a.png") as sheet:
+        assert (sheet.width // SIDE, sheet.height // SIDE) == (5, 2)

@@ -8,9 +8,11 @@ from PIL import Image, ImageDraw, ImageFont
 
 from lfseg.core.lazy import Array, view_of
 from lfseg.core.masks import bounds, grown
+from lfseg.core.progress import Progress
 from lfseg.core.threads import thread_map
 from lfseg.lightfield import LightField, View
-from lfseg.review.doubts import Doubt
+from lfseg.review.doubts import Doubt, find_doubts
+from lfseg.scene import Scene
 from lfseg.scene.references import outermost_views
 
 SIDE = 256  # pixels of a close-up
@@ -45,9 +47,10 @@ def tiles_of(
 
 
 def contact_sheet(
-    field: LightField, objects: Array, names: dict[int, str], doubts: Sequence[Doubt]
+    scene: Scene, objects: Array, names: dict[int, str], progress: Progress = None
 ) -> np.ndarray:
     """An RGB picture with a row of tiles for each named object, the most doubtful first."""
+    field, doubts = scene.field, find_doubts(scene, objects, progress)
     order = dict.fromkeys([*(doubt.label for doubt in doubts if doubt.label in names), *names])
     rows = {label: tiles_of(field, objects, label, doubts) for label in list(order)[:_MOST_OBJECTS]}
     across, down = SIDE + _GAP, SIDE + 2 * _CAPTION

@@ -166,6 +166,16 @@ def _overview(request: Request, target: Target) -> None:
     io.write_image(target.path, picture, facts=target.facts, overwrite=target.overwrite)
 
 
+def _review(request: Request, target: Target) -> None:
+    from lfseg.review.sheet import contact_sheet
+
+    request.mask()  # which refuses if there are no objects
+    scene, objects = request.project.analysis.depth(span(target.progress, 0, 0.5)).scene, request.rays
+    names = {number: entry.name for number, entry in request.legend.items()}
+    sheet = contact_sheet(scene, objects, names, span(target.progress, 0.5, 1))
+    io.write_image(target.path, sheet, facts=target.facts, overwrite=target.overwrite)
+
+
 def _catalogue(request: Request, target: Target) -> None:
     request.project.save_catalogue(target.path, target.overwrite)
 
@@ -192,5 +202,12 @@ KINDS = {
     ),
     "rgbd": Kind(_rgbd, "a view with its depth beside it", ("view",), "depth", (".png", ".jpg")),
     "overview": Kind(_overview, "a view and its EPIs with contours", ("regions",), "regions", (".png",)),
+    "review": Kind(
+        _review,
+        "a sheet of the objects in the outer and doubtful views",
+        ("objects",),
+        "objects",
+        (".png", ".jpg"),
+    ),
     "catalogue": Kind(_catalogue, "the objects' numbers, names and colours as JSON"),
 }
