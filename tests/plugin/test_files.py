@@ -1,9 +1,15 @@
 """The reader, the writers, Import, Depth's files, and autosave."""
 
+import zipfile
+from fnmatch import fnmatch
+from pathlib import Path
+
 import dask.array as da
 import napari
+import npe2
 import numpy as np
 import pytest
+import skimage.data
 import tifffile
 from imageio.v3 import imread
 from npe2 import PluginManifest
@@ -99,6 +105,44 @@ def test_import_previews_and_takes_overrides(window, scene, tmp_path):
     widget.add.native.click()
     window.settle()
     np.testing.assert_array_equal(window.document.layers["views"].data, scene.views[3:0:-1, 3:0:-1])
+
+
+def test_import_shows_the_readings_that_fit_as_pictures(window, tmp_path):
+    views = lfseg.samples.render_scene(8, (2, 2), (96, 128), objects=4, disparity=(1, 6)).views
+    lfseg.io.write_image(tmp_path / "strip.png", np.hstack(views.reshape(4, 96, 128, 3)))
+    widget = ImportWidget(window.bench)
+    widget.set_path(tmp_path / "strip.png")
+    window.settle()
+    buttons = {each.text(): each for each in widget.readings.buttons}
+    assert (
+        not widget.add.enabled and len(buttons) == 2 and not any(b.icon().isNull() for b in buttons.values())
+    )
+    buttons["A mosaic of 1x4 tiles"].click()
+    window.settle()
+    assert widget.add.enabled and not widget.readings.buttons
+    assert widget.preview.images[0].size().toTuple() == (128, 96)
+
+
+def test_naparis_reader_declines_what_is_plainly_no_light_field(scene, tmp_path):
+    for name in ("empty", "photos", "views"):
+        (tmp_path / name).mkdir()
+    for at, name in enumerate(("astronaut", "coffee", "chelsea", "rocket")):
+        lfseg.io.write_image(tmp_path / f"photos/{at}.png", getattr(skimage.data, name)()[:200, :200])
+        lfseg.io.write_image(tmp_path / f"views/{at}.png", scene.views[2, at])
+    with zipfile.ZipFile(tmp_path / "rois.zip", "w") as archive:
+        archive.writestr("0001.roi", "Iout")
+    for name in ("empty", "photos", "rois.zip"):
+        assert reader.get_reader(str(tmp_path / name)) is None
+    assert reader.get_reader(str(tmp_path / "views"))
+    (tmp_path / "views/2.png").write_bytes((tmp_path / "views/2.png").read_bytes()[:99])
+    with pytest.raises(lfseg.FormatError, match=r"2\.png is cut off"):
+        reader.get_reader(str(tmp_path / "views"))(str(tmp_path / "views"))
+    patterns = (
+        npe2.PluginManifest.from_file(Path(reader.__file__).with_name("napari.yaml"))
+        .contributions.readers[0]
+        .filename_patterns
+    )
+    assert any(fnmatch("light_field.png", pattern) for pattern in patterns)
 
 
 @pytest.mark.parametrize("suffix", [".npy", ".h5", ".tif"])

@@ -13,7 +13,6 @@ from lfseg.cli.main import main
 from lfseg.core.errors import FormatError, InputError, LimitError
 from lfseg.geometry.parallax import fit_positions
 from lfseg.geometry.tracking import Tracker
-from lfseg.plugin.reader import get_reader
 from lfseg.reading.formats import film
 
 av = pytest.importorskip("av")
@@ -92,7 +91,6 @@ def steady():
 def test_a_film_opens_upright_and_rectified_to_its_middle_view(tmp_path, shaken, name, rotation):
     file = filmed(tmp_path / name, np.rot90(shaken, -rotation // 90, (1, 2)), rotation)
     field = lfseg.read(file)
-    assert get_reader(str(file))
     assert field.shape == (1, 17, *SIZE)
     np.testing.assert_array_equal(field.views[0, 8], shaken[field.metadata["frames"][0][8]])
     assert worst_miss(field) < 0.2 < 0.4 < worst_miss(lfseg.read(file, rectify=False))

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import skimage.data
 from PIL import Image
+from scipy import ndimage
 
 from lfseg.core.errors import FormatError, InputError
 from lfseg.reading.inference.layout import infer_layout
@@ -72,7 +73,7 @@ def test_layouts_that_fit_alike_are_both_named():
     # Four views as lenslets, and that image four times, each a step on, as a mosaic.
     wide = noise_cards((3, 3), (0, 2))
     tiles = np.array([[joined(wide[r : r + 2, c : c + 2], "lenslet") for c in (0, 1)] for r in (0, 1)])
-    with pytest.raises(FormatError, match=r"more than one layout.*--layout \w+ --grid 2x2 or --layout"):
+    with pytest.raises(FormatError, match=r"more than one layout.*--layout \w+ --grid 2x2\) or .*--layout"):
         infer_layout(joined(tiles, "mosaic"))
 
 
@@ -148,3 +149,43 @@ def test_bad_options_are_refused(options, cause):
 )
 def test_real_images(data, name, layout):
     assert infer_layout(imagecodecs.imread(data / name))[:2] == layout
+
+
+def refusal(image):
+    with pytest.raises(FormatError) as caught:
+        infer_layout(image)
+    return caught.value
+
+
+def test_a_grey_photo_of_squared_paper_is_refused_and_lenslets_are_offered():
+    y, x = np.indices((320, 400))
+    paper = ndimage.gaussian_filter(240.0 - 90 * ((y % 16 < 1) | (x % 16 < 1)), 0.8) * (0.6 + x / 1000)
+    (reading,) = refusal(np.uint8(paper + np.random.default_rng(0).normal(0, 2, y.shape))).readings
+    assert dict(reading.options) == {"layout": "lenslet", "grid": "16x16"}
+
+
+def test_a_square_rig_in_one_strip_is_not_two_double_views():
+    views = render_scene(8, (2, 2), (96, 128), objects=4, disparity=(1, 6)).views
+    assert "1x4" in [
+        dict(each.options)["grid"] for each in refusal(np.hstack(views.reshape(4, 96, 128, 3))).readings
+    ]
+
+
+def test_oblong_lenslets_are_refused_by_name():
+    y, x = np.indices((512, 512))
+    cells = np.minimum(np.cos(np.pi * y / 13.3) ** 2, 0.3) * np.minimum(np.cos(np.pi * x / 10.6) ** 2, 0.3)
+    assert "13.3 by 10.6" in str(refusal(np.uint16(100 + 900 * cells * skimage.data.camera())))
+
+
+def test_the_frame_of_a_fourier_microscope_is_refused_by_name():
+    turns = np.radians(np.arange(0, 360, 60))
+    positions = np.vstack([np.column_stack([np.sin(turns), np.cos(turns)]), (0, 0)])
+    views = render_scene(5, (1, 7), (96, 96), objects=4, disparity=(-2, 2), positions=positions[None]).views
+    image, disc = np.full((320, 330), 100.0), np.hypot(*(np.indices((96, 96)) - 47.5)) < 47
+    for (y, x), view in zip(positions, views[0], strict=True):
+        image[int(112 + 101 * y) :, int(117 + 101 * x) :][:96, :96] += 10 * view.mean(-1) * disc
+    assert "Fourier" in str(refusal(np.random.default_rng(0).poisson(image).astype(np.uint16)))
+
+
+def test_a_real_fourier_frame_is_refused(data):
+    assert "Fourier" in str(refusal(imagecodecs.imread(data / "microscopy/fourier/7_x7.png")))

@@ -184,3 +184,26 @@ def test_rectified_lenslets_keep_their_pixels_though_their_light_drifts(tmp_path
     views = np.uint16(100 + 50 * np.clip(pitch / 2 - 1 - off, 0, 1) * scene.views[2, 2, ::2, ::2].mean(-1))
     np.save(tmp_path / "a.npy", views.transpose(2, 0, 3, 1).reshape(48 * pitch, -1))
     np.testing.assert_array_equal(lfseg.read(tmp_path / "a.npy", order="as-stored").views[..., 0], views)
+
+
+@pytest.mark.parametrize("filtered", [True, False])
+def test_views_under_a_bayer_filter_are_averaged_to_grey(tmp_path, scene, filtered):
+    grey = 4 * scene.views[1:4, 1:4].mean(-1, keepdims=True)
+    gains = np.tile([[0.5, 1], [1, 0.6]] if filtered else [[1, 1], [1, 1]], (48, 64))[..., None]
+    np.save(tmp_path / "a.npy", raw := np.uint16(grey * gains))
+    field = lfseg.read(tmp_path / "a.npy")
+    assert field.source.bayer == filtered == ("Bayer" in str(field.notes))
+    assert np.median(np.abs(field.views / grey - gains.mean())) < 0.02
+    np.testing.assert_array_equal(lfseg.read(tmp_path / "a.npy", channels=0).views, raw)
+
+
+def test_a_name_does_not_overrule_the_pixels(tmp_path, scene):
+    io.write_image(tmp_path / "rectified.png", np.vstack([np.hstack(row) for row in scene.views]))
+    np.testing.assert_array_equal(lfseg.read(tmp_path / "rectified.png").views, scene.views)
+
+
+def test_lenses_that_each_see_one_band_leave_near_and_far_in_doubt(tmp_path):
+    positions = np.array([[(-0.5, -1), (-0.5, 1), (0, 0), (0.5, 1), (0.5, -1)]])
+    views = render_scene(3, (1, 5), (160, 208), objects=4, disparity=(1, 6), positions=positions).views
+    np.save(tmp_path / "a.npy", views[0, range(5), ..., [2, 1, 0, 0, 1]])
+    assert "near and far" in lfseg.read(tmp_path / "a.npy").metadata["doubt"]

@@ -16,20 +16,39 @@ class Option(NamedTuple):
         return f"--no-{self.name}" if self.value == "no" else f"--{self.name} {self.value}".strip()
 
 
+class Reading(NamedTuple):
+    """One way to read some files that a message offers: its name, and the options that choose it."""
+
+    name: str
+    options: tuple[Option, ...]
+
+
 class LightFieldError(Exception):
     """The base of every error that lfseg raises on purpose.
 
-    Its ``args`` are the pieces of its message: text, and an `Option` wherever it names one.
+    Its ``args`` are the pieces of its message: text, and an `Option` or a `Reading` wherever it names one.
     """
 
     @property
     def options(self) -> list[Option]:
         """The options that the message names."""
-        return [piece for piece in self.args if isinstance(piece, Option)]
+        named = [piece for piece in self.args if isinstance(piece, Option)]
+        return named + [option for reading in self.readings for option in reading.options]
+
+    @property
+    def readings(self) -> list[Reading]:
+        """The ways to read the files between which the evidence does not decide."""
+        return [piece for piece in self.args if isinstance(piece, Reading)]
 
     def worded(self, name: Callable[[Option], str]) -> str:
         """The message, with each option as a front end calls it."""
-        return "".join(name(piece) if isinstance(piece, Option) else str(piece) for piece in self.args)
+
+        def text(piece: object) -> str:
+            if isinstance(piece, Reading):
+                return f"{piece.name} ({' '.join(map(name, piece.options))})"
+            return name(piece) if isinstance(piece, Option) else str(piece)
+
+        return "".join(map(text, self.args))
 
     def after(self, text: str) -> Self:
         """The same error with some text before its message."""
@@ -45,6 +64,10 @@ class InputError(LightFieldError, ValueError):
 
 class FormatError(LightFieldError):
     """A file is missing, damaged, ambiguous, or not a light field."""
+
+
+class NotALightField(FormatError):
+    """The files are plainly something else, such as ordinary photos, a volume, or a film with no parallax."""
 
 
 class LimitError(LightFieldError):

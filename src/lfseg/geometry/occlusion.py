@@ -17,6 +17,7 @@ from lfseg.geometry.tracking import FEWEST, Tracker, Tracks
 _CERTAIN = 3  # standard deviations of occlusions, beside which the floor counts for nothing
 _HINT = 2.0  # and the most that it counts for, which is too little to turn a grid
 _ALIKE = 5  # points on one surface, which say no more of the floor than one does
+_SAME_BAND = 0.8  # the likeness of views that see the same colours, at least
 _TILE = 64  # pixels across
 _TILES = 16
 _CELL = 8  # pixels across; the votes in a cell count as one
@@ -40,7 +41,20 @@ def nearness(tracker: Tracker, tracks: Tracks, fit: Parallax) -> float:
     depth, height = (each - each.mean() for each in (disparity, tracker.points[reliable, 0]))
     floor = (depth * height).sum() / np.sqrt(np.square(depth).sum() * np.square(height).sum() + 1e-12)
     floor *= trust * np.sqrt(reliable.sum() * tracker.independent / _ALIKE)
-    return hiding + float(np.clip(floor, -_HINT, _HINT)) * max(1 - abs(hiding) / _CERTAIN, 0)
+    evidence = hiding + float(np.clip(floor, -_HINT, _HINT)) * max(1 - abs(hiding) / _CERTAIN, 0)
+    return evidence * min(_likeness(tracker, tracks, fit) / _SAME_BAND, 1)
+
+
+def _likeness(tracker: Tracker, tracks: Tracks, fit: Parallax) -> float:
+    """Up to 1: how far what is bright in one view is so in all. With a band for each lens it is not."""
+    shares = []
+    for colours, found in zip(tracks.colours, fit.explained(), strict=True):
+        if found.sum() >= FEWEST:
+            own, other = (each[found, 1] - each[found, 1].mean() for each in (tracker.colours, colours))
+            shares.append(
+                max((own * other).sum(), 0) ** 2 / (np.square(own).sum() * np.square(other).sum() + 1e-12)
+            )
+    return float(np.mean(shares or [0]))
 
 
 def _hiding(tracker: Tracker, tracks: Tracks, fit: Parallax, disparity: np.ndarray) -> float:

@@ -55,7 +55,8 @@ contributions:
       accepts_directories: true
       filename_patterns:
         ["*.lfseg", "*.mat", "*.h5", "*.hdf5", "*.npy", "*.npz", "*.zarr", "*eslf*.png", "*lenslet*.*", "*quilt*.png",
-         "*_qs[0-9]*x[0-9]*", "*light_field*.tif*", "*lightfield*.tif*", "*.zip", "*.mpo", "*.lfp", "*.lfr",
+         "*_qs[0-9]*x[0-9]*", "*light_field*.tif*", "*lightfield*.tif*", "*light_field*.png", "*lightfield*.png",
+         "*Lightfield*.tif*", "*Lightfield*.png", "*.zip", "*.mpo", "*.lfp", "*.lfr",
          "*.mp4", "*.mov", "*.m4v", "*.3gp", "*.mkv", "*.webm", "*.avi", "*.mts", "*.m2ts"]
   writers:
     - command: napari-lfseg.write_project

@@ -1,32 +1,55 @@
 """napari's reader for light fields and projects, and the sample."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
-from lfseg.core.errors import LightFieldError
+from lfseg.core.errors import LightFieldError, NotALightField
 from lfseg.io import can_read
 from lfseg.plugin import check_napari
 from lfseg.project import Project, is_project
+from lfseg.reading.files import FILM_SUFFIXES
 
 
 def get_reader(path: str | list[str]) -> Callable[..., list] | None:
-    """The reader for a path, if it may be a light field or a project."""
-    paths = path if isinstance(path, list) else [path]
-    return read if paths and all(is_project(each) or can_read(each) for each in paths) else None
+    """The reader for a path that may be a light field or a project.
+
+    Any folder, zip or film matches our patterns, so those are opened here, and declined if they are none.
+    """
+    paths = [Path(each) for each in (path if isinstance(path, list) else [path])]
+    if not paths or not all(is_project(each) or can_read(each) for each in paths):
+        return None
+    from lfseg.project.captures import load
+
+    loaded: dict[Path, Project | LightFieldError] = {}
+    for each in paths:
+        if not is_project(each) and (each.is_dir() or each.suffix.lower() in (".zip", *FILM_SUFFIXES)):
+            try:
+                loaded[each] = load(each)
+            except NotALightField:
+                return None
+            except LightFieldError as error:
+                loaded[each] = error
+    return partial(read, loaded=loaded)
 
 
-def read(path: str | Path | list[str]) -> list:
-    """The layers of each light field or project."""
+def read(path: str | Path | list[str], loaded: dict[Path, Project | LightFieldError] | None = None) -> list:
+    """The layers of each light field or project. Some may be `loaded` already, or have failed to."""
     check_napari()
     from lfseg.plugin.messages import worded
     from lfseg.project.captures import load
 
+    def project(each: Path) -> Project:
+        if isinstance(found := (loaded or {}).pop(each, None) or load(each), LightFieldError):
+            raise found
+        return found
+
     try:
-        projects = [load(each) for each in (path if isinstance(path, list) else [path])]
+        projects = [project(Path(each)) for each in (path if isinstance(path, list) else [path])]
     except LightFieldError as error:
         error.args = (worded(error),)
         raise
-    return [layer for project in projects for layer in _layers(project)]
+    return [layer for each in projects for layer in _layers(each)]
 
 
 def sample() -> list:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from lfseg.core.errors import FormatError, Option
+from lfseg.core.errors import FormatError, NotALightField, Option
 from lfseg.core.lazy import PerView
 from lfseg.core.notes import Note
 from lfseg.core.progress import Progress
@@ -128,7 +128,7 @@ def _placed(source: Source, slots: np.ndarray) -> Draft:
 def _check_related(opened: Opened, source: Source) -> None:
     field = opened.field(source)
     if are_unrelated(field.picture, field.grid):
-        raise FormatError(
+        raise NotALightField(
             f"The {math.prod(field.grid)} images in {opened.folder} look like unrelated photos, "
             "not views of one scene. If they are views, give ",
             Option("grid", "ROWSxCOLS"),

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from lfseg.core.errors import FormatError, InputError, Option
+from lfseg.core.errors import FormatError, InputError, NotALightField, Option
 from lfseg.core.notes import Note
 from lfseg.core.progress import Progress
 from lfseg.reading import files
@@ -47,7 +47,7 @@ def in_whole_files(
         axes = AXES
     elif "slice" in (axes := _as_views(entry, options) or entry.axes):
         slices = entry.shape[axes.index("slice")]
-        raise FormatError(
+        raise NotALightField(
             f"{path} says that it is a volume of {slices} slices, not a light field.", *_OR_VIEWS
         )
     if "time" in axes:
@@ -124,7 +124,7 @@ def _in_image(opened: Opened, source: Source, options: Options) -> Draft:
             source = find_cut(opened, source, replace(options, layout=layout))
         except FormatError as error:
             paged = source.axes[0] in ("time", "channel") and not layout
-            raise FormatError(*error.args, *_OR_VIEWS * paged) from None
+            raise type(error)(*error.args, *_OR_VIEWS * paged) from None
     sensor = source.lattice and (entry.alpha or min(source.lattice.grid) >= _LEAST_PITCH)
     if sensor and entry.linear is None:  # 16 bits are then its counts
         entry = entry._replace(linear=entry.dtype.newbyteorder("=") == np.uint16)

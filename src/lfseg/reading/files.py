@@ -9,7 +9,7 @@ import numpy as np
 from lfseg.core.errors import FormatError, Option
 from lfseg.core.lazy import Array, Shaped, Streamed
 from lfseg.reading.formats import film, hdf5, lytro, matlab, npy, pictures, zarr_store
-from lfseg.reading.formats.base import Listing, StoredArray, check_fits, decoding, is_large
+from lfseg.reading.formats.base import FILM_SUFFIXES, Listing, StoredArray, check_fits, decoding, is_large
 from lfseg.reading.inference.axes import find_axes
 from lfseg.reading.inference.names import is_companion, listed
 
@@ -22,8 +22,8 @@ _READERS = {
     ".hdf": hdf5.contents,
 }
 ARRAY_SUFFIXES = (*_READERS, ".zarr", ".mpo")
-LYTRO_SUFFIXES, FILM_SUFFIXES = lytro.SUFFIXES, film.SUFFIXES
-_READERS |= dict.fromkeys(LYTRO_SUFFIXES, lytro.contents)
+LYTRO_SUFFIXES = lytro.SUFFIXES
+_READERS |= dict.fromkeys(LYTRO_SUFFIXES, lytro.contents) | dict.fromkeys(FILM_SUFFIXES, film.contents)
 
 
 def existing(path: str | Path) -> Path:
@@ -42,8 +42,6 @@ def open_file(path: Path) -> Listing:
     suffix = path.suffix.lower()
     if suffix in (".pkl", ".pickle"):
         raise FormatError(f"{path} is a pickle, which could run code, so lfseg never loads it. Save a .npy.")
-    if suffix in FILM_SUFFIXES:
-        return film.contents(path)
     with decoding(path):
         found = (zarr_store.contents if path.is_dir() else _READERS.get(suffix, pictures.contents))(path)
         arrays = {name: entry for name, entry in found.arrays.items() if entry.dtype.kind in "buif"}

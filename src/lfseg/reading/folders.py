@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from lfseg.core.errors import FormatError, LightFieldError, Option
+from lfseg.core.errors import FormatError, LightFieldError, NotALightField, Option
 from lfseg.core.lazy import Streamed
 from lfseg.core.limits import check_size
 from lfseg.reading.files import ARRAY_SUFFIXES, FILM_SUFFIXES, LYTRO_SUFFIXES, header, load
@@ -30,7 +30,7 @@ from lfseg.reading.inference.rigs import joined
 _WHOLE_FIELD = re.compile(r"eslf|rectified|_qs\d+x\d+|^lf$", re.IGNORECASE)
 _VIEWS_FOLDER = re.compile(r"images?|imgs?|views|viewpoints.*|rgb|colou?r|inputs?|rectified", re.IGNORECASE)
 FEW = 3  # so few numbered pictures may as well be previews, or light fields of their own
-_LOSSY = (".jpg", ".jpeg", ".webp", ".gif")
+_LOSSY = (".jpg", ".jpeg", ".webp", ".gif", ".heic", ".heif")
 
 
 def find_input(folder: Path, key: str | None, one_image: bool, frame_given: bool = False) -> list[Path]:
@@ -72,12 +72,12 @@ def find_input(folder: Path, key: str | None, one_image: bool, frame_given: bool
     if raw:
         return raw[:1]
     if not visible(folder):
-        raise FormatError(f"The folder {folder} is empty.")
+        raise NotALightField(f"The folder {folder} is empty.")
     if key:
         raise FormatError(f"{folder} holds no pictures or arrays with {key!r} in their names.")
     kinds = Counter(entry.suffix.lower() or "plain" for entry in entries).most_common()
     held = listed([f"{count} {suffix} file{'s' * (count > 1)}" for suffix, count in kinds]) or "folders"
-    raise FormatError(
+    raise NotALightField(
         f"{folder} holds only {held}, which lfseg does not read as views. Views are pictures such as PNG, "
         "JPEG, TIFF or PFM, arrays or films, in the folder or one level down."
     )
@@ -87,7 +87,7 @@ def several(folder: Path, files: list[Path], layout: str | None = None) -> Forma
     """The error for a folder that holds more than one light field, perhaps each in one `layout`."""
     names = listed([file.relative_to(folder).as_posix() for file in files])
     frames = (" If they are the frames of a sequence, give ", Option("layout", layout), ".") if layout else ()
-    return FormatError(f"{folder} holds no single light field, but {names}. Open one of them.", *frames)
+    return NotALightField(f"{folder} holds no single light field, but {names}. Open one of them.", *frames)
 
 
 def place_views(files: list[Path], grid: tuple[int, int] | None) -> Placed:
@@ -109,7 +109,7 @@ def stack_views(places: list[Path | None], entries: dict[Path, StoredArray]) -> 
     size = Counter(sizes).most_common(1)[0][0]
     for file, (height, width) in zip(files, sizes, strict=True):
         if (height, width) != size:
-            raise FormatError(
+            raise NotALightField(
                 f"The views differ in size: {file} is {height}x{width} pixels, but "
                 f"{files[sizes.index(size)].name} is {size[0]}x{size[1]}."
             )

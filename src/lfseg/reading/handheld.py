@@ -9,7 +9,7 @@ from PIL import Image
 
 from lfseg.capture.handheld.rectify import find_motion, matrices
 from lfseg.capture.handheld.stretch import choose_frames, no_light_field
-from lfseg.core.errors import FormatError, InputError, Option, whole_numbers
+from lfseg.core.errors import InputError, NotALightField, Option, whole_numbers
 from lfseg.core.notes import Note, NoteKind
 from lfseg.core.progress import Progress, report, span
 from lfseg.core.threads import thread_map
@@ -62,7 +62,7 @@ def rectified(opened: Opened, draft: Draft, may_be_burst: bool) -> Draft:
         return draft
     burst = may_be_burst and field.grid[0] == 1
     if burst and (fault := motion.fault()):
-        raise FormatError(
+        raise NotALightField(
             *no_light_field(fault).args, " To open it as it is, give ", Option("rectify", "no"), "."
         )
     if burst and not source.chosen and motion.is_line() and not motion.known[[0, -1]].all():
@@ -90,7 +90,7 @@ def _chosen(
     else:
         (count,) = whole_numbers(wanted, 1, "frames is a count of at least 2, or several numbers", least=2)
         if total < 2:
-            raise FormatError("A light field needs at least two frames.")
+            raise NotALightField("A light field needs at least two frames.")
         among, small = options.among(total), []
         judged = among[:: (len(among) - 1) // _MOST_JUDGED + 1]
         for thumbnail in thumbnails(judged, -(-max(shape[1:3]) // _THUMBNAIL)):

@@ -10,10 +10,11 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from lfseg.capture.handheld.rectify import warped
-from lfseg.capture.lenslets.resampling import resample
+from lfseg.capture.lenslets.resampling import resample, shows_colour_filter, without_colour_filter
 from lfseg.core.channels import chosen, ends_in_weight, picked
 from lfseg.core.lazy import Array, PerView, Streamed, gathered, view_of
 from lfseg.core.limits import check_size
+from lfseg.core.notes import Note
 from lfseg.core.progress import Progress, report
 from lfseg.lightfield import LightField
 from lfseg.reading import files, folders
@@ -99,13 +100,17 @@ class Opened:
             views = self._once(key, partial(_in_turn, views, source.chosen, progress))
         elif source.chosen:
             views = gathered(views, np.array([source.chosen]))
-        if not source.warps:
+        if not source.warps and not source.bayer:
             return views
+        dtype = views.dtype.newbyteorder("=")
 
         def view(row: int, col: int) -> np.ndarray:
-            return warped(view_of(views, row, col), source.warps[row * views.shape[1] + col])
+            picture = view_of(views, row, col)
+            if source.bayer:
+                grey = without_colour_filter(picture.astype(np.float32))
+                picture = np.asarray(grey if dtype.kind == "f" else grey.round(), dtype)
+            return warped(picture, source.warps[row * views.shape[1] + col]) if source.warps else picture
 
-        dtype = views.dtype.newbyteorder("=")
         return self._once((*key, source.warps), lambda: PerView(views.shape, dtype, view, _KEPT))
 
     def field(self, source: Source) -> LightField:
@@ -142,6 +147,16 @@ class Opened:
             white=tag.get("white", entry.white),
             micrometres=entry.micrometres,
         )
+        if (
+            count == 1
+            and not tag
+            and source.lattice is None
+            and shows_colour_filter(view_of(views, rows // 2, cols // 2))
+        ):
+            note = Note(
+                "guessed", "The views lie under a Bayer filter, which was averaged to grey.", "channels", "0"
+            )
+            source = replace(source, bayer=True).noting(note) if options.channels is None else source
         noted = tag.get("ordered") or "order" in tag
         return Draft(source, order=ViewOrder.parse(tag.get("order", ViewOrder())) if noted else None)
 

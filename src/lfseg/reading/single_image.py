@@ -21,7 +21,7 @@ from lfseg.reading.inference.names import FRAME_NAMES, listed, visible
 from lfseg.reading.inference.trials import Layout
 from lfseg.reading.opened import Opened
 from lfseg.reading.options import Options
-from lfseg.source import Source
+from lfseg.source import Grid, Source
 
 QUILT = re.compile(r"_qs(\d+)x(\d+)", re.IGNORECASE)
 _CALIBRATES = (
@@ -40,12 +40,10 @@ def find_cut(opened: Opened, source: Source, options: Options) -> Source:
     is_told, quilt = kind is not None and grid is not None, QUILT.search(path.stem)
     if quilt and kind in (None, "quilt"):
         kind, grid = "quilt", grid or (int(quilt[2]), int(quilt[1]))
-    elif kind is None and re.search("eslf|rectified", path.stem, re.IGNORECASE):
-        kind = "lenslet"
     if _is_named(path, "dark") and frames.is_blank(image):
         raise FormatError(f"The image is a dark frame, {_CALIBRATES}")
     white = _find_frame("white", options.white, path, image) if kind in (None, "lenslet") else None
-    layout = (white and _from_white(files.load_picture(white), grid)) or _from_pixels(image, kind, grid)
+    layout = (white and _from_white(files.load_picture(white), grid)) or _from_pixels(image, kind, grid, path)
     text = f"The image holds {_describe(layout)}, "
     if is_told or quilt:
         note = Note("found", text + ("as given." if is_told else "as its name says."))
@@ -106,12 +104,18 @@ def _from_white(white: np.ndarray, grid: tuple[int, int] | None) -> Layout | Non
     lattice = next(find_lattices(without_outliers(white)), None)
     if lattice is None or not lattice.has_gaps or grid not in (None, lattice.grid):
         return None
-    return next(lenslet_layouts(white, lattice))
+    return next(lenslet_layouts(white, lattice), None)
 
 
-def _from_pixels(image: np.ndarray, kind: str | None, grid: tuple[int, int] | None) -> Layout:
+def _from_pixels(image: np.ndarray, kind: str | None, grid: Grid | None, path: Path) -> Layout:
+    """A name that speaks of lenslets counts only where the pixels leave the layout open."""
     image = without_outliers(image)
-    layout = infer_layout(image, kind, grid)
+    try:
+        layout = infer_layout(image, kind, grid)
+    except FormatError:
+        if kind or not re.search("eslf|rectified", path.stem, re.IGNORECASE):
+            raise
+        return infer_layout(image, "lenslet", grid)
     if kind is None and frames.is_even(image, layout.lattice):
         raise FormatError(f"Every lenslet shows the same, so the image is a white frame, {_CALIBRATES}")
     return layout

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lfseg.capture.handheld.poses import Motion
-from lfseg.core.errors import FormatError
+from lfseg.core.errors import FormatError, NotALightField
 from lfseg.core.progress import Progress
 from lfseg.core.threads import thread_map
 from lfseg.geometry.tracking import Tracker
@@ -65,7 +65,7 @@ def choose_frames(thumbnails: Sequence[np.ndarray], count: int, whole: bool, pro
 
 def no_light_field(fault: str) -> FormatError:
     """The refusal of a film or a burst, for a `Motion.fault`."""
-    return FormatError(f"This is no light field: {fault}. Slide the camera sideways past a still scene.")
+    return NotALightField(f"This is no light field: {fault}. Slide the camera sideways past a still scene.")
 
 
 def _sharpness(image: np.ndarray) -> int:

@@ -46,7 +46,7 @@ def find_lattices(image: np.ndarray) -> Iterator[Lattice]:
     level = grey + (grey.mean() / 10 or 1)
     waves, amplitudes = _peaks(np.log(level, out=level))
     if found := _lattice(level, waves, amplitudes, 0):
-        yield found._replace(has_gaps=found.is_regular and _share(level, found) > _APERTURES)
+        yield found._replace(has_gaps=_share(level, found) > _APERTURES)
     smoothness = np.abs(grey[1:, :-1] - grey[:-1, :-1])
     smoothness += np.abs(grey[:-1, 1:] - grey[:-1, :-1])
     waves, amplitudes = _peaks(np.negative(smoothness, out=smoothness))

@@ -52,7 +52,7 @@ def resample(
             values -= _channel(dark, channel)
         elif lattice.has_gaps:
             values -= _black_level(values)
-        return _without_colour_filter(values) if is_mosaic else values
+        return without_colour_filter(values) if is_mosaic else values
 
     if white is None:
         grey = to_grey(without_outliers(image)) / np.float32(3 if image.shape[2] > 2 else 1)
@@ -84,13 +84,26 @@ def has_colour_filter(image: np.ndarray) -> bool:
     return bool(np.ptp(means) > _FILTERED * (np.mean(means) - middle.min()))
 
 
+def shows_colour_filter(view: np.ndarray) -> bool:
+    """Whether a grey view has a Bayer filter's pattern in every part, which no detail of a scene has."""
+    height, width = (side // 8 * 2 for side in view.shape[:2])
+    if view.shape[2] > 1 or min(height, width) < 16:
+        return False
+    cells = view[: 4 * height, : 4 * width].reshape(4, height // 2, 2, 4, width // 2, 2)
+    means = cells.mean((1, 4), np.float64).swapaxes(1, 2).reshape(16, 4)
+    # A slope raises a row or a column of the pattern, but the two greens lie on a diagonal.
+    checker = np.abs(means @ (1, -1, -1, 1)) / 2
+    return bool(np.median(checker) > _FILTERED * (means.mean() - view.min()) > 0 and has_colour_filter(view))
+
+
 def _black_level(values: np.ndarray) -> float:
     """The level of the gaps, if that is too low or too high to be light that spills into them."""
     low, high = np.percentile(sample(values[..., None], 128), (1, 99))
     return 0.0 if 0 <= low <= high / 3 else float(low)
 
 
-def _without_colour_filter(values: np.ndarray) -> np.ndarray:
+def without_colour_filter(values: np.ndarray) -> np.ndarray:
+    """Floats that lie under a Bayer filter, averaged to grey."""
     for axis in (0, 1):
         values = ndimage.correlate1d(values, [0.25, 0.5, 0.25], axis, mode="mirror")
     return values

@@ -1,5 +1,6 @@
 """Import: open a light field with a preview, and overrule what was inferred."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -8,12 +9,12 @@ from magicgui.widgets import CheckBox, ComboBox, LineEdit, SpinBox
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QDialog, QPlainTextEdit, QVBoxLayout, QWidget
 
-from lfseg.core.errors import Cancelled, InputError, LightFieldError
+from lfseg.core.errors import Cancelled, FormatError, InputError, LightFieldError, Reading
 from lfseg.core.progress import Progress
 from lfseg.io import read
 from lfseg.lightfield import LightField
 from lfseg.plugin.messages import worded
-from lfseg.plugin.widgets.preview import Preview
+from lfseg.plugin.widgets.preview import Offer, Preview, Readings
 from lfseg.plugin.widgets.section import Section, ask_folder, ask_open, button, form, row
 from lfseg.plugin.workbench import Workbench
 from lfseg.project import Project
@@ -61,6 +62,7 @@ class ImportWidget(Section):
         self.infer = CheckBox(text="Infer the order of views", value=True)
         self.steps = [CheckBox(text=name.replace("_", " ")) for name in ViewOrder._fields]
         self.preview = Preview()
+        self.readings = Readings(self._choose)
         self.about = QPlainTextEdit()
         self.about.setReadOnly(True)
         self.about.setFixedHeight(_ABOUT_HEIGHT)
@@ -76,7 +78,8 @@ class ImportWidget(Section):
         order = self.infer, row(*self.steps[2:]), row(*self.steps[:2])
         self.extend([row(self.path, folder, file), *order, form(self.settings), self.add])
         self.native.layout().insertWidget(1, self.preview, 1)
-        self.native.layout().insertWidget(2, self.about)
+        self.native.layout().insertWidget(2, self.readings)
+        self.native.layout().insertWidget(3, self.about)
         self.native.destroyed.connect(lambda: bench.jobs.abandon(self))
         for step in self.steps:
             step.changed.connect(self._overrule, max_args=0)
@@ -102,22 +105,33 @@ class ImportWidget(Section):
         self._asked, self._field, self.add.enabled = (path, typed), None, False
         self.about.setPlainText("Reading…")
 
-        def work(progress: Progress) -> tuple[LightField | str, np.ndarray | None]:
+        def work(progress: Progress) -> tuple[LightField | str, np.ndarray | None, list[Offer]]:
             try:
                 field = read(Path(path).expanduser(), progress=progress, **_parse(typed))
-                return field, lenslets_of(field.source)
+                return field, lenslets_of(field.source), []
             except Cancelled:
                 raise
             except LightFieldError as error:
-                return worded(error, directions=False), None
+                if not (offers := _offers(path, typed, error.readings, progress)):
+                    return worded(error, directions=False), None, []
+                named = (piece.name if isinstance(piece, Reading) else piece for piece in error.args)
+                return f"{''.join(named)} Click a picture to choose.", None, offers
 
         self.bench.jobs.run("Reading", work, lambda found: self._show(*found), owner=self)
 
-    def _show(self, result: LightField | str, lattice: np.ndarray | None) -> None:
-        """Show the light field, or why there is none."""
+    def _choose(self, reading: Reading) -> None:
+        for name, value in reading.options:
+            with self.settings[name].changed.blocked():
+                self.settings[name].value = value
+        self._read()
+
+    def _show(self, result: LightField | str, lattice: np.ndarray | None, offers: list[Offer]) -> None:
+        """Show the light field; or why there is none, and the readings that fit."""
         self._field = field = None if isinstance(result, str) else result
         self.add.enabled = field is not None
         self.preview.show_field(field, lattice)
+        self.preview.setVisible(not offers)
+        self.readings.offer(offers)
         about = [size_of(field), *(each.text for each in field.notes)] if field else [str(result)]
         self.about.setPlainText(" ".join(about))
         if field is not None:
@@ -142,6 +156,18 @@ def show_import(bench: Workbench, parent: QWidget) -> None:
     widget.add.changed.connect(lambda _: dialog.accept())
     dialog.show()
     widget.set_path(bench.unopened or (bench.current.field.source.path if bench.current else None))
+
+
+def _offers(path: str, typed: dict[str, Any], readings: list[Reading], progress: Progress) -> list[Offer]:
+    """Each reading with the centre view that it gives."""
+    offers = []
+    for reading in readings:
+        options = _parse(typed | dict(reading.options)) | {"order": "as-stored", "central": 1}
+        with suppress(FormatError, InputError):
+            offers.append(
+                (reading, read(Path(path).expanduser(), progress=progress, **options).picture(0, 0))
+            )
+    return offers
 
 
 def _text(placeholder: str) -> LineEdit:

@@ -1,10 +1,13 @@
-"""A view and its EPIs, for judging the order of a light field before it is opened."""
+"""Pictures by which to judge how a light field is read, before it is opened."""
+
+from collections.abc import Callable
 
 import numpy as np
-from qtpy.QtCore import QRectF, Qt
-from qtpy.QtGui import QImage, QMouseEvent, QPainter, QPaintEvent
-from qtpy.QtWidgets import QWidget
+from qtpy.QtCore import QRectF, QSize, Qt
+from qtpy.QtGui import QIcon, QImage, QMouseEvent, QPainter, QPaintEvent, QPixmap
+from qtpy.QtWidgets import QHBoxLayout, QSizePolicy, QToolButton, QWidget
 
+from lfseg.core.errors import Reading
 from lfseg.lightfield import LightField, View
 from lfseg.plugin.canvas.epis import epi_picture
 from lfseg.plugin.messages import reported
@@ -18,6 +21,41 @@ _TIP = (
     "and the streaks in the EPIs below and beside the view are straight and unbroken.\n"
     "In two corners of a lenslet image, a red dot should lie in the middle of each lenslet."
 )
+
+
+#: A reading, and the centre view that it gives.
+Offer = tuple[Reading, np.ndarray]
+
+
+class Readings(QWidget):
+    """The readings that fit some files, each as a picture to click."""
+
+    def __init__(self, choose: Callable[[Reading], None]) -> None:
+        super().__init__()
+        self._choose, self._row = choose, QHBoxLayout(self)
+        self.buttons: list[QToolButton] = []
+        self._row.setContentsMargins(0, 0, 0, 0)
+
+    def offer(self, offers: list[Offer]) -> None:
+        while self.buttons:
+            self.buttons.pop().deleteLater()
+        for reading, picture in offers:
+            button, size = QToolButton(), QSize(_HEIGHT * 5 // 4, _HEIGHT)
+            button.setIcon(
+                QIcon(
+                    QPixmap.fromImage(to_qimage(picture)).scaled(
+                        size, Qt.AspectRatioMode.KeepAspectRatio, Qt.TransformationMode.SmoothTransformation
+                    )
+                )
+            )
+            button.setIconSize(size)
+            button.setText(reading.name.capitalize())
+            button.setToolTip("One view, if the file is read in this way. Click to choose it.")
+            button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextUnderIcon)
+            button.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+            button.clicked.connect(lambda _=False, reading=reading: self._choose(reading))
+            self._row.addWidget(button)
+            self.buttons.append(button)
 
 
 class Preview(QWidget):

@@ -22,6 +22,7 @@ TAG = "lfseg"
 AXES = ("row", "col", "y", "x", "channel")
 #: What TIFF and OME-Zarr call the axes of a microscope's images.
 LETTERS = {"T": "time", "Z": "slice", "C": "channel", "S": "channel", "Y": "y", "X": "x"}
+FILM_SUFFIXES = (".mp4", ".mov", ".m4v", ".3gp", ".mkv", ".webm", ".avi", ".mts", ".m2ts")
 #: The number of that tag in TIFF and Exif.
 ORIENTATION = 0x0112
 _SMALLER = ("Read a part of it with ", Option("central"), ", ", Option("crop"), " or ", Option("shrink"), ".")
@@ -127,6 +128,8 @@ def decoding(path: Path) -> Iterator[None]:
     except (LightFieldError, MemoryError):
         raise
     except Exception as error:
+        if path.suffix.lower() in FILM_SUFFIXES and not isinstance(error, OSError):
+            raise  # FFmpeg's errors have been told already, so this one is our own
         raise damaged(path, error) from error
 
 

@@ -12,13 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from lfseg.core.errors import FormatError, LimitError
+from lfseg.core.errors import FormatError, LimitError, NotALightField
 from lfseg.core.lazy import Box, LazyArray
 from lfseg.core.limits import check_size
 from lfseg.core.threads import thread_count
 from lfseg.reading.formats.base import Listing, StoredArray, damaged
 
-SUFFIXES = (".mp4", ".mov", ".m4v", ".3gp", ".mkv", ".webm", ".avi", ".mts", ".m2ts")
 MAX_FRAMES = 20_000
 # A playlist under one of those names would make the decoder open other files, or addresses.
 _CONTAINERS = "mov,matroska,avi,mpegts"
@@ -167,7 +166,7 @@ def _opened(path: Path) -> Iterator[tuple[Any, Any]]:
     try:
         with av.open(str(path), options={"format_whitelist": _CONTAINERS}, metadata_errors="replace") as file:
             if (stream := file.streams.best("video")) is None:
-                raise FormatError(f"{path} holds no video.")
+                raise NotALightField(f"{path} holds no video.")
             yield file, stream
     except av.FFmpegError as error:
         raise damaged(path, error) from error

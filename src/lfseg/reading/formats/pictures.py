@@ -1,4 +1,4 @@
-"""Single pictures: PNG, JPEG, MPO, TIFF, BMP, WebP, GIF, PPM and PFM, told apart by their first bytes."""
+"""Single pictures: PNG, JPEG, HEIC, MPO, TIFF, BMP, WebP, GIF, PPM and PFM, told by their first bytes."""
 
 from importlib import import_module
 from io import BytesIO
@@ -13,8 +13,23 @@ from lfseg.core.errors import FormatError, OutputError
 from lfseg.reading.formats import netpbm, png, tiff
 from lfseg.reading.formats.base import ORIENTATION, Listing, StoredArray, decoding
 
-SUFFIXES = (".png", ".tif", ".tiff", ".ppm", ".pgm", ".pnm", ".pfm", ".bmp", ".webp", ".jpg", ".jpeg", ".gif")
+SUFFIXES: tuple[str, ...] = (
+    ".png",
+    ".tif",
+    ".tiff",
+    ".ppm",
+    ".pgm",
+    ".pnm",
+    ".pfm",
+    ".bmp",
+    ".webp",
+    ".jpg",
+    ".jpeg",
+    ".gif",
+)
+SUFFIXES += (".heic", ".heif")
 _JPEG = b"\xff\xd8\xff"
+_HEIF = b"ftyp"  # after four bytes of length
 _TIFF_JPEGS = (6, 7)
 _MPO_ENTRIES = 0xB002
 _PILLOW = {b"BM": "Bmp", b"RIFF": "WebP", b"GIF8": "Gif"} | dict.fromkeys(tiff.MAGIC, "Tiff")
@@ -47,7 +62,7 @@ def palette_indices(path: Path) -> np.ndarray | None:
 
 
 def is_lossy(path: Path) -> bool:
-    """Whether the file holds a JPEG, also inside a TIFF, or a lossy WebP, whatever its name."""
+    """Whether the file holds a JPEG, also inside a TIFF, a HEIC or a lossy WebP, whatever its name."""
     with decoding(path):
         start = _first_bytes(path)
         if start.startswith(tiff.MAGIC):
@@ -55,7 +70,11 @@ def is_lossy(path: Path) -> bool:
 
             with tifffile.TiffFile(path) as file:
                 return file.pages.first.compression in _TIFF_JPEGS
-        return start.startswith(_JPEG) or (start.startswith(b"RIFF") and b"VP8L" not in path.read_bytes())
+        return (
+            start.startswith(_JPEG)
+            or start.endswith(_HEIF)
+            or (start.startswith(b"RIFF") and b"VP8L" not in path.read_bytes())
+        )
 
 
 def write_bytes(path: Path, picture: np.ndarray) -> None:
@@ -85,6 +104,10 @@ def _open(path: Path) -> Any:
     start = _first_bytes(path)
     if start.startswith((png.MAGIC, _JPEG)):
         return png.opened(path) if start == png.MAGIC else jpeg_factory(path)  # type: ignore[arg-type]
+    if start.endswith(_HEIF):
+        from pi_heif.as_plugin import HeifImageFile
+
+        return HeifImageFile(BytesIO(path.read_bytes()))
     name = next((name for magic, name in _PILLOW.items() if start.startswith(magic)), None)
     if name is None:
         cause = "is not a picture or an array in a format that lfseg reads" if start else "is empty"
@@ -115,7 +138,7 @@ def _entry(path: Path, image: Any, mode: str) -> StoredArray:
 def _views(path: Path, image: Any) -> list[int]:
     """The pages of a TIFF, or the views of a stereo camera. Any other frames are previews or animation."""
     if image.format != "MPO":
-        return list(range(image.n_frames if image.format == "TIFF" else 1))
+        return list(range(image.n_frames)) if image.format == "TIFF" else [image.tell()]
     kinds = [each["Attribute"]["MPType"] for each in image.mpinfo[_MPO_ENTRIES]]
     named = [at for at, kind in enumerate(kinds) if "Disparity" in kind or "Multi-Angle" in kind]
     others = [at for at, kind in enumerate(kinds) if "Thumbnail" not in kind]

@@ -8,11 +8,18 @@ from typing import Any
 import numpy as np
 
 from lfseg.capture.lenslets.lattice import find_lattices
-from lfseg.core.errors import FormatError, InputError, Option, whole_numbers
+from lfseg.core.errors import FormatError, InputError, NotALightField, Option, Reading, whole_numbers
 from lfseg.core.limits import MAX_VIEWS
-from lfseg.reading.inference.periods import SMALLEST_VIEW, sample_lines, shift_gain, tile_counts, whole_pitch
+from lfseg.reading.inference.periods import (
+    SMALLEST_VIEW,
+    repeats_whole,
+    sample_lines,
+    shift_gain,
+    tile_counts,
+    whole_pitch,
+)
 from lfseg.reading.inference.trials import Layout, Trials, refines, shows_parallax
-from lfseg.source import Lattice
+from lfseg.source import Grid, Lattice
 
 LAYOUTS = ("lenslet", "mosaic", "quilt")
 _USUAL_COUNTS = range(1, 18)
@@ -22,13 +29,21 @@ _LONGEST = 5  # the ratio of a view's sides
 _FEWEST = 0.6  # lenslets along a side, for each pixel across one; fewer are the round views of a mosaic
 _APPARENT = 0.1  # how far the period of spots that are out of focus may be from the pitch
 _CLOSE = 0.9  # of the best layout's merit
+_REPEATED = (
+    "The image shows one picture several times, but not as tiles with parallax. If it is the frame of a "
+    "Fourier microscope, save each view as a file and open their folder. Otherwise give ",
+    Option("layout"),
+    " and ",
+    Option("grid"),
+    ".",
+)
 
 
 def infer_layout(image: np.ndarray, kind: str | None = None, grid: Any = None) -> Layout:
     """The layout of an image, as far as `kind` and `grid` do not give it.
 
-    Lenslets with dark gaps speak for themselves, except in 8-bit colour, since photos have dots and meshes
-    too. Otherwise what repeats proposes layouts, and the one whose views show the best parallax is taken.
+    Lenslets with dark gaps speak for themselves, except in 8 bits, since photos have dots and meshes too.
+    Otherwise what repeats proposes layouts, and the one whose views show the best parallax is taken.
     """
     if kind not in (None, *LAYOUTS):
         raise InputError(f"The layout is one of {', '.join(LAYOUTS)}, not {kind!r}.")
@@ -36,40 +51,42 @@ def infer_layout(image: np.ndarray, kind: str | None = None, grid: Any = None) -
         grid = _checked_grid(grid, image.shape)
         if kind in ("mosaic", "quilt"):
             return Layout(kind, grid)
-    lenslets, searched = [], kind
-    is_raw = image.dtype != np.uint8 or image.shape[2:] < (3,)
+    lenslets, mesh = [], None
     for lattice in find_lattices(image) if kind in (None, "lenslet") else ():
+        if lattice.has_gaps and not lattice.is_regular and not lattice.is_whole(image.shape):
+            mesh = lattice
         for layout in lenslet_layouts(image, lattice):
             if layout.grid == grid or (grid is None and (kind or _are_many(image, layout))):
-                if not lattice.has_gaps:
+                is_raw = image.dtype != np.uint8 and layout.grid != (2, 2)
+                if not (lattice.has_gaps and lattice.is_regular):
                     lenslets.append(layout)
-                elif kind or grid or (is_raw and layout.grid != (2, 2)) or shows_parallax(image, layout):
+                elif kind or grid or is_raw or shows_parallax(image, layout):
                     return layout
-                else:  # any other pitch would only find the dots' moire
-                    searched = "mosaic"
+                else:
+                    mesh = lattice
     trials = Trials(image)
-    if grid is None:
-        for layout in (
-            lenslets if searched == kind else ()
-        ):  # an overtone of whole seams looks like a fraction
-            trials.add([layout], guessed=bool(layout.lattice and layout.lattice.start is None))
-        _search(trials, searched)
-    elif kind is None:
-        trials.add([Layout("mosaic", grid), Layout.of_whole_lenslets(image, grid)])
-    else:
+    if grid is not None and kind is not None:
         return Layout.of_whole_lenslets(image, grid)
+    if grid is not None:
+        trials.add([Layout("mosaic", grid), Layout.of_whole_lenslets(image, grid)])
+    elif mesh is None:
+        for layout in lenslets:  # an overtone of whole seams looks like a fraction
+            trials.add([layout], guessed=bool(layout.lattice and layout.lattice.start is None))
+        _search(trials, kind)
+    elif kind is None:  # any other pitch would only find the mesh's moire
+        _search(trials, "mosaic")
     if not (ranked := trials.ranked()):
-        raise _refusal(kind, grid)
-    ranked = [ranked[0], *(each for each in ranked if each.layout[:2] != ranked[0].layout[:2])]
-    if len(ranked) > 1 and ranked[1].merit > _CLOSE * ranked[0].merit:
-        first, second = (
-            (Option("layout", name), " ", Option("grid", f"{rows}x{cols}"))
-            for (name, (rows, cols), *_), *_ in ranked[:2]
-        )
+        raise _refusal(image, kind, grid, mesh, trials.irregular)
+    best = ranked[0].layout
+    rivals = [each.layout for each in ranked if each.merit > _CLOSE * ranked[0].merit]
+    rivals += [each for each in trials.irregular if refines(each, best)]
+    if other := next((each for each in rivals if each[:2] != best[:2]), None):
         raise FormatError(
-            "The pixels fit more than one layout. Say which, such as ", *first, " or ", *second, "."
+            "The pixels fit more than one layout: ", _reading(best), " or ", _reading(other), "."
         )
-    return ranked[0].layout._replace(kind=kind or ranked[0].layout.kind)
+    if best.kind == "lenslet" and (kind, grid) == (None, None) and repeats_whole(image):
+        raise FormatError(*_REPEATED)
+    return best._replace(kind=kind or best.kind)
 
 
 def lenslet_layouts(image: np.ndarray, lattice: Lattice) -> Iterator[Layout]:
@@ -150,15 +167,42 @@ def _ordered(image: np.ndarray, kind: str, grids: set[tuple[int, int]]) -> list[
     return layouts
 
 
-def _refusal(kind: str | None, grid: tuple[int, int] | None) -> FormatError:
+def _reading(layout: Layout) -> Reading:
+    grid = "{}x{}".format(*layout.grid)
+    name = f"lenslets of {grid} pixels" if layout.kind == "lenslet" else f"a {layout.kind} of {grid} tiles"
+    return Reading(name, (Option("layout", layout.kind), Option("grid", grid)))
+
+
+def _refusal(
+    image: np.ndarray, kind: str | None, grid: Grid | None, mesh: Lattice | None, irregular: list[Layout]
+) -> FormatError:
+    """Why no layout is taken, with the reading that came nearest."""
     kinds = f"{', '.join(LAYOUTS[:-1])} or {LAYOUTS[-1]}"
+    if irregular and not mesh:
+        text = "The image holds views, but their cameras do not follow the tiles. It may be "
+        return FormatError(text, _reading(irregular[0]), ".")
     if grid is not None:
         unknown = f"The pixels do not show how the image holds {grid[0]}x{grid[1]} views."
         return FormatError(f"{unknown} Give ", Option("layout"), f": {kinds}.")
+    if mesh and not mesh.is_regular:
+        return FormatError(
+            "The image shows cells of {:.1f} by {:.1f} pixels. It is an ordinary photo of a pattern, or else "
+            "its lenslets are oblong, and lfseg finds only square and hexagonal ones. Resample it to whole "
+            "pixels for each lenslet, and give ".format(*mesh.pitch),
+            Option("layout", "lenslet"),
+            " and ",
+            Option("grid"),
+            ".",
+        )
     if kind is not None:
         unknown = f"The pixels do not show the grid of this {kind} image."
         return FormatError(f"{unknown} Give ", Option("grid", "ROWSxCOLS"), ".")
-    return FormatError(
+    if mesh:
+        text = "The image shows a mesh but no parallax, so it looks like an ordinary photo. It may also be "
+        return FormatError(text, _reading(Layout("lenslet", mesh.grid)), " over a flat scene.")
+    if repeats_whole(image):
+        return FormatError(*_REPEATED)
+    return NotALightField(
         "The image looks like an ordinary photo, not a light field: it shows no lenslets and no tiles with "
         "parallax. If it is one, give ",
         Option("layout"),

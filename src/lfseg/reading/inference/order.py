@@ -33,7 +33,7 @@ class Arrangement(NamedTuple):
     agreement: float = 0.0
 
 
-class Reading(NamedTuple):
+class Candidate(NamedTuple):
     """One way to arrange surveyed views, and how well their moves agree with it, up to 1."""
 
     agreement: float
@@ -69,7 +69,7 @@ def infer_grid(stored: LightField, either_way: bool = False) -> Arrangement:
     return _decide(survey, grids, either_way)
 
 
-def readings(places: np.ndarray, grid: tuple[int, int]) -> list[Reading]:
+def readings(places: np.ndarray, grid: tuple[int, int]) -> list[Candidate]:
     """Every order of a grid, best first. Each counts also for its half turn, which only swaps near and far.
 
     The agreement is the mean cosine between the moves along rows and columns and the axes that they should
@@ -82,13 +82,13 @@ def readings(places: np.ndarray, grid: tuple[int, int]) -> list[Reading]:
             ordered = np.asarray(order.apply(places.reshape(*grid, 2)))
             down, right = heading(ordered.swapaxes(0, 1))[0], heading(ordered)[1]
             axes = sum(count > 1 for count in grid)
-            found.append(Reading(abs(right + down) / axes, grid, order))
+            found.append(Candidate(abs(right + down) / axes, grid, order))
             if axes == 2:
-                found.append(Reading(abs(right - down) / axes, grid, order._replace(flip_rows=True)))
+                found.append(Candidate(abs(right - down) / axes, grid, order._replace(flip_rows=True)))
     return sorted(found, key=_merit, reverse=True)
 
 
-def _merit(reading: Reading) -> float:
+def _merit(reading: Candidate) -> float:
     return reading.agreement - _PER_STEP * sum(reading.order)
 
 

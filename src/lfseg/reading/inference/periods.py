@@ -3,6 +3,8 @@
 import math
 
 import numpy as np
+from PIL import Image
+from scipy import fft, ndimage
 
 from lfseg.capture.lenslets.lattice import to_grey
 
@@ -17,6 +19,8 @@ _SIGNIFICANT = 3.0  # standard errors
 _JUMP = 1.05  # how far a seam must stand out of the steps beside it
 _VIGNETTED = 0.25  # the swing of brightness under a lenslet, of the image's, that shows an aperture
 _BLOCK, _BLOCKS, _REACH = 6, 7, 5  # pixels across, blocks along a side, and pixels that they may move
+_THUMBNAIL = 160  # pixels on the longer side, at most
+_COPY, _OVERLAP = 0.5, 0.4  # the correlation of copies, and the least share of all detail that they share
 _FLOOR = 0.1  # of the mean error
 
 
@@ -126,6 +130,23 @@ def tile_counts(lines: np.ndarray) -> set[int]:
         return set()
     # Every few tiles repeat as well as single ones do, so its multiples count too.
     return {best, *[n for n in counts if n % best == 0 and shares[n] > shares[best] / 2][-2:]}
+
+
+def repeats_whole(image: np.ndarray) -> bool:
+    """Whether an image matches itself when moved far, and at no smaller move, as copies of a view do."""
+    grey = to_grey(image)
+    small = np.asarray(Image.fromarray(grey).reduce(-(-max(grey.shape) // _THUMBNAIL)))
+    detail = ndimage.gaussian_filter(small, 1, output=float) - ndimage.gaussian_filter(small, 3)
+    energy, ones = np.square(detail), np.ones_like(detail)
+    padded = [2 * side - 1 for side in small.shape]
+    same, own = (
+        fft.fftshift(fft.irfft2(fft.rfft2(a, padded) * fft.rfft2(b, padded).conj(), padded))
+        for a, b in ((detail, detail), (energy, ones))
+    )
+    likeness = same / np.sqrt(np.maximum(own * own[::-1, ::-1], (_OVERLAP * energy.sum()) ** 2) + 1e-30)
+    peaks = np.argwhere((likeness > _COPY) & (likeness == ndimage.maximum_filter(likeness, 3)))
+    moves = np.sort(np.hypot(*(peaks + 1 - small.shape).T))
+    return len(moves) >= 1 + 6 and bool(moves[1] > _THUMBNAIL / 8)  # itself, and a hexagon of copies
 
 
 def _fold(lines: np.ndarray, period: int) -> np.ndarray:

@@ -27,6 +27,7 @@ _QUILT_MARGIN = 0.1  # of agreement
 _OFF_PHOTO = 0.2  # pixels by which a track must differ from any that a plain photo could give
 _ENOUGH = 0.15  # the share of the tracks that must, of those that move
 _ALIKE = 0.7  # the correlation between the thumbnails of neighbouring tiles
+_TRACKED = 0.5  # the share of tracks that parallax explains in tiles which are surely views
 _STILL = 0.05  # pixels
 _SURVEYED = 192  # lenslets along a side
 
@@ -95,6 +96,8 @@ class _Trial(NamedTuple):
     quality: float = 0.0
     #: That, weighed by how exactly the views match, and by how many of them the parallax predicts.
     merit: float = 0.0
+    #: Whether a strip of tiles holds views of one scene, but from cameras that stand in no line.
+    is_irregular: bool = False
 
 
 class Trials:
@@ -102,6 +105,7 @@ class Trials:
 
     def __init__(self, image: np.ndarray) -> None:
         self.image = image
+        self.irregular: list[Layout] = []
         self._tried: set[Layout] = set()
         self._plausible: list[_Trial] = []
 
@@ -111,11 +115,10 @@ class Trials:
         for layout in layouts:
             if layout not in self._tried and not self._outdone(_Trial(layout, trust)):
                 self._tried.add(layout)
-                found, quality, merit = (_as_lenslets if layout.kind == "lenslet" else _as_tiles)(
-                    self.image, layout
-                )
-                if quality >= least:
-                    self._plausible.append(_Trial(found, trust * quality, trust * merit))
+                trial = (_as_lenslets if layout.kind == "lenslet" else _as_tiles)(self.image, layout)
+                self.irregular += [layout] * trial.is_irregular
+                if trial.quality >= least:
+                    self._plausible.append(_Trial(trial.layout, trust * trial.quality, trust * trial.merit))
 
     def ranked(self) -> list[_Trial]:
         """The plausible layouts, best first."""
@@ -127,7 +130,7 @@ class Trials:
         """The best layout, if it is square and so good that only a finer one could beat it."""
         best = self.ranked()[:1]
         return next(
-            (layout for layout, quality, _ in best if len(set(layout.grid)) == 1 and quality > _SURE), None
+            (layout for layout, quality, *_ in best if len(set(layout.grid)) == 1 and quality > _SURE), None
         )
 
     def _outdone(self, coarse: _Trial) -> bool:
@@ -213,4 +216,6 @@ def _as_tiles(image: np.ndarray, layout: Layout) -> _Trial:
     as_quilt = readings(survey.places[::-1], (1, math.prod(layout.grid)))[0].agreement
     if as_quilt > as_mosaic + _QUILT_MARGIN:
         return _judged(Layout("quilt", layout.grid), survey, as_quilt)
+    if 1 in layout.grid and as_mosaic < CONVINCING and survey.explained.mean() > _TRACKED:
+        return _Trial(layout, is_irregular=True)
     return _judged(layout, survey, as_mosaic)
