@@ -202,8 +202,9 @@ def test_a_name_does_not_overrule_the_pixels(tmp_path, scene):
     np.testing.assert_array_equal(lfseg.read(tmp_path / "rectified.png").views, scene.views)
 
 
-def test_lenses_that_each_see_one_band_leave_near_and_far_in_doubt(tmp_path):
+@pytest.mark.parametrize("seed", [3, 6])
+def test_lenses_that_each_see_one_band_leave_near_and_far_in_doubt(tmp_path, seed):
     positions = np.array([[(-0.5, -1), (-0.5, 1), (0, 0), (0.5, 1), (0.5, -1)]])
-    views = render_scene(3, (1, 5), (160, 208), objects=4, disparity=(1, 6), positions=positions).views
+    views = render_scene(seed, (1, 5), (160, 208), objects=4, disparity=(1, 6), positions=positions).views
     np.save(tmp_path / "a.npy", views[0, range(5), ..., [2, 1, 0, 0, 1]])
     assert "near and far" in lfseg.read(tmp_path / "a.npy").metadata["doubt"]

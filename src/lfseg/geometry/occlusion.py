@@ -17,7 +17,7 @@ from lfseg.geometry.tracking import FEWEST, Tracker, Tracks
 _CERTAIN = 3  # standard deviations of occlusions, beside which the floor counts for nothing
 _HINT = 2.0  # and the most that it counts for, which is too little to turn a grid
 _ALIKE = 5  # points on one surface, which say no more of the floor than one does
-_SAME_BAND = 0.8  # the likeness of views that see the same colours, at least
+_SAME_BAND = 0.9  # the likeness of views that see the same colours; below it, evidence falls steeply
 _TILE = 64  # pixels across
 _TILES = 16
 _CELL = 8  # pixels across; the votes in a cell count as one
@@ -42,7 +42,7 @@ def nearness(tracker: Tracker, tracks: Tracks, fit: Parallax) -> float:
     floor = (depth * height).sum() / np.sqrt(np.square(depth).sum() * np.square(height).sum() + 1e-12)
     floor *= trust * np.sqrt(reliable.sum() * tracker.independent / _ALIKE)
     evidence = hiding + float(np.clip(floor, -_HINT, _HINT)) * max(1 - abs(hiding) / _CERTAIN, 0)
-    return evidence * min(_likeness(tracker, tracks, fit) / _SAME_BAND, 1)
+    return evidence * min(_likeness(tracker, tracks, fit) / _SAME_BAND, 1) ** 4
 
 
 def _likeness(tracker: Tracker, tracks: Tracks, fit: Parallax) -> float:
