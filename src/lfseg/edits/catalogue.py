@@ -13,7 +13,7 @@ from lfseg.core.labels import whole_labels
 
 MAX_LABEL = 2**31 - 1
 #: The first objects' colours. Any two differ by 20 or more in CIEDE2000.
-_COLOURS = (
+COLOURS = (
     *("#ee3322", "#2266ff", "#44dd22", "#ffbb33", "#ee00ff", "#00ddff", "#ffbbee", "#229988", "#990066"),
     *("#668800", "#775500", "#88ffdd", "#ffaa99", "#aabbff", "#cc6688", "#5500cc", "#005533", "#773322"),
 )
@@ -52,8 +52,8 @@ def make_entry(number: int, name: Any = None, colour: Any = None) -> Entry:
     """A checked entry. What is not given follows from the number."""
     if name is None:
         name = f"Object {number}"
-    if colour is None and number <= len(_COLOURS):
-        colour = _COLOURS[number - 1]
+    if colour is None and number <= len(COLOURS):
+        colour = COLOURS[number - 1]
     elif colour is None:
         channels = colorsys.hsv_to_rgb((number - 1) * _GOLDEN_TURN % 1 + 0.02, 0.75, 0.95)
         colour = "#" + bytes(round(255 * channel) for channel in channels).hex()

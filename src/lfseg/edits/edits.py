@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from lfseg.edits.catalogue import Catalogue
 from lfseg.edits.clicked import Clicked
+from lfseg.edits.colouring import told_apart
 from lfseg.edits.picking import Pick
 from lfseg.edits.store import Labels
 
@@ -56,7 +57,12 @@ class Edits(NamedTuple):
         return same_rays and same_list and self.clicked is other.clicked
 
     def followed_by(self, after: "Edits") -> "Edits":
-        """`after`, less the pick that a change of the objects ends, and the clicks that a scribble ends."""
+        """`after`, less the pick that a change of the objects ends, and the clicks that a scribble ends.
+
+        Objects that have become neighbours get different colours.
+        """
+        if after.objects is not self.objects:
+            after = after._replace(catalogue=told_apart(after.catalogue, after.objects))
         if after.pick is self.pick and after.objects is not self.objects:
             after = after._replace(pick=None)
         if after.clicked is self.clicked and after.scribbles is not self.scribbles:

@@ -1,6 +1,8 @@
 """The Click tool and Find objects: getting the model ready, and turning the mouse into prompts."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from typing import Literal
 
 from lfseg.core.errors import InputError, ModelError
@@ -12,6 +14,7 @@ from lfseg.plugin.document import Document
 from lfseg.plugin.messages import tell
 from lfseg.plugin.workbench import Workbench
 
+PREPARING = "Getting ready for clicks"
 _UNAIDED = "Click works from regions and scribbles"
 _WITHOUT_EXTRA = f"{_UNAIDED}. With the extra 'model', one click gives a whole object: {model.INSTALL}"
 
@@ -20,35 +23,49 @@ def begin(bench: Workbench, document: Document) -> None:
     """Get ready for a click in the view that is shown. A model that was not to be had is tried again."""
     if bench.model is False and model.is_installed():
         bench.model = None
-    view = bench.view
+    _with_model(bench, document, partial(prepare, bench, document))
 
-    def ready() -> None:
-        if document.clicks:
-            bench.hide_level(document)
 
-    def prepare() -> None:
-        def work(progress: Progress) -> None:
-            document.project.clicking.prepare(view, bench.model or None, progress)
+def load_model(bench: Workbench) -> None:
+    """Settle which model clicks use, unless that needs a question, and start to load it."""
+    if bench.model is None and not model.is_installed():
+        bench.model = False
+    elif bench.model is None:
+        with suppress(ModelError):  # the first click names it
+            bench.model = name if model.local_folder(name := model.model_name()) else None
+        if bench.model:
+            bench.ahead.load_model(bench.model)
 
-        results.compute(bench, document, "Getting ready for clicks", work, ready)
 
-    _with_model(bench, document, prepare)
+def prepare(bench: Workbench, document: Document) -> None:
+    """Compute depth and regions, and have the model look at the view that is shown."""
+    view = bench.view if document is bench.current else document.field.centre
+    work = partial(document.project.clicking.prepare, view, bench.model or None)
+    results.compute(bench, document, PREPARING, work, lambda: None)
 
 
 def click(bench: Workbench, document: Document, ray: Ray, mode: Literal["new", "add", "remove"]) -> None:
-    """Start an object, or add to or take from the present one. A plain click on a kept one selects it."""
+    """Start an object, or add to or take from the present one.
+
+    A plain click keeps the last preview, unless it falls on that. On a kept object, it selects it.
+    """
     project = document.project
+    if mode == "new" and not (project.clicked and (preview := project.preview) is not None and preview[ray]):
+        editing.keep_click(bench, document)
     under = int(project.objects[ray])
-    if mode == "new" and under and not (document.armed and _is_blank(document, document.label, ray)):
-        if project.clicked:
-            project.commit()
+    if (
+        mode == "new"
+        and under
+        and not project.clicked
+        and _new_label(document, ray[:2]) not in document.listed
+    ):
         editing.choose(bench, document, [under], armed=False)
         return
     clicked = project.clicked if mode != "new" else None
     inside, outside, box = clicked.prompts if clicked else Prompts()
     inside, outside = (tuple(each for each in rays if each != ray) for rays in (inside, outside))
     if mode != "remove":
-        inside, label = (*inside, ray), _new_label(document) if mode == "new" else document.label
+        inside, label = (*inside, ray), _new_label(document, ray[:2]) if mode == "new" else document.label
     elif clicked or under:
         outside, label = (*outside, ray), under
     else:
@@ -62,7 +79,8 @@ def box(bench: Workbench, document: Document, rays: list[Ray]) -> None:
     if len({*rows}) > 1 or len({*cols}) > 1:
         raise InputError("A box is drawn in a view. Press Q to go back to one, or click in this slice.")
     prompts = Prompts(box=(rows[0], cols[0], min(ys), min(xs), max(ys) + 1, max(xs) + 1))
-    _outline(bench, document, prompts, _new_label(document))
+    editing.keep_click(bench, document)
+    _outline(bench, document, prompts, _new_label(document, (rows[0], cols[0])))
 
 
 def find(bench: Workbench, document: Document) -> None:
@@ -76,7 +94,7 @@ def find(bench: Workbench, document: Document) -> None:
         tell(f"New objects found: {len(found)}. They are model-labelled, so check them.")
         bench.hide_level(document)
         bench.bring_forward(document, "objects")
-        editing.edited(bench, document)
+        editing.deselect(bench, document)
 
     def start() -> None:
         if bench.model:
@@ -85,17 +103,20 @@ def find(bench: Workbench, document: Document) -> None:
     if not model.is_installed():
         raise ModelError(f"Finding objects needs the extra 'model': {model.INSTALL}")
     bench.model = bench.model or None
-    _with_model(bench, document, start)
+    editing.when_kept(bench, document, partial(_with_model, bench, document, start))
 
 
-def _is_blank(document: Document, label: int, ray: Ray) -> bool:
-    return label not in document.project.objects[ray[:2]]
-
-
-def _new_label(document: Document) -> int:
-    """The object that the user has chosen, or else one that has nothing yet."""
-    taken = document.label in document.project.catalogue and not document.armed
-    return document.unused_number() if taken else document.label
+def _new_label(document: Document, view: tuple[int, ...]) -> int:
+    """That of the preview, or of the chosen object while it is empty, or else an unused one."""
+    project, label = document.project, document.label
+    if project.clicked:
+        return project.clicked.label
+    shown = any(label in project.objects[each] for each in (view, document.field.centre))
+    return (
+        label
+        if label not in project.catalogue or (document.armed and not shown)
+        else document.unused_number()
+    )
 
 
 def _outline(bench: Workbench, document: Document, prompts: Prompts, label: int) -> None:
@@ -107,7 +128,9 @@ def _outline(bench: Workbench, document: Document, prompts: Prompts, label: int)
         editing.choose(bench, document, [label])
 
     _with_model(
-        bench, document, lambda: bench.jobs.run("Outlining", work, show, owner=document, overtakes=False)
+        bench,
+        document,
+        lambda: bench.jobs.run(editing.OUTLINING, work, show, owner=document, overtakes=False),
     )
 
 
@@ -133,6 +156,6 @@ def _with_model(bench: Workbench, document: Document, then: Callable[[], object]
         then()
 
     if bench.model is None:
-        bench.jobs.run("Looking for the model", size, settle, owner=document, overtakes=False)
+        bench.jobs.run(editing.OUTLINING, size, settle, owner=document, overtakes=False)
     else:
         then()

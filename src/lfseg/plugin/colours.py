@@ -18,6 +18,11 @@ _LONGEST_TABLE = 4096
 _COARSE = 4096  # regions; up to this level, means are added up from those of this level
 
 
+def class_colour(number: int) -> str:
+    """That of the class with a number, or for 0 that of objects without one."""
+    return make_entry(number).colour if number else "#c0c0c0"
+
+
 def contour_colours() -> CyclicLabelColormap:
     """A pale line beside a dark one shows on any surface, and leaves the strong colours to the objects."""
     return CyclicLabelColormap(colors=np.array([_CLEAR, _PALE, _DARK]))

@@ -1,5 +1,6 @@
 """One light field that is open in the viewer."""
 
+import time
 from typing import Literal, NamedTuple, TypeAlias, get_args
 
 from napari.layers import Layer
@@ -37,16 +38,23 @@ class Document:
         self.shown: dict[str, tuple[tuple[object, ...], ...]] = {}
         #: The `state` at the last redraw.
         self.drawn = self.state
+        #: The objects that were listed then.
+        self.known = set(project.catalogue)
+        #: Whether it is a layer of the user's own, on which nothing is computed unasked.
+        self.adopted = False
+        #: When it was opened.
+        self.opened = time.monotonic()
         #: The roles that were hidden to make way for another light field.
         self.put_away: set[str] = set()
-        #: The object that picks and strokes go to.
-        self.label = next((number for number in project.catalogue if number != self.background), 1)
+        #: The object that picks and strokes go to. At first it is a new one.
+        self.label = self.unused_number()
         #: The objects that are selected in the list.
         self.chosen = [self.label]
         #: Whether the user has chosen `label`, so that plain clicks go to it and not to new objects.
         self.armed = False
         #: Whether the mouse, where it neither paints nor scribbles, is the Click tool and not Pick.
-        self.clicks = False
+        self.clicks = True
+        self.by_class = False
         self.carry = True
         self.use_depth = True
         self.metres = False
@@ -61,6 +69,12 @@ class Document:
         self.pixels = project.field.views
         self.mean_colours: MeanColours | None = None
         self._level: tuple[Hierarchy, int, Lookup] | None = None
+
+    def take_looks(self, other: "Document") -> None:
+        """Use the tool and the display that another light field has."""
+        for name in "clicks", "by_class", "carry", "use_depth", "style":
+            setattr(self, name, getattr(other, name))
+        self.project.view_state.setdefault("regions", other.regions)
 
     @property
     def field(self) -> LightField:
@@ -140,6 +154,13 @@ class Document:
     def listed(self) -> list[int]:
         """Those of the chosen objects that exist."""
         return [number for number in self.chosen if number in self.project.catalogue]
+
+    @property
+    def selected(self) -> list[int]:
+        """Those of the chosen objects that exist, or that have a preview."""
+        return [
+            number for number in self.chosen if number in self.project.catalogue or number in self.scribbled
+        ]
 
     @property
     def names(self) -> str:

@@ -1,6 +1,7 @@
 """What a click, a key or a button asks of a project, and showing what came of it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -16,6 +17,9 @@ from lfseg.plugin.document import Document
 from lfseg.plugin.messages import tell
 from lfseg.plugin.workbench import Workbench
 
+#: The title of the jobs that turn clicks into a preview.
+OUTLINING = "Outlining"
+
 
 def choose(bench: Workbench, document: Document, numbers: list[int], armed: bool | None = None) -> None:
     """Select some objects. The first becomes the one that picks and strokes go to."""
@@ -27,12 +31,59 @@ def choose(bench: Workbench, document: Document, numbers: list[int], armed: bool
     edited(bench, document)
 
 
+def deselect(bench: Workbench, document: Document) -> None:
+    """Select nothing, so that the next click makes a new object."""
+    choose(bench, document, [document.unused_number()], armed=False)
+
+
+def escape(bench: Workbench, document: Document) -> None:
+    """Drop the preview, or else the selection."""
+    (clear_scribbles if document.pending else deselect)(bench, document)
+
+
+@contextmanager
+def making(bench: Workbench, document: Document) -> Iterator[None]:
+    """Make one undo step of a block, in which objects that are new take the current class."""
+    project = document.project
+    with project.one_step():
+        yield
+        if bench.current_class:
+            new = project.catalogue.keys() - document.known - {document.background}
+            project.classify(new, bench.current_class)
+
+
+def keep_click(bench: Workbench, document: Document) -> None:
+    """Keep the clicked object, if there is one."""
+    if document.project.clicked:
+        with making(bench, document):
+            document.project.commit()
+        document.armed = False
+        edited(bench, document)
+
+
+def when_kept(bench: Workbench, document: Document, then: Callable[[], object]) -> None:
+    """Do something that a preview must be part of, once what the user has clicked or scribbled is kept."""
+
+    def keep() -> None:
+        if document.project.clicked and document.project.scene is not None:
+            keep_click(bench, document)
+        if document.pending:
+            commit(bench, document, then)
+        else:
+            then()
+
+    if document.pending or bench.jobs.has(OUTLINING, document):
+        bench.jobs.after(keep, document)
+    else:
+        then()
+
+
 def new_object(bench: Workbench, document: Document) -> None:
     """Start another object. One that was clicked is kept, since the next click would replace it."""
-    if document.project.clicked:
-        document.project.commit()
+    keep_click(bench, document)
     number = document.unused_number()
-    document.project.describe(number)
+    with making(bench, document):
+        document.project.describe(number)
     choose(bench, document, [number], armed=True)
 
 
@@ -63,7 +114,8 @@ def pick(bench: Workbench, document: Document, rays: list[Ray], mode: Mode, exte
         return
     if mode == "remove":  # from whichever object lies there
         document.label = int(project.objects[rays[0]]) or document.label
-    project.pick(rays, regions=document.regions, label=document.label, mode=mode)
+    with making(bench, document):
+        project.pick(rays, regions=document.regions, label=document.label, mode=mode)
     if not bench.layer(document, "objects").visible:
         bench.show_level(document)
     choose(bench, document, [document.label])
@@ -105,7 +157,8 @@ def merge(bench: Workbench, document: Document) -> None:
 
 
 def delete(bench: Workbench, document: Document) -> None:
-    document.project.delete(*document.listed)
+    """Delete the selected objects, with their clicks and scribbles."""
+    document.project.delete(*document.selected)
     choose(bench, document, [document.label], armed=False)
 
 
@@ -137,7 +190,7 @@ def take_labels(bench: Workbench, document: Document, labels: Callable[[], Any],
 def edited(bench: Workbench, document: Document) -> None:
     """Show the project as it now is, and have the preview follow the clicks and scribbles."""
     project = document.project
-    if project.catalogue:
+    if project.catalogue or document.pending:
         bench.layer(document, "objects")
     if not document.pending:
         document.preview, document.previewed = None, (None, None)
@@ -163,18 +216,18 @@ def update_preview(bench: Workbench, document: Document) -> None:
     _solve(bench, document, "Making the preview", show)
 
 
-def commit(bench: Workbench, document: Document) -> None:
+def commit(bench: Workbench, document: Document, then: Callable[[], object] = lambda: None) -> None:
     """Make objects of the preview, all but its background."""
     project = document.project
     if not document.pending and not bench.jobs.busy:
         raise InputError("There are no scribbles or clicks to keep. Choose Click or Scribble first.")
 
     def keep(_: None) -> None:
-        if clicked := project.clicked:
-            project.commit()
-            choose(bench, document, [clicked.label], armed=False)
+        if project.clicked:
+            keep_click(bench, document)
         elif document.pending:
             _end_scribbles(bench, document, partial(project.commit, document.scribbled))
+        then()
 
     _solve(bench, document, "Keeping the preview", keep)
 
@@ -187,7 +240,7 @@ def _end_scribbles(bench: Workbench, document: Document, end: Callable[[], objec
     """The background is no object, so its entry goes with the scribbles, in the same step of undo."""
     project, background = document.project, document.background
     unused = [background] if background and background not in project.objects.counts() else []
-    with project.one_step():
+    with making(bench, document):
         end()
         project.delete(*unused)
     choose(bench, document, [document.unused_number() if document.label in unused else document.label])

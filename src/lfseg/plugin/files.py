@@ -1,36 +1,51 @@
 """Jobs that open, save and recover."""
 
-from collections.abc import Iterator
+import time
+from collections.abc import Callable
 from datetime import datetime
 from functools import partial
 from pathlib import Path
 
 from lfseg.core.errors import LightFieldError
 from lfseg.core.progress import Progress
-from lfseg.plugin import editing, results
+from lfseg.plugin import clicking, editing, results
 from lfseg.plugin.canvas import layers
 from lfseg.plugin.document import Document
 from lfseg.plugin.messages import tell
 from lfseg.plugin.workbench import Workbench
-from lfseg.project import Project
-from lfseg.project.captures import load, next_capture
+from lfseg.project import Project, captures
 from lfseg.project.swapping import lost_by_swap, swap_near_and_far
 from lfseg.samples import sample
+
+_LOOKING = 6  # seconds
 
 
 def open_path(bench: Workbench, path: Path) -> None:
     bench.unopened = path
-    bench.jobs.run(f"Opening {path.name}", partial(load, path), bench.open, overtakes=False)
+    bench.jobs.run(f"Opening {path.name}", partial(captures.load, path), bench.open, overtakes=False)
 
 
 def open_sample(bench: Workbench) -> None:
-    """Render the sample, and segment it."""
+    bench.jobs.run(
+        "Rendering the sample", lambda progress: Project(sample(progress=progress).field), bench.open
+    )
 
-    def show(project: Project) -> Iterator[None]:
-        yield from bench.open(project)
-        results.segment(bench, bench.documents[-1])
 
-    bench.jobs.run("Rendering the sample", lambda progress: Project(sample(progress=progress).field), show)
+def get_ready(bench: Workbench, document: Document) -> None:
+    """Compute what the first click or pick needs."""
+    if document.clicks:
+        clicking.load_model(bench)
+        clicking.prepare(bench, document)
+    else:
+        results.segment(bench, document)
+
+
+def prepare_next(bench: Workbench) -> None:
+    """Get the next capture ready, once the user is at work on this one or has had time to start."""
+    if (document := bench.current) is not None and bench.eager and not bench.jobs.busy:
+        project = document.project
+        if project.hierarchy and (project.can_undo or time.monotonic() - document.opened > _LOOKING):
+            bench.ahead.prepare_next(project, bench.model or None)
 
 
 def swap(bench: Workbench, document: Document) -> None:
@@ -43,15 +58,35 @@ def swap(bench: Workbench, document: Document) -> None:
             return
         swap_near_and_far(project)
         if had_depth:
-            results.segment(bench, document)
+            get_ready(bench, document)
         editing.edited(bench, document)
 
     bench.jobs.run("Swapping near and far", lambda _: None, show, owner=document)  # after the jobs that edit
 
 
+def when_saved(bench: Workbench, document: Document, then: Callable[[], object]) -> None:
+    """Keep any preview, save a light field among its captures, and then do something."""
+
+    def work(progress: Progress) -> None:
+        captures.leave(document.project, progress)
+        document.autosave.write()
+
+    def save() -> None:
+        bench.jobs.run("Saving", work, lambda _: then(), owner=document, writes=True)
+
+    bench.jobs.overtake(clicking.PREPARING, document)
+    editing.when_kept(bench, document, save)
+
+
 def step(bench: Workbench, document: Document, by: int) -> None:
-    """Save a light field, and put the next of its folder in its place, segmented if this one was."""
-    skipped: list[Exception] = []
+    """Save a light field, and put the next of its folder in its place, with the same tool and display."""
+    project, skipped = document.project, list[Exception]()
+
+    def work(progress: Progress) -> Project | None:
+        following = bench.ahead.neighbour(project, by, progress, skipped.append)
+        if following is not None:
+            following.classes = project.classes + following.classes
+        return following
 
     def show(following: Project | None) -> None:
         for error in skipped:
@@ -59,21 +94,19 @@ def step(bench: Workbench, document: Document, by: int) -> None:
         if following is None:
             tell(f"Your work is saved. There is no {'later' if by > 0 else 'earlier'} capture.")
             bench.changed.emit()
-        elif document in bench.documents:
-            new = replace(bench, document, following)
-            new.clicks = document.clicks
-            if document.project.hierarchy is not None and following.hierarchy is None:
-                results.segment(bench, new)
+        elif document.pending or project.unsaved:  # the user has worked on meanwhile
+            step(bench, document, by)
+        else:
+            replace(bench, document, following)
 
-    def work(progress: Progress) -> Project | None:
-        return next_capture(document.project, by, progress, skipped.append)
-
-    bench.jobs.run("Going to another capture", work, show, owner=document, writes=True)
+    when_saved(
+        bench, document, partial(bench.jobs.run, "Opening another capture", work, show, owner=document)
+    )
 
 
 def replace(bench: Workbench, document: Document, project: Project) -> Document:
     """Show a project in the place of another."""
-    list(bench.open(project))  # all at once, so that no edit falls between the two
+    list(bench.open(project, like=document))  # all at once, so that no edit falls between the two
     new = bench.documents[-1]
     bench.drop(document, *document.layers)
     for role, layer in new.layers.items():
@@ -85,7 +118,10 @@ def save(bench: Workbench, document: Document, path: Path | None = None) -> None
     """Save a project where it came from, or at a path that the user has agreed to."""
 
     def work(progress: Progress) -> None:
-        document.project.save(path, overwrite=path is not None, progress=progress)
+        if path is None:
+            captures.save(document.project, progress)
+        else:
+            document.project.save(path, overwrite=True, progress=progress)
         document.autosave.write()
 
     def done(_: None) -> None:

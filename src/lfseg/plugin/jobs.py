@@ -101,13 +101,24 @@ class Jobs:
         same title and owner, whose results are dropped. A `quiet` job shows no progress. One that `writes` a
         file for the user is stopped by nothing but `cancel`.
         """
-        for older in self._queue if overtakes and not writes else ():
-            if older.title == title and older.owner is owner and not older.cancelled:
-                older.overtaken = older.cancelled = True
+        if overtakes and not writes:
+            self.overtake(title, owner)
         job = Job(title, owner, quiet, writes)
         job.future, job.steps = self._worker.submit(job.perform, work), self._hand_over(job, done)
         self._queue.append(job)
         self.started.emit()
+
+    def has(self, title: str, owner: object) -> bool:
+        """Whether a job of some kind is still to give its result."""
+        return any(self._of_kind(title, owner))
+
+    def overtake(self, title: str, owner: object) -> None:
+        """Stop the jobs of some kind, and drop their results."""
+        for job in self._of_kind(title, owner):
+            job.overtaken = job.cancelled = True
+
+    def _of_kind(self, title: str, owner: object) -> Iterator[Job]:
+        return (job for job in self._queue if job.title == title and job.owner is owner and not job.cancelled)
 
     def soon(self, action: Callable[[], object]) -> None:
         """Call something on the main thread once napari has finished with the present event."""

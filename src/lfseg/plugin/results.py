@@ -21,9 +21,12 @@ _NAPARI_NEEDS = ("pandas", "scipy.ndimage")  # it imports these for its first la
 
 
 def segment(bench: Workbench, document: Document, **weights: Any) -> None:
-    """Compute the regions, and depth if it is missing."""
+    """Compute the regions, and depth if it is missing, and show them to be picked."""
+    document.clicks = False
 
     def show() -> None:
+        if document.clicks:  # the user has changed tools meanwhile
+            return
         bench.show_level(document)
         if document is bench.current:
             bench.viewer.layers.selection.active = document.layers["objects"]
@@ -49,8 +52,6 @@ def change_depth(
     change: Callable[[Progress], object],
     overtakes: bool = True,
 ) -> None:
-    """Run a job that may give the project depth or regions, and show their layers."""
-
     """Give the project another disparity. Regions that it had are made again, and objects stay."""
 
     def work(progress: Progress) -> None:
@@ -70,6 +71,8 @@ def compute(
     then: Callable[[], object],
     overtakes: bool = True,
 ) -> None:
+    """Run a job that may give the project depth or regions, and show their layers."""
+
     def prepared(progress: Progress) -> None:
         work(span(progress, 0, 0.85))
         prepare(document, span(progress, 0.85, 1))

@@ -11,6 +11,7 @@ from napari.utils.events import Event
 from psygnal import Signal
 
 from lfseg.lightfield import LightField
+from lfseg.plugin.ahead import Ahead
 from lfseg.plugin.canvas import layers
 from lfseg.plugin.canvas.display import Display
 from lfseg.plugin.canvas.orientation import AXES, Ray
@@ -31,6 +32,11 @@ class Workbench(Display):
     def __init__(self, viewer: ViewerModel) -> None:
         super().__init__(viewer)
         self.jobs = Jobs()
+        self.ahead = Ahead(lambda: self.jobs.busy)
+        #: Whether a light field is made ready for clicks as soon as it is opened.
+        self.eager = True
+        #: The class that new objects take.
+        self.current_class: str | None = None
         #: While set, this takes the clicks on the canvas in place of picking.
         self.on_click: Callable[[Ray], object] | None = None
         #: Whether a mouse button is down on the canvas.
@@ -57,9 +63,11 @@ class Workbench(Display):
         for layer in reversed(self.viewer.layers):
             self._offer(layer)
 
-    def open(self, project: Project) -> Iterator[None]:
-        """Add a project's layers, one for each step."""
+    def open(self, project: Project, like: Document | None = None) -> Iterator[None]:
+        """Add a project's layers, one for each step. It gets the tool and the display of `like`."""
         document, self.unopened = Document(project), None
+        if like is not None:
+            document.take_looks(like)
         for role in layers.saved_roles(document):
             self.viewer.add_layer(Layer.create(*layers.layer_data(document, role)))
             yield
@@ -67,13 +75,14 @@ class Workbench(Display):
     def take_up(self, layer: Image) -> None:
         """Make a 4D image layer of the user's own a light field, where it lies."""
         document = Document(Project(LightField(layer.data, name=layer.name)))
-        layer.axis_labels = AXES
+        layer.axis_labels, document.adopted = AXES, True
         layer.metadata[LINK] = Link(document, "views")
         self._notice(layer)
 
     def close(self) -> None:
         """Before the program ends: finish writing, and leave unsaved work where it will be found again."""
         self.jobs.abandon()
+        self.ahead.forget()
         for document in self.documents:
             self._close_autosave(document, None)
         self.jobs.wait()
@@ -136,6 +145,7 @@ class Workbench(Display):
     def _close(self, document: Document) -> None:
         self.documents.remove(document)
         self.jobs.abandon(document)
+        self.ahead.forget(document.project)
         if document is self.current:
             self.current = None
 

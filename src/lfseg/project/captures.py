@@ -11,7 +11,7 @@ from typing import NamedTuple
 from lfseg.core.errors import FormatError, InputError, LightFieldError, LimitError, OutputError
 from lfseg.core.progress import Progress, span
 from lfseg.core.staging import atomic
-from lfseg.project.container import SUFFIX, is_project
+from lfseg.project.container import SUFFIX, is_project, read_manifest
 from lfseg.project.dataset.records import stem_of
 from lfseg.project.project import Project
 from lfseg.reading.files import existing
@@ -84,14 +84,25 @@ def load(path: str | Path, progress: Progress = None) -> Project:
     return _load(path, projects[place], progress)
 
 
+def home_of(project: Project) -> Path | None:
+    """Where a project came from, or else its place beside its light field, if that came from a file."""
+    if project.path is None and (captures := Captures.around(project)) is not None:
+        return captures.projects[captures.place]
+    return project.path
+
+
+def is_stale(project: Project) -> bool:
+    """Whether other work has been saved at a project's home since it was opened."""
+    home = home_of(project)
+    return home is not None and is_project(home) and read_manifest(home)["revision"] != project.file.revision
+
+
 def save(project: Project, progress: Progress = None) -> None:
-    """Save a project where it came from, or else beside its light field, and share its classes there."""
-    path = project.path
-    if (captures := Captures.around(project)) is not None:
-        path = path or captures.projects[captures.place]
-        if path.parent.resolve() == captures.folder.resolve():
-            _share_classes(project, captures.folder)
-    project.save(path, progress=progress)
+    """Save a project at its home. If that is among its captures, the folder takes its new classes."""
+    home, captures = home_of(project), Captures.around(project)
+    if home and captures and home.parent.resolve() == captures.folder.resolve():
+        _share_classes(project, captures.folder)
+    project.save(home, progress=progress)
 
 
 def next_capture(

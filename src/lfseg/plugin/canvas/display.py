@@ -88,11 +88,12 @@ class Display:
 
     def redraw(self, document: Document) -> None:
         """Bring a light field's layers up to date with its project."""
-        document.drawn = document.state
+        document.drawn, document.known = document.state, set(document.project.catalogue)
         if document.pixels is not document.field.views:  # effects were made from the views as they were
             self.drop(document, *document.layers.keys() - set(layers.ROLES))
         for role, layer in list(document.layers.items()):
             layers.update(document, role, layer)
+        self._show_guides(document)
         self.redrawn.emit()
 
     def refresh(self, document: Document) -> None:
@@ -132,6 +133,7 @@ class Display:
                 self.set_visible(document, other, True)
             elif isinstance(layer, Image) or (isinstance(wanted, Image) and role != "views"):
                 self.set_visible(document, other, False)
+        self._show_guides(document)
 
     def set_visible(self, document: Document, role: str, visible: bool) -> None:
         """Show or hide a layer: now, or when its light field is next the current one."""
@@ -160,6 +162,13 @@ class Display:
         self.redraw(document)
         if document.project.hierarchy is not None and not document.shows_level:
             self.show_level(document)
+
+    def _show_guides(self, document: Document) -> None:
+        """They go with the objects, and cost nothing while they have nothing to show."""
+        if document is self.current and "objects" in document.layers:
+            wanted = document.layers["objects"].visible and bool(document.listed or document.pending)
+            if wanted or "guides" in document.layers:
+                self.set_visible(document, "guides", wanted)
 
     def _limit_sliders(self) -> None:
         """napari lets the sliders run over hidden layers too, and so past the views of a smaller grid."""

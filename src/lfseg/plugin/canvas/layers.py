@@ -5,14 +5,16 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from napari.layers import Labels, Layer
+from napari.utils.colormaps import CyclicLabelColormap
 
 from lfseg.core.lazy import Array, Lookup
 from lfseg.edits.catalogue import make_entry
 from lfseg.lightfield import LightField
+from lfseg.plugin.canvas import guides
 from lfseg.plugin.canvas.arrays import Channel, Composite, Contours, Live, Paintable, SharedArray
 from lfseg.plugin.canvas.orientation import AXES
 from lfseg.plugin.changes import same
-from lfseg.plugin.colours import MeanColours, contour_colours, object_colours, random_colours
+from lfseg.plugin.colours import MeanColours, class_colour, contour_colours, object_colours, random_colours
 from lfseg.plugin.document import BACKGROUND, LINK, Document, Link
 
 LayerData: TypeAlias = tuple[Any, dict[str, Any], str]
@@ -27,6 +29,7 @@ ROLES = (
     "objects",
     "preview",
     "scribbles",
+    "guides",
     "marks",
 )
 LASTING = frozenset(ROLES) - {"confidence"}
@@ -99,8 +102,8 @@ def saved_roles(document: Document) -> list[str]:
     wanted = {
         "views": True,
         "disparity": project.scene is not None,
-        "regions": project.hierarchy is not None,
-        "contours": project.hierarchy is not None,
+        "regions": project.hierarchy is not None and not document.clicks,
+        "contours": project.hierarchy is not None and not document.clicks,
         "objects": project.hierarchy is not None or bool(project.catalogue),
         "scribbles": not project.scribbles.is_empty,
     }
@@ -139,6 +142,8 @@ def _content(document: Document, role: str) -> Content | None:
         return _depth(document) if role == "disparity" else _confidence(document)
     if role in ("disparity", "confidence"):  # as after Swap
         return Content((None,), (), lambda: _live(np.broadcast_to(np.float32(0), project.field.shape)), dict)
+    if role == "guides":
+        return _guides(document)
     if role == "marks":
         return Content((document.marks.snapshot(),), (), lambda: Paintable(document.marks, np.uint16), dict)
     if role in ("regions", "contours"):
@@ -214,7 +219,13 @@ def _objects(document: Document, role: str) -> Content:
         for number, entry in catalogue.items()
         if number > _SPARE_COLOURS or entry.colour != make_entry(number).colour
     }
-
+    if document.by_class:
+        project = document.project
+        numbers = {name: number for number, name in enumerate(project.classes, 1)}
+        colours |= {
+            number: class_colour(numbers.get(project.class_of.get(number, ""), 0))
+            for number in {*catalogue, document.label} - {document.background}
+        }
     if role == "preview" and document.cleared != document.label:
         colours[document.cleared] = BACKGROUND.colour
 
@@ -226,6 +237,13 @@ def _objects(document: Document, role: str) -> Content:
         return Content((document.preview, dtype), (colours, count), lambda: _live(labels, dtype), settings)
     labels = getattr(document.project, role)
     return Content((labels.snapshot(), dtype), (colours, count), lambda: Paintable(labels, dtype), settings)
+
+
+def _guides(document: Document) -> Content:
+    project = document.project
+    clicked, preview = project.clicked, document.preview
+    sources = project.objects.snapshot(), tuple(document.listed), preview, clicked and clicked.prompts
+    return Content(sources, (), lambda: _live(guides.Guides(*sources)), dict)
 
 
 def _live(array: Array, dtype: Any = None) -> Live:
@@ -246,8 +264,9 @@ _FIRST_SETTINGS: dict[str, dict[str, Any]] = {
     "confidence": {"rgb": False, "projection_mode": "none", "contrast_limits": (0, 1)},
     "regions": {},
     "contours": {"opacity": 0.8},
-    "objects": {"opacity": 0.6},
-    "preview": {"opacity": 0.5},
+    "objects": {"opacity": 0.5},
+    "preview": {"opacity": 0.4},
+    "guides": {"opacity": 1.0, "colormap": CyclicLabelColormap(colors=guides.COLOURS)},
     "scribbles": {"opacity": 1.0},
     "marks": {"opacity": 0.7, "colormap": object_colours({1: "#00e5ff"}, 1)},
 }

@@ -9,7 +9,7 @@ import numpy as np
 from app_model.types import KeyCode, KeyMod
 
 from lfseg.edits.picking import Mode
-from lfseg.plugin import clicking, editing, outside_changes
+from lfseg.plugin import classing, clicking, editing, files, outside_changes
 from lfseg.plugin.canvas.orientation import Orientation, ray_at, rays_along
 from lfseg.plugin.document import Document
 from lfseg.plugin.interaction import tools
@@ -25,6 +25,7 @@ TURN_KEYS = {
     Orientation.VERTICAL: "J",
     Orientation.PATCH: "K",
 }
+CLASS_KEYS = range(10)
 _CLICK_SLOP = 4  # screen pixels by which the pointer may move in a click
 _LEVEL_STEP = 1.25
 
@@ -46,7 +47,30 @@ def review(bench: Workbench, document: Document) -> None:
     next_doubt(bench, document)
 
 
+def _escape(bench: Workbench, document: Document) -> None:
+    layer = bench.viewer.layers.selection.active
+    if layer is not None and layer.mode == "polygon":  # as in napari, this drops the unfinished one
+        layer.mode, layer.mode = "pan_zoom", "polygon"
+    else:
+        in_turn(editing.escape)(bench, document)
+
+
+def go_to_centre(bench: Workbench, document: Document) -> None:
+    """Show the centre view, from any other view or from an EPI."""
+    turntable, views = bench.turntable, document.layers["views"]
+    if turntable.orientation is not Orientation.VIEW:
+        turntable.turn(Orientation.VIEW, views)
+    turntable.go_to(views, (*document.field.centre, *turntable.focus(views)[2:]))
+
+
+#: napari's layers have uses of their own for these, so ours are given them one by one.
+LAYER_KEYS: dict[str | int, Action] = {
+    **{str(number): partial(classing.choose_by_key, number=number) for number in CLASS_KEYS},
+    "C": classing.colour_by_class,
+    "Escape": _escape,
+}
 KEYS: dict[str | int, Action] = {
+    **LAYER_KEYS,
     **{key: partial(_toggle, orientation=each) for each, key in TURN_KEYS.items()},
     ",": partial(_slide, factor=1 / _LEVEL_STEP),
     ".": partial(_slide, factor=_LEVEL_STEP),
@@ -58,8 +82,14 @@ KEYS: dict[str | int, Action] = {
     "R": in_turn(review),
     "S": partial(tools.use, tool=Tool.SCRIBBLE),
     "Shift-S": partial(tools.use, tool=Tool.BACKGROUND),
+    "U": in_turn(classing.select_unclassed),
     "W": in_turn(editing.commit),
     "Shift-W": editing.clear_scribbles,
+    "Home": go_to_centre,
+    "Delete": in_turn(editing.delete),
+    "Backspace": in_turn(editing.delete),
+    "PageDown": partial(files.step, by=1),
+    "PageUp": partial(files.step, by=-1),
     KeyMod.CtrlCmd | KeyCode.KeyZ: editing.undo,  # "Control-Z" would not be Cmd+Z on macOS
     KeyMod.CtrlCmd | KeyMod.Shift | KeyCode.KeyZ: editing.redo,
 }
@@ -74,12 +104,17 @@ def perform(bench: Workbench, action: Action) -> None:
 
 def bind(bench: Workbench) -> None:
     """Give a workbench its viewer's mouse and keys. Through them, the viewer also keeps it alive."""
-    for key, action in KEYS.items():
-        with suppress(ValueError):  # a key that the user or another plugin has bound stays theirs
-            bench.viewer.bind_key(key, lambda _, action=action: perform(bench, action))
+    _bind_keys(bench, bench.viewer, KEYS)
+    bench.linked.connect(lambda document, role: _bind_keys(bench, document.layers[role], LAYER_KEYS))
     bench.viewer.mouse_drag_callbacks.extend([partial(_hold, bench), partial(_drag, bench)])
     bench.linked.connect(lambda document, role: tools.wire(bench, document, role))
     bench.linked.connect(lambda document, role: outside_changes.watch_data(bench, document, role))
+
+
+def _bind_keys(bench: Workbench, holder: Any, keys: dict[str | int, Action]) -> None:
+    for key, action in keys.items():
+        with suppress(ValueError):  # a key that the user or another plugin has bound stays theirs
+            holder.bind_key(key, lambda _, action=action: perform(bench, action))
 
 
 def _hold(bench: Workbench, viewer: Any, event: Any) -> Iterator[None]:

@@ -63,7 +63,6 @@ def fits(layer: Layer, document: Document) -> bool:
     return (
         isinstance(layer, Labels)
         and LINK not in layer.metadata
-        and not layer.multiscale
         and (layer.data.shape in (field.shape, field.size) or is_smaller_copy(layer.data.shape, field.size))
     )
 

@@ -21,8 +21,8 @@ class Tool(Enum):
     """Each has a button, and is one of our layers in one of napari's modes."""
 
     CLICK = "Click", "objects", "pan_zoom", "Click on an object, or drag a box round it, to get all of it (A)"
-    PICK = "Pick", "objects", "pan_zoom", "Click regions to make objects of them (Shift+A)"
-    BRUSH = "Brush", "objects", "paint", "Paint on the selected object (P; F fills, 3 draws a polygon)"
+    PICK = "Pick", "objects", "pan_zoom", "Make objects of regions, whose size a slider sets (Shift+A)"
+    BRUSH = "Brush", "objects", "paint", "Paint on the selected object (P; F fills)"
     ERASER = "Erase", "objects", "erase", "Erase from the objects (E)"
     SCRIBBLE = "Scribble", "scribbles", "paint", "Draw a line on an object, and its outline is found (S)"
     BACKGROUND = "Background", "scribbles", "paint", "Scribble on what belongs to no object (Shift+S)"
@@ -61,6 +61,8 @@ def in_turn(action: Callable[..., object], **options: Any) -> Callable[[Workbenc
 def use(bench: Workbench, document: Document, tool: Tool) -> None:
     """Select the layer and the mode that make up a tool."""
     role = tool.role
+    if tool is not Tool.CLICK:
+        editing.keep_click(bench, document)
     if tool is Tool.BACKGROUND and document.background is None:
         document.project.describe(document.cleared, *BACKGROUND)
     if tool.mode == "pan_zoom":
@@ -85,7 +87,9 @@ def use(bench: Workbench, document: Document, tool: Tool) -> None:
     layer.selected_label = document.background if tool is Tool.BACKGROUND else document.label
     if tool is Tool.CLICK:
         clicking.begin(bench, document)
-    elif tool is not Tool.PICK and document.project.scene is None:
+    elif tool is Tool.PICK and document.project.hierarchy is None:
+        results.segment(bench, document)
+    elif document.project.scene is None:
         results.with_depth(bench, document)
     bench.changed.emit()
 
@@ -142,7 +146,7 @@ def _painted(bench: Workbench, document: Document, layer: Labels) -> None:
     project, carry = document.project, document.carry and layer is document.layers.get("objects")
 
     def end() -> None:
-        with project.one_step():
+        with editing.making(bench, document):
             project.end_stroke(carry=carry)
             # What is scribbled on is listed at once, so that the user can come back to it.
             for number in project.scribbles.counts():

@@ -22,16 +22,19 @@ from lfseg.plugin import files
 from lfseg.plugin.interaction import tools
 from lfseg.plugin.widgets.importing import ImportWidget
 from lfseg.plugin.widgets.running import workbench_of
+from lfseg.plugin.widgets.saving import SaveKey
 from lfseg.plugin.widgets.section import SPACING, Section
 from lfseg.plugin.widgets.source import SourceWidget
 from lfseg.plugin.widgets.status import StatusWidget
 from lfseg.plugin.widgets.tabs.captures import CapturesWidget
+from lfseg.plugin.widgets.tabs.classes import ClassesWidget
 from lfseg.plugin.widgets.tabs.depth import DepthWidget
 from lfseg.plugin.widgets.tabs.effects import EffectsWidget
 from lfseg.plugin.widgets.tabs.explore import ExploreWidget
 from lfseg.plugin.widgets.tabs.objects import ObjectsWidget
 from lfseg.plugin.widgets.tabs.regions import LevelWidget, SegmentationWidget
 from lfseg.plugin.widgets.tabs.space import SpaceWidget
+from lfseg.plugin.widgets.tabs.toolbox import ToolsWidget
 from lfseg.plugin.workbench import Workbench
 
 _WIDTH = 360
@@ -56,6 +59,7 @@ class Dock(Container):
         self.parts[StatusWidget].listen(self.bench.viewer.layers.events.removing, self._make_canvas_current)
         self.parts[StatusWidget].listen(self.bench.viewer.events.mouse_over_canvas, self._hand_keys_back)
         self.native.installEventFilter(_Drops(self.bench, self.native))
+        SaveKey(self.bench, self.native)
 
     def _add_more(self) -> None:
         """Add what lies between the sections and the progress bar."""
@@ -89,7 +93,10 @@ class Panel(Dock):
     def _add_more(self) -> None:
         self.tabs = QTabWidget()
         self.tabs.addTab(
-            self._page(SegmentationWidget, LevelWidget, ObjectsWidget, CapturesWidget), "Objects"
+            self._page(
+                ToolsWidget, SegmentationWidget, LevelWidget, ClassesWidget, ObjectsWidget, CapturesWidget
+            ),
+            "Objects",
         )
         self.tabs.addTab(self._page(DepthWidget), "Depth")
         self.tabs.addTab(self._page(EffectsWidget), "Effects")
@@ -99,6 +106,16 @@ class Panel(Dock):
         self.tabs.currentChanged.connect(self._switched)
         self.native.layout().addWidget(self.tabs, 1)
         self.native.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
+        for signal in self.bench.changed, self.bench.viewer.layers.selection.events.active:
+            self.parts[LevelWidget].listen(signal, self._offer_regions)
+        self._offer_regions()
+
+    def _offer_regions(self) -> None:
+        """The controls of the regions show only while those are in use."""
+        document = self.bench.current
+        picking = tools.tool_in_use(self.bench) is tools.Tool.PICK
+        for kind in SegmentationWidget, LevelWidget:
+            self.parts[kind].native.setVisible(picking or (document is not None and document.shows_level))
 
     def _switched(self, tab: int) -> None:
         """Back on the first tab, bring back the objects that a depth map or an effect has hidden."""
@@ -141,7 +158,7 @@ class LevelDock(Dock):
 
 
 class ObjectsDock(Dock):
-    sections = (SourceWidget, ObjectsWidget, CapturesWidget)
+    sections = (SourceWidget, ToolsWidget, ClassesWidget, ObjectsWidget, CapturesWidget)
 
 
 class EffectsDock(Dock):

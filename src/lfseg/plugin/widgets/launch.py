@@ -4,10 +4,10 @@ import napari
 from qtpy.QtCore import QSize
 from qtpy.QtGui import QGuiApplication
 
-from lfseg.plugin import NAME, files
+from lfseg.plugin import NAME, clicking, files
 from lfseg.plugin.interaction.controls import perform
 from lfseg.plugin.messages import tell
-from lfseg.plugin.widgets import exporting, source
+from lfseg.plugin.widgets import saving, source
 from lfseg.plugin.widgets.docks import Dock
 from lfseg.plugin.widgets.running import workbench_of
 from lfseg.plugin.workbench import Workbench
@@ -29,6 +29,7 @@ def show(project: Project | None) -> None:
     """Run napari with the panel, on a project or else on the sample, until its window is closed."""
     viewer = napari.Viewer(title="lfseg")
     bench = ensure_panel(viewer)
+    clicking.load_model(bench)
     _, _, width, height = viewer.window.geometry()
     if width < _ROOMY.width() and (screen := QGuiApplication.primaryScreen()):
         size = _ROOMY.expandedTo(QSize(width, height)).boundedTo(screen.availableSize() - _FRAME)
@@ -48,4 +49,4 @@ def save_project(viewer: napari.Viewer) -> None:
     bench = ensure_panel(viewer)
     if bench.current is None:
         tell("There is no light field to save.")
-    perform(bench, exporting.save_project)
+    perform(bench, saving.save_project)

@@ -58,6 +58,8 @@ class _Running(Workbench):
             files.look_for_unsaved_work(self, document)
             quiet = document.project.scene is None
             self.jobs.run("Preparing", partial(prepare, document), owner=document, quiet=quiet)
+            if self.eager and not document.adopted:
+                files.get_ready(self, document)
 
     def _wake(self) -> None:
         if not self._polling.isActive():
@@ -70,6 +72,7 @@ class _Running(Workbench):
 
     def _watch(self) -> None:
         outside_changes.catch_up(self)
+        files.prepare_next(self)
 
     def _autosave(self) -> None:
         files.autosave(self)

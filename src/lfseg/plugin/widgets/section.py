@@ -7,6 +7,7 @@ from typing import Any
 
 from magicgui.widgets import Container, Label, PushButton, Widget
 from qtpy.QtCore import Qt
+from qtpy.QtGui import QColor, QIcon, QPixmap
 from qtpy.QtWidgets import QApplication, QFileDialog, QMenu, QMessageBox, QSizePolicy
 
 from lfseg.plugin.interaction.controls import Action, perform
@@ -15,6 +16,7 @@ from lfseg.plugin.workbench import Workbench
 
 SPACING = 4
 _CAPTION_WIDTH = 120
+_LINE_HEIGHT = 17
 
 
 class Section(Container):
@@ -124,12 +126,23 @@ def toggle(text: str, tip: str, action: Callable[[], object]) -> PushButton:
     return made
 
 
-def note(text: str = "") -> Label:
-    """Plain text that wraps."""
+def swatch(colour: str) -> QIcon:
+    """A square of one colour."""
+    square = QPixmap(12, 12)
+    square.fill(QColor(colour))
+    icon = QIcon(square)
+    icon.addPixmap(square, QIcon.Mode.Selected)  # or Qt tints it
+    return icon
+
+
+def note(text: str = "", lines: int | None = None) -> Label:
+    """Plain text that wraps. With a number of `lines` it keeps that height, and nothing below moves."""
     made = Label(value=text)
     made.native.setTextFormat(Qt.TextFormat.PlainText)
     made.native.setWordWrap(True)
     made.native.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+    if lines:
+        made.native.setFixedHeight(lines * _LINE_HEIGHT)
     return made
 
 

@@ -8,13 +8,12 @@ from magicgui.widgets import SpinBox
 from napari.layers import Image
 from qtpy.QtWidgets import QComboBox, QMenu, QSizePolicy
 
-from lfseg.lightfield import LightField
 from lfseg.plugin import files
 from lfseg.plugin.document import Document
 from lfseg.plugin.interaction import own_layers
 from lfseg.plugin.messages import plain, reported
-from lfseg.plugin.widgets.exporting import save_project
 from lfseg.plugin.widgets.importing import show_import, size_of
+from lfseg.plugin.widgets.saving import save_project
 from lfseg.plugin.widgets.section import (
     Section,
     add_entry,
@@ -35,7 +34,7 @@ _PICTURE = "If this picture holds lenslets or a mosaic of views, it can be opene
 _CHANNELS = "The last of this layer's five axes can be taken as the channels of a light field."
 _DOUBT = "Near and far may be the wrong way round."
 _SWAPPED = "You have swapped near and far."
-_LONGEST_NOTE = 180  # characters; the tooltip has all of it
+_LONGEST_NOTE = 100  # characters; the tooltip has all of it
 
 
 class SourceWidget(Section):
@@ -50,7 +49,7 @@ class SourceWidget(Section):
         self.fields.activated.connect(lambda place: reported()(self._choose)(place))
         self.open = menu_button("Open", "A light field, a project or the sample", self._fill_open)
         self.save = self.command(
-            "Save", "Save views, depth, regions and objects as one project", save_project
+            "Save", "Save views, depth, regions and objects as one project (Ctrl+S)", save_project
         )
         self.save_as = menu_button(
             "",
@@ -60,22 +59,20 @@ class SourceWidget(Section):
         self.save_as.native.setFixedWidth(20)
         top = row(self.open, self.save, self.save_as)
         top.native.layout().insertWidget(0, self.fields, 1)
-        self.about = note()
-        self.doubt = note()
+        self.about = note(lines=2)
         self.swap = self.command("Swap", "Reverse depth. Your objects and scribbles stay.", files.swap)
-        self.nearness = row(self.doubt, self.swap)
-        self.nearness.native.layout().setStretch(0, 1)
         self.rows, self.cols = (SpinBox(value=1, min=1, max=10_000) for _ in range(2))
         self.fold = button("Use it", "Make a light field of four axes from the layer", self._fold)
         self.grid = row("Grid", self.rows, "by", self.cols)
         self.stack = row(self.grid, self.fold)
-        self.offer = note()
         self.restore = self.command("Restore", "Bring it back", partial(files.answer_offer, restore=True))
         self.decline = self.command(
             "Discard", "Delete it for good", partial(files.answer_offer, restore=False)
         )
         self.answers = row(self.restore, self.decline)
-        self.extend([top, self.about, self.nearness, self.stack, self.offer, self.answers])
+        notice = row(self.about, self.swap, self.answers)
+        notice.native.layout().setStretch(0, 1)
+        self.extend([top, notice, self.stack])
         #: The name of the layer that has to be folded into four axes before it can be used.
         self._asking: str | None = None
         self.listen(bench.viewer.layers.events.renamed, self.refresh)
@@ -101,19 +98,18 @@ class SourceWidget(Section):
             self.about.value = _STACK.format(layer.data.shape[0]) if flat else about
         elif document is not None:
             self.fields.setCurrentIndex(choices.index(document))
-            self.about.value, notes = _summary(document.field), document.field.notes
+            self.about.value, notes = _summary(document), document.field.notes
         else:
             self.fields.setCurrentIndex(-1)
             self.about.value = _WELCOME
         self.about.tooltip = plain("\n".join(each.text for each in notes))
-        self.nearness.native.setVisible(field is not None and may_be_swapped(field))
-        self.doubt.value = _SWAPPED if document and document.project.work.swapped else _DOUBT
         highlight(self.open, not choices)
         self.stack.native.setVisible(self._asking is not None)
         self.save.enabled = self.save_as.enabled = document is not None
         offer = document.offer if document else None
-        self.offer.value = f"There is unsaved work on this light field from {offer}."
-        self.offer.native.setVisible(offer is not None)
+        if offer is not None:
+            self.about.value = f"There is unsaved work from {offer}."
+        self.swap.native.setVisible(offer is None and field is not None and may_be_swapped(field))
         self.answers.native.setVisible(offer is not None)
 
     def _choices(self) -> list[Document | Image]:
@@ -151,14 +147,15 @@ class SourceWidget(Section):
         add_entry(menu, "The sample", partial(files.open_sample, bench))
 
 
-def _summary(field: LightField) -> str:
+def _summary(document: Document) -> str:
     """The size, and those of the reader's notes that the user may want to overrule."""
+    field = document.field
     notes = [each for each in field.notes if each.is_warning or each.kind == "guessed"]
-    notes = [each for each in notes if not is_about_nearness(each)]  # which has a line of its own
-    text = textwrap.shorten(
-        " ".join([size_of(field), *(each.text for each in notes)]), _LONGEST_NOTE, placeholder=" …"
-    )
-    return f"{text} See Open > With options." if any(each.kind == "doubt" for each in notes) else text
+    notes = [each for each in notes if not is_about_nearness(each)]
+    nearness = [_SWAPPED if document.project.work.swapped else _DOUBT] * may_be_swapped(field)
+    where = " See Open > With options." * any(each.kind == "doubt" for each in notes)
+    text = " ".join([size_of(field), *nearness, *(each.text for each in notes)])
+    return textwrap.shorten(text, _LONGEST_NOTE - len(where), placeholder=" …") + where
 
 
 def open_folder(bench: Workbench) -> None:

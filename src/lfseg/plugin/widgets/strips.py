@@ -13,7 +13,7 @@ from lfseg.plugin.canvas.epis import Epi
 _MARK = QColor(255, 214, 10)
 _STRIP_HEIGHT = 36
 _STRIP_ZOOM = 2  # screen pixels for each pixel of a view
-_GRID_SIDE = 56
+_GRID_SIDE = 90
 
 
 def to_qimage(picture: np.ndarray) -> QImage:

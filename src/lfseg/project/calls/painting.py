@@ -175,7 +175,7 @@ class PaintingCalls(Base):
         carry
             Whether the labels of one view are propagated to all.
         """
-        field = self.analysis.field
+        field, labels = self.analysis.field, labels[0] if hasattr(labels, "shapes") else labels  # multiscale
         smaller = is_smaller_copy(np.shape(labels), field.size)
         if smaller or (self.field.check_rays(labels, "labels").ndim == 2 and carry):
             with self.analysis.with_depth(span(progress, 0, 0.5)) as depth:

@@ -1,4 +1,4 @@
-"""Go through a folder of light fields, and see how much of each is labelled."""
+"""Go through a folder of light fields, see how much of each is labelled, and export."""
 
 import math
 from functools import partial
@@ -6,6 +6,7 @@ from functools import partial
 from lfseg.plugin import files
 from lfseg.plugin.interaction.controls import review
 from lfseg.plugin.messages import reported
+from lfseg.plugin.widgets.exporting import ExportMenu
 from lfseg.plugin.widgets.section import Section, note, row
 from lfseg.plugin.workbench import Workbench
 from lfseg.project.captures import Captures
@@ -14,15 +15,16 @@ from lfseg.project.captures import Captures
 class CapturesWidget(Section):
     def __init__(self, bench: Workbench) -> None:
         super().__init__(bench)
-        tip = "Save this project beside its light field, and open the {} of its folder, with the same classes"
-        self.previous = self.command("Previous", tip.format("one before"), partial(files.step, by=-1))
-        self.following = self.command("Next", tip.format("next"), partial(files.step, by=1))
+        tip = "Save this project beside its light field, and open the {} of its folder (Page {})"
+        self.previous = self.command("Previous", tip.format("one before", "Up"), partial(files.step, by=-1))
+        self.following = self.command("Next", tip.format("next", "Down"), partial(files.step, by=1))
         self.review = self.command("Review", "Check the objects in the outer and doubtful views (R)", review)
         self.status = note()
         self.status.tooltip = "The share of the centre view that belongs to no object"
-        line = row(self.review, self.previous, self.following, self.status)
-        line.native.layout().setStretch(3, 1)
-        self.append(line)
+        self.export = ExportMenu(bench)
+        line = row(self.previous, self.following, self.status)
+        line.native.layout().setStretch(2, 1)
+        self.extend([line, row(self.review, self.export.button)])
         self._captures: Captures | None = None
         self._of: tuple[object, ...] = ()
 
@@ -33,6 +35,9 @@ class CapturesWidget(Section):
             with reported():
                 self._captures = Captures.around(project) if project else None
         place, count = (self._captures.place + 1, len(self._captures.sources)) if self._captures else (1, 1)
-        self.previous.enabled, self.following.enabled = place > 1, count > 1  # at the last, Next still saves
+        self.previous.enabled, self.following.enabled = (
+            place > 1,
+            bool(self._captures),
+        )  # at the last it saves
         left = f"{math.ceil(100 * project.unlabelled())}% unlabelled" if project else ""
         self.status.value = f"{place} of {count}, {left}" if count > 1 else left

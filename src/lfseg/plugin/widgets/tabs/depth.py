@@ -19,6 +19,7 @@ from lfseg.plugin.workbench import Workbench
 from lfseg.scene.corrections import Shape
 
 _LIMIT = 1000  # pixels for each step between views
+_RANGE = (-2, 2)  # until there is depth
 _MAPS = "Disparity (*.pfm *.npy *.npz *.tif *.tiff *.h5 *.mat);;All files (*)"
 
 
@@ -29,7 +30,7 @@ class DepthWidget(Section):
         tip = "Pixels that a point moves between neighbouring views. Larger is nearer."
         self.low, self.high = (
             FloatSpinBox(value=value, min=-_LIMIT, max=_LIMIT, step=0.1, tooltip=tip, enabled=False)
-            for value in (-2, 2)
+            for value in _RANGE
         )
         self.cue = ComboBox(
             value=DEFAULT_CUE,
@@ -76,6 +77,7 @@ class DepthWidget(Section):
             ]
         )
         self.native.layout().insertWidget(self.index(self.reading), self.bar)
+        self._settings: tuple[object, ...] = ()
         viewer = bench.viewer
         moves = viewer.dims.events.point, viewer.cursor.events.position, viewer.events.mouse_over_canvas
         for signal in (*moves, bench.redrawn):
@@ -86,6 +88,7 @@ class DepthWidget(Section):
     def refresh(self) -> None:
         document = self.bench.current
         scene = document.project.scene if document else None
+        self._follow_settings(document)
         self.low.enabled = self.high.enabled = not self.automatic.value
         self.show_disparity.enabled = self.show_confidence.enabled = scene is not None
         self.brush.enabled = scene is not None
@@ -112,6 +115,16 @@ class DepthWidget(Section):
         self.summary.value = text
         if self.automatic.value:
             self.low.value, self.high.value = round(float(low), 2), round(float(high), 2)
+
+    def _follow_settings(self, document: Document | None) -> None:
+        """Show the range and the cue of this light field's own depth, and not those typed for another."""
+        settings = document.project.settings["depth"] if document else {}
+        if self._settings != (of := (document and document.opened, settings)):
+            self._settings, given = of, settings.get("disparity_range")
+            with self.automatic.changed.blocked():
+                self.automatic.value = given is None
+            self.low.value, self.high.value = given or _RANGE
+            self.cue.value = settings.get("cue", DEFAULT_CUE)
 
     def _read_pointer(self) -> None:
         document, viewer = self.bench.current, self.bench.viewer
@@ -168,8 +181,8 @@ class DepthWidget(Section):
 
     @staticmethod
     def _show_views(bench: Workbench, document: Document) -> None:
-        if document.project.hierarchy is None:
-            bench.bring_forward(document, "views")
+        if document.project.hierarchy is None or document.clicks:
+            bench.bring_forward(document, "objects" if "objects" in document.layers else "views")
         else:
             bench.show_level(document)
 

@@ -10,7 +10,7 @@ from lfseg.core.errors import LightFieldError
 from lfseg.lightfield import View
 from lfseg.plugin.canvas.epis import Epi, epi_picture
 from lfseg.plugin.canvas.orientation import Orientation
-from lfseg.plugin.interaction.controls import TURN_KEYS
+from lfseg.plugin.interaction.controls import TURN_KEYS, go_to_centre
 from lfseg.plugin.widgets.section import Section, row, tighten, toggle
 from lfseg.plugin.widgets.strips import Strip, ViewGrid
 from lfseg.plugin.workbench import Workbench
@@ -38,7 +38,10 @@ class ExploreWidget(Section):
             for each, (text, tip) in _TURNS.items()
         }
         buttons = list(self.turns.values())
-        top = row(tighten(Container(widgets=[row(*buttons[:2]), row(*buttons[2:])], labels=False)))
+        self.centre = self.command("Centre view", "Go back to the middle camera (Home)", go_to_centre)
+        self.unfold = toggle("▸ EPI strips", "Both EPIs through the pointer, beside any view", self._fold)
+        lines = [row(*buttons[:2]), row(*buttons[2:]), row(self.centre, self.unfold)]
+        top = row(tighten(Container(widgets=lines, labels=False)))
         self.grid = ViewGrid(self._grid_and_view, self._go_to_view)
         top.native.layout().addWidget(self.grid)
         self.append(top)
@@ -48,6 +51,7 @@ class ExploreWidget(Section):
         ]
         for strip in self.strips:
             self.native.layout().addWidget(strip)
+        self._fold()
 
         viewer = bench.viewer
         self.listen(viewer.dims.events.order, self.refresh)
@@ -61,6 +65,12 @@ class ExploreWidget(Section):
                 self.bench.current is not None and orientation is self.bench.turntable.orientation
             )
         self._repaint()
+
+    def _fold(self) -> None:
+        unfolded = self.unfold.native.isChecked()
+        self.unfold.text = f"{'▾' if unfolded else '▸'} EPI strips"
+        for strip in self.strips:
+            strip.setVisible(unfolded)
 
     def _repaint(self) -> None:
         for picture in (self.grid, *self.strips):
@@ -86,7 +96,7 @@ class ExploreWidget(Section):
     def _epi(self, vertical: bool, length: int) -> Epi | None:
         if (document := self.bench.current) is None:
             return None
-        ours = document.layers.values()
+        ours = [layer for role, layer in document.layers.items() if role != "guides"]
         labels = [
             each
             for each in self.bench.viewer.layers

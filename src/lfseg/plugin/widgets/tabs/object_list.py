@@ -3,7 +3,7 @@
 from typing import Any, TypeAlias
 
 from qtpy.QtCore import QItemSelection, QItemSelectionModel, QSize, Qt
-from qtpy.QtGui import QColor, QIcon, QMouseEvent, QPixmap
+from qtpy.QtGui import QColor, QMouseEvent
 from qtpy.QtWidgets import (
     QAbstractItemView,
     QColorDialog,
@@ -19,6 +19,7 @@ from lfseg.core.errors import InputError
 from lfseg.edits.catalogue import Entry
 from lfseg.plugin import editing
 from lfseg.plugin.messages import reported
+from lfseg.plugin.widgets.section import swatch
 from lfseg.plugin.workbench import Workbench
 
 COLOUR, NUMBER, NAME, CLASS = range(4)
@@ -85,7 +86,7 @@ class ObjectList(QTableWidget):
         if self.indexAt(event.position().toPoint()).isValid():
             super().mousePressEvent(event)
         elif (document := self._bench.current) is not None:  # clicks on the canvas make new objects again
-            editing.choose(self._bench, document, [document.unused_number()], armed=False)
+            editing.deselect(self._bench, document)
 
     def refresh(self) -> None:
         document = self._bench.current
@@ -106,11 +107,7 @@ class ObjectList(QTableWidget):
         for line, (number, (entry, kind)) in enumerate(catalogue.items()):
             if line < len(old) and old[line] == (number, (entry, kind)):
                 continue
-            swatch, colour = QPixmap(12, 12), QTableWidgetItem()
-            swatch.fill(QColor(entry.colour))
-            icon = QIcon(swatch)
-            icon.addPixmap(swatch, QIcon.Mode.Selected)  # or Qt tints it
-            colour.setIcon(icon)
+            colour = QTableWidgetItem(swatch(entry.colour), "")
             colour.setFlags(colour.flags() & ~Qt.ItemFlag.ItemIsEditable)
             items = [colour, *map(QTableWidgetItem, (str(number), entry.name, kind or _NO_CLASS))]
             if not kind:
@@ -144,15 +141,16 @@ class ObjectList(QTableWidget):
         if self._filling or (document := self._bench.current) is None:
             return
         number, text = list(self._catalogue)[item.row()], item.text()
+        selection = document.listed if item.column() == CLASS and number in document.listed else [number]
         with reported():
             if item.column() == NAME:
                 document.project.describe(number, name=text)
             elif item.column() == CLASS:
-                document.project.classify(number, None if text == _NO_CLASS else text)
+                document.project.classify(selection, None if text == _NO_CLASS else text)
             elif not text.strip().isdecimal():
                 raise InputError(f"An object's number is a whole number from 1, not {text!r}.")
             else:
                 document.project.renumber(number, int(text))
-                number = int(text)
+                selection = [int(text)]
         self._catalogue = {}  # so that a refused text is put back too
-        editing.choose(self._bench, document, [number])
+        editing.choose(self._bench, document, selection, armed=document.armed and item.column() != CLASS)

@@ -1,0 +1,72 @@
+"""Work that nobody waits for yet: loading the model, and getting the next capture ready."""
+
+import math
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+
+from lfseg.core.errors import Cancelled, LightFieldError
+from lfseg.core.progress import Progress
+from lfseg.labelling.clicks import model
+from lfseg.project import Project
+from lfseg.project.captures import is_stale, neighbour
+
+_MOST_RAYS = 100_000_000  # beside a larger light field, no second one is held in memory
+_NAP = 0.02  # seconds
+
+
+class Ahead:
+    """Runs on a thread of its own, and pauses while the user's own jobs run."""
+
+    def __init__(self, busy: Callable[[], bool]) -> None:
+        self._busy = busy
+        self._worker = ThreadPoolExecutor(1, "lfseg-ahead")
+        #: The project whose successor is on its way, with that successor and what was passed over.
+        self._after: Project | None = None
+        self._next: Future[tuple[Project | None, list[Exception]]] = Future()
+
+    def load_model(self, name: str) -> None:
+        """Load a model that is on this computer. Any fault is named once a click needs it."""
+        self._worker.submit(model.load, name)
+
+    def prepare_next(self, project: Project, model_name: str | None) -> None:
+        """Open the capture that follows a project's, and do all that its first click needs."""
+        if project is self._after or math.prod(project.field.shape) > _MOST_RAYS:
+            return
+        self._after = project
+
+        def give_way(*_: object) -> None:
+            while project is self._after and self._busy():
+                time.sleep(_NAP)
+            if project is not self._after:
+                raise Cancelled
+
+        def work() -> tuple[Project | None, list[Exception]]:
+            skipped: list[Exception] = []
+            if following := neighbour(project, 1, give_way, skipped.append):
+                following.segment(progress=give_way)
+                give_way()  # not inside the model, whose lock the user's click may need
+                following.clicking.prepare(following.field.centre, model_name, None)
+            return following, skipped
+
+        self._next = self._worker.submit(work)
+
+    def neighbour(
+        self, project: Project, step: int, progress: Progress, skipped: Callable[[Exception], object]
+    ) -> Project | None:
+        """As `captures.neighbour`, but the one that was prepared if that is ready and still up to date."""
+        ready = step == 1 and project is self._after and self._next.done()
+        with suppress(LightFieldError, OSError):
+            following, errors = self._next.result() if ready else (None, [])
+            if following is not None and not is_stale(following):
+                for error in errors:
+                    skipped(error)
+                return following
+        self.forget()
+        return neighbour(project, step, progress, skipped)
+
+    def forget(self, project: Project | None = None) -> None:
+        """Stop preparing what follows a project, or any, and free it."""
+        if project in (None, self._after):
+            self._after, self._next = None, Future()

@@ -1,0 +1,75 @@
+"""The classes: a button and a number key for each, and a box that takes new ones."""
+
+from functools import partial
+
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QComboBox, QGridLayout, QOpenGLWidget, QPushButton, QSizePolicy
+
+from lfseg.plugin import classing
+from lfseg.plugin.colours import class_colour
+from lfseg.plugin.interaction.controls import CLASS_KEYS, perform
+from lfseg.plugin.messages import plain
+from lfseg.plugin.widgets.section import SPACING, Section, row, swatch, toggle
+from lfseg.plugin.workbench import Workbench
+
+_IN_A_ROW = 5
+
+
+class ClassesWidget(Section):
+    def __init__(self, bench: Workbench) -> None:
+        super().__init__(bench)
+        self.box = QComboBox(editable=True, insertPolicy=QComboBox.InsertPolicy.NoInsert)
+        self.box.setCompleter(None)  # or "cup" could not be typed once there is "cupboard"
+        self.box.setToolTip("The selected objects get this class, and so do new ones. The key 0 is for none.")
+        self.box.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.box.lineEdit().setPlaceholderText("Type a class, and press Enter")
+        self.box.lineEdit().returnPressed.connect(lambda: self._choose(self.box.currentText()))
+        self.box.textActivated.connect(self._choose)
+        self.colour = toggle(
+            "Colour by class",
+            "Show each object in the colour of its class, or in grey if it has none (C)",
+            partial(perform, bench, classing.colour_by_class),
+        )
+        line = row("Class", self.colour)
+        line.native.layout().insertWidget(1, self.box, 1)
+        self.append(line)
+        grid = QGridLayout(spacing=SPACING)
+        self.native.layout().addLayout(grid)
+        self.buttons = [self._button(number) for number in CLASS_KEYS[1:]]
+        for place, each in enumerate(self.buttons):
+            grid.addWidget(each, *divmod(place, _IN_A_ROW))
+        self._shown: tuple[object, ...] = ()
+
+    def _button(self, number: int) -> QPushButton:
+        made = QPushButton(
+            checkable=True, focusPolicy=Qt.FocusPolicy.TabFocus, icon=swatch(class_colour(number))
+        )
+        made.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        made.setStyleSheet("QPushButton { padding: 3px; text-align: left; }")
+        made.clicked.connect(lambda: self._choose(self.box.itemText(number - 1)))
+        return made
+
+    def refresh(self) -> None:
+        document, current = self.bench.current, self.bench.current_class
+        names = document.project.classes if document else ()
+        self.colour.native.setChecked(document is not None and document.by_class)
+        if (names, current) == self._shown:  # what is being typed stays
+            return
+        self._shown = names, current
+        self.box.clear()
+        self.box.addItems(names)
+        self.box.setEditText(current or "")
+        for number, each in enumerate(self.buttons, 1):
+            each.setVisible(number <= len(names))
+            for name in names[number - 1 : number]:
+                each.setText(f"{number} {name}".replace("&", "&&"))
+                each.setToolTip(
+                    plain(f"Give the class {name} to the selected objects, and to new ones ({number})")
+                )
+                each.setChecked(name == current)
+
+    def _choose(self, name: str) -> None:
+        self._shown = ()
+        perform(self.bench, partial(classing.choose, name=name))
+        if (canvas := self.native.window().findChild(QOpenGLWidget)) is not None:
+            canvas.setFocus()  # so that the number keys work at once
