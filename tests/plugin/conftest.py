@@ -21,6 +21,7 @@ class Window:
         self.viewer.window.resize(*self.SIZE)
         self.add_panel()
         self.bench = self.panel.bench
+        self.bench.eager = False  # most tests need neither the model nor depth
         self.main = self.dock.window()
         self.canvas = self.main.findChild(QOpenGLWidget)
         self.messages = []
@@ -156,7 +157,8 @@ def window(_shared_window):
 
     notification_manager.notification_ready.connect(collect)
     yield window
-    window.bench.on_click = None
+    window.bench.on_click = window.bench.current_class = None
+    window.bench.eager = False
     window.viewer.layers.clear()
     window.settle()
     window.panel.tabs.setCurrentIndex(0)

@@ -10,6 +10,7 @@ from lfseg.core.masks import bounds
 from lfseg.labelling.clicks import model
 from lfseg.labelling.clicks.choice import middle
 from lfseg.labelling.clicks.evidence import iou
+from lfseg.plugin.widgets.tabs.toolbox import ToolsWidget
 
 CENTRE = (2, 2)
 
@@ -37,7 +38,6 @@ def shown(window, role):
 
 def test_click_correct_keep_and_box(opened, masks, monkeypatch):
     pytest.importorskip("safetensors")
-    from lfseg.plugin.widgets.tabs.objects import ObjectsWidget
 
     window, (first, second, third) = opened, masks[:3]
     model.obtain(model.DEFAULT)
@@ -49,7 +49,7 @@ def test_click_correct_keep_and_box(opened, masks, monkeypatch):
     assert shown(window, "preview")[on(second)] == 1
     window.key("Ctrl+Z")
     assert iou(shown(window, "preview") == 1, first) > 0.9
-    window.press(window.part(ObjectsWidget).keep)
+    window.press(window.part(ToolsWidget).keep)
     assert iou(shown(window, "objects") == 1, first) > 0.9 and not shown(window, "preview").any()
 
     (rows, cols), centre = bounds(second[CENTRE]), window.viewer.scene.camera.center
@@ -68,7 +68,7 @@ def test_click_correct_keep_and_box(opened, masks, monkeypatch):
 
     window.drag([(*CENTRE, 40, 40), (*CENTRE, 45, 50), (*CENTRE, 50, 60)], "Shift")
     assert np.allclose(np.subtract(centre, window.viewer.scene.camera.center), (0, 10, 20), atol=1)
-    window.press(window.part(ObjectsWidget).find)
+    window.press(window.part(ToolsWidget).find)
     assert shown(window, "objects")[on(first)] > 2
 
 

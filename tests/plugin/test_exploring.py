@@ -9,9 +9,11 @@ import lfseg
 from lfseg.core.notes import Note
 from lfseg.plugin.canvas.epis import epi_picture
 from lfseg.plugin.canvas.orientation import Orientation
+from lfseg.plugin.interaction.tools import Tool
 from lfseg.plugin.widgets.source import SourceWidget
 from lfseg.plugin.widgets.tabs.explore import ExploreWidget
-from lfseg.plugin.widgets.tabs.regions import LevelWidget, SegmentationWidget
+from lfseg.plugin.widgets.tabs.regions import LevelWidget
+from lfseg.plugin.widgets.tabs.toolbox import ToolsWidget
 
 
 @pytest.mark.parametrize("orientation", list(Orientation))
@@ -63,9 +65,12 @@ def test_a_strip_is_the_epi_with_its_labels(window, scene):
         np.testing.assert_array_equal(plain, scene.views[key])
         np.testing.assert_array_equal((plain != marked).any(axis=2), window.project.objects[key] > 0)
     strip = window.part(ExploreWidget).strips[0]
+    assert not strip.isVisible()
+    window.press(window.part(ExploreWidget).unfold)
     before = strip.grab().toImage()
     window.hover((2, 2, 70, 10))
     assert strip.grab().toImage() != before
+    window.press(window.part(ExploreWidget).unfold)
 
 
 @pytest.mark.parametrize(
@@ -88,7 +93,7 @@ def test_a_layer_of_the_users_own_is_segmented(window, scene, form):
         assert (source.rows.value, source.cols.value) == (3, 4)
     if "stack" in form or form == "five axes":
         window.press(source.fold)
-    window.press(window.part(SegmentationWidget).run)
+    window.press(window.part(ToolsWidget).tools[Tool.PICK])
     window.click((1, 2, 48, 64))
     assert window.project.objects[1, 2, 48, 64] == 1
     assert window.viewer.dims.nsteps == (3, 4, 96, 128)
@@ -130,7 +135,7 @@ def test_the_panel_fits_a_laptop_without_scrolling(window, scene):
 
 def test_the_layers_follow_the_views_and_new_pixels_start_afresh(window, scene):
     views = window.viewer.add_image(scene.views)
-    window.press(window.part(SegmentationWidget).run)
+    window.press(window.part(ToolsWidget).tools[Tool.PICK])
     views.scale, views.translate = (1, 1, 2, 2), (0, 0, 5, 6)
     window.key("H")
     assert len({tuple(layer.data_to_world((1, 2, 3, 4))) for layer in window.viewer.layers}) == 1

@@ -27,8 +27,8 @@ from lfseg.plugin.widgets.importing import ImportWidget
 from lfseg.plugin.widgets.section import ask_save
 from lfseg.plugin.widgets.source import SourceWidget
 from lfseg.plugin.widgets.tabs import depth as depth_module
+from lfseg.plugin.widgets.tabs.captures import CapturesWidget
 from lfseg.plugin.widgets.tabs.depth import DepthWidget
-from lfseg.plugin.widgets.tabs.objects import ObjectsWidget
 
 
 def test_every_command_of_the_manifest_exists_and_every_widget_opens_and_closes(window, scene):
@@ -250,7 +250,7 @@ def test_the_file_menu_opens_and_saves(window, scene, tmp_path, monkeypatch):
 
 def test_exports_hold_what_their_entries_say(window, scene, tmp_path, monkeypatch):
     window.open(scene.field)
-    button = window.part(ObjectsWidget).export.button
+    button = window.part(CapturesWidget).export.button
     monkeypatch.setattr(exporting, "ask_save", lambda *_: tmp_path / "out.npy")
     for ray in ((2, 2, 20, 20), (2, 2, 70, 100)):
         window.click(ray)
@@ -278,7 +278,7 @@ def test_the_panel_and_naparis_writers_export_in_the_order_of_the_input(window, 
     window.open(lfseg.read(tmp_path / "flipped.npy"))
     window.click((2, 2, 48, 64))
     monkeypatch.setattr(exporting, "ask_save", lambda *_: tmp_path / "panel.npy")
-    window.choose(window.part(ObjectsWidget).export.button, "All objects")
+    window.choose(window.part(CapturesWidget).export.button, "All objects")
     window.document.layers["objects"].save(str(tmp_path / "layer.npy"), plugin=NAME)
     for name in "panel.npy", "layer.npy":
         np.testing.assert_array_equal(np.load(tmp_path / name), window.project.objects[::-1])

@@ -8,6 +8,7 @@ from lfseg.plugin.widgets.tabs import objects as objects_module
 from lfseg.plugin.widgets.tabs.depth import DepthWidget
 from lfseg.plugin.widgets.tabs.objects import ObjectsWidget
 from lfseg.plugin.widgets.tabs.regions import SegmentationWidget
+from lfseg.plugin.widgets.tabs.toolbox import ToolsWidget
 
 
 def inside(scene, label):
@@ -23,7 +24,7 @@ def largest_object(scene):
 
 
 def use(window, tool):
-    window.press(window.part(ObjectsWidget).tools[tool])
+    window.press(window.part(ToolsWidget).tools[tool])
     return window.viewer.layers.selection.active
 
 
@@ -61,7 +62,7 @@ def test_each_of_naparis_tools_is_carried_and_is_one_step(window, scene):
 def test_a_switch_keeps_a_stroke_in_its_view(window, scene):
     window.open(scene.field)
     use(window, Tool.BRUSH)
-    window.part(ObjectsWidget).carry.value = False
+    window.part(ToolsWidget).carry.value = False
     window.drag([(2, 2, 30, 30), (2, 2, 30, 50)])
     assert views_with(window, 1) == 1
 

@@ -106,9 +106,9 @@ def test_the_cloud_comes_and_goes_in_the_3d_view(window, scene, leave):
 def test_a_quilt_replaces_no_file_that_the_dialog_did_not_ask_about(window, scene, tmp_path, monkeypatch):
     window.open(scene.field, segment=False)
     monkeypatch.setattr(exporting, "ask_save", lambda *_: tmp_path / "a.png")
-    window.choose(window.part(ObjectsWidget).export.button, "Views in one quilt")
+    window.choose(window.part(CapturesWidget).export.button, "Views in one quilt")
     (quilt,) = tmp_path.iterdir()
     assert np.array_equal(lfseg.read(quilt).views[0], scene.views[2])
     shutil.copy(__file__, quilt)
-    window.choose(window.part(ObjectsWidget).export.button, "Views in one quilt")
+    window.choose(window.part(CapturesWidget).export.button, "Views in one quilt")
     assert "exists" in window.messages[-1] and quilt.read_bytes().startswith(b"import")

@@ -10,8 +10,9 @@ from lfseg.plugin.canvas.orientation import Orientation
 from lfseg.plugin.interaction.tools import Tool
 from lfseg.plugin.widgets import exporting
 from lfseg.plugin.widgets.source import SourceWidget
-from lfseg.plugin.widgets.tabs.objects import ObjectsWidget
-from lfseg.plugin.widgets.tabs.regions import LevelWidget, SegmentationWidget
+from lfseg.plugin.widgets.tabs.captures import CapturesWidget
+from lfseg.plugin.widgets.tabs.regions import LevelWidget
+from lfseg.plugin.widgets.tabs.toolbox import ToolsWidget
 
 
 def test_open_segment_slide_pick_paint_undo_export_save_and_reopen(window, scene, tmp_path, monkeypatch):
@@ -22,7 +23,7 @@ def test_open_segment_slide_pick_paint_undo_export_save_and_reopen(window, scene
     assert window.viewer.dims.current_step[:2] == (2, 2)
     np.testing.assert_array_equal(views.data, scene.views)
 
-    window.press(window.part(SegmentationWidget).run)
+    window.press(window.part(ToolsWidget).tools[Tool.PICK])
     regions, objects = window.document.layers["regions"], window.document.layers["objects"]
     assert len(np.unique(regions.data)) == 200
 
@@ -42,7 +43,7 @@ def test_open_segment_slide_pick_paint_undo_export_save_and_reopen(window, scene
     assert window.bench.turntable.orientation is Orientation.HORIZONTAL
     assert window.viewer.dims.current_step[::2] == (2, 48)
     window.key("N")
-    window.press(window.part(ObjectsWidget).tools[Tool.BRUSH])
+    window.press(window.part(ToolsWidget).tools[Tool.BRUSH])
     objects.brush_size = 3
     window.drag([(2, 1, 48, 20), (2, 1, 48, 25), (2, 1, 48, 30)])
     painted = np.asarray(objects.data)
@@ -55,14 +56,13 @@ def test_open_segment_slide_pick_paint_undo_export_save_and_reopen(window, scene
     np.testing.assert_array_equal(objects.data, painted)
 
     monkeypatch.setattr(exporting, "ask_save", lambda *_: tmp_path / "mask")
-    window.choose(window.part(ObjectsWidget).export.button, "Mask")
+    window.choose(window.part(CapturesWidget).export.button, "Mask")
     np.testing.assert_array_equal(lfseg.io.read_labels(tmp_path / "mask"), 255 * (painted == 2))
 
-    monkeypatch.setattr(exporting, "ask_save", lambda *_: tmp_path / "work.lfseg")
     window.press(window.part(SourceWidget).save)
     window.viewer.layers.clear()
     window.settle()
-    window.viewer.open(tmp_path / "work.lfseg", plugin="napari-lfseg")
+    window.viewer.open(tmp_path / "views", plugin="napari-lfseg")
     window.settle()
     assert list(window.project.catalogue) == [1, 2]
     assert window.document.offer is None

@@ -83,6 +83,11 @@ def test_everything_comes_back(scene, strokes, tmp_path):
     assert np.array_equal(again.objects, project.objects) and again.modified
 
 
+def test_the_outlines_of_the_centre_need_not_be_found_again(project, saved):
+    centre = project.field.centre
+    assert np.array_equal(Project.open(saved).scene.outlined[centre], project.scene.outlined[centre])
+
+
 def test_a_hierarchy_over_rays_has_its_own_index(scene, tmp_path):
     project = Project(scene.views[1:3, 1:3, :24, :24])
     project.segment(graph="rays")

@@ -3,10 +3,9 @@
 import math
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from concurrent.futures import ThreadPoolExecutor
 
-from lfseg.core.errors import Cancelled, LightFieldError
+from lfseg.core.errors import Cancelled
 from lfseg.core.progress import Progress
 from lfseg.labelling.clicks import model
 from lfseg.project import Project
@@ -22,9 +21,10 @@ class Ahead:
     def __init__(self, busy: Callable[[], bool]) -> None:
         self._busy = busy
         self._worker = ThreadPoolExecutor(1, "lfseg-ahead")
-        #: The project whose successor is on its way, with that successor and what was passed over.
+        #: The project whose successor is on its way.
         self._after: Project | None = None
-        self._next: Future[tuple[Project | None, list[Exception]]] = Future()
+        #: Once it is read: that project, its successor, and the errors of what was passed over.
+        self._next: tuple[Project, Project, list[Exception]] | None = None
 
     def load_model(self, name: str) -> None:
         """Load a model that is on this computer. Any fault is named once a click needs it."""
@@ -34,7 +34,7 @@ class Ahead:
         """Open the capture that follows a project's, and do all that its first click needs."""
         if project is self._after or math.prod(project.field.shape) > _MOST_RAYS:
             return
-        self._after = project
+        self._after, self._next = project, None
 
         def give_way(*_: object) -> None:
             while project is self._after and self._busy():
@@ -42,31 +42,35 @@ class Ahead:
             if project is not self._after:
                 raise Cancelled
 
-        def work() -> tuple[Project | None, list[Exception]]:
+        def work() -> None:
             skipped: list[Exception] = []
             if following := neighbour(project, 1, give_way, skipped.append):
+                give_way()
+                self._next = project, following, skipped
+                following.analysis.depth(give_way)
                 following.segment(progress=give_way)
-                give_way()  # not inside the model, whose lock the user's click may need
+                give_way()  # but not inside the model, whose lock the user's click may need
                 following.clicking.prepare(following.field.centre, model_name, None)
-            return following, skipped
 
-        self._next = self._worker.submit(work)
+        self._worker.submit(work)
 
     def neighbour(
         self, project: Project, step: int, progress: Progress, skipped: Callable[[Exception], object]
     ) -> Project | None:
-        """As `captures.neighbour`, but the one that was prepared if that is ready and still up to date."""
-        ready = step == 1 and project is self._after and self._next.done()
-        with suppress(LightFieldError, OSError):
-            following, errors = self._next.result() if ready else (None, [])
-            if following is not None and not is_stale(following):
-                for error in errors:
-                    skipped(error)
-                return following
+        """As `captures.neighbour`, but the one that was prepared, if that is still up to date."""
+        before, following, errors = self._next or (None, None, [])
         self.forget()
-        return neighbour(project, step, progress, skipped)
+        if following is None or step != 1 or before is not project or is_stale(following):
+            return neighbour(project, step, progress, skipped)
+        for error in errors:
+            skipped(error)
+        return following
 
     def forget(self, project: Project | None = None) -> None:
         """Stop preparing what follows a project, or any, and free it."""
         if project in (None, self._after):
-            self._after, self._next = None, Future()
+            self._after = self._next = None
+
+    def wait(self) -> None:
+        """Block until all that was asked for is done."""
+        self._worker.submit(lambda: None).result()

@@ -41,7 +41,16 @@ def prepare(bench: Workbench, document: Document) -> None:
     """Compute depth and regions, and have the model look at the view that is shown."""
     view = bench.view if document is bench.current else document.field.centre
     work = partial(document.project.clicking.prepare, view, bench.model or None)
-    results.compute(bench, document, PREPARING, work, lambda: None)
+
+    def show() -> None:
+        """Adding a layer takes napari longer than a click should."""
+        bench.layer(document, "guides")
+        bench.set_visible(document, "preview", document.preview is not None)
+        if bench.viewer.layers.selection.active is document.layers["views"]:
+            bench.viewer.layers.selection.active = document.layers["objects"]
+        bench.redraw(document)
+
+    results.compute(bench, document, PREPARING, work, show)
 
 
 def click(bench: Workbench, document: Document, ray: Ray, mode: Literal["new", "add", "remove"]) -> None:

@@ -212,7 +212,7 @@ def _in_memory(depth: Depth) -> Depth:
     """A copy's depth, which must outlast the copy."""
     scene, given = depth.scene, None if depth.given is None else np.asarray(depth.given)
     points = Points(*map(np.asarray, scene.points))
-    scene = Scene(scene.field, points, np.asarray(scene.index), scene.references)
+    scene = Scene(scene.field, points, np.asarray(scene.index), scene.references, scene.outlined)
     return depth._replace(scene=scene, given=given)
 
 

@@ -74,6 +74,7 @@ def read_field(folder: Path) -> LightField:
 def write_depth(depth: Depth, folder: Path, progress: Progress) -> None:
     scene = depth.scene
     arrays = {"index": _map(scene.index), "given": _map(depth.given)}
+    arrays["outlines"] = scene.outlined.get(scene.field.centre), ["direction", "y", "x"]
     arrays |= {name: (getattr(scene.points, name), ["bundle", *axes]) for name, axes in _POINT_AXES.items()}
     facts = {"references": scene.references, "settings": depth.settings, "corrected": depth.is_corrected}
     _write(folder, arrays, facts, progress)
@@ -86,6 +87,8 @@ def read_depth(folder: Path, field: LightField) -> Depth:
     if len({len(values) for values in points}) > 1:
         raise ValueError("the arrays of its bundles differ in length")
     scene = Scene(field, points, _index(folder, field, len(points.y)), references)
+    if "outlines" in facts["arrays"]:
+        scene.outlined[field.centre] = _like(folder / "outlines", np.empty((2, *field.size), np.uint8))
     given = open_array(folder / "given") if "given" in facts["arrays"] else None
     return Depth(scene, facts["settings"], given, bool(facts["corrected"]))
 

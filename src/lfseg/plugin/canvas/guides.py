@@ -62,7 +62,7 @@ class Guides(LazyArray):
         if here.any() and len(rows) and len(cols):
             near = np.s_[:, :, rows[0] : rows[-1] + 1, cols[0] : cols[-1] + 1]
             down, across = abs(down[near[:3]]), abs(across[..., near[3]])
-            far, thin = np.hypot(down, across), 0.5 * self._scale
+            far, thin = np.hypot(down, across), self._width / 2
             sign = ((down <= thin) | ((across <= thin) & (kind == INSIDE))) & (far <= 0.6 * radius)
             dot = np.where((far > radius) | (sign & (radius > 3)), PALE, kind)
             np.copyto(out[near], dot, "unsafe", where=here & (far <= radius + self._width))

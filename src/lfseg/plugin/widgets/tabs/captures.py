@@ -23,7 +23,8 @@ class CapturesWidget(Section):
         self.status.tooltip = "The share of the centre view that belongs to no object"
         self.export = ExportMenu(bench)
         line = row(self.previous, self.following, self.status)
-        line.native.layout().setStretch(2, 1)
+        for place, share in enumerate((1, 1, 2)):
+            line.native.layout().setStretch(place, share)
         self.extend([line, row(self.review, self.export.button)])
         self._captures: Captures | None = None
         self._of: tuple[object, ...] = ()

@@ -101,10 +101,7 @@ def _copy_list(bench: Workbench, document: Document, place: int) -> None:
 def _take_file(bench: Workbench, document: Document) -> None:
     if path := ask_open("Take in labels, for the view that is shown or for all", _LABEL_FILES):
         field, view = document.field, bench.view
-        photo = field.to_photo(field.views[view])
-        editing.take_labels(
-            bench, document, lambda: io.read_labels(path, photo, field, input_order=True), view
-        )
+        editing.take_labels(bench, document, lambda: io.read_labels(path, view, field), view)
 
 
 def _take_layer(bench: Workbench, document: Document, name: str) -> None:
