@@ -32,7 +32,7 @@ def test_islands_go_to_what_lies_round_them(project, cards):
 def test_the_largest_piece_is_never_an_island(project, cards):
     project.import_labels(cards.labels == 3)
     assert not project.tidy(1, "remove_islands", size=10**6)
-    assert project.undo() and not project.can_undo
+    assert project.undo() and project.objects.is_empty
 
 
 def test_small_holes_are_filled_but_not_with_another_objects_rays(project, cards):

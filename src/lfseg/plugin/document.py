@@ -115,7 +115,7 @@ class Document:
         """The regions of the level."""
         hierarchy, count = self.project.hierarchy, self.regions
         if hierarchy is None:
-            raise InputError("There are no regions yet. Press Segment first.")
+            raise InputError("There are no regions yet. Choose Pick first.")
         if self._level is None or self._level[:2] != (hierarchy, count):
             self._level = (hierarchy, count, hierarchy.labels(count))
         return self._level[2]

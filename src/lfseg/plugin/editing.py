@@ -78,6 +78,11 @@ def when_kept(bench: Workbench, document: Document, then: Callable[[], object]) 
         then()
 
 
+def once_kept(action: Callable[[Workbench, Document], object]) -> Callable[[Workbench, Document], None]:
+    """An action that waits as in `when_kept`."""
+    return lambda bench, document: when_kept(bench, document, partial(action, bench, document))
+
+
 def new_object(bench: Workbench, document: Document) -> None:
     """Start another object. One that was clicked is kept, since the next click would replace it."""
     keep_click(bench, document)
@@ -174,11 +179,22 @@ def tidy(bench: Workbench, document: Document, how: Tidying) -> None:
     bench.jobs.run("Tidying", work, show, owner=document, overtakes=False)
 
 
-def take_labels(bench: Workbench, document: Document, labels: Callable[[], Any], view: Any = None) -> None:
-    """Take in ``labels()``, for one view or for all, as objects."""
+def take_labels(
+    bench: Workbench,
+    document: Document,
+    labels: Callable[[], Any],
+    view: Any = None,
+    classes: Callable[[], dict[int, str]] = dict,
+) -> None:
+    """Take in ``labels()``, for one view or for all, as objects with their ``classes()``."""
+    project = document.project
 
     def work(progress: Progress) -> None:
-        document.project.import_labels(labels(), view=view, carry=document.carry, progress=progress)
+        found, class_of = labels(), classes()
+        with project.one_step():
+            project.import_labels(found, view=view, carry=document.carry, progress=progress)
+            for number in class_of.keys() & project.catalogue.keys():
+                project.classify(number, class_of[number])
 
     def show(_: None) -> None:
         bench.bring_forward(document, "objects")

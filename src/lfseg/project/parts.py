@@ -30,6 +30,7 @@ from lfseg.source import Source
 _Arrays: TypeAlias = dict[str, tuple[Array | None, Sequence[str]]]
 
 _EXTRAS = ("weights", "true_disparity", "true_labels")
+_OUTLINES = "outlines-{}-{}"  # by the view's row and column
 _CAMERA_AXES = {"positions": ["yx"], "offsets": ["yx"], "gains": ["channel"], "usable": []}
 _POINT_AXES: dict[str, list[str]] = {
     "y": [],
@@ -74,7 +75,8 @@ def read_field(folder: Path) -> LightField:
 def write_depth(depth: Depth, folder: Path, progress: Progress) -> None:
     scene = depth.scene
     arrays = {"index": _map(scene.index), "given": _map(depth.given)}
-    arrays["outlines"] = scene.outlined.get(scene.field.centre), ["direction", "y", "x"]
+    outlined = dict(scene.outlined)
+    arrays |= {_OUTLINES.format(*view): (each, ["direction", "y", "x"]) for view, each in outlined.items()}
     arrays |= {name: (getattr(scene.points, name), ["bundle", *axes]) for name, axes in _POINT_AXES.items()}
     facts = {"references": scene.references, "settings": depth.settings, "corrected": depth.is_corrected}
     _write(folder, arrays, facts, progress)
@@ -87,8 +89,9 @@ def read_depth(folder: Path, field: LightField) -> Depth:
     if len({len(values) for values in points}) > 1:
         raise ValueError("the arrays of its bundles differ in length")
     scene = Scene(field, points, _index(folder, field, len(points.y)), references)
-    if "outlines" in facts["arrays"]:
-        scene.outlined[field.centre] = _like(folder / "outlines", np.empty((2, *field.size), np.uint8))
+    for row, col in np.ndindex(field.grid):
+        if (name := _OUTLINES.format(row, col)) in facts["arrays"]:
+            scene.outlined[row, col] = _like(folder / name, np.empty((2, *field.size), np.uint8))
     given = open_array(folder / "given") if "given" in facts["arrays"] else None
     return Depth(scene, facts["settings"], given, bool(facts["corrected"]))
 

@@ -79,7 +79,7 @@ KEYS: dict[str | int, Action] = {
     "G": in_turn(editing.step, grow=True),
     "Shift-G": in_turn(editing.step, grow=False),
     "N": in_turn(editing.new_object),
-    "R": in_turn(review),
+    "R": editing.once_kept(review),
     "S": partial(tools.use, tool=Tool.SCRIBBLE),
     "Shift-S": partial(tools.use, tool=Tool.BACKGROUND),
     "U": in_turn(classing.select_unclassed),

@@ -18,7 +18,7 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 
-from lfseg.plugin import files
+from lfseg.plugin import editing, files
 from lfseg.plugin.interaction import tools
 from lfseg.plugin.widgets.importing import ImportWidget
 from lfseg.plugin.widgets.running import workbench_of
@@ -118,8 +118,10 @@ class Panel(Dock):
             self.parts[kind].native.setVisible(picking or (document is not None and document.shows_level))
 
     def _switched(self, tab: int) -> None:
-        """Back on the first tab, bring back the objects that a depth map or an effect has hidden."""
+        """Other tabs work on kept objects. Back on the first, show those that a depth map or an effect hid."""
         document = self.bench.current
+        if tab and document:
+            editing.keep_click(self.bench, document)
         if tab == 0 and document and "objects" in document.layers and not document.layers["objects"].visible:
             tools.use(self.bench, document, tools.Tool.CLICK if document.clicks else tools.Tool.PICK)
 

@@ -1,4 +1,4 @@
-"""Ask where a project or an export should go."""
+"""The menu of exports, which asks where each should go."""
 
 from dataclasses import replace
 from functools import partial
@@ -8,13 +8,13 @@ from qtpy.QtWidgets import QMenu
 
 from lfseg.core.errors import InputError
 from lfseg.core.progress import Progress
-from lfseg.plugin import files
+from lfseg.plugin import editing
 from lfseg.plugin.document import Document
 from lfseg.plugin.interaction.controls import perform
 from lfseg.plugin.messages import tell
-from lfseg.plugin.widgets.section import add_entry, ask_save, confirm, menu_button
+from lfseg.plugin.widgets.saving import file_stem
+from lfseg.plugin.widgets.section import add_entry, ask_save, menu_button
 from lfseg.plugin.workbench import Workbench
-from lfseg.project import is_project
 from lfseg.writing.exports import KINDS, Request, Target, export
 
 FOLDER = "Folder with a file for each view (*)"
@@ -65,7 +65,7 @@ class ExportMenu:
     def __init__(self, bench: Workbench) -> None:
         self._bench = bench
         self.button = menu_button(
-            "Export for all views", "Cut-outs, masks, labels, depth, point clouds and views", self._fill
+            "Export", "Cut-outs, masks, labels, depth, point clouds and views, for all views", self._fill
         )
 
     def _fill(self, menu: QMenu) -> None:
@@ -78,7 +78,9 @@ class ExportMenu:
             for title, words in entries.items():
                 name, _, layout = words.partition(" ")
                 action = partial(self._export, name=name, selected="{}" in title, layout=layout or None)
-                add_entry(menu, f"{title.format(chosen)}…", partial(perform, self._bench, action))
+                add_entry(
+                    menu, f"{title.format(chosen)}…", partial(perform, self._bench, editing.once_kept(action))
+                )
 
     def _export(
         self, bench: Workbench, document: Document, name: str, selected: bool, layout: str | None = None
@@ -89,7 +91,7 @@ class ExportMenu:
         if kind.needs == "objects" or selected:
             request.mask()  # refuses an empty export before the dialog
         if {"depth": project.scene, "regions": project.hierarchy}.get(kind.needs or "", project) is None:
-            raise InputError(f"The export needs {kind.needs}. Press Segment first.")
+            raise InputError(f"The export needs {kind.needs}. Choose Pick first, which finds them.")
         suffixes = (".png", ".tif") if layout else kind.forms
         forms = (f"{_FORMATS.get(form, form[1:].upper())} (*{form})" if form else FOLDER for form in suffixes)
         target = Target(
@@ -106,18 +108,3 @@ class ExportMenu:
             return export(kind, request, replace(target, overwrite=agreed, progress=progress))
 
         bench.jobs.run("Exporting", write, lambda path: tell(f"Exported {path}"), writes=True)
-
-
-def save_project(bench: Workbench, document: Document, ask: bool = False) -> None:
-    """Save the project, asking where if it has not been saved before."""
-    if not ask and document.project.path is not None:
-        files.save(bench, document)
-    elif path := ask_save("Save the project", f"{file_stem(document)}.lfseg", "lfseg project (*.lfseg)"):
-        # A project is a folder, so the dialog walks into an old one when it should ask about replacing it.
-        old = next(filter(is_project, (path, *path.parents)), None)
-        if old is None or confirm(f"Replace the project {old}?"):
-            files.save(bench, document, old or path)
-
-
-def file_stem(document: Document) -> str:
-    return Path(document.field.name).name.replace(".", "_")

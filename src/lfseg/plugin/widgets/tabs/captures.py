@@ -4,8 +4,10 @@ import math
 from functools import partial
 
 from lfseg.plugin import files
+from lfseg.plugin.editing import once_kept
 from lfseg.plugin.interaction.controls import review
 from lfseg.plugin.messages import reported
+from lfseg.plugin.widgets.dataset import open_dataset_dialog
 from lfseg.plugin.widgets.exporting import ExportMenu
 from lfseg.plugin.widgets.section import Section, note, row
 from lfseg.plugin.workbench import Workbench
@@ -18,14 +20,21 @@ class CapturesWidget(Section):
         tip = "Save this project beside its light field, and open the {} of its folder (Page {})"
         self.previous = self.command("Previous", tip.format("one before", "Up"), partial(files.step, by=-1))
         self.following = self.command("Next", tip.format("next", "Down"), partial(files.step, by=1))
-        self.review = self.command("Review", "Check the objects in the outer and doubtful views (R)", review)
+        self.review = self.command(
+            "Review", "Check the objects in the outer and doubtful views (R)", once_kept(review)
+        )
         self.status = note()
         self.status.tooltip = "The share of the centre view that belongs to no object"
+        self.training_set = self.command(
+            "Training set…",
+            "Save, and write all labelled captures of this folder as COCO or YOLO",
+            partial(files.when_saved, then=partial(open_dataset_dialog, bench)),
+        )
         self.export = ExportMenu(bench)
         line = row(self.previous, self.following, self.status)
         for place, share in enumerate((1, 1, 2)):
             line.native.layout().setStretch(place, share)
-        self.extend([line, row(self.review, self.export.button)])
+        self.extend([line, row(self.review, self.export.button, self.training_set)])
         self._captures: Captures | None = None
         self._of: tuple[object, ...] = ()
 
@@ -40,5 +49,6 @@ class CapturesWidget(Section):
             place > 1,
             bool(self._captures),
         )  # at the last it saves
+        self.training_set.enabled = bool(self._captures)
         left = f"{math.ceil(100 * project.unlabelled())}% unlabelled" if project else ""
         self.status.value = f"{place} of {count}, {left}" if count > 1 else left

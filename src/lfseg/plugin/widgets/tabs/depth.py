@@ -106,7 +106,7 @@ class DepthWidget(Section):
         with self.metres.changed.blocked():
             self.metres.value = document is not None and document.metres
         if document is None or scene is None:
-            self.summary.value = "There is no depth yet. Segment estimates it too."
+            self.summary.value = "There is no depth yet."
             return
         low, high = scene.points.disparity.min(), scene.points.disparity.max()
         text = f"Disparity runs from {low:.2f} (far) to {high:.2f} (near) pixels between neighbouring views."
@@ -169,9 +169,7 @@ class DepthWidget(Section):
             return
 
         def load(progress: Progress) -> None:
-            document.project.use_disparity(
-                io.read_disparity(path, document.field, input_order=True), progress=progress
-            )
+            document.project.use_disparity(io.read_disparity(path, document.field), progress=progress)
 
         results.change_depth(bench, document, "Loading depth", load)
 

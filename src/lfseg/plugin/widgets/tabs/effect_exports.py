@@ -15,7 +15,8 @@ from lfseg.plugin.document import Document
 from lfseg.plugin.effect_renderer import Rendered, Settings
 from lfseg.plugin.interaction.controls import perform
 from lfseg.plugin.messages import tell
-from lfseg.plugin.widgets.exporting import ARRAYS, FOLDER, file_stem
+from lfseg.plugin.widgets.exporting import ARRAYS, FOLDER
+from lfseg.plugin.widgets.saving import file_stem
 from lfseg.plugin.widgets.section import add_entry, ask_save, menu_button, row
 from lfseg.plugin.workbench import Workbench
 from lfseg.writing.animation import FPS, SECONDS

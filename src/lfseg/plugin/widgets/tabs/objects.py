@@ -1,6 +1,7 @@
 """The list of objects, and what can be done to those that are selected in it."""
 
 from functools import partial
+from pathlib import Path
 
 from qtpy.QtWidgets import QMenu
 
@@ -12,6 +13,7 @@ from lfseg.plugin.interaction import own_layers
 from lfseg.plugin.interaction.tools import in_turn
 from lfseg.plugin.widgets.section import (
     Section,
+    ask_folder,
     ask_open,
     ask_save,
     menu_button,
@@ -19,6 +21,7 @@ from lfseg.plugin.widgets.section import (
 )
 from lfseg.plugin.widgets.tabs.object_list import ObjectList
 from lfseg.plugin.workbench import Workbench
+from lfseg.reading.objects import classes_in
 
 _TIDYING: dict[Tidying, str] = {
     "remove_islands": "Remove islands",
@@ -27,7 +30,7 @@ _TIDYING: dict[Tidying, str] = {
     "snap": "Snap to edges",
     "take_rest": "Give it all unlabelled rays",
 }
-_LABEL_FILES = "Labels (*.png *.npy *.npz *.tif *.tiff *.h5 *.mat);;All files (*)"
+_LABEL_FILES = "Labels (*.png *.npy *.npz *.tif *.tiff *.h5 *.mat *.json);;All files (*)"
 _LIST_FILES = "List of objects (*.json)"
 
 
@@ -68,6 +71,7 @@ class ObjectsWidget(Section):
                 add(f"Use the list of {other.field.name}", partial(_copy_list, place=place))
         menu.addSeparator()
         add("Take in labels from a file…", _take_file)
+        add("Take in labels from a folder…", _take_folder)
         for layer in bench.viewer.layers:
             if own_layers.fits(layer, document):
                 add(f"Take in the layer {layer.name}", partial(_take_layer, name=layer.name))
@@ -99,9 +103,18 @@ def _copy_list(bench: Workbench, document: Document, place: int) -> None:
 
 
 def _take_file(bench: Workbench, document: Document) -> None:
-    if path := ask_open("Take in labels, for the view that is shown or for all", _LABEL_FILES):
+    _take(bench, document, ask_open("Take in labels, for the view that is shown or for all", _LABEL_FILES))
+
+
+def _take_folder(bench: Workbench, document: Document) -> None:
+    _take(bench, document, ask_folder("Take in a folder with a file for each view, or for each object"))
+
+
+def _take(bench: Workbench, document: Document, path: Path | None) -> None:
+    if path is not None:
         field, view = document.field, bench.view
-        editing.take_labels(bench, document, lambda: io.read_labels(path, view, field), view)
+        labels, classes = partial(io.read_labels, path, view, field), partial(classes_in, path, field, view)
+        editing.take_labels(bench, document, labels, view, classes)
 
 
 def _take_layer(bench: Workbench, document: Document, name: str) -> None:
