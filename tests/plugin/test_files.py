@@ -237,14 +237,14 @@ def test_unsaved_work_is_offered_back(window, scene):
 
 
 def test_the_file_menu_opens_and_saves(window, scene, tmp_path, monkeypatch):
-    lfseg.io.write_views(tmp_path / "views", scene.field)
-    monkeypatch.setattr(source_module, "ask_folder", lambda *_: tmp_path / "views")
+    lfseg.io.write_views(tmp_path / "in/views", scene.field)
+    monkeypatch.setattr(source_module, "ask_folder", lambda *_: tmp_path / "in/views")
     for title in ("Open Light Field Folder", "Save Light Field Project"):
         window.viewer.window.file_menu.aboutToShow.emit()
         entries = window.viewer.window.file_menu.findChildren(QMenu)
         next(each for menu in entries for each in menu.actions() if each.text().startswith(title)).trigger()
         window.settle()
-    np.testing.assert_array_equal(lfseg.Project.open(tmp_path / "views.lfseg").field.views, scene.views)
+    np.testing.assert_array_equal(lfseg.Project.open(tmp_path / "in/views.lfseg").field.views, scene.views)
 
 
 def test_exports_hold_what_their_entries_say(window, scene, tmp_path, monkeypatch):

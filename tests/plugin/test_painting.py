@@ -103,6 +103,7 @@ def test_computing_again_keeps_objects_and_scribbles(window, scene):
     layers, hierarchy = window.document.layers, window.project.hierarchy
     before = [np.asarray(layers[role].data) for role in ("objects", "scribbles")]
     segmentation = window.part(SegmentationWidget)
+    use(window, Tool.PICK)
     window.press(segmentation.unfold)
     segmentation.weights["balance"].value = 3
     window.press(segmentation.run)
@@ -146,8 +147,8 @@ def test_the_labels_of_one_view_are_taken_in_for_all(window, scene, source, tmp_
 def test_the_background_and_the_scribbles_layers_go_when_they_are_not_used(window, scene):
     window.open(scene.field)
     before = list(window.viewer.layers)
-    use(window, Tool.BACKGROUND)
-    use(window, Tool.PICK)
+    for tool in Tool.SCRIBBLE, Tool.BACKGROUND, Tool.PICK:
+        use(window, tool)
     assert not window.project.catalogue and list(window.viewer.layers) == before
 
 

@@ -46,6 +46,7 @@ def test_next_and_previous_save_as_they_go_and_keep_the_classes(window, scene, t
     window.bench.refresh(window.document)
     assert type_class(window, 0, "cup") == [] and part.status.value == "1 of 3, 75% unlabelled"
 
+    window.bench.eager = True
     window.press(part.following)
     assert [each.field.name for each in window.bench.documents] == ["a10"]
     assert "a3.npy" in window.messages[0] and window.project.hierarchy is not None

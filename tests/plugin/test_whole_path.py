@@ -16,8 +16,8 @@ from lfseg.plugin.widgets.tabs.toolbox import ToolsWidget
 
 
 def test_open_segment_slide_pick_paint_undo_export_save_and_reopen(window, scene, tmp_path, monkeypatch):
-    lfseg.io.write_views(tmp_path / "views", scene.views)
-    (views,) = window.viewer.open(tmp_path / "views", plugin="napari-lfseg")
+    lfseg.io.write_views(tmp_path / "in/views", scene.views)
+    (views,) = window.viewer.open(tmp_path / "in/views", plugin="napari-lfseg")
     window.settle()
     assert window.viewer.dims.axis_labels == ("row", "col", "y", "x")
     assert window.viewer.dims.current_step[:2] == (2, 2)
@@ -62,7 +62,7 @@ def test_open_segment_slide_pick_paint_undo_export_save_and_reopen(window, scene
     window.press(window.part(SourceWidget).save)
     window.viewer.layers.clear()
     window.settle()
-    window.viewer.open(tmp_path / "views", plugin="napari-lfseg")
+    window.viewer.open(tmp_path / "in/views", plugin="napari-lfseg")
     window.settle()
     assert list(window.project.catalogue) == [1, 2]
     assert window.document.offer is None

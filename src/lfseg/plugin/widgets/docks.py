@@ -118,7 +118,7 @@ class Panel(Dock):
             self.parts[kind].native.setVisible(picking or (document is not None and document.shows_level))
 
     def _switched(self, tab: int) -> None:
-        """Other tabs work on kept objects. Back on the first, show those that a depth map or an effect hid."""
+        """Other tabs work on kept objects. Back on the first, show those that depth or an effect hid."""
         document = self.bench.current
         if tab and document:
             editing.keep_click(self.bench, document)

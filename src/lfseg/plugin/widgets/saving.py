@@ -16,13 +16,16 @@ from lfseg.plugin.workbench import Workbench
 from lfseg.project import is_project
 from lfseg.project.captures import home_of
 
+_PROJECTS = "lfseg project (*.lfseg)"
+
 
 def save_project(bench: Workbench, document: Document, ask: bool = False) -> None:
     """Save a project where it came from or beside its light field. Where neither will do, ask for a place."""
     project, home = document.project, home_of(document.project)
-    if not ask and (project.path or (home and not home.exists() and can_write(home))):
+    beside = home and (opened := project.field.source.path) and home.parent == Path(opened).parent
+    if not ask and (project.path or (home and beside and not home.exists() and can_write(home))):
         files.save(bench, document)
-    elif path := ask_save("Save the project", f"{file_stem(document)}.lfseg", "lfseg project (*.lfseg)"):
+    elif path := ask_save("Save the project", str(home or f"{file_stem(document)}.lfseg"), _PROJECTS):
         # A project is a folder, so the dialog walks into an old one when it should ask about replacing it.
         old = next(filter(is_project, (path, *path.parents)), None)
         if old is None or confirm(f"Replace the project {old}?"):
