@@ -11,10 +11,11 @@ pytest.importorskip("napari")
 from napari.layers import Points
 from qtpy.QtCore import Qt
 from qtpy.QtTest import QTest
-from qtpy.QtWidgets import QComboBox, QInputDialog
+from qtpy.QtWidgets import QApplication, QComboBox, QInputDialog
 
 from lfseg.plugin import files, results
 from lfseg.plugin.widgets import exporting
+from lfseg.plugin.widgets.dataset import DatasetDialog
 from lfseg.plugin.widgets.tabs.captures import CapturesWidget
 from lfseg.plugin.widgets.tabs.object_list import CLASS
 from lfseg.plugin.widgets.tabs.objects import ObjectsWidget
@@ -56,6 +57,26 @@ def test_next_and_previous_save_as_they_go_and_keep_the_classes(window, scene, t
     assert window.project.class_of == {1: "cup"} and window.project.classes == ("cup", "plate")
     assert Project.open(tmp_path / "a10.lfseg").class_of == {1: "plate"}
     assert json.loads((tmp_path / "classes.json").read_text()) == ["cup", "plate"]
+
+
+def test_two_presses_lead_from_the_last_capture_to_a_set_with_its_unsaved_work(window, scene, tmp_path):
+    for name in "ab":
+        np.save(tmp_path / f"{name}.npy", scene.views[1:4, 1:4])
+    first = Project(lfseg.read(tmp_path / "a.npy"))
+    first.import_labels(scene.labels[1:4, 1:4] == 2)
+    first.classify(1, "<b>cup")
+    first.save(tmp_path / "a.lfseg")
+    files.open_path(window.bench, tmp_path / "b.npy")
+    window.settle()
+    window.project.paint(np.eye(96, 128), 3, carry=False)
+    window.press(window.part(CapturesWidget).training_set)
+    (dialog,) = (each for each in QApplication.allWidgets() if isinstance(each, DatasetDialog))
+    assert "<b>cup" in dialog.summary.text() and "Object 3 of b" in dialog.summary.text()
+    QTest.keyClick(dialog, Qt.Key.Key_Return)
+    window.settle()
+    sides = [json.loads((tmp_path / f"training-set/{side}.json").read_text()) for side in ("train", "val")]
+    assert sorted(len(side["annotations"]) for side in sides) == [1, 9]
+    window.main.activateWindow()
 
 
 def test_two_clicks_give_metres(window, scene, monkeypatch):

@@ -145,7 +145,10 @@ class EffectsWidget(Section):
         self._focus = None
         self._stop_aiming()
         self._arrange()
-        self._request()
+        if (document := self.bench.current) and self.effect.value in ("cut-out", "see past"):
+            editing.when_kept(self.bench, document, self._request)
+        else:
+            self._request()
         self.refresh()
 
     def _subject(self, document: Document) -> Subject:
