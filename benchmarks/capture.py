@@ -3,9 +3,11 @@
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
+import psutil
 from PIL import Image
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
@@ -161,8 +163,72 @@ def opening(quick):
     table("Opening a film", ["Film", "MB", "Seconds", "CPU seconds", "Peak GB"], [row])
 
 
+def masks_on_photos(quick):
+    """A true mask of one photo, carried to the others through each photo's map."""
+    rows, size = [], (192, 256) if quick else (360, 480)
+    for seed in range(100, 101 if quick else 103):
+        scene = render_scene(seed, (1, 9), np.add(size, 2 * MARGIN).tolist(), objects=4, disparity=(-2, 2))
+        rng = np.random.default_rng(seed)
+        matrices = [shake(rng, size, 1) for _ in range(9)]
+        truth = np.array(
+            [[seen(*pair, order=0) for pair in zip(scene.labels[0], matrices, strict=True)]], np.uint8
+        )
+        with tempfile.TemporaryDirectory() as folder:
+            for col, matrix in enumerate(matrices):
+                photo = seen(scene.views[0, col], matrix).round().astype(np.uint8)
+                Image.fromarray(photo).save(Path(folder, f"photo_{col}.png"), compress_level=1)
+            field = lfseg.read(folder)
+        depth, row = lfseg.estimate_disparity(field), [seed]
+        for col in (0, 4, 8):
+            view = lfseg.io.view_from_input(field, (0, col))
+            mask = lfseg.io.from_files(truth[0, col], field, view=view)
+            found = np.asarray(
+                lfseg.io.to_files(lfseg.propagate_labels(field, mask, depth, view=view), field)
+            )
+            both, either = (
+                [join(found == k, truth == k).sum() for k in np.unique(mask)[1:]]
+                for join in (np.minimum, np.maximum)
+            )
+            row.append(np.mean(np.divide(both, either)))
+        rows.append(row)
+    header = ["Scene", "From the first photo", "From the middle one", "From the last"]
+    table("IoU of masks on the nine photos of a shaken burst (target: 0.9)", header, rows)
+
+
+def frames_of_films(quick):
+    count, size = (100, (96, 128)) if quick else (1000, (192, 256))
+    views, rows = render_scene(100, (2, 2), size).views, []
+    with tempfile.TemporaryDirectory() as folder:
+        for camera, view in enumerate(views.reshape(4, *size, 3)):
+            save_film(Path(folder, f"cam{camera}.mp4"), (np.roll(view, at, 1) for at in range(count)), size)
+        frames = lfseg.io.Frames(lfseg.inspect(folder))
+        orders = {
+            "forwards": range(count),
+            "backwards": range(count)[::-1],
+            "at random": np.random.default_rng(0).permutation(count)[:30],
+        }
+        for name, order in orders.items():
+            start, memory = time.process_time(), []
+            for at in order:
+                frames[at]
+                memory.append(psutil.Process().memory_info().rss / 1e6)
+            rows.append(
+                [
+                    name,
+                    1000 * (time.process_time() - start) / len(order),
+                    memory[len(order) // 10],
+                    memory[-1],
+                ]
+            )
+        frames.close()
+    header = ["Order", "CPU ms for a frame", "MB after a tenth", "MB at the end"]
+    table("Reading {} frames from four films of {}x{}".format(count, *size), header, rows)
+
+
 def run(quick: bool = False) -> None:
     shaking(quick)
+    masks_on_photos(quick)
     opening(quick)
+    frames_of_films(quick)
     if not quick:
         near_and_far()

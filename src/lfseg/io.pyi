@@ -6,9 +6,10 @@ from .reading.mapping import from_files as from_files
 from .reading.mapping import in_input_order as in_input_order
 from .reading.mapping import to_files as to_files
 from .reading.mapping import view_from_input as view_from_input
+from .reading.mapping import view_named as view_named
 from .reading.maps import read_disparity as read_disparity
 from .reading.maps import read_labels as read_labels
-from .reading.options import Options as Options
+from .reading.options import ReadOptions as ReadOptions
 from .reading.reader import can_read as can_read
 from .reading.reader import inspect as inspect
 from .reading.reader import read as read

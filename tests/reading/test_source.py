@@ -118,6 +118,19 @@ def test_names_and_orientation_tags_lie_on_the_grid_of_the_files(tmp_path, scene
     np.testing.assert_array_equal(io.to_files(field.views, field), views)
     assert field.source.names.tolist() == [[f"{row}_{col}.png" for col in range(3)] for row in range(2)]
     assert field.source.orientations.tolist() == [[tag] * 3] * 2
+    if tag > 4:  # a map from a tool that ignores the tags
+        np.testing.assert_array_equal(io.from_files(stored, field), field.views)
+
+
+@pytest.mark.parametrize("ending", [".png", ".png.png"])
+def test_masks_that_are_named_after_the_photos_find_them(tmp_path, burst, ending):
+    field = lfseg.read(burst[0], frames=[4, 2, 1])
+    for col in range(5):
+        Image.fromarray(np.full((160, 208), col + 1, np.uint8)).save(tmp_path / f"0_{col}{ending}")
+    assert io.read_labels(tmp_path, field=field)[0, :, 9, 9].tolist() == [
+        [5, 3, 2][at] for at in field.source.views[0]
+    ]
+    assert [io.view_named(field, tmp_path / f"0_{col}{ending}") for col in (1, 3)] == [(0, 2), None]
 
 
 @pytest.mark.parametrize(("col", "options"), [(0, {}), (2, {}), (3, {"shrink": 2})])
@@ -143,7 +156,8 @@ def test_strokes_on_a_copy_of_a_photo_or_of_its_rectified_view(tmp_path, burst, 
         ImageDraw.Draw(marks).line(line, label, 7)
     picture.save(tmp_path / "a.png")
     wanted = io.from_files(np.array(marks), field, view=(0, 0)) if on_file else np.array(marks)
-    assert overlap(io.read_labels(tmp_path / "a.png", (0, 0), field), wanted) > 0.9
+    for view in ((0, 0), field.views[0, 0]):
+        assert overlap(io.read_labels(tmp_path / "a.png", view, field), wanted) > 0.9
 
 
 def test_no_array_of_a_zip_is_mapped_when_its_folder_goes(tmp_path, scene, monkeypatch):

@@ -12,7 +12,7 @@ from typing import Any
 
 from lfseg.core.notes import Note, NoteKind
 from lfseg.project.shards import METADATA, open_array
-from lfseg.reading.options import Options
+from lfseg.reading.options import ReadOptions
 from lfseg.source import Lattice, Source, ViewOrder
 
 VERSION = 3
@@ -90,7 +90,7 @@ def upgraded_field(facts: dict[str, Any], shape: tuple[int, ...]) -> dict[str, A
         notes=tuple([Note(**each) for each in old.get("findings", [])] or notes),
     )
     if is_read:
-        source = Options(**old.get("part", {})).cut(source)
+        source = ReadOptions(**old.get("part", {})).cut(source)
         stored = source.views.ravel().tolist()
         frames, names = (
             dict(zip(stored, chain(*old.get(each, [])), strict=False)) for each in ("frames", "files")

@@ -18,7 +18,7 @@ from lfseg.reading.inference.gaps import find_slots
 from lfseg.reading.inference.names import listed
 from lfseg.reading.inference.order import CONVINCING, Arrangement, infer_grid, infer_order
 from lfseg.reading.opened import Draft, Drafts, Opened
-from lfseg.reading.options import Options
+from lfseg.reading.options import ReadOptions
 from lfseg.source import Grid, Source, ViewOrder
 
 _SURE = 0.9  # an agreement at which no other reading is tried
@@ -26,7 +26,7 @@ _BETTER = 0.1
 _ONE_AXIS = 0.6  # the agreement of a grid that has parallax along only one axis is below this
 
 
-def settle(opened: Opened, drafts: Drafts, options: Options, progress: Progress) -> Source:
+def settle(opened: Opened, drafts: Drafts, options: ReadOptions, progress: Progress) -> Source:
     """The best of the drafts, rectified if need be, on its grid and in its order."""
     draft, others = drafts[0](), drafts[1:]
     if (

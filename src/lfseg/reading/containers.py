@@ -20,7 +20,7 @@ from lfseg.reading.inference.layout import infer_layout
 from lfseg.reading.inference.rigs import frame_numbers
 from lfseg.reading.inference.trials import Layout
 from lfseg.reading.opened import Draft, Drafts, Opened
-from lfseg.reading.options import Options
+from lfseg.reading.options import ReadOptions
 from lfseg.reading.single_image import QUILT, find_cut
 from lfseg.source import Source
 
@@ -29,7 +29,7 @@ _OR_VIEWS = (" If its pages are views, give ", Option("grid", "ROWSxCOLS"), ".")
 
 
 def in_whole_files(
-    opened: Opened, names: list[str], options: Options, progress: Progress, *notes: Note
+    opened: Opened, names: list[str], options: ReadOptions, progress: Progress, *notes: Note
 ) -> Drafts:
     """The ways to read a file or a Zarr store that holds all views, or one such file for each frame."""
     path, tag = opened.folder / names[0], opened.listing(names[0]).tag
@@ -89,7 +89,7 @@ def layout_of(picture: np.ndarray) -> str | None:
     return None
 
 
-def _as_views(entry: StoredArray, options: Options) -> Axes | None:
+def _as_views(entry: StoredArray, options: ReadOptions) -> Axes | None:
     """The axes with a microscope's frames, slices or channels as views, if the user's grid counts those."""
     if options.grid is None or options.layout or "y" not in entry.axes or are_named(entry.axes):
         return None
@@ -101,14 +101,14 @@ def _as_views(entry: StoredArray, options: Options) -> Axes | None:
     return None
 
 
-def _frames_hold_views(film: StoredArray, name: str, options: Options) -> bool:
+def _frames_hold_views(film: StoredArray, name: str, options: ReadOptions) -> bool:
     """Whether each frame of a film is a quilt, a mosaic or lenslets, and not one view."""
     if options.layout or options.frame is not None or QUILT.search(name):
         return True
     return options.frames is None and layout_of(np.asarray(film.at(0).open())) is not None
 
 
-def _in_image(opened: Opened, source: Source, options: Options) -> Draft:
+def _in_image(opened: Opened, source: Source, options: ReadOptions) -> Draft:
     name = source.frame_files[0]
     found, entry = opened.listing(name), opened.array(name, source.key)
     tag = found.tag

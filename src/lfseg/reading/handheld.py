@@ -15,7 +15,7 @@ from lfseg.core.progress import Progress, report, span
 from lfseg.core.threads import thread_map
 from lfseg.reading.formats.film import Film
 from lfseg.reading.opened import Draft, Opened
-from lfseg.reading.options import Options
+from lfseg.reading.options import ReadOptions
 from lfseg.source import Source
 
 _VIEWS = 17
@@ -23,7 +23,7 @@ _THUMBNAIL = 640  # pixels on the longer side, at most
 _MOST_JUDGED = 1500  # frames, spread over the film
 
 
-def film_draft(opened: Opened, source: Source, options: Options, progress: Progress) -> Draft:
+def film_draft(opened: Opened, source: Source, options: ReadOptions, progress: Progress) -> Draft:
     """The best frames of a film from a camera that moves, as one row."""
     entry = opened.array(source.frame_files[0])
     film = cast(Film, entry.open())
@@ -33,7 +33,7 @@ def film_draft(opened: Opened, source: Source, options: Options, progress: Progr
     return opened.draft(source, entry, {}, options)
 
 
-def choose_photos(opened: Opened, source: Source, options: Options, progress: Progress) -> Draft:
+def choose_photos(opened: Opened, source: Source, options: ReadOptions, progress: Progress) -> Draft:
     """Some views of a row, chosen as a film's frames are."""
     field = opened.field(source)
     if field.grid[0] > 1:
@@ -66,7 +66,7 @@ def rectified(opened: Opened, draft: Draft, may_be_burst: bool) -> Draft:
             *no_light_field(fault).args, " To open it as it is, give ", Option("rectify", "no"), "."
         )
     if burst and not source.chosen and motion.is_line() and not motion.known[[0, -1]].all():
-        return rectified(opened, choose_photos(opened, source, Options(), None), may_be_burst)
+        return rectified(opened, choose_photos(opened, source, ReadOptions(), None), may_be_burst)
     text = "The views were turned and shifted to face one way. Results are turned back to lie on the files."
     source = replace(source, warps=matrices(field, motion)).noting(Note("rectified", text, "rectify", "no"))
     return draft._replace(source=source)
@@ -77,7 +77,7 @@ def _chosen(
     kind: NoteKind,
     shape: tuple[int, ...],
     thumbnails: Callable[[range, int], Iterable[np.ndarray]],
-    options: Options,
+    options: ReadOptions,
     progress: Progress,
 ) -> Source:
     """With the best of ``(frames, H, W)``. ``thumbnails(numbers, shrink)`` gives them small and grey."""

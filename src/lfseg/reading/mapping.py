@@ -4,6 +4,7 @@ It takes in the order of the views, rectifying, the crop and the smaller size. P
 sides; `as_stored` turns one as its orientation tag has it.
 """
 
+from pathlib import Path, PurePath
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -79,6 +80,18 @@ def view_from_input(field: LightField, view: Any = None) -> View:
     return field.centre if view is None and field.missing[row, col] else (row, col)
 
 
+def view_named(field: LightField, path: str | Path) -> View | None:
+    """The place in the input of the view whose file a mask is named after, as ``a.png`` or ``a.jpg.png``."""
+    names, stem = field.source.names, Path(path).stem.casefold()
+    files = (
+        []
+        if names is None
+        else [(at, PurePath(name.casefold())) for at, name in np.ndenumerate(names) if name]
+    )
+    found = [(row, col) for (row, col), file in files if stem in (file.stem, file.name)]
+    return found[0] if len(found) == 1 else None
+
+
 def as_stored(picture: np.ndarray, orientation: int) -> np.ndarray:
     """An upright picture as the pixels that a file holds under this Exif or TIFF orientation tag."""
     picture = picture[
@@ -116,11 +129,16 @@ def is_plain(source: Source) -> bool:
 def _is_on_file(source: Source, size: tuple[int, ...]) -> bool:
     """Whether a map of this size shows what a file does, and has to be redrawn to fit the light field."""
     height, width = source.size
-    if size == source.size:
-        return not is_plain(source)
+    if size == source.size or _lies_on_its_side(source, size):
+        return not is_plain(source) or size != source.size
     alike = size != source.shape[2:] and abs(size[0] * width - size[1] * height) < max(height, width)
     # A smaller copy of a whole, unturned view is enlarged later, along the edges of the picture.
     return alike and bool(source.warps or source.crop or size[0] > source.shape[2])
+
+
+def _lies_on_its_side(source: Source, size: tuple[int, ...]) -> bool:
+    """Whether a map has the files' stored pixels but not their tag, as from a tool that ignores tags."""
+    return size[::-1] == source.size != size and max(source.tags, default=1) > 4
 
 
 def _warp(source: Source, stored: int) -> np.ndarray | None:
@@ -150,6 +168,9 @@ def _to_file(source: Source, view: tuple[int, ...], values: np.ndarray, kind: Ma
 def _from_file(source: Source, view: tuple[int, ...], values: np.ndarray, kind: MapKind) -> np.ndarray:
     if not _is_on_file(source, values.shape[:2]):
         return values
+    if _lies_on_its_side(source, values.shape[:2]):
+        tag = source.tags[source.views[view]]
+        values = as_stored(values, {6: 8, 8: 6}.get(tag, tag))  # the other tags undo themselves
     y, x = (
         start + source.shrink * (np.arange(side, dtype=np.float32) + 0.5) - 0.5
         for start, side in zip(source.area[:2], source.shape[2:], strict=True)

@@ -28,8 +28,10 @@ from lfseg.reading.inference import names
 from lfseg.reading.inference.trials import Layout
 from lfseg.reading.mapping import MapKind, as_view, from_files, is_plain, view_from_input
 from lfseg.reading.objects import read_objects
+from lfseg.source import Source
 
 _USUAL = truth.ARRAYS | {"labels": truth.ARRAYS["labels"] + "|objects"}
+_LOSSLESS = (".png", ".PNG", ".tif", ".tiff", ".npy", ".pfm")
 _WORDS = {"labels": ("label", "object", "mask", "seg"), "disparity": ("disp",)}
 
 
@@ -54,7 +56,10 @@ def read_labels(
     """
     source, under, place = files.existing(path), None, view
     if np.ndim(view) > 1:
-        under, place = view, None
+        under, places = view, np.ndindex(field.grid) if field and field.source.warps else ()
+        place = next(
+            (at for at in places if field and np.array_equal(field.to_photo(field.views[at]), under)), None
+        )
     place = field.check_view(place) if field else None
     mapped_by = field if input_order else None
     if (objects := read_objects(source, field, place)) is not None:
@@ -154,6 +159,8 @@ def _read_folder(
         whole = all(
             file or list(at) in absent for file, at in zip(found, np.ndindex(*tag["grid"]), strict=True)
         )
+    elif not tag and field and (found := _named_after(folder, field.source)):
+        grid, whole = (field.source.file_grid.shape[0], field.source.file_grid.shape[1]), True
     else:
         found, grid, _ = names.place(_series(folder, entries, what))
         whole = all(found) or bool(field and sum(map(bool, found)) == (~field.missing).sum())
@@ -183,6 +190,17 @@ def _read_folder(
         return values, tag, members
     check_fits(folder, values, "Use fewer views.")
     return np.asarray(values), tag, members
+
+
+def _named_after(folder: Path, source: Source) -> list[Path | None]:
+    """For each view the file that has its name, as ``a.png`` or ``a.jpg.png``. Empty unless all have one."""
+    if (views := source.names) is None or source.printed().found_at(folder):
+        return []
+    found: list[Path | None] = []
+    for name in views.flat:
+        tried = [folder / f"{stem}{end}" for stem in (name.rpartition(".")[0], name) for end in _LOSSLESS]
+        found.append(next(filter(Path.is_file, tried), None) if name else None)
+    return found if sum(map(bool, found)) == np.count_nonzero(views) else []
 
 
 def _series(folder: Path, entries: list[Path], what: str) -> list[Path]:

@@ -22,7 +22,7 @@ from lfseg.reading.formats.base import Listing, StoredArray, check_fits, decodin
 from lfseg.reading.inference.axes import GRID_AXES, in_order
 from lfseg.reading.inference.layout import LAYOUTS
 from lfseg.reading.inference.trials import Layout
-from lfseg.reading.options import Options
+from lfseg.reading.options import ReadOptions
 from lfseg.source import Grid, Source, ViewOrder
 
 T = TypeVar("T")
@@ -128,7 +128,7 @@ class Opened:
         if not self.stays_on_disk(source):
             check_fits("the views", self.stack(source))
 
-    def draft(self, source: Source, entry: StoredArray, tag: dict[str, Any], options: Options) -> Draft:
+    def draft(self, source: Source, entry: StoredArray, tag: dict[str, Any], options: ReadOptions) -> Draft:
         """A source with its size and its values, as the `entry` and lfseg's own `tag` state them."""
         views = self.stack(source)
         rows, cols, height, width, count = views.shape

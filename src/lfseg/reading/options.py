@@ -11,7 +11,7 @@ from lfseg.source import Grid, Source, ViewOrder
 
 
 @dataclass(frozen=True)
-class Options:
+class ReadOptions:
     """The options of `lfseg.inspect` and `lfseg.read`.
 
     Parameters

@@ -24,7 +24,7 @@ from lfseg.reading.formats import pictures, zarr_store
 from lfseg.reading.formats.base import naming
 from lfseg.reading.inference import rigs
 from lfseg.reading.opened import Drafts, Opened
-from lfseg.reading.options import Options
+from lfseg.reading.options import ReadOptions
 from lfseg.reading.series import in_series
 from lfseg.source import Grid, Source
 
@@ -47,10 +47,10 @@ def inspect(
     """Find out how the files at a path are a light field, or a sequence of them.
 
     The path is a folder or its zip, an image, an MPO, a film, or a ``.npy``, ``.npz``, ``.mat``, HDF5, TIFF
-    or Zarr array. What the files say of themselves counts first, the `lfseg.io.Options` overrule that, and
-    the rest is inferred from the pixels.
+    or Zarr array. What the files say of themselves counts first, the options of `lfseg.io.ReadOptions`
+    overrule that, and the rest is inferred from the pixels.
     """
-    place, given = _place(path, Options(layout, grid, **options))
+    place, given = _place(path, ReadOptions(layout, grid, **options))
     with opening(place, span(progress, 0, 0.1)) as opened:
         return _inspect(opened, place, given, span(progress, 0.1, 1))
 
@@ -67,10 +67,10 @@ def read(
 
     Its `notes` say what was found and inferred. The views are in memory, except a Zarr store's.
     """
-    given = Options(layout, grid, **options)
+    given = ReadOptions(layout, grid, **options)
     if not isinstance(path, Source):
         place, given = _place(path, given)
-    elif given == Options():
+    elif given == ReadOptions():
         place = place_of(path)
     else:
         raise InputError("A Source says how it is read, so it takes no options. Give them to lfseg.inspect.")
@@ -90,7 +90,7 @@ def rig_frames(path: str | Path, **options: Any) -> dict[Path, list[Path]]:
 
     Empty for anything else. `options` are those of `read`.
     """
-    folder, given = Path(path), Options(**options)
+    folder, given = Path(path), ReadOptions(**options)
     if not _is_folder(folder) or given.frame is not None:
         return {}
     if not rigs.split(folders.find_input(folder, given.key, given.layout is not None)).ways:
@@ -133,7 +133,7 @@ def _is_folder(path: Path) -> bool:
     return path.is_dir() and not zarr_store.is_store(path)
 
 
-def _place(path: str | Path, options: Options) -> tuple[Path, Options]:
+def _place(path: str | Path, options: ReadOptions) -> tuple[Path, ReadOptions]:
     """The path that exists, and the options with any frame that its end asks for."""
     found = isinstance(path, str | Path) and re.fullmatch(r"(.+)@(\d+)", str(path))
     if found and not Path(path).exists():
@@ -143,7 +143,7 @@ def _place(path: str | Path, options: Options) -> tuple[Path, Options]:
     return Path(os.path.abspath(place)), options  # noqa: PTH100, since a link's name and folder count
 
 
-def _inspect(opened: Opened, path: Path, options: Options, progress: Progress) -> Source:
+def _inspect(opened: Opened, path: Path, options: ReadOptions, progress: Progress) -> Source:
     source = settle(opened, _drafts(opened, path, options, progress), options, progress)
     part = options.cut(source)
     if part.shape != source.shape:
@@ -154,7 +154,7 @@ def _inspect(opened: Opened, path: Path, options: Options, progress: Progress) -
     return replace(part, path=path)
 
 
-def _drafts(opened: Opened, path: Path, options: Options, progress: Progress) -> Drafts:
+def _drafts(opened: Opened, path: Path, options: ReadOptions, progress: Progress) -> Drafts:
     """The ways to read what lies at a path."""
     folder, key = opened.folder, options.key
     if folder == path.parent != path:

@@ -22,13 +22,13 @@ from lfseg.reading.formats.base import manifest, read_note, without_folder
 from lfseg.reading.inference import rigs
 from lfseg.reading.inference.names import listed
 from lfseg.reading.opened import Draft, Drafts, Opened
-from lfseg.reading.options import Options
+from lfseg.reading.options import ReadOptions
 from lfseg.source import Grid, Source
 
 _PLENO = re.compile(r"\d{3}_\d{3}\.ppm", re.IGNORECASE)
 
 
-def in_series(opened: Opened, found: list[Path], options: Options) -> Drafts:
+def in_series(opened: Opened, found: list[Path], options: ReadOptions) -> Drafts:
     """The ways to read a series of files: as one light field, or as the frames of a rig."""
     if found[0].suffix.lower() in FILM_SUFFIXES:
         return [partial(_draft, opened, {-1: dict(enumerate(found))}, options)]
@@ -45,7 +45,7 @@ def in_series(opened: Opened, found: list[Path], options: Options) -> Drafts:
     return [partial(_draft, opened, takes, options) for takes in ways]
 
 
-def _draft(opened: Opened, takes: rigs.Frames, options: Options) -> Draft:
+def _draft(opened: Opened, takes: rigs.Takes, options: ReadOptions) -> Draft:
     """The fullest frame shows where each camera stands. A still light field is the one frame -1."""
     fullest = max(takes.values(), key=len)
     places, named, first = folders.place_views(list(fullest.values()), options.grid)
@@ -103,7 +103,7 @@ def _check_not_whole(folder: Path, paths: list[Path]) -> None:
             raise folders.several(folder, paths, layout)
 
 
-def _of_films(opened: Opened, source: Source, options: Options) -> Source:
+def _of_films(opened: Opened, source: Source, options: ReadOptions) -> Source:
     """A film for each camera as a sequence."""
     lengths = {name: opened.array(name).shape[0] for name in source.frame_files if name}
     (usual, _), *others = Counter(lengths.values()).most_common()

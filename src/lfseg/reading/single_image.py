@@ -20,7 +20,7 @@ from lfseg.reading.inference.layout import infer_layout, lenslet_layouts
 from lfseg.reading.inference.names import FRAME_NAMES, listed, visible
 from lfseg.reading.inference.trials import Layout
 from lfseg.reading.opened import Opened
-from lfseg.reading.options import Options
+from lfseg.reading.options import ReadOptions
 from lfseg.source import Grid, Source
 
 QUILT = re.compile(r"_qs(\d+)x(\d+)", re.IGNORECASE)
@@ -29,7 +29,7 @@ _CALIBRATES = (
 )
 
 
-def find_cut(opened: Opened, source: Source, options: Options) -> Source:
+def find_cut(opened: Opened, source: Source, options: ReadOptions) -> Source:
     """The source with how its image holds the views, and with the frames that calibrate its lenslets."""
     path, image, kind, grid = (
         opened.folder / source.frame_files[0],

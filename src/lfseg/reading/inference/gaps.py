@@ -6,7 +6,7 @@ import numpy as np
 
 from lfseg.geometry.survey import Survey
 from lfseg.lightfield import LightField
-from lfseg.reading.inference.order import MOST_TRACKED, readings
+from lfseg.reading.inference.order import MOST_TRACKED, orderings
 
 _CLOSE = 0.95  # a correlation
 _SAME_LINE = 0.25  # of the distance between neighbouring cameras
@@ -52,7 +52,7 @@ def _grids(count: int) -> list[tuple[int, int]]:
 
 def _fit(places: np.ndarray) -> float:
     """How closely places follow their rows and columns in the best order, up to 1."""
-    ordered = readings(places, places.shape[:2])[0].order.apply(places)
+    ordered = orderings(places, places.shape[:2])[0].order.apply(places)
     known = np.isfinite(ordered[..., 0])
     if known.sum() < 3:
         return 0.0

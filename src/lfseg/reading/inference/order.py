@@ -33,7 +33,7 @@ class Arrangement(NamedTuple):
     agreement: float = 0.0
 
 
-class Candidate(NamedTuple):
+class Ordering(NamedTuple):
     """One way to arrange surveyed views, and how well their moves agree with it, up to 1."""
 
     agreement: float
@@ -59,7 +59,7 @@ def infer_grid(stored: LightField, either_way: bool = False) -> Arrangement:
     square = (math.isqrt(count),) * 2
     if math.prod(square) == count >= _SAMPLED_FROM:
         sampled = Survey(lambda row, col: stored.picture(0, row * square[1] + col), square)
-        if readings(sampled.places, square)[0].agreement > _BEYOND_DOUBT:
+        if orderings(sampled.places, square)[0].agreement > _BEYOND_DOUBT:
             return _decide(sampled, [square], False)
     first = max(count - MOST_TRACKED, 0) // 2
     views = np.array([(0, col) for col in range(first, min(first + MOST_TRACKED, count))])
@@ -69,7 +69,7 @@ def infer_grid(stored: LightField, either_way: bool = False) -> Arrangement:
     return _decide(survey, grids, either_way)
 
 
-def readings(places: np.ndarray, grid: tuple[int, int]) -> list[Candidate]:
+def orderings(places: np.ndarray, grid: tuple[int, int]) -> list[Ordering]:
     """Every order of a grid, best first. Each counts also for its half turn, which only swaps near and far.
 
     The agreement is the mean cosine between the moves along rows and columns and the axes that they should
@@ -82,19 +82,19 @@ def readings(places: np.ndarray, grid: tuple[int, int]) -> list[Candidate]:
             ordered = np.asarray(order.apply(places.reshape(*grid, 2)))
             down, right = heading(ordered.swapaxes(0, 1))[0], heading(ordered)[1]
             axes = sum(count > 1 for count in grid)
-            found.append(Candidate(abs(right + down) / axes, grid, order))
+            found.append(Ordering(abs(right + down) / axes, grid, order))
             if axes == 2:
-                found.append(Candidate(abs(right - down) / axes, grid, order._replace(flip_rows=True)))
+                found.append(Ordering(abs(right - down) / axes, grid, order._replace(flip_rows=True)))
     return sorted(found, key=_merit, reverse=True)
 
 
-def _merit(reading: Candidate) -> float:
+def _merit(reading: Ordering) -> float:
     return reading.agreement - _PER_STEP * sum(reading.order)
 
 
 def _decide(survey: Survey, grids: list[tuple[int, int]], either_way: bool) -> Arrangement:
     """The best arrangement on any of `grids`, of which the first is the default."""
-    options = list(itertools.chain.from_iterable(readings(survey.places, grid) for grid in grids))
+    options = list(itertools.chain.from_iterable(orderings(survey.places, grid) for grid in grids))
     best = max(options, key=_merit)
     if best.agreement < CONVINCING:
         return Arrangement(grids[0], ViewOrder(), _unknown(grids), best.agreement)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from lfseg.reading.inference.names import Column, Series, columns, is_one_field, template, with_positions
 
 #: The files of each frame by its number, and within it by what tells their cameras apart.
-Frames = dict[int, dict[Hashable, Path]]
+Takes = dict[int, dict[Hashable, Path]]
 
 _CAMERA = r"cam(era)?|view(point)?|pos(ition)?"
 _AXIS = r"row|col(umn)?|[rcxyuv]"
@@ -24,7 +24,7 @@ _LONGEST_SIDE = 100  # of a grid that is likelier than frames
 class Split(NamedTuple):
     """The ways to part a series into frames, likeliest first, and whether it may as well be one grid."""
 
-    ways: list[Frames]
+    ways: list[Takes]
     optional: bool
 
 
@@ -81,7 +81,7 @@ def _may_count_frames(column: Column) -> bool:
     return repeated and whole and not re.fullmatch(f"{_AXIS}|cam(era)?|position", column.word)
 
 
-def _by_folder(files: list[Path]) -> Frames:
+def _by_folder(files: list[Path]) -> Takes:
     """Frames by the number that the cameras share, or, where each has its own count, by their turn."""
     files = sorted(files, key=lambda file: file.parent)
     shared = [column for column in columns(files) if not column.in_folder and _may_count_frames(column)]
@@ -104,8 +104,8 @@ def _cameras(files: list[Path], counter: Column, varying: list[Column]) -> list[
     return [next(turns[number]) for number in counter.values]
 
 
-def _grouped(files: list[Path], numbers: Iterable[Any], cameras: Iterable[Hashable]) -> Frames:
-    frames: Frames = defaultdict(dict)
+def _grouped(files: list[Path], numbers: Iterable[Any], cameras: Iterable[Hashable]) -> Takes:
+    frames: Takes = defaultdict(dict)
     for file, number, camera in zip(files, numbers, cameras, strict=True):
         frames[int(number)][camera] = file
     return dict(sorted(frames.items()))

@@ -10,7 +10,7 @@ from lfseg.capture.lenslets.lattice import middle_of
 from lfseg.capture.lenslets.resampling import has_colour_filter, resample
 from lfseg.geometry.survey import Survey
 from lfseg.lightfield import LightField
-from lfseg.reading.inference.order import CONVINCING, readings
+from lfseg.reading.inference.order import CONVINCING, orderings
 from lfseg.reading.inference.periods import lenslet_start, sample_lines, tile_starts
 from lfseg.source import Lattice, Source
 
@@ -193,7 +193,7 @@ def _as_lenslets(image: np.ndarray, layout: Layout) -> _Trial:
     spacings = lengths[known] / steps[known]
     if spacings.min(initial=np.inf) < _EVEN * spacings.max(initial=0):
         return _Trial(layout)
-    trial = _judged(layout, survey, readings(survey.places, layout.grid)[0].agreement)
+    trial = _judged(layout, survey, orderings(survey.places, layout.grid)[0].agreement)
     return _Trial(layout) if max(layout.grid) in _FEIGNED and trial.quality < _EVIDENT else trial
 
 
@@ -212,8 +212,8 @@ def _as_tiles(image: np.ndarray, layout: Layout) -> _Trial:
     if min(np.floor_divide(image.shape[:2], layout.grid)) < 4 or not _tiles_are_alike(image, layout):
         return _Trial(layout)
     survey = _survey(image, layout)
-    as_mosaic = readings(survey.places, layout.grid)[0].agreement
-    as_quilt = readings(survey.places[::-1], (1, math.prod(layout.grid)))[0].agreement
+    as_mosaic = orderings(survey.places, layout.grid)[0].agreement
+    as_quilt = orderings(survey.places[::-1], (1, math.prod(layout.grid)))[0].agreement
     if as_quilt > as_mosaic + _QUILT_MARGIN:
         return _judged(Layout("quilt", layout.grid), survey, as_quilt)
     if 1 in layout.grid and as_mosaic < CONVINCING and survey.explained.mean() > _TRACKED:
