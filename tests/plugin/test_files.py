@@ -16,7 +16,7 @@ from npe2 import PluginManifest
 from qtpy.QtCore import QMimeData, QPoint, QPointF, Qt, QTimer, QUrl
 from qtpy.QtGui import QDragEnterEvent, QDropEvent
 from qtpy.QtTest import QTest
-from qtpy.QtWidgets import QApplication, QComboBox, QDialog, QMenu, QPlainTextEdit
+from qtpy.QtWidgets import QApplication, QComboBox, QDialog, QMenu, QPlainTextEdit, QPushButton
 
 import lfseg
 from lfseg.lightfield import DepthScale
@@ -24,6 +24,7 @@ from lfseg.plugin import NAME, files, reader, writers
 from lfseg.plugin.widgets import exporting
 from lfseg.plugin.widgets import source as source_module
 from lfseg.plugin.widgets.importing import ImportWidget
+from lfseg.plugin.widgets.preview import Readings
 from lfseg.plugin.widgets.section import ask_save
 from lfseg.plugin.widgets.source import SourceWidget
 from lfseg.plugin.widgets.tabs import depth as depth_module
@@ -107,20 +108,20 @@ def test_import_previews_and_takes_overrides(window, scene, tmp_path):
     np.testing.assert_array_equal(window.document.layers["views"].data, scene.views[3:0:-1, 3:0:-1])
 
 
-def test_import_shows_the_readings_that_fit_as_pictures(window, tmp_path):
+def test_the_readings_that_fit_are_shown_as_pictures_to_choose_from(window, tmp_path):
     views = lfseg.samples.render_scene(8, (2, 2), (96, 128), objects=4, disparity=(1, 6)).views
     lfseg.io.write_image(tmp_path / "strip.png", np.hstack(views.reshape(4, 96, 128, 3)))
-    widget = ImportWidget(window.bench)
-    widget.set_path(tmp_path / "strip.png")
+    files.open_path(window.bench, tmp_path / "strip.png")
     window.settle()
-    buttons = {each.text(): each for each in widget.readings.buttons}
-    assert (
-        not widget.add.enabled and len(buttons) == 2 and not any(b.icon().isNull() for b in buttons.values())
-    )
+    (readings,) = window.main.findChildren(Readings)
+    buttons, dialog = {each.text(): each for each in readings.buttons}, readings.window()
+    assert len(buttons) == 2 and not any(each.icon().isNull() for each in buttons.values())
+    assert not window.messages
     buttons["A mosaic of 1x4 tiles"].click()
     window.settle()
-    assert widget.add.enabled and not widget.readings.buttons
-    assert widget.preview.images[0].size().toTuple() == (128, 96)
+    next(each for each in dialog.findChildren(QPushButton) if each.text() == "Open").click()
+    window.settle()
+    assert window.document.field.shape == (1, 4, 96, 128)
 
 
 def test_naparis_reader_declines_what_is_plainly_no_light_field(scene, tmp_path):

@@ -21,8 +21,21 @@ _LOOKING = 6  # seconds
 
 
 def open_path(bench: Workbench, path: Path) -> None:
+    """Open a light field or a project. Where several readings fit, the user is asked to choose."""
+
+    def work(progress: Progress) -> Project | None:
+        try:
+            return captures.load(path, progress)
+        except LightFieldError as error:
+            if not error.readings:
+                raise
+            return None
+
+    def show(project: Project | None) -> object:
+        return bench.undecided.emit() if project is None else bench.open(project)
+
     bench.unopened = path
-    bench.jobs.run(f"Opening {path.name}", partial(captures.load, path), bench.open, overtakes=False)
+    bench.jobs.run(f"Opening {path.name}", work, show, overtakes=False)
 
 
 def open_sample(bench: Workbench) -> None:

@@ -28,6 +28,8 @@ class Workbench(Display):
     linked = Signal(object, str)
     #: The corners of the box that is being dragged, on the screen, or None when it is let go.
     boxing = Signal(object)
+    #: What is `unopened` can be read in more than one way.
+    undecided = Signal()
 
     def __init__(self, viewer: ViewerModel) -> None:
         super().__init__(viewer)

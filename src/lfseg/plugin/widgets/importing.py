@@ -24,7 +24,7 @@ from lfseg.source import ViewOrder
 _INFER = ("infer", None)
 _YES_NO = [_INFER, ("yes", True), ("no", False)]
 _ABOUT_HEIGHT = 84
-_DIALOG_WIDTH = 440
+_DIALOG, _DIALOG_WIDTH = "lfseg-import", 440
 
 
 def size_of(field: LightField) -> str:
@@ -148,7 +148,10 @@ class ImportWidget(Section):
 
 def show_import(bench: Workbench, parent: QWidget) -> None:
     """Show Import in a window of its own, on what has failed to open, or else the current light field."""
+    for earlier in parent.window().findChildren(QDialog, _DIALOG):  # each open dock may ask for one
+        earlier.close()
     widget, dialog = ImportWidget(bench), QDialog(parent)
+    dialog.setObjectName(_DIALOG)
     dialog.setWindowTitle("Import a light field")
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     dialog.setMinimumWidth(_DIALOG_WIDTH)

@@ -76,6 +76,7 @@ class SourceWidget(Section):
         #: The name of the layer that has to be folded into four axes before it can be used.
         self._asking: str | None = None
         self.listen(bench.viewer.layers.events.renamed, self.refresh)
+        self.listen(bench.undecided, self._import)
 
     def refresh(self) -> None:
         document, choices = self.bench.current, self._choices()
@@ -139,11 +140,14 @@ class SourceWidget(Section):
         else:
             own_layers.fold(self.bench, layer, (self.rows.value, self.cols.value))
 
+    def _import(self) -> None:
+        show_import(self.bench, self.native)
+
     def _fill_open(self, menu: QMenu) -> None:
         bench = self.bench
         add_entry(menu, "Folder of views, or project…", partial(open_folder, bench))
         add_entry(menu, "File…", lambda: _open(bench, ask_open("Open a light field")))
-        add_entry(menu, "With options and a preview…", partial(show_import, bench, self.native))
+        add_entry(menu, "With options and a preview…", self._import)
         add_entry(menu, "The sample", partial(files.open_sample, bench))
 
 
