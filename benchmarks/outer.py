@@ -3,6 +3,7 @@
 import time
 
 import numpy as np
+from scipy import ndimage
 
 import lfseg
 from benchmarks.common import table
@@ -43,6 +44,14 @@ def scores(found, truth, numbers):
     return np.reshape(rows, (-1, 2))
 
 
+def flaws(alpha, true):
+    """A matte's pinholes, and the percentage that it lacks, both 3 pixels or more inside the true outline."""
+    inner = ndimage.binary_erosion(true, iterations=2)
+    holes, count = ndimage.label(alpha < 0.5, np.ones((3, 3)))
+    is_pinhole = np.bincount(holes.ravel(), ~inner.ravel(), count + 1)[1:] == 0
+    return is_pinhole.sum(), 100 * (alpha[inner] < 0.5).mean()
+
+
 def timed(work):
     """The result, and the processor's seconds."""
     start = time.process_time()
@@ -63,7 +72,14 @@ def measured(views, truth):
     # The release has no review.
     hits = sum(each.view in worst for each in project.review()[:5]) if hasattr(project, "review") else np.nan
     iou, off = np.concatenate([found[view] for view in CORNERS]).mean(axis=0)
-    return iou, 100 * off, hits, whole / one
+    alpha = lfseg.matte(field, truth[centre], project.scene)
+    return (
+        iou,
+        100 * off,
+        hits,
+        whole / one,
+        *np.mean([flaws(alpha[at], truth[at] > 0) for at in CORNERS], axis=0),
+    )
 
 
 def run(quick=False):
@@ -79,5 +95,7 @@ def run(quick=False):
         "Boxes that are off, %",
         "First five doubts in the worst quarter",
         "Time over one view's",
+        "Pinholes in a matte",
+        "Bites, %",
     ]
     table("The centre's true labels, carried to the corner views", header, rows)

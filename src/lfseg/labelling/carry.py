@@ -5,6 +5,7 @@ that it cannot see, they are drawn into each other view as the scene itself is.
 """
 
 import threading
+from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
@@ -26,7 +27,7 @@ _RIM = 2  # pixels on each side of a boundary in which matching mixes up the two
 _ABOUT = 2 * np.mgrid[-2:3, -2:3].reshape(2, -1)  # the pixels whose median mends one
 
 
-class _Carried(NamedTuple):
+class Carried(NamedTuple):
     """The points of the labelled view, and then those that it cannot see."""
 
     points: Points
@@ -35,18 +36,26 @@ class _Carried(NamedTuple):
     fine: np.ndarray
     values: np.ndarray
 
+    def drawn(self, scene: Scene, view: View) -> tuple[np.ndarray, np.ndarray]:
+        """The labels of a view, and the point at each of its pixels."""
+        index = render(self.points, Sight.of(scene.field, view), scene.step, labels=self.ids)
+        return self.values.take(without_specks(self.ids, index, self.fine)), index
+
 
 def carry_labels(
-    scene: Scene, labels: np.ndarray, view: View, of_points: np.ndarray | None = None
+    scene: Scene,
+    labels: np.ndarray,
+    view: View,
+    of_points: np.ndarray | None = None,
+    revise: Callable[[Carried], Carried] = lambda carried: carried,
 ) -> PerView:
     """The lazy 4D labels for the ``(H, W)`` labels of `view`. Nothing is computed until another is read.
 
     What `view` cannot see takes the label of the surface that it continues, or else its entry in `of_points`.
-    Missing views get 0.
+    The caller may then `revise` those labels. Missing views get 0.
     """
     field, labels, lock = scene.field, np.array(labels, order="C"), threading.Lock()
-
-    points = cache(lambda: _labelled_points(scene, labels, view, of_points))
+    points = cache(lambda: revise(_labelled_points(scene, labels, view, of_points)))
 
     def make(row: int, col: int) -> np.ndarray:
         if (row, col) == view:
@@ -55,13 +64,12 @@ def carry_labels(
             return np.zeros_like(labels)
         with lock:
             found = points()
-        index = render(found.points, Sight.of(field, (row, col)), scene.step, labels=found.ids)
-        return found.values.take(without_specks(found.ids, index, found.fine))
+        return found.drawn(scene, (row, col))[0]
 
     return PerView(field.shape, labels.dtype, make)
 
 
-def _labelled_points(scene: Scene, labels: np.ndarray, view: View, of_points: np.ndarray | None) -> _Carried:
+def _labelled_points(scene: Scene, labels: np.ndarray, view: View, of_points: np.ndarray | None) -> Carried:
     field, others = scene.field, np.zeros(1, labels.dtype) if of_points is None else of_points
     values = np.union1d(labels, others).astype(labels.dtype)
     ids = values.searchsorted(labels).astype(np.int32)
@@ -76,7 +84,7 @@ def _labelled_points(scene: Scene, labels: np.ndarray, view: View, of_points: np
         points, every = points.take(every != UNSEEN), every[every != UNSEEN]
     else:
         every = np.concatenate([ids.ravel(), values.searchsorted(of_points[hidden])], dtype=np.int32)
-    return _Carried(points, every, np.pad(fine_detail(ids).ravel(), (0, len(every) - ids.size)), values)
+    return Carried(points, every, np.pad(fine_detail(ids).ravel(), (0, len(every) - ids.size)), values)
 
 
 def _mended(labels: np.ndarray, disparity: np.ndarray, step: np.float32) -> np.ndarray:

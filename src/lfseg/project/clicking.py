@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from functools import partial
 from itertools import count, filterfalse, islice
 
 import numpy as np
@@ -15,6 +16,7 @@ from lfseg.edits.edits import Edits
 from lfseg.edits.prompts import Prompts
 from lfseg.edits.store import Labels
 from lfseg.labelling.carry import carry_labels
+from lfseg.labelling.clicks.asking import asked_again, views_to_ask
 from lfseg.labelling.clicks.carrying import carry_clicks
 from lfseg.labelling.clicks.clicker import Clicker
 from lfseg.labelling.clicks.encodings import Encodings
@@ -33,6 +35,7 @@ class Clicking:
         self._encoded = analysis.field, Encodings(analysis.field)
         self._clicker: Clicker | None = None
         self._shown: tuple[tuple[Scene, Clicked, Labels], Array, Array] | None = None
+        self._asked: tuple[Scene, Clicked, Array] | None = None
         self._lock = threading.RLock()
 
     @property
@@ -108,6 +111,18 @@ class Clicking:
             self._carried(depth.scene, edits.clicked, edits.objects)[1] if edits.clicked and depth else None
         )
 
+    def ask_again(self, progress: Progress = None) -> None:
+        """On a wide rig, have the model look at the clicked object in the outer views, before it is kept."""
+        clicked, clicker = self._history.edits.clicked, self._clicker
+        if not (clicked and clicker and clicker.model) or (self._asked and self._asked[1] is clicked):
+            return
+        scene, view = self._analysis.depth().scene, clicked.prompts.view
+        if views := views_to_ask(scene, view):
+            revise = partial(asked_again, scene, view, self._encodings, clicker.model, progress)
+            changes = carry_clicks(scene, clicked, revise)
+            view_of(changes, *views[0])  # which does the work
+            self._asked, self._shown = (scene, clicked, changes), None
+
     def keeping(self, clicked: Clicked, progress: Progress) -> Callable[[Edits], Edits]:
         """The change that keeps a clicked object. It takes rays from another only if clicked on that one."""
         scene, label, objects = (
@@ -132,7 +147,9 @@ class Clicking:
         """What the clicks change, and the object that they leave."""
         last, sources = self._shown, (scene, clicked, objects)
         if last is None or any(a is not b for a, b in zip(last[0], sources, strict=True)):
-            changes, label = carry_clicks(scene, clicked), np.int32(clicked.label)
+            asked, label = self._asked, np.int32(clicked.label)
+            is_asked = asked is not None and asked[0] is scene and asked[1] is clicked
+            changes = asked[2] if asked and is_asked else carry_clicks(scene, clicked)
 
             def make(row: int, col: int) -> np.ndarray:
                 change = view_of(changes, row, col)

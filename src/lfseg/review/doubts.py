@@ -20,14 +20,15 @@ from lfseg.scene.projection import depth_edges, unlike_rays
 #: Each reason, and about how many wrong rays one ray with it stands for.
 _WEIGHTS = {
     "other views label this differently": 1.0,
-    "it looks different in other views": 0.5,
-    "the outline follows no edge": 1.0,
+    "it looks different in other views": 0.25,
+    "the outline follows no edge": 2.0,
     "the centre cannot see this part": 0.1,
-    "specks lie apart from the object": 5.0,
+    "bits lie apart from the object": 3.0,
 }
 _LEAST_SCORE = 0.02
 _SMALL = 100  # pixels added to each area, so that the last sliver of an object does not lead the list
-_SPECK = 8  # pixels
+_SPECK, _BIT = 8, 1 / 1500  # pixels; and the share of a view, for a piece that the centre cannot see
+_CELL = 16  # pixels
 _NEAR = 2  # pixels by which an outline may miss an edge
 _PLAIN_EDGE = 6.0  # grey levels for each pixel
 
@@ -102,12 +103,13 @@ def _doubts(scene: Scene, known: _Known, objects: Array, view: View) -> list[Dou
         return []
     differs = (labels != elsewhere) & ~known.between.take(shown)
     edged = known.edged.take(shown) | grown(depth_edges(scene.depth(view), scene.step), _NEAR)
+    unseen = ~known.central.take(shown)
     marks = (
         differs,
         unlike_rays(scene.points, Sight.of(scene.field, view), shown),
         on_boundaries(labels) & ~edged,
-        ~known.central.take(shown),
-        specks(labels, _SPECK),
+        unseen,
+        specks(labels, _SPECK) | (unseen & specks(labels, round(_BIT * labels.size))),
     )
     pixels = [np.flatnonzero(mark & (labels != 0)) for mark in marks]
     owners = [labels.take(each) for each in pixels]
@@ -132,7 +134,8 @@ def _doubts(scene: Scene, known: _Known, objects: Array, view: View) -> list[Dou
 
 
 def _amid(pixels: np.ndarray, width: int) -> tuple[int, int]:
-    """That of some flat pixels which is nearest to their median."""
+    """One of some flat pixels, in the cell of the view that has the most of them."""
     y, x = np.divmod(pixels, width)
-    best = np.argmin(np.abs(y - np.median(y)) + np.abs(x - np.median(x)))
-    return int(y[best]), int(x[best])
+    cells = y // _CELL * width + x // _CELL
+    there = np.flatnonzero(cells == np.bincount(cells).argmax())
+    return int(y[there[len(there) // 2]]), int(x[there[len(there) // 2]])

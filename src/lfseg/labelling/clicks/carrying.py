@@ -1,5 +1,6 @@
 """Carry what clicks do to all views, and honour the clicks that the outlined view cannot see."""
 
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
@@ -7,15 +8,17 @@ from scipy import ndimage
 
 from lfseg.core.lazy import Array, PerView
 from lfseg.edits.clicked import ADDED, REMOVED, Clicked
-from lfseg.labelling.carry import carry_labels
+from lfseg.labelling.carry import Carried, carry_labels
 from lfseg.labelling.clicks.surfaces import find_surfaces
 from lfseg.scene import Scene
 
 
-def carry_clicks(scene: Scene, clicked: Clicked) -> Array:
+def carry_clicks(
+    scene: Scene, clicked: Clicked, revise: Callable[[Carried], Carried] = lambda carried: carried
+) -> Array:
     """The chosen reading in all views, as a lazy array."""
     prompts, view = clicked.prompts, clicked.prompts.view
-    carried = carry_labels(scene, clicked.changes, view)
+    carried = carry_labels(scene, clicked.changes, view, revise=revise)
     sides = (prompts.inside, ADDED), (prompts.outside, REMOVED)
     elsewhere = [(ray, change) for rays, change in sides for ray in rays if ray[:2] != view]
     if not elsewhere:

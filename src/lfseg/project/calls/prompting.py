@@ -111,7 +111,9 @@ class PromptingCalls(Base):
         """The objects as `commit` would leave them, without changing any."""
         return self._keeping(labels, progress)(self.history.edits).objects
 
-    def commit(self, labels: Iterable[int] | None = None, progress: Progress = None) -> None:
+    def commit(
+        self, labels: Iterable[int] | None = None, progress: Progress = None, *, ask_again: bool = True
+    ) -> None:
         """Make the preview objects, and clear the clicks or scribbles that it came from.
 
         A stroke on an object corrects it. An object keeps its rays against any label not put on it.
@@ -120,8 +122,12 @@ class PromptingCalls(Base):
         ----------
         labels
             Those to keep; by default all. The others mark the background.
+        ask_again
+            Whether, on a wide rig, the model first checks a clicked object's hidden parts in the outer views.
         """
         field = self.analysis.field
+        if ask_again:
+            self.clicking.ask_again(progress)
         self.history.apply(self._keeping(labels, progress), made_on=field)
 
     def _keeping(self, labels: Iterable[int] | None, progress: Progress) -> Callable[[Edits], Edits]:
