@@ -55,7 +55,7 @@ def carry_labels(
     The caller may then `revise` those labels. Missing views get 0.
     """
     field, labels, lock = scene.field, np.array(labels, order="C"), threading.Lock()
-    points = cache(lambda: revise(_labelled_points(scene, labels, view, of_points)))
+    points = cache(lambda: revise(carried_points(scene, labels, view, of_points)))
 
     def make(row: int, col: int) -> np.ndarray:
         if (row, col) == view:
@@ -69,7 +69,10 @@ def carry_labels(
     return PerView(field.shape, labels.dtype, make)
 
 
-def _labelled_points(scene: Scene, labels: np.ndarray, view: View, of_points: np.ndarray | None) -> Carried:
+def carried_points(
+    scene: Scene, labels: np.ndarray, view: View, of_points: np.ndarray | None = None
+) -> Carried:
+    """The labelled points from which `carry_labels` draws the other views."""
     field, others = scene.field, np.zeros(1, labels.dtype) if of_points is None else of_points
     values = np.union1d(labels, others).astype(labels.dtype)
     ids = values.searchsorted(labels).astype(np.int32)
