@@ -56,7 +56,7 @@ def keep_click(bench: Workbench, document: Document) -> None:
     """Keep the clicked object, if there is one."""
     if document.project.clicked:
         with making(bench, document):
-            document.project.commit()
+            document.project.commit(ask_again=False)  # which takes seconds, and so is left to Keep
         document.armed = False
         edited(bench, document)
 
@@ -245,6 +245,8 @@ def commit(bench: Workbench, document: Document, then: Callable[[], object] = la
             _end_scribbles(bench, document, partial(project.commit, document.scribbled))
         then()
 
+    if project.clicked:
+        bench.jobs.run("Asking the model in outer views", project.clicking.ask_again, owner=document)
     _solve(bench, document, "Keeping the preview", keep)
 
 

@@ -49,6 +49,7 @@ _MENU = {
     "To show": {
         "Colour and depth, for Looking Glass": "rgbd",
         "Overview picture": "overview",
+        "Review sheet": "review",
     },
     "The light field itself": {
         "Views": "views",
