@@ -15,6 +15,8 @@ from benchmarks.common import SEEDS, table
 from benchmarks.speed import empty_cache
 from lfseg.samples import render_scene
 
+LOOKING = 3  # seconds
+
 
 class Window:
     """napari with the panel."""
@@ -28,6 +30,7 @@ class Window:
         self.viewer = napari.Viewer()
         self.viewer.window.resize(1366, 700)
         self.bench = ensure_panel(self.viewer)
+        self.bench.eager = False  # so that each figure holds only what it names
         self.panel = next(iter(self.viewer.window.dock_widgets.values()))
         self.canvas = self.panel.native.window().findChild(QOpenGLWidget)
         self.wait()
@@ -171,6 +174,43 @@ def measure(window, views, folder, slider_target, with_jobs):
     return rows
 
 
+def first_clicks(window, folder):
+    """From the first click on a capture until its preview shows, once the user has looked for a while."""
+    from lfseg.plugin import clicking, files
+
+    def look(seconds):
+        until = time.perf_counter() + seconds
+        window.wait(lambda: time.perf_counter() > until)
+
+    def click():
+        document, start = bench.current, time.perf_counter()
+        ray = (*document.field.centre, *(side // 2 for side in document.field.size))
+        bench.jobs.after(lambda: clicking.click(bench, document, ray, "new"), document)
+        window.wait(lambda: document.preview is not None and document.layers["preview"].visible)
+        return 1000 * (time.perf_counter() - start)
+
+    bench, captures = window.bench, Path(tempfile.mkdtemp(dir=folder))
+    views = render_scene(SEEDS[0], grid=(9, 9), size=(376, 540)).views  # as a Lytro camera's
+    for at in range(2):
+        np.save(captures / f"{at}.npy", np.roll(views, 40 * at, 3))
+    bench.eager = True
+    files.open_path(bench, captures / "0.npy")
+    window.wait(lambda: bench.current)
+    look(LOOKING)
+    rows = [("The first click after opening", click(), 200)]
+    files.prepare_next(bench)
+    bench.ahead.wait()  # the user works on meanwhile
+    first, start = bench.current, time.perf_counter()
+    files.step(bench, first, 1)
+    window.wait(lambda: bench.current not in (first, None))
+    rows.append(("Next, with saving", 1000 * (time.perf_counter() - start), ""))
+    look(LOOKING)
+    rows.append(("The first click after Next", click(), 200))
+    bench.eager = False
+    window.clear()
+    return rows
+
+
 def compile_ahead(folder):
     """The seconds from opening the panel, on an empty cache, until every tool is compiled."""
     from lfseg import rehearsal
@@ -194,6 +234,8 @@ def run(quick: bool = False) -> None:
         measure(
             window, render_scene(SEEDS[0], grid=(3, 3), size=(64, 64)).views, folder, 0, False
         )  # compiles
+        title = f"Clicks at 9x9x376x540, {LOOKING} s after the capture appears"
+        table(title, ["What", "Milliseconds", "Target"], first_clicks(window, folder))
         for grid, side, slider_target in [(9, 512, 10), (17, 1024, 30)][: 1 if quick else 2]:
             views = render_scene(SEEDS[0], grid=(grid, grid), size=(side, side)).views
             rows = measure(window, views, folder, slider_target, with_jobs=side == 512)
