@@ -1,5 +1,7 @@
 """Clicking, classing and going through a folder, in a real window."""
 
+import weakref
+
 import numpy as np
 import pytest
 from napari.layers import Labels
@@ -162,3 +164,23 @@ def test_a_multiscale_layer_is_taken_in_at_its_finest_level(window, scene):
     window.viewer.add_layer(Labels([labels, labels[..., ::2, ::2]], multiscale=True, name="own"))
     window.choose(window.part(ObjectsWidget).more, "Take in the layer own")
     assert np.array_equal(window.project.objects, labels)
+
+
+@pytest.mark.parametrize("grey", [False, True])
+def test_next_fits_the_layers_to_a_capture_of_another_shape(window, scene, rays, tmp_path, grey):
+    views = scene.views[:, :4, :60, :70, 0] if grey else scene.views[:, :4, :60, :70]
+    np.save(tmp_path / "b.npy", views)
+    window.bench.ahead.forget()
+    window.click(rays[0])
+    first = weakref.ref(window.project)
+    window.key("PgDown")
+    assert window.viewer.dims.nsteps == (5, 4, 60, 70) and window.bench.view == (2, 2)
+    assert np.array_equal(window.document.layers["views"].data, views) and first() is None
+    assert not window.document.layers["preview"].visible and "(b)" in window.document.layers["objects"].name
+    window.key("P")
+    window.drag([(2, 2, 30, 30), (2, 2, 30, 40)])
+    assert window.project.objects[2, 2, 30, 35] == 1
+    window.key("Ctrl+Z")
+    assert window.project.objects.is_empty
+    window.key("PgUp")
+    assert window.document.layers["objects"].data[rays[0]] == 1 and not window.messages

@@ -67,6 +67,8 @@ class Document:
         self.marks = self.marking.scribbles
         #: The views that the first layer shows. Swap, and undoing it, change their order.
         self.pixels = project.field.views
+        #: What that layer was last given by us, and not by the user.
+        self.filled: object = None
         self.mean_colours: MeanColours | None = None
         self._level: tuple[Hierarchy, int, Lookup] | None = None
 

@@ -9,7 +9,6 @@ from pathlib import Path
 from lfseg.core.errors import LightFieldError
 from lfseg.core.progress import Progress
 from lfseg.plugin import clicking, editing, results
-from lfseg.plugin.canvas import layers
 from lfseg.plugin.document import Document
 from lfseg.plugin.messages import tell
 from lfseg.plugin.workbench import Workbench
@@ -110,21 +109,11 @@ def step(bench: Workbench, document: Document, by: int) -> None:
         elif document.pending or project.unsaved:  # the user has worked on meanwhile
             step(bench, document, by)
         else:
-            replace(bench, document, following)
+            editing.edited(bench, bench.replace(document, following))
 
     when_saved(
         bench, document, partial(bench.jobs.run, "Opening another capture", work, show, owner=document)
     )
-
-
-def replace(bench: Workbench, document: Document, project: Project) -> Document:
-    """Show a project in the place of another."""
-    list(bench.open(project, like=document))  # all at once, so that no edit falls between the two
-    new = bench.documents[-1]
-    bench.drop(document, *document.layers)
-    for role, layer in new.layers.items():
-        layer.name = layers.name_of(new, role)
-    return new
 
 
 def save(bench: Workbench, document: Document, path: Path | None = None) -> None:

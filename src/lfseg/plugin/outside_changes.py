@@ -37,6 +37,7 @@ def watch_data(bench: Workbench, document: Document, role: str) -> None:
         if role not in layers.EDITABLE:
             bench.unlink(layer)
             return
+        document = layer.metadata[LINK].document
         with reported():
             try:
                 _assign(document, role, data)

@@ -26,6 +26,8 @@ class Workbench(Display):
 
     #: A layer has joined a light field: ``(document, role)``.
     linked = Signal(object, str)
+    #: A light field has been opened.
+    opened = Signal(object)
     #: The corners of the box that is being dragged, on the screen, or None when it is let go.
     boxing = Signal(object)
     #: What is `unopened` can be read in more than one way.
@@ -74,6 +76,32 @@ class Workbench(Display):
             self.viewer.add_layer(Layer.create(*layers.layer_data(document, role)))
             yield
 
+    def replace(self, old: Document, project: Project) -> Document:
+        """Show a project in the place of another, with the same tool and display."""
+        if old is self.current and old.layers["views"].rgb == (project.field.views.shape[4] > 1):
+            new = self._hand_over(old, project)
+        else:
+            list(self.open(project, like=old))  # all at once, so that no edit falls between the two
+            new = self.documents[-1]
+            self.drop(old, *old.layers)
+        for role, layer in new.layers.items():
+            layer.name = layers.name_of(new, role)
+        return new
+
+    def _hand_over(self, old: Document, project: Project) -> Document:
+        """Keep the layers, since napari takes seconds to remove and add them."""
+        new = Document(project)
+        new.take_looks(old)
+        self.drop(old, *old.layers.keys() - layers.HANDED_OVER)
+        new.layers, old.layers, self.current = old.layers, {}, new
+        self.documents.append(new)
+        self._close(old)
+        for role, layer in new.layers.items():
+            layer.metadata[LINK] = Link(new, role)
+        self.show_anew(new)
+        self.opened.emit(new)
+        return new
+
     def take_up(self, layer: Image) -> None:
         """Make a 4D image layer of the user's own a light field, where it lies."""
         document = Document(Project(LightField(layer.data, name=layer.name)))
@@ -117,6 +145,8 @@ class Workbench(Display):
         elif document is not self.current and self.current is not None:
             self.jobs.soon(self.arrange)
         self.linked.emit(document, role)
+        if role == "views":
+            self.opened.emit(document)
 
     def _removed(self, event: Event) -> None:
         self.unlink(event.value)
@@ -135,6 +165,8 @@ class Workbench(Display):
         """Other pixels are another light field."""
         layer = event.source
         if isinstance(link := layer.metadata.get(LINK), Link) and link.role == "views":
+            if layer.data is link.document.filled:
+                return
             self.unlink(layer)
             self._offer(layer)
 

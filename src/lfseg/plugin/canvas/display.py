@@ -55,10 +55,19 @@ class Display:
             views = document.layers["views"]
             if self.viewer.layers.selection.active not in document.layers.values():
                 self.viewer.layers.selection.active = views
-            self._limit_sliders()
-            height, width = document.field.size
-            self.turntable.start_at(views, (*document.field.centre, height // 2, width // 2))
+            self._start_at_centre(document)
         self.changed.emit()
+
+    def show_anew(self, document: Document) -> None:
+        """Fill the layers that the current light field has taken over from another."""
+        for role, layer in document.layers.items():
+            layers.refill(document, role, layer)
+        self._start_at_centre(document)
+
+    def _start_at_centre(self, document: Document) -> None:
+        self._limit_sliders()
+        height, width = document.field.size
+        self.turntable.start_at(document.layers["views"], (*document.field.centre, height // 2, width // 2))
 
     def arrange(self) -> None:
         """Take out the layers of the other light fields, and bring back those of the current one."""

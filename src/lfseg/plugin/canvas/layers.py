@@ -33,6 +33,8 @@ ROLES = (
     "marks",
 )
 LASTING = frozenset(ROLES) - {"confidence"}
+#: Those that go on to the next capture.
+HANDED_OVER = LASTING - {"scribbles", "marks"}
 EDITABLE = frozenset(("objects", "scribbles"))
 #: What puts a layer in its place in the world.
 PLACEMENT = ("scale", "translate", "rotate", "affine")
@@ -110,12 +112,32 @@ def saved_roles(document: Document) -> list[str]:
     return [role for role, there in wanted.items() if there]
 
 
+def refill(document: Document, role: str, layer: Layer) -> None:
+    """Give a layer that showed another light field the data of this one."""
+    if role == "views":
+        data, settings = picture_data(document.field)
+        document.filled = data
+    else:
+        content = _content(document, role)
+        assert content is not None
+        data, settings = content.data(), content.settings()
+        document.shown[role] = (content.pixels, content.looks)
+    resized, layer.data = layer.data.shape != data.shape, data
+    if resized and not layer.visible:  # napari measures only the layers that show
+        layer.visible = True
+        layer.refresh()
+        layer.visible = False
+    for name in settings.keys() - {"rgb"}:
+        setattr(layer, name, settings[name])
+    if role in EDITABLE:
+        layer.selected_label = document.label
+
+
 def update(document: Document, role: str, layer: Layer) -> None:
     """Redraw a layer if what it shows has changed."""
     if role == "views" and document.pixels is not document.field.views:
         document.pixels = document.field.views
-        with layer.events.data.blocker():
-            layer.data = picture_data(document.field)[0]
+        refill(document, role, layer)
     if (content := _content(document, role)) is None:
         return
     pixels, looks = document.shown.get(role, ((), ()))

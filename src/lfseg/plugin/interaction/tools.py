@@ -95,43 +95,46 @@ def use(bench: Workbench, document: Document, tool: Tool) -> None:
 
 
 def wire(bench: Workbench, document: Document, role: str) -> None:
-    """Connect a new layer's strokes, label and undo to the project."""
+    """Connect a new layer's strokes, label and undo to the project of whichever light field it then shows."""
     layer = document.layers[role]
     if not isinstance(layer, Labels):
         return
+
+    def acting(action: Callable[[Workbench, Document], object]) -> Callable[..., object]:
+        return lambda *_: LINK in layer.metadata and action(bench, layer.metadata[LINK].document)
+
     # napari's own history knows only the slice that was painted. Its keys call these two methods.
-    layer.undo, layer.redo = partial(editing.undo, bench, document), partial(editing.redo, bench, document)
+    layer.undo, layer.redo = acting(editing.undo), acting(editing.redo)
     layer.events.mode.connect(lambda _: bench.changed.emit())
-    if role == "marks":
-        layer.events.paint.connect(lambda _: _painted(bench, document, layer))
-        return
-    if role not in EDITABLE:
+    if role in ("marks", *EDITABLE):
+        layer.events.paint.connect(acting(partial(_painted, layer=layer)))
+    else:
         layer.editable = False
         # napari makes a layer editable again whenever its data or the number of axes shown changes.
         layer.events.editable.connect(lambda _: setattr(layer, "editable", LINK not in layer.metadata))
+    if role not in EDITABLE:
         return
     layer.selected_label = document.label
-    layer.bind_key("M", lambda _: in_turn(editing.new_object)(bench, document))  # napari's for a new label
-    layer.events.paint.connect(lambda _: _painted(bench, document, layer))
-    _follow_label(bench, document, layer)
+    layer.bind_key("M", acting(in_turn(editing.new_object)))  # napari's for a new label
+    layer.events.selected_label.connect(acting(_label_follower(layer)))
     if role == "scribbles":
         layer.brush_size = max(1, round(max(document.field.size) * _SCRIBBLE_WIDTH))
     if document.pending and document.preview is None:
         editing.update_preview(bench, document)
 
 
-def _follow_label(bench: Workbench, document: Document, layer: Labels) -> None:
-    """Follow napari's own label box and colour picker."""
+def _label_follower(layer: Labels) -> Callable[[Workbench, Document], None]:
+    """An action that follows napari's own label box and colour picker."""
     known = layer.selected_label
 
-    def announced(_: object) -> None:
+    def announced(bench: Workbench, document: Document) -> None:
         nonlocal known
         old, known = known, int(layer.selected_label)
         # napari also announces the label, unchanged, with each new colour map.
         if known > 0 and known not in (old, document.label, document.background):
             editing.choose(bench, document, [known], armed=True)
 
-    layer.events.selected_label.connect(announced)
+    return announced
 
 
 def _painted(bench: Workbench, document: Document, layer: Labels) -> None:

@@ -39,7 +39,7 @@ class _Running(Workbench):
         self._polling = self._timer(_POLL_MS, self._poll)
         self._always = self._timer(_WATCH_MS, self._watch), self._timer(_AUTOSAVE_MS, self._autosave)
         self.jobs.started.connect(self._wake)
-        self.linked.connect(self._welcome)
+        self.opened.connect(self._welcome)
         if (application := QApplication.instance()) is not None:
             application.aboutToQuit.connect(self.close)
         controls.bind(self)
@@ -53,13 +53,12 @@ class _Running(Workbench):
         timer.start(interval)
         return timer
 
-    def _welcome(self, document: Document, role: str) -> None:
-        if role == "views":
-            files.look_for_unsaved_work(self, document)
-            quiet = document.project.scene is None
-            self.jobs.run("Preparing", partial(prepare, document), owner=document, quiet=quiet)
-            if self.eager and not document.adopted:
-                files.get_ready(self, document)
+    def _welcome(self, document: Document) -> None:
+        files.look_for_unsaved_work(self, document)
+        quiet = document.project.scene is None
+        self.jobs.run("Preparing", partial(prepare, document), owner=document, quiet=quiet)
+        if self.eager and not document.adopted:
+            files.get_ready(self, document)
 
     def _wake(self) -> None:
         if not self._polling.isActive():
