@@ -28,4 +28,5 @@ from .scene import build_scene as build_scene
 from .scene import estimate_disparity as estimate_disparity
 from .scene import estimate_view_disparity as estimate_view_disparity
 from .scene import refine_disparity as refine_disparity
+from .sequence import Sequence as Sequence
 from .source import Source as Source

@@ -31,4 +31,5 @@ from .writing.export import write_views as write_views
 from .writing.inputs import check_inputs_stay as check_inputs_stay
 from .writing.overview import colour_and_depth as colour_and_depth
 from .writing.overview import overview as overview
+from .writing.sequences import write_sequence as write_sequence
 from .writing.training.sets import TrainingSet as TrainingSet

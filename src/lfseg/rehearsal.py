@@ -127,8 +127,24 @@ def _inputs() -> None:
     np.asarray(lfseg.samples.sample(_GRID, _SIZE).views)
 
 
+def _tracking() -> None:
+    from lfseg.sequence.tracking.moment import Moment
+    from lfseg.sequence.tracking.tracker import Tracker
+
+    scene = _project().analysis.depth().scene
+    moment = Moment(scene.field, scene.depth(), np.zeros(_SIZE, np.float32), float(scene.step))
+    Tracker().step(moment, _mask(), [1])[0].step(moment, _mask())
+
+
 #: In the order in which a user needs them.
-ACTS = {"depth": _depth, "regions": _regions, "objects": _objects, "effects": _effects, "inputs": _inputs}
+ACTS = {
+    "depth": _depth,
+    "regions": _regions,
+    "objects": _objects,
+    "effects": _effects,
+    "inputs": _inputs,
+    "tracking": _tracking,
+}
 
 if __name__ == "__main__":
     with sparing_the_collector():

@@ -74,8 +74,12 @@ def open_field(path: str | Path, **options: Any) -> "LightField":
 
 def open_project(path: str | Path, **options: Any) -> "Project":
     """The project at a path, or a new one for the light field there."""
-    from lfseg.project import Project
+    from lfseg.project import Project, is_sequence
 
+    if is_sequence(path):
+        from lfseg.sequence.opening import saved_frame
+
+        return saved_frame(path, **options)
     if not _names_project(path):
         return Project(open_field(path, **options))
     given = [f"--{name}" for name in _OPTIONS if name in options]
@@ -90,9 +94,9 @@ def open_project(path: str | Path, **options: Any) -> "Project":
 
 def _names_project(path: str | Path) -> bool:
     """A damaged project is still told by its suffix, so that its own error is shown."""
-    from lfseg.project import is_project
+    from lfseg.project import is_project, is_sequence
 
-    return Path(path).suffix.lower() == ".lfseg" or is_project(path)
+    return Path(path).suffix.lower() == ".lfseg" or is_project(path) or is_sequence(path)
 
 
 def pair(text: str) -> tuple[int, int]:

@@ -1,7 +1,9 @@
 """What ``scribble``, ``propagate`` and ``find`` share: options, reading a scene's labels, and writing."""
 
 import argparse
+import sys
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -14,7 +16,7 @@ from lfseg.cli.inputs import add_input, open_project, read_options
 from lfseg.cli.maps import take_disparity
 from lfseg.cli.options import add_view
 from lfseg.cli.terminal import add_output, check_output, progress_bar
-from lfseg.core.errors import InputError, OutputError
+from lfseg.core.errors import InputError, LightFieldError, OutputError
 from lfseg.core.progress import Progress, span
 from lfseg.writing.exports import Target
 
@@ -53,18 +55,21 @@ def add_labelling(parser: argparse.ArgumentParser, option: str | None = None, wh
     add_batch(parser)
 
 
-def run_labelling(args: argparse.Namespace, job: Callable[..., object], **options: Any) -> int:
+def run_labelling(args: argparse.Namespace, job: Callable[..., Any], **options: Any) -> int:
     """Run a job, which passes its arguments on to `write_labelling`, on one light field or many."""
     batch = is_batch(args) or (args.format == "lfseg" and args.output.suffix.lower() != ".lfseg")
     patterns = [pattern and companions.anchored(pattern, batch) for pattern in (args.marks, args.disparity)]
     settings = {"patterns": patterns, "reading": read_options(args), "view": args.view, **options}
     if batch:
+        _check_not_stamped(args, patterns[0])
         return run_batch(args, job, f".{args.format}", settings, partial(_files_for, patterns))
     source = args.paths[0]
     output = check_output(args, source, *(_files_for(patterns, source) if source.exists() else ()))
     with progress_bar() as progress:
-        job(source, output, progress, overwrite=args.overwrite, **settings)
+        field = job(source, output, progress, overwrite=args.overwrite, **settings)
     print(f"Saved {output}: labels for all views.")
+    if args.marks and args.frame is None and len(field.source) > 1:
+        print(f"lfseg: That is one of {len(field.source)} frames. For all, use lfseg track.", file=sys.stderr)
     return 0
 
 
@@ -110,6 +115,21 @@ def write_labelling(
     facts["settings"]["labelling"] = options | {"view": view}
     replace(target, view=None, facts=facts).write_labels(result, field, {})
     return field
+
+
+def _check_not_stamped(args: argparse.Namespace, pattern: str | None) -> None:
+    """Refuse to put one frame's labels on other frames, where the objects have moved on."""
+    for path in args.paths if pattern else ():
+        files = []
+        with suppress(LightFieldError):  # which the run itself reports
+            files = [
+                _files_for([pattern], frame) for frame in list(io.rig_frames(path, **read_options(args)))[:2]
+            ]
+        if len(files) == 2 and files[0] == files[1]:
+            raise InputError(
+                f"{path} is a video, and {args.marks} shows one frame of it. To follow the objects through "
+                f"time, use lfseg track {path} --labels FILE. To label one frame, give --frame."
+            )
 
 
 def _files_for(patterns: list[str | None], source: Path) -> list[Path]:

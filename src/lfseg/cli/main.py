@@ -27,6 +27,7 @@ COMMANDS = {
     "find": "find all the objects of a scene, in all views, with a pretrained model",
     "scribble": "turn scribbles on one view into objects in all views",
     "propagate": "carry the labels of one view to all views",
+    "track": "follow the objects of one frame through all frames and views of a video",
     "flatten": "remove texture and keep object edges, in all views",
     "sketch": "draw all views in pencil, or as an abstraction",
     "refocus": "make one picture with a chosen focus and blur",

@@ -13,6 +13,16 @@ def sampled(maps: np.ndarray, y: np.ndarray, x: np.ndarray) -> np.ndarray:
 
 
 @inline
+def bilinear(maps: np.ndarray, y: float, x: float, channel: int) -> float:
+    """One channel of ``(H, W, C)`` maps at a place. Past the rim, the rim continues."""
+    y, x = min(max(y, 0.0), maps.shape[0] - 1), min(max(x, 0.0), maps.shape[1] - 1)
+    row, col = int(y), int(x)
+    below, beside, v, u = min(row + 1, maps.shape[0] - 1), min(col + 1, maps.shape[1] - 1), y - row, x - col
+    upper = (1 - u) * maps[row, col, channel] + u * maps[row, beside, channel]
+    return upper + v * ((1 - u) * maps[below, col, channel] + u * maps[below, beside, channel] - upper)
+
+
+@inline
 def _taps(place: float, length: int) -> tuple[tuple[int, int, int, int], tuple[float, float, float, float]]:
     last = length - 1
     place = min(max(place, 0.0), last)

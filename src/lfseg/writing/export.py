@@ -20,7 +20,7 @@ from lfseg.reading.single_image import QUILT
 from lfseg.source import Source
 from lfseg.writing.forms import PNG_TYPES, Facts, Looks, form_of, save
 
-_DISPARITY = {
+DISPARITY = {
     "content": "disparity",
     "unit": "pixels per step between adjacent views",
     "sign": "larger is nearer; 0 is the plane on which the views agree",
@@ -86,7 +86,7 @@ def write_disparity(
     """
     convert = depth_scale.metres if depth_scale else np.asarray
     values = mapped(_checked_map(disparity, "Disparity"), np.float32, convert)
-    tag = marked(_DEPTH if depth_scale else _DISPARITY, missing, facts)
+    tag = marked(_DEPTH if depth_scale else DISPARITY, missing, facts)
     _save_floats(path, values, tag, overwrite, progress, Looks(names, orientations))
 
 

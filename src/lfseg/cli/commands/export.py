@@ -34,12 +34,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from lfseg.project import is_sequence
+
     kind = KINDS[args.what]
     for option in sorted({option for each in KINDS.values() for option in each.options} - {*kind.options}):
         name = {"layout": "as_"}.get(option, option)  # --layout is the input's
-        if getattr(args, name) is not None:
+        if getattr(args, name) is not None and not (name == "fps" and is_sequence(args.path)):
             raise InputError(f"--{name.rstrip('_')} does not apply to {args.what}.")
     check_output(args, args.path)
+    if is_sequence(args.path) and args.frame is None:
+        return _export_sequence(args)
     with progress_bar() as progress:
         project = open_project(args.path, progress=span(progress, 0, 0.1), **read_options(args))
         calibrate(project, args, span(progress, 0.1, 0.4))
@@ -52,3 +56,15 @@ def run(args: argparse.Namespace) -> None:
         print(f"Saved {path}. Its unit: {request.cloud().unit}.")
     elif args.as_ == "quilt":
         print(f"Saved {path}: the {project.field.grid[1]} views of the middle row.")
+
+
+def _export_sequence(args: argparse.Namespace) -> None:
+    from lfseg import Sequence, io
+
+    if given := [name for name in ("objects", "metres", "baseline", "focus") if getattr(args, name)]:
+        raise InputError(f"--{given[0]} does not apply to a sequence.")
+    with progress_bar() as progress:
+        sequence, rate = Sequence.open(args.path, **read_options(args)), {"fps": args.fps} if args.fps else {}
+        options = {"view": args.view, "overwrite": args.overwrite, "progress": progress}
+        io.write_sequence(args.output, sequence, args.what, **options, **rate)
+    print(f"Saved {args.output}: all {len(sequence)} frames.")

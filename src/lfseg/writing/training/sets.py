@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+import lfseg.sequence
 from lfseg.core.errors import FormatError, InputError, OutputError
 from lfseg.core.lazy import view_of
 from lfseg.core.progress import Progress, report, span
@@ -17,7 +18,7 @@ from lfseg.core.threads import thread_map
 from lfseg.effects.inputs import checked_number
 from lfseg.effects.pictures import for_display
 from lfseg.lightfield import LightField, View
-from lfseg.project import Project, is_project
+from lfseg.project import Project, is_project, is_sequence
 from lfseg.project.captures import classes_of
 from lfseg.project.container import SUFFIX
 from lfseg.reading import files
@@ -101,14 +102,26 @@ class TrainingSet:
         """The projects that are saved in a folder, with the classes of its ``classes.json`` first."""
         folder = files.existing(folder)
         with decoding(folder):
-            entries = [folder] if is_project(folder) else visible(folder) if folder.is_dir() else []
+            entries = (
+                [folder]
+                if is_project(folder) or is_sequence(folder)
+                else visible(folder)
+                if folder.is_dir()
+                else []
+            )
             projects = [entry for entry in entries if entry.suffix.lower() == SUFFIX or is_project(entry)]
         if not projects:
             raise FormatError(
                 f"{folder} holds no projects. Label its light fields in the viewer, or with lfseg find."
             )
         classes = classes_of(projects[0].parent)
-        return cls({path.name.removesuffix(SUFFIX): _Saved(path) for path in projects}, classes, progress)
+        captures = {
+            path.name.removesuffix(SUFFIX): lfseg.sequence.Sequence.open(path)
+            if is_sequence(path)
+            else _Saved(path)
+            for path in projects
+        }
+        return cls(captures, classes, progress)
 
     @property
     def warnings(self) -> list[str]:

@@ -1,0 +1,1 @@
+"""Follow the centre view's objects from one frame to the next."""
