@@ -42,7 +42,7 @@ def add_labelling(parser: argparse.ArgumentParser, option: str | None = None, wh
     if option:
         parser.epilog = _EPILOG
         add(option, dest="marks", metavar="FILE", help=what)
-        add_view(parser, "the view that was drawn on (default: centre)")
+        add_view(parser, "the view that was drawn on (default: the one it is named after, or the centre)")
     outputs = "OUT.npy, .tif, .h5, .png, .lfseg or a folder of PNGs; for many inputs, a folder of results"
     add_output(parser, outputs, required=bool(option))
     add("--disparity", metavar="FILE", help="use this map, of the centre or all views, and estimate none")
@@ -95,8 +95,8 @@ def write_labelling(
     project: Project = open_project(source, progress=span(progress, 0, 0.3), **reading)
     field = project.field
     target = Target(output, view, overwrite, span(progress, 0.8, 1))
-    drawn_on = target.view_in(field)
     marks, disparity = (pattern and companions.find(pattern, source) for pattern in patterns)
+    drawn_on = io.view_from_input(field, view or (marks and io.view_named(field, marks)) or None)
     if view is not None and not marks:
         raise InputError("--view says which view a file of labels was drawn on, so name the file too.")
     labels = io.read_labels(marks, drawn_on, field) if marks else None

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from lfseg.core.errors import FormatError, InputError, LightFieldError, LimitError, OutputError
 from lfseg.core.progress import Progress, span
 from lfseg.core.staging import atomic
-from lfseg.project.container import SUFFIX, is_project, read_manifest
+from lfseg.project.container import SUFFIX, is_project, is_sequence, read_manifest
 from lfseg.project.dataset.records import stem_of
 from lfseg.project.project import Project
 from lfseg.reading.files import existing
@@ -186,7 +186,7 @@ def _paired(entries: list[Path]) -> tuple[list[Path], list[Path]]:
     """Each light field and the place of its project, in order. A project that has none stands for itself."""
     saved, namesakes = {}, defaultdict(list)
     for entry in entries:
-        if is_project(entry):
+        if is_project(entry) or is_sequence(entry):
             saved[entry] = entry
         else:
             namesakes[stem_of(entry).casefold()].append(entry)

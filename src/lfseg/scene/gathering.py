@@ -1,5 +1,6 @@
 """Gathering a scene: the centre view's pixels, and what a few outer views add to them, are its points."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -36,7 +37,7 @@ def gather(
     assert known is not None
     centre, step = known[0], edge_step(field, known[0])
     points = lift(Sight.of(field, field.centre), known, centre / step, np.arange(centre.size))
-    own: dict[View, tuple[int, np.ndarray]] = {}  # each outer reference's first point, and its points' pixels
+    own: dict[View, np.ndarray] = {}
 
     def add(points: Points, least: float, view: View) -> tuple[np.ndarray, Points] | None:
         return hidden_points(field, view, points, centre, step, maps(view), least)
@@ -52,9 +53,17 @@ def gather(
         seen.update(views)
         for view, new in zip(views, thread_map(partial(add, points, least), views), strict=True):
             if new is not None:
-                own[view], points = (len(points.y), new[0]), points.joined(new[1])
+                own[view], points = new[0], points.joined(new[1])
         report(progress, "Depth for all views", (number + 1) / len(rounds))
+    return assembled(field, points, own, given)
 
+
+def assembled(
+    field: LightField, points: Points, own: dict[View, np.ndarray], given: Array | None = None
+) -> Scene:
+    """The scene of the centre's points, and after them those of some views' `own` flat pixels, in turn."""
+    centre = points.disparity[: math.prod(field.size)].reshape(field.size)
+    step, starts = edge_step(field, centre), np.cumsum([centre.size, *map(len, own.values())])
     drawn = _without_strays(points, centre, max(step, _ASTRAY / field.cameras.reach))
 
     def make(row: int, col: int) -> np.ndarray:
@@ -63,11 +72,11 @@ def gather(
         theirs = None if given is None or field.missing[row, col] else given_view(given, (row, col))
         index = render(drawn, Sight.of(field, (row, col)), step, theirs)
         if (row, col) in own:
-            start, pixels = own[row, col]
+            start, pixels = starts[list(own).index((row, col))], own[row, col]
             index.put(pixels, np.arange(start, start + len(pixels)))
         return index
 
-    return Scene(field, points, PerView(field.shape, np.int32, make), np.array([field.centre, *own]))
+    return Scene(field, points, PerView(field.shape, np.int32, make), np.array([field.centre, *own]), own=own)
 
 
 def _without_strays(points: Points, centre: np.ndarray, jump: float | np.float32) -> Points:

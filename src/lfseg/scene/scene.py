@@ -41,6 +41,8 @@ class Scene:
     references: np.ndarray
     #: The `outlines` that are known so far, by view, as `as_bytes` gives them.
     outlined: dict[View, np.ndarray] = dataclasses.field(default_factory=dict)
+    #: Of a scene that was gathered: the flat pixels of each outer reference that became points.
+    own: dict[View, np.ndarray] = dataclasses.field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.points.disparity)

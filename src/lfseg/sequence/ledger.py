@@ -108,6 +108,14 @@ class Ledger:
             folded = last and last[0] is page.work and last[1] is self._state
             return not (last and folded and last[2].revision == self.store.revision)
 
+    @property
+    def has_new_objects(self) -> bool:
+        with self.lock:
+            changed = (
+                self._open is not None and self._open.edits.objects is not self._open.settled.edits.objects
+            )
+            return changed or any(record.fresh for record in self._state.records.values())
+
     def change(self, change: Callable[[State], State], amend: bool = False, frame: int | None = None) -> None:
         """Change the state in a new step, or `amend` the last, in which only that `frame` may change."""
         with self.lock:

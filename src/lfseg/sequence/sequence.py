@@ -149,6 +149,11 @@ class Sequence(abc.Sequence):
         """Whether `track` was stopped, and has more to do."""
         return self.ledger.shared.wave is not None
 
+    @property
+    def is_due(self) -> bool:
+        """Whether objects have been made or corrected that `track` has not carried yet."""
+        return self.is_cut_short or self.ledger.has_new_objects
+
     def track(
         self,
         start: int | None = None,

@@ -10,19 +10,19 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy import ndimage
 
-from lfseg.core.lazy import PerView
 from lfseg.core.levels import noise_of, sample
 from lfseg.core.masks import grown
 from lfseg.core.progress import Progress
-from lfseg.lightfield import LightField
+from lfseg.lightfield import LightField, View
 from lfseg.project.container import plain
 from lfseg.project.results import Depth, Settings
 from lfseg.scene import Points, Scene
+from lfseg.scene.gathering import assembled
 from lfseg.scene.lifting import lift
 from lfseg.scene.points import Sight
-from lfseg.scene.projection import render
-from lfseg.scene.scene import as_bytes, edge_step
+from lfseg.scene.scene import edge_step
 from lfseg.sequence.store import Store
+from lfseg.sequence.tracking.moment import THIRDS
 
 _Arrays: TypeAlias = dict[str, np.ndarray]
 
@@ -53,17 +53,19 @@ class Depths:
         settings = self.settings if settings is None else settings
         own, *beside = (self.piece(at, swapped, settings) for at in (index, index - 1, index + 1))
         if self._store.find(own):
-            stored = self._read(own)
+            stored = self._read(own, field.size)
         else:
             stored = _stored(Depth.estimated(field, progress, settings).scene)
             if last := next(filter(self._store.find, beside[not index :]), None):
-                stored |= _steadied(stored, self._read(last))
+                stored |= _steadied(stored, self._read(last, field.size))
             self._store.write(own, partial(_write, stored))
         self.settings = settings
         return Depth(_scene(field, stored), settings)
 
-    def _read(self, name: str) -> _Arrays:
+    def _read(self, name: str, shape: tuple[int, int]) -> _Arrays:
         with self._store.reading(name) as file, np.load(file) as stored:
+            if stored["disparity"].shape != shape:
+                raise ValueError("its depth is of other frames")
             return dict(stored)
 
 
@@ -78,45 +80,31 @@ def _steadied(new: _Arrays, last: _Arrays) -> _Arrays:
 
 
 def _stored(scene: Scene) -> _Arrays:
-    """The centre's maps in 7 bytes a pixel, and the points that only outer views see, with their rays."""
+    """The centre's maps in 7 bytes a pixel, and what only outer views see."""
     field, pixels = scene.field, math.prod(scene.field.size)
-    rays = [
-        (turn, own, shown.take(own))
-        for turn, shown in enumerate(map(scene.shown, scene.views))
-        for own in [np.flatnonzero(shown >= pixels)]
-    ]
-    return {f"outer {name}": each[pixels:] for name, each in scene.points._asdict().items()} | {
-        "references": scene.references,
-        "rays": np.hstack([np.broadcast_arrays(*each) for each in rays], dtype=np.int32),
+    return {
+        **{f"outer {name}": each[pixels:] for name, each in scene.points._asdict().items()},
+        **{f"own {row} {col}": each.astype(np.int32) for (row, col), each in scene.own.items()},
+        **{f"outlines {row} {col}": each for (row, col), each in scene.outlined.items()},
         "disparity": scene.depth().astype(np.float16),
         "confidence": np.rint(255 * scene.points.confidence.take(scene.shown())).astype(np.uint8),
-        "outlines": as_bytes(scene.outlines()),
-        "grey": (field.picture(*field.centre).sum(2) // 3).astype(np.uint8),
+        "grey": (field.picture(*field.centre) @ THIRDS).astype(np.uint8),
         "counts": np.ones(field.size, np.uint8),
     }
 
 
 def _scene(field: LightField, stored: _Arrays) -> Scene:
-    disparity, confidence = stored["disparity"].astype(np.float32), stored["confidence"] / np.float32(255)
-    step, references = edge_step(field, disparity), [field.check_view(view) for view in stored["references"]]
-    centre = np.arange(disparity.size, dtype=np.int32)
-    points = lift(
-        Sight.of(field, field.centre), (disparity, confidence), disparity / step, np.arange(centre.size)
-    )
+    def by_view(kind: str) -> dict[View, np.ndarray]:
+        names = [name for name in stored if name.startswith(kind)]
+        return {field.check_view(map(int, name.split()[1:])): stored[name] for name in names}
+
+    maps = stored["disparity"].astype(np.float32), stored["confidence"] / np.float32(255)
+    steps = maps[0] / edge_step(field, maps[0])
+    points = lift(Sight.of(field, field.centre), maps, steps, np.arange(steps.size))
     points = points.joined(Points(*(stored[f"outer {name}"] for name in Points._fields)))
-    turns, pixels, own = stored["rays"]
-
-    def make(row: int, col: int) -> np.ndarray:
-        if (row, col) == field.centre:
-            return centre.reshape(field.size)
-        index = render(points, Sight.of(field, (row, col)), step)
-        if (row, col) in references:
-            here = turns == references.index((row, col))
-            index.put(pixels[here], own[here].clip(0, len(points.y) - 1))
-        return index
-
-    outlined = {field.centre: stored["outlines"]}
-    return Scene(field, points, PerView(field.shape, np.int32, make), np.array(references), outlined)
+    scene = assembled(field, points, by_view("own"))
+    scene.outlined.update(by_view("outlines"))
+    return scene
 
 
 def _write(arrays: dict[str, Any], file: Path) -> None:

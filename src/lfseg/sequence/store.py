@@ -13,6 +13,7 @@ from collections.abc import Callable, Collection, Generator, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
 from filelock import FileLock
 
@@ -64,7 +65,10 @@ class Store:
         with damage_named(self.saved or self.scratch):
             if (place := self.find(name)) is None:
                 raise KeyError(name)
-            yield place
+            try:
+                yield place
+            except (BadZipFile, EOFError) as error:
+                raise ValueError(f"{name} is cut short") from error
 
     def write(self, name: str, write: Callable[[Path], object]) -> str:
         """Make a piece, which is a file or a folder, and give its name."""

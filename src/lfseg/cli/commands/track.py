@@ -65,7 +65,7 @@ def run(args: argparse.Namespace) -> None:
             sequence.store.check(args.output.resolve(), args.overwrite)
         if args.labels:
             frame = sequence[args.start]
-            view = io.view_from_input(frame.field, args.view)
+            view = io.view_from_input(frame.field, args.view or io.view_named(frame.field, args.labels))
             frame.import_labels(
                 io.read_labels(args.labels, view, frame.field), view, progress=span(progress, 0.02, 0.04)
             )
