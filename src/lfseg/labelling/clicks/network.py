@@ -54,7 +54,7 @@ class Network:
     def encode(self, picture: np.ndarray) -> Encoding:
         """This is nearly all of the model's work."""
         options = onnxruntime.RunOptions()
-        options.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")  # or it keeps 600 MB
+        options.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")  # or it keeps 400 MB
         maps = self._encoder.run(_MAPS, {"pixels": self.pixels(picture)[None]}, options)
         maps = [each.copy() for each in maps]  # which would hold on to that memory too
         size = len(picture), picture.shape[1]

@@ -3,6 +3,7 @@
 A map is ``(height, width, features)``.
 """
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from lfseg.labelling.clicks.conversion.graph import Graph
 
 _TRUNK = "vision_encoder.backbone"
+_STRIPS = 8
 
 
 def encoder(graph: Graph, sizes: dict[str, Any]) -> dict[str, str]:
@@ -24,20 +26,27 @@ def encoder(graph: Graph, sizes: dict[str, Any]) -> dict[str, str]:
         pads=2 * trunk["patch_padding"],
     )
     x = graph("Add", graph("Transpose", graph("Squeeze", patches, [0]), perm=[1, 2, 0]), _places(graph, side))
-    stages, block = [], 0
-    for stage, count in enumerate(trunk["blocks_per_stage"]):
-        for turn in range(count):
-            halves = stage > 0 and turn == 0  # such a block still has the windows of the stage before
-            window = (
-                side
-                if block in trunk["global_attention_blocks"]
-                else trunk["window_size_per_stage"][stage - halves]
-            )
-            name, heads = f"{_TRUNK}.blocks.{block}", trunk["num_attention_heads_per_stage"][stage]
-            x = _block(graph, x, name, side, window, heads, halves, trunk["layer_norm_eps"])
-            side, block = side // (1 + halves), block + 1
-        stages.append(x)
-    return _neck(graph, stages, side)
+    # In the first two stages no window crosses a strip, and a strip at a time takes far less memory.
+    rows = np.linspace(0, side, _STRIPS + 1, dtype=int)
+    firsts = [_stage(graph, graph("Slice", x, [top], [end]), trunk, 0, side) for top, end in pairwise(rows)]
+    seconds = [_stage(graph, strip, trunk, 1, side) for strip in firsts]
+    stages = [graph("Concat", *strips, axis=0) for strips in (firsts, seconds)]
+    for stage in 2, 3:
+        stages.append(_stage(graph, stages[-1], trunk, stage, side := side // 2))
+    return _neck(graph, stages, side // 2)
+
+
+def _stage(graph: Graph, x: str, trunk: dict[str, Any], stage: int, side: int) -> str:
+    """The blocks of one stage, on a map that is `side` wide. All stages but the first halve that."""
+    counts, epsilon = trunk["blocks_per_stage"], trunk["layer_norm_eps"]
+    for turn, block in enumerate(range(sum(counts[:stage]), sum(counts[: stage + 1]))):
+        halves = stage > 0 and turn == 0  # such a block still has the windows of the stage before
+        window = trunk["window_size_per_stage"][stage - halves]
+        window = side if block in trunk["global_attention_blocks"] else window
+        heads = trunk["num_attention_heads_per_stage"][stage]
+        x = _block(graph, x, f"{_TRUNK}.blocks.{block}", side, window, heads, halves, epsilon)
+        side //= 1 + halves
+    return x
 
 
 def _places(graph: Graph, side: int) -> np.ndarray:
@@ -62,16 +71,16 @@ def _block(
     normed, count = graph.norm(x, f"{name}.layer_norm1", epsilon), -(-side // window)
     if padding := count * window - side:
         padded = graph("Pad", normed, [0, 0, 0, padding, padding, 0])
-    windows = _windows(graph, padded if padding else normed, count, window)
     weights, biases = (np.split(each, 3) for each in graph.layer(f"{name}.attn.qkv"))
+    windows = _windows(graph, padded if padding else normed, count, window, weights[0].shape[1])
     query, key, value = (graph.affine(windows, *each) for each in zip(weights, biases, strict=True))
     width = len(biases[0])
     if halves:
         x = _halved(graph, graph.linear(normed, f"{name}.proj"), side, width)
-        query = graph("Reshape", _halved(graph, query, window, width), [count**2, -1, width])
+        query = graph("Reshape", _halved(graph, query, window, width), [-1, window**2 // 4, width])
         side, window = side // 2, window // 2
-    seen = graph("Reshape", graph.attention(query, key, value, heads), [count, count, window, window, width])
-    seen = graph("Reshape", graph("Transpose", seen, perm=[0, 2, 1, 3, 4]), [count * window, -1, width])
+    seen = graph("Reshape", graph.attention(query, key, value, heads), [-1, count, window, window, width])
+    seen = graph("Reshape", graph("Transpose", seen, perm=[0, 2, 1, 3, 4]), [-1, count * window, width])
     if padding:
         seen = graph("Slice", seen, [0, 0], [side, side])
     x = graph("Add", x, graph.linear(seen, f"{name}.attn.proj"))
@@ -80,10 +89,10 @@ def _block(
     )
 
 
-def _windows(graph: Graph, x: str, count: int, window: int) -> str:
-    """A map of `count` windows a side, as ``(windows, tokens, features)``."""
-    tiled = graph("Transpose", graph("Reshape", x, [count, window, count, window, -1]), perm=[0, 2, 1, 3, 4])
-    return graph("Reshape", tiled, [count**2, window**2, -1])
+def _windows(graph: Graph, x: str, count: int, window: int, width: int) -> str:
+    """A map that is `count` windows wide, as ``(windows, tokens, features)``."""
+    tiled = graph("Transpose", graph("Reshape", x, [-1, window, count, window, width]), perm=[0, 2, 1, 3, 4])
+    return graph("Reshape", tiled, [-1, window**2, width])
 
 
 def _halved(graph: Graph, x: str, side: int, width: int) -> str:

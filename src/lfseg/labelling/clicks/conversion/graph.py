@@ -19,6 +19,7 @@ class Graph:
         self.weights = weights
         self._inputs: list[Any] = []
         self._nodes: list[Any] = []
+        self._names: dict[tuple[Any, ...], str] = {}
         self._constants: dict[str, np.ndarray] = {}
 
     def input(self, name: str, *shape: int | str) -> str:
@@ -33,8 +34,13 @@ class Graph:
         return result
 
     def _constant(self, values: Any) -> str:
-        values, name = np.asarray(values), f"constant{len(self._constants)}"
-        self._constants[name] = values.astype("<f4" if values.dtype.kind == "f" else "<i8", copy=False)
+        """The same weights get the same name, so that they are stored once."""
+        values = np.asarray(values)
+        values = values.astype("<f4" if values.dtype.kind == "f" else "<i8", copy=False)
+        name = self._names.setdefault(
+            (values.ctypes.data, values.shape, values.strides), f"constant{len(self._names)}"
+        )
+        self._constants.setdefault(name, values)
         return name
 
     def layer(self, name: str) -> tuple[np.ndarray, np.ndarray]:
