@@ -54,7 +54,7 @@ class Gap(NamedTuple):
             return ""
         found = f"The views never see behind {self.share:.0%} of the object at this focus"
         if self.is_most:
-            return f"{found}, so it cannot be seen past. It must be thinner, or farther before the focus."
+            return f"{found}, so it cannot be seen past. That needs a thin one, well in front of the focus."
         return f"{found}. That part is filled in from around it."
 
 

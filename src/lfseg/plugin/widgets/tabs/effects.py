@@ -97,12 +97,12 @@ class EffectsWidget(Section):
             [
                 self.effect,
                 self.hint,
-                self.gap,
                 self.controls,
                 self.guided,
                 self.aim,
                 buttons,
                 self.exports.film,
+                self.gap,
             ]
         )
         self.effect.changed.connect(self._switch, max_args=0)
