@@ -68,9 +68,7 @@ def test_a_burst_of_heic_photos_opens_upright():
 def test_frames_are_the_same_in_any_order_and_a_late_one_needs_no_early_ones(
     av, tmp_path, name, codec, monkeypatch
 ):
-    frames = Film(
-        write(av, tmp_path / name, FRAMES, codec, {"g": "8", "bf": "2", "x265-params": "log-level=0"})
-    )
+    frames = Film(write(av, tmp_path / name, FRAMES, codec, {"g": "8", "bf": "2"}))
     order, decoded, whole = [*range(39, -1, -1), *np.random.default_rng(0).permutation(40)], [], film._decoded
     with av.open(str(tmp_path / name)) as container:
         in_turn = [frame.to_ndarray(format="rgb24").mean() for frame in container.decode(video=0)]

@@ -163,8 +163,10 @@ def _opened(path: Path) -> Iterator[tuple[Any, Any]]:
         raise FormatError(
             f"{path} is a film, which needs the extra 'video': pip install 'napari-lfseg[video]'."
         ) from None
+    # A title need not be UTF-8. PyAV 19, which needs Python 3.12, allows for that itself.
+    lenient: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
     try:
-        with av.open(str(path), options={"format_whitelist": _CONTAINERS}, metadata_errors="replace") as file:
+        with av.open(str(path), options={"format_whitelist": _CONTAINERS}, **lenient) as file:
             if (stream := file.streams.best("video")) is None:
                 raise NotALightField(f"{path} holds no video.")
             yield file, stream
