@@ -9,6 +9,11 @@ from lfseg.core.kernels import inline
 #: An unsigned one spares a kernel the check for a negative index.
 Index: TypeAlias = int | np.uint32
 Colour: TypeAlias = tuple[float, float, float]
+#: The colour on one side of an outline, and its variance as a guess at that side's part of a pixel.
+Side: TypeAlias = tuple[Colour, float]
+
+NOISE = 3.0  # grey levels
+_MISFIT = 3.0  # what no mixture explains tells of errors along the contrast too
 
 
 @inline
@@ -37,10 +42,30 @@ def distance(a: Colour, b: Colour) -> float:
 
 
 @inline
-def other_share(seen: Colour, own: Colour, other: Colour, faint: float) -> float:
-    """How much of the colour `seen` is the `other` side's, by least squares. Noise can take it outside 0..1.
+def squared_distance(a: Colour, b: Colour) -> float:
+    """The squared difference of two colours."""
+    change = plus(a, -1.0, b)
+    return dot(change, change)
 
-    It shrinks to 0 as the contrast between the sides falls below `faint` grey levels.
+
+@inline
+def mixture(seen: Colour, own: Side, other: Side, per_misfit: float = _MISFIT) -> tuple[float, float]:
+    """How much of the colour `seen` is the `other` side's, and the inverse of that estimate's variance.
+
+    Noise can take the share outside 0..1. Cut off there, it would pass for a mixture on average. A caller who
+    has measured the sides along their contrast needs no doubt `per_misfit`.
     """
-    contrast = plus(other, -1.0, own)
-    return dot(plus(seen, -1.0, own), contrast) / (dot(contrast, contrast) + faint * faint)
+    contrast, change = plus(other[0], -1.0, own[0]), plus(seen, -1.0, own[0])
+    share = min(max(dot(change, contrast) / (dot(contrast, contrast) + 1), -1.0), 2.0)
+    misfit = plus(change, -share, contrast)
+    doubt = NOISE**2 + (1 - share) ** 2 * own[1] + share**2 * other[1] + per_misfit * dot(misfit, misfit)
+    return share, (dot(contrast, contrast) + 1e-3) / doubt
+
+
+@inline
+def side_along(picture: np.ndarray, y: int, x: int, dy: int, dx: int, steps: int) -> Side:
+    """The side that begins some `steps` along a way. The pixel past that one tells its texture."""
+    row, col = y + steps * dy, x + steps * dx
+    colour, last_y, last_x = colour_at(picture, row, col), picture.shape[0] - 1, picture.shape[1] - 1
+    past = colour_at(picture, min(max(row + dy, 0), last_y), min(max(col + dx, 0), last_x))
+    return colour, squared_distance(colour, past)

@@ -5,7 +5,7 @@ from typing import TypeAlias
 import numpy as np
 
 from lfseg.core.kernels import bare_kernel, inline
-from lfseg.core.mixing import colour_at, distance, other_share, plus
+from lfseg.core.mixing import colour_at, mixture, plus, side_along
 from lfseg.core.threads import bands, thread_map
 from lfseg.geometry.cameras import project_back
 from lfseg.scene.points import Points, Sight
@@ -14,7 +14,7 @@ from lfseg.scene.points import Points, Sight
 Maps: TypeAlias = tuple[np.ndarray, np.ndarray]
 
 _BAND = 1 << 16  # pixels
-_FAINT = 15.0  # grey levels of contrast, beside the texture's, below which a mixture cannot be told
+_HALF_SURE = 4.0  # the precision at which half of a share is taken out
 
 
 def lift(sight: Sight, maps: Maps, sides: np.ndarray, pixels: np.ndarray) -> Points:
@@ -60,9 +60,9 @@ def _lift(
         colour = colour_at(picture, y, x)
         if (dy or dx) and not _differs(sides, y, x, -dy, -dx):
             far = 2 if not (dy and dx) and _differs(sides, y, x, 2 * dy, 2 * dx) else 1
-            own, other = colour_at(picture, y - dy, x - dx), colour_at(picture, y + far * dy, x + far * dx)
-            texture = distance(own, colour_at(picture, y - 2 * dy, x - 2 * dx))
-            share = min(max(other_share(colour, own, other, _FAINT + texture), 0.0), 0.5)
-            colour = plus(colour, share, plus(own, -1.0, other))
+            own, other = side_along(picture, y, x, -dy, -dx, 1), side_along(picture, y, x, dy, dx, far)
+            share, precision = mixture(colour, own, other)
+            share = min(max(share * precision / (precision + _HALF_SURE), 0.0), 0.5)
+            colour = plus(colour, share, plus(own[0], -1.0, other[0]))
         for c in range(3):
             points.colour[i, c] = min(max(colour[c] * sight.gain[c] + 0.5, 0.0), 255.0)

@@ -3,9 +3,9 @@
 import numpy as np
 
 from lfseg.core.kernels import bare_kernel
-from lfseg.core.mixing import colour_at, dot, other_share, plus
+from lfseg.core.mixing import colour_at, mixture, side_along, squared_distance
 
-_DOUBT, _MISFIT = 3.0, 30.0  # how much texture and misfit count against a mixture
+_LEAST_PRECISION = 10.0  # of a share, for a pixel to count as mixed at all
 
 
 def antialiased(flat: np.ndarray, original: np.ndarray, region: np.ndarray) -> np.ndarray:
@@ -24,20 +24,12 @@ def _mix(flat: np.ndarray, original: np.ndarray, region: np.ndarray, mixed: np.n
         for x in range(2, region.shape[1] - 2):
             if region[y, x - 1] == region[y, x + 1] and region[y - 1, x] == region[y + 1, x]:
                 continue
-            across = plus(colour_at(original, y, x + 1), -1.0, colour_at(original, y, x - 1))
-            down = plus(colour_at(original, y + 1, x), -1.0, colour_at(original, y - 1, x))
-            dy, dx, step = (0, 1, across) if dot(across, across) > dot(down, down) else (1, 0, down)
-            a, seen, b = (
-                colour_at(original, y - dy, x - dx),
-                colour_at(original, y, x),
-                colour_at(original, y + dy, x + dx),
-            )
-            share = min(max(other_share(seen, a, b, 1.0), 0.0), 1.0)
-            misfit = plus(plus(seen, -1.0, a), -share, step)
-            before = plus(a, -1.0, colour_at(original, y - 2 * dy, x - 2 * dx))
-            after = plus(b, -1.0, colour_at(original, y + 2 * dy, x + 2 * dx))
-            against = _DOUBT * (dot(before, before) + dot(after, after)) + _MISFIT * dot(misfit, misfit) + 1
-            trust = max(1 - against / max(dot(step, step), 1), 0)
+            across = squared_distance(colour_at(original, y, x + 1), colour_at(original, y, x - 1))
+            down = squared_distance(colour_at(original, y + 1, x), colour_at(original, y - 1, x))
+            dy, dx = (0, 1) if across > down else (1, 0)
+            before, after = side_along(original, y, x, -dy, -dx, 1), side_along(original, y, x, dy, dx, 1)
+            share, precision = mixture(colour_at(original, y, x), before, after)
+            share, trust = min(max(share, 0.0), 1.0), max(1 - _LEAST_PRECISION / precision, 0.0)
             for k in range(3):
-                mixture = (1 - share) * flat[y - dy, x - dx, k] + share * flat[y + dy, x + dx, k]
-                mixed[y, x, k] = (1 - trust) * flat[y, x, k] + trust * mixture + 0.5
+                blend = (1 - share) * flat[y - dy, x - dx, k] + share * flat[y + dy, x + dx, k]
+                mixed[y, x, k] = (1 - trust) * flat[y, x, k] + trust * blend + 0.5

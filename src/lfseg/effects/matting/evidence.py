@@ -5,15 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from lfseg.core.kernels import bare_kernel, inline
-from lfseg.core.mixing import Colour, colour_at, dot, other_share, plus
+from lfseg.core.mixing import Colour, colour_at, dot, mixture, plus, squared_distance
 from lfseg.effects.matting.rim import Rim
 from lfseg.geometry.cameras import project, project_back
-from lfseg.labelling.outlines.matting import NOISE, Labelled, by_parallax
+from lfseg.labelling.outlines.matting import Labelled, with_parallax
 from lfseg.scene.filling import WAYS
 from lfseg.scene.witnesses import Witnesses, colour_in
 
 _STEPS = 2  # from a pixel to the nearest sample of a side, and from there to the one that shows its texture
-_MISFIT = 3.0  # what no mixture explains tells of errors along the contrast too
 _LEAST_DOUBT = 100.0  # squared grey levels, since two samples may agree by chance
 _PER_PIXEL = 1 / np.hypot(*WAYS.T)
 
@@ -69,21 +68,12 @@ def _weigh(
         y, x = divmod(pixels[i], view.purity.shape[1])
         own, own_doubt, own_depth = _side(view, y, x, 1.0, margin[i])
         other, other_doubt, other_depth = _side(view, y, x, -1.0, margin[i])
-        behind = weight = 0.0
-        if abs(own_depth - other_depth) > view.step:
-            front, back = max(own_depth, other_depth), min(own_depth, other_depth)
-            behind, weight = by_parallax(view, witnesses, y, x, front, back)
-            if own_depth == front:
-                other, other_doubt = _seen_behind(view, witnesses, y, x, front, back, other, other_doubt)
-        seen, contrast = colour_at(view.picture, y, x), plus(own, -1.0, other)
-        # Cut off at 0 and 1, noise would pass for a wide ramp.
-        share = min(max(other_share(seen, other, own, 1.0), -1.0), 2.0)
-        misfit = plus(plus(seen, -1.0, other), -share, contrast)
-        doubt = (
-            NOISE**2 + share**2 * own_doubt + (1 - share) ** 2 * other_doubt + _MISFIT * dot(misfit, misfit)
-        )
-        precision = (dot(contrast, contrast) + 1e-3) / doubt + weight
-        share += ((1 - behind if own_depth > other_depth else behind) - share) * weight / precision
+        if own_depth > other_depth + view.step:
+            other, other_doubt = _seen_behind(
+                view, witnesses, y, x, own_depth, other_depth, other, other_doubt
+            )
+        share, precision = mixture(colour_at(view.picture, y, x), (other, other_doubt), (own, own_doubt))
+        share, precision = with_parallax(view, witnesses, y, x, other_depth, own_depth, share, precision)
         out.share[i], out.precision[i], out.disparity[i] = share, precision, own_depth
         out.doubt[i] = (other_doubt + _LEAST_DOUBT) / (own_doubt + _LEAST_DOUBT)
         for c in range(3):
@@ -96,9 +86,9 @@ def _side(view: Labelled, y: int, x: int, sign: float, margin: float) -> tuple[C
     near = _climbed(view.labels, y, x, sign, margin)
     far = _climbed(view.labels, *near, sign, 0.0)
     colour = colour_at(view.picture, *near)
-    change = plus(colour, -1.0, colour_at(view.picture, *far))
+    texture = squared_distance(colour, colour_at(view.picture, *far))
     reach = max(np.sqrt((near[0] - y) ** 2 + (near[1] - x) ** 2) / _STEPS, 1.0)
-    return colour, reach * dot(change, change), view.disparity[_climbed(view.labels, *far, sign, 0.0)]
+    return colour, reach * texture, view.disparity[_climbed(view.labels, *far, sign, 0.0)]
 
 
 @inline

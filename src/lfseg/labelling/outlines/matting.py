@@ -10,7 +10,7 @@ import numpy as np
 
 from lfseg.core.kernels import bare_kernel, inline
 from lfseg.core.masks import near_boundaries
-from lfseg.core.mixing import Colour, colour_at, dot, other_share, plus
+from lfseg.core.mixing import NOISE, Colour, colour_at, dot, mixture, plus
 from lfseg.core.progress import Progress
 from lfseg.core.threads import bands, thread_map
 from lfseg.geometry.cameras import project, project_back
@@ -21,7 +21,6 @@ from lfseg.scene.witnesses import Witnesses, colour_between, colour_in
 RADIUS = 2  # pixels from a boundary within which a pixel can be weighed
 _REACH = 4  # pixels within which a label's colours are sampled
 _PURITY = np.array([0.05, 0.4], np.float32)  # the weight of a sample 1 and 2 pixels from a boundary
-NOISE = 3.0  # grey levels
 _PARALLAX_WEIGHT = 3.0
 _BAND = 2048  # pixels
 _NO_GAIN = np.ones(3, np.float32)
@@ -80,11 +79,9 @@ def _weigh(view: Labelled, witnesses: Witnesses, pixels: np.ndarray, out: EdgeMi
         y, x = pixels[i] // labels.shape[1], pixels[i] % labels.shape[1]
         other = _nearest_other(labels, y, x)
         share, precision = _by_colour(view, y, x, labels[other])
-        front, back = max(disparity[y, x], disparity[other]), min(disparity[y, x], disparity[other])
-        if front > back + view.step:
-            behind, weight = by_parallax(view, witnesses, y, x, front, back)
-            precision += weight
-            share += ((behind if disparity[y, x] == front else 1 - behind) - share) * weight / precision
+        share, precision = with_parallax(
+            view, witnesses, y, x, disparity[y, x], disparity[other], share, precision
+        )
         out.rival[i], out.share[i], out.precision[i] = labels[other], share, precision
 
 
@@ -121,13 +118,32 @@ def _by_colour(view: Labelled, y: int, x: int, rival: int) -> tuple[float, float
         own, own_texture = _sample(view, y, x, view.labels[y, x], contrast)
         other, other_texture = _sample(view, y, x, rival, contrast)
         contrast = plus(other, -1.0, own)
-    squared = dot(contrast, contrast) + 1
-    precision = squared / ((own_texture + other_texture) / (2 * squared) + NOISE**2)
-    return min(max(other_share(colour_at(view.picture, y, x), own, other, 1.0), 0.0), 1.0), precision
+    doubt = (own_texture + other_texture) / (2 * (dot(contrast, contrast) + 1))
+    share, precision = mixture(colour_at(view.picture, y, x), (own, doubt), (other, doubt), 0.0)
+    return min(max(share, 0.0), 1.0), precision
 
 
 @inline
-def by_parallax(
+def with_parallax(
+    view: Labelled,
+    witnesses: Witnesses,
+    y: int,
+    x: int,
+    own: float,
+    other: float,
+    share: float,
+    precision: float,
+) -> tuple[float, float]:
+    """The `share` of the side at disparity `other` and its `precision`, with what the other views add."""
+    if abs(own - other) <= view.step:
+        return share, precision
+    behind, weight = _by_parallax(view, witnesses, y, x, max(own, other), min(own, other))
+    change = (behind if own > other else 1 - behind) - share
+    return share + change * weight / (precision + weight), precision + weight
+
+
+@inline
+def _by_parallax(
     view: Labelled, witnesses: Witnesses, y: int, x: int, front: float, back: float
 ) -> tuple[float, float]:
     """The back's share, as the slope of the pixel's colour on what passes behind it; and its precision."""
