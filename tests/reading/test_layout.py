@@ -157,11 +157,12 @@ def refusal(image):
     return caught.value
 
 
-def test_a_grey_photo_of_squared_paper_is_refused_and_lenslets_are_offered():
+@pytest.mark.parametrize(("pitch", "dtype"), [(16, np.uint8), (20.4, np.uint8), (16, np.uint16)])
+def test_a_grey_photo_of_squared_paper_is_refused_and_lenslets_are_offered(pitch, dtype):
     y, x = np.indices((320, 400))
-    paper = ndimage.gaussian_filter(240.0 - 90 * ((y % 16 < 1) | (x % 16 < 1)), 0.8) * (0.6 + x / 1000)
-    (reading,) = refusal(np.uint8(paper + np.random.default_rng(0).normal(0, 2, y.shape))).readings
-    assert dict(reading.options) == {"layout": "lenslet", "grid": "16x16"}
+    paper = ndimage.gaussian_filter(240.0 - 90 * ((y % pitch < 1) | (x % pitch < 1)), 0.8) * (0.6 + x / 1000)
+    reading, *_ = refusal(dtype(paper + np.random.default_rng(0).normal(0, 2, y.shape))).readings
+    assert dict(reading.options) == {"layout": "lenslet", "grid": f"{pitch:.0f}x{pitch:.0f}"}
 
 
 def test_a_square_rig_in_one_strip_is_not_two_double_views():

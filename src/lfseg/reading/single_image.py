@@ -110,14 +110,17 @@ def _from_white(white: np.ndarray, grid: tuple[int, int] | None) -> Layout | Non
 def _from_pixels(image: np.ndarray, kind: str | None, grid: Grid | None, path: Path) -> Layout:
     """A name that speaks of lenslets counts only where the pixels leave the layout open."""
     image = without_outliers(image)
+    white = FormatError(f"Every lenslet shows the same, so the image is a white frame, {_CALIBRATES}")
     try:
         layout = infer_layout(image, kind, grid)
     except FormatError:
+        if kind is None and _is_named(path, "white") and frames.is_white(image):
+            raise white from None
         if kind or not re.search("eslf|rectified", path.stem, re.IGNORECASE):
             raise
         return infer_layout(image, "lenslet", grid)
     if kind is None and frames.is_even(image, layout.lattice):
-        raise FormatError(f"Every lenslet shows the same, so the image is a white frame, {_CALIBRATES}")
+        raise white
     return layout
 
 

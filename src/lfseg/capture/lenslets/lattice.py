@@ -60,6 +60,19 @@ def find_lattices(image: np.ndarray) -> Iterator[Lattice]:
             left &= np.abs(turns - np.rint(turns)).max(1) > 0.1
 
 
+def has_round_cells(image: np.ndarray, lattice: Lattice) -> bool:
+    """Whether the cells are dark in their corners, as under a round aperture and unlike a ruled grid."""
+    part = middle_of(image)
+    places = lattice.places(*(np.arange(side)[cut] for side, cut in zip(image.shape, part, strict=False)))
+    grey, (down, across) = to_grey(image[part]), (np.abs(each - np.rint(each)) for each in places)
+    radius = np.hypot(down, across)
+    corners = (radius > 0.52) & (np.maximum(down, across) < 0.42)
+    if lattice.is_hexagonal or not corners.any():
+        return True
+    ends = grey[radius < 0.25].mean() + grey[radius >= np.quantile(radius, 0.98)].mean()
+    return bool(grey[corners].mean() < ends / 2)
+
+
 def _share(sign: np.ndarray, lattice: Lattice) -> float:
     """How much of the variance within lenslets the weaker of the two waves explains."""
     part = middle_of(sign)

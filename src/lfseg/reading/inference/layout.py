@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from lfseg.capture.lenslets.lattice import find_lattices
+from lfseg.capture.lenslets.lattice import find_lattices, has_round_cells
 from lfseg.core.errors import FormatError, InputError, NotALightField, Option, Reading, whole_numbers
 from lfseg.core.limits import MAX_VIEWS
 from lfseg.reading.inference.periods import (
@@ -42,7 +42,7 @@ _REPEATED = (
 def infer_layout(image: np.ndarray, kind: str | None = None, grid: Any = None) -> Layout:
     """The layout of an image, as far as `kind` and `grid` do not give it.
 
-    Lenslets with dark gaps speak for themselves, except in 8 bits, since photos have dots and meshes too.
+    Round lenslets with dark gaps speak for themselves, except in 8 bits, since photos have dots too.
     Otherwise what repeats proposes layouts, and the one whose views show the best parallax is taken.
     """
     if kind not in (None, *LAYOUTS):
@@ -53,14 +53,13 @@ def infer_layout(image: np.ndarray, kind: str | None = None, grid: Any = None) -
             return Layout(kind, grid)
     lenslets, mesh = [], None
     for lattice in find_lattices(image) if kind in (None, "lenslet") else ():
-        if lattice.has_gaps and not lattice.is_regular and not lattice.is_whole(image.shape):
-            mesh = lattice
+        is_oblong = lattice.has_gaps and not lattice.is_regular and not lattice.is_whole(image.shape)
+        mesh = lattice if is_oblong and _are_many(image, lattice.grid) else mesh
         for layout in lenslet_layouts(image, lattice):
-            if layout.grid == grid or (grid is None and (kind or _are_many(image, layout))):
-                is_raw = image.dtype != np.uint8 and layout.grid != (2, 2)
+            if layout.grid == grid or (grid is None and (kind or _are_many(image, layout.grid))):
                 if not (lattice.has_gaps and lattice.is_regular):
                     lenslets.append(layout)
-                elif kind or grid or is_raw or shows_parallax(image, layout):
+                elif kind or grid or _is_raw(image, lattice) or shows_parallax(image, layout):
                     return layout
                 else:
                     mesh = lattice
@@ -75,8 +74,11 @@ def infer_layout(image: np.ndarray, kind: str | None = None, grid: Any = None) -
         _search(trials, kind)
     elif kind is None:  # any other pitch would only find the mesh's moire
         _search(trials, "mosaic")
-    if not (ranked := trials.ranked()):
-        raise _refusal(image, kind, grid, mesh, trials.irregular)
+    ranked = trials.ranked()
+    if mesh and grid is None:  # its lines pass for parallax between tiles, so those are only offered
+        raise _about_mesh(mesh, [each.layout for each in ranked[:1]])
+    if not ranked:
+        raise _refusal(image, kind, grid, trials.irregular)
     best = ranked[0].layout
     rivals = [each.layout for each in ranked if each.merit > _CLOSE * ranked[0].merit]
     rivals += [each for each in trials.irregular if refines(each, best)]
@@ -103,9 +105,13 @@ def lenslet_layouts(image: np.ndarray, lattice: Lattice) -> Iterator[Layout]:
         yield Layout("lenslet", lattice.grid, lattice)
 
 
-def _are_many(image: np.ndarray, layout: Layout) -> bool:
-    counts = np.floor_divide(image.shape[:2], layout.grid)
-    return bool(counts.min() >= max(SMALLEST_VIEW, _FEWEST * max(layout.grid))) and math.prod(layout.grid) > 1
+def _is_raw(image: np.ndarray, lattice: Lattice) -> bool:
+    return image.dtype != np.uint8 and lattice.grid != (2, 2) and has_round_cells(image, lattice)
+
+
+def _are_many(image: np.ndarray, grid: Grid) -> bool:
+    counts = np.floor_divide(image.shape[:2], grid)
+    return bool(counts.min() >= max(SMALLEST_VIEW, _FEWEST * max(grid))) and math.prod(grid) > 1
 
 
 def _search(trials: Trials, kind: str | None) -> None:
@@ -173,33 +179,35 @@ def _reading(layout: Layout) -> Reading:
     return Reading(name, (Option("layout", layout.kind), Option("grid", grid)))
 
 
-def _refusal(
-    image: np.ndarray, kind: str | None, grid: Grid | None, mesh: Lattice | None, irregular: list[Layout]
-) -> FormatError:
+def _about_mesh(mesh: Lattice, tiles: list[Layout]) -> FormatError:
+    others = [piece for each in tiles for piece in (" It may also be ", _reading(each), ".")]
+    if mesh.is_regular:
+        text = "The image shows a mesh but no parallax, like an ordinary photo of one. It may be "
+        return FormatError(text, _reading(Layout("lenslet", mesh.grid)), " over a flat scene.", *others)
+    return FormatError(
+        "The image shows cells of {:.1f} by {:.1f} pixels. It is an ordinary photo of a pattern, or else "
+        "its lenslets are oblong, and lfseg finds only square and hexagonal ones. Resample it to whole "
+        "pixels for each lenslet, and give ".format(*mesh.pitch),
+        Option("layout", "lenslet"),
+        " and ",
+        Option("grid"),
+        ".",
+        *others,
+    )
+
+
+def _refusal(image: np.ndarray, kind: str | None, grid: Grid | None, irregular: list[Layout]) -> FormatError:
     """Why no layout is taken, with the reading that came nearest."""
     kinds = f"{', '.join(LAYOUTS[:-1])} or {LAYOUTS[-1]}"
-    if irregular and not mesh:
+    if irregular:
         text = "The image holds views, but their cameras do not follow the tiles. It may be "
         return FormatError(text, _reading(irregular[0]), ".")
     if grid is not None:
         unknown = f"The pixels do not show how the image holds {grid[0]}x{grid[1]} views."
         return FormatError(f"{unknown} Give ", Option("layout"), f": {kinds}.")
-    if mesh and not mesh.is_regular:
-        return FormatError(
-            "The image shows cells of {:.1f} by {:.1f} pixels. It is an ordinary photo of a pattern, or else "
-            "its lenslets are oblong, and lfseg finds only square and hexagonal ones. Resample it to whole "
-            "pixels for each lenslet, and give ".format(*mesh.pitch),
-            Option("layout", "lenslet"),
-            " and ",
-            Option("grid"),
-            ".",
-        )
     if kind is not None:
         unknown = f"The pixels do not show the grid of this {kind} image."
         return FormatError(f"{unknown} Give ", Option("grid", "ROWSxCOLS"), ".")
-    if mesh:
-        text = "The image shows a mesh but no parallax, so it looks like an ordinary photo. It may also be "
-        return FormatError(text, _reading(Layout("lenslet", mesh.grid)), " over a flat scene.")
     if repeats_whole(image):
         return FormatError(*_REPEATED)
     return NotALightField(
