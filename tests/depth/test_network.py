@@ -13,7 +13,7 @@ from lfseg.depth.stages import GRAPHS, banded
 torch = pytest.importorskip("torch")
 
 
-@pytest.mark.parametrize(("grid", "size", "count"), [((5, 5), (160, 96), 20), ((1, 2), (32, 32), 16)])
+@pytest.mark.parametrize(("grid", "size", "count"), [((5, 5), (160, 96), 20), ((1, 3), (32, 64), 16)])
 def test_the_shipped_network_is_the_one_that_is_trained(grid, size, count):
     from training.network import Network
 

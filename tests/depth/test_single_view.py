@@ -199,16 +199,56 @@ def test_a_blank_patch_continues_its_surface_and_is_doubted():
     slope, paint, patch = np.tile(np.linspace(-1, 1, 128), (128, 1)), grain(4, 128), np.s_[40:90, 40:90]
     paint[patch] = 128
     disparity, confidence, _ = match_view(sheet(paint, slope, 5, 2), (2, 2))
-    assert wrong(disparity[patch], slope[patch]) < 0.1 and wrong(disparity, slope, 0.4) < 0.001
+    assert wrong(disparity[patch], slope[patch]) < 0.02 and wrong(disparity, slope, 0.4) == 0
     assert confidence[55:75, 55:75].mean() < 0.8 < 0.95 < confidence[10:30, 10:30].mean()
 
 
-def test_a_thin_camouflaged_rod_is_found():
+def test_a_thin_camouflaged_rod_is_whole():
     y, x = np.indices((256, 256))
     rod = (np.abs(x - 80 - y / 4) < 1.5) & (np.abs(y - 128) < 90)
     field, _ = card(grain(0, 256), grain(1, 256), rod | (np.hypot(y - 200, x - 220) < 15), -1, 1)
     found = rod & (np.abs(lfseg.estimate_view_disparity(field) - 1) < 0.15)
-    assert found.any(axis=1).sum() > 0.9 * rod.any(axis=1).sum()
+    assert found.any(axis=1).sum() > 0.95 * rod.any(axis=1).sum()
+
+
+def test_a_black_object_stays_on_its_desk_in_fixed_noise():
+    disc, rng = np.hypot(*(np.indices((128, 128)) - 64)) < 40, np.random.default_rng(0)
+    desk, black, alpha = (
+        sheet(paint, disparity, 7, 0).views[..., 0] / np.float32(scale)
+        for paint, disparity, scale in (
+            (grain(0, 128), 0.5, 1),
+            (grain(1, 128), 0.8, 4),
+            (255.0 * disc, 0.8, 255),
+        )
+    )
+    noise = ndimage.gaussian_filter(
+        rng.normal(0, 12, desk.shape) + rng.normal(0, 8, disc.shape), 0.6, axes=(2, 3)
+    )
+    views = alpha * (32 + (black - 32) / 8) + (1 - alpha) * desk + noise
+    assert (lfseg.estimate_view_disparity(ideal(np.uint8(views.clip(0, 255))))[disc] < 0.3).mean() < 0.02
+
+
+def test_things_on_a_clear_background_keep_their_depth(scene):
+    labels, truth = np.asarray(scene.labels), scene.disparity[2, 2]
+    things = labels > labels.min()
+    found = lfseg.estimate_view_disparity(ideal(scene.views * things[..., None], weights=np.uint8(things)))
+    assert wrong(found[things[2, 2]], truth[things[2, 2]]) < 0.1
+    assert found[~things[2, 2]].max() < np.quantile(truth[things[2, 2]], 0.05)
+
+
+def test_a_lone_view_has_outlines_but_no_depth(scene):
+    disparity, confidence, outlines = match_view(lfseg.LightField(scene.views[2:3, 2:3]), (0, 0))
+    edges = np.diff(scene.labels[2, 2], axis=0) != 0
+    assert not disparity.any() and not confidence.any()
+    assert outlines[0, :-1][edges].mean() > 5 * outlines[0, :-1][~edges].mean()
+
+
+@pytest.mark.parametrize("extent", [2, 60], ids=["at full size", "at half size"])
+def test_outlines_lie_between_objects(extent):
+    scene = render_scene(4, (3, 3), (256, 256), objects=4, kind="flat", disparity=(-extent, extent))
+    for axis, found in enumerate(match_view(scene.field, (1, 1)).outlines):
+        edges = np.diff(scene.labels[1, 1], axis=axis, append=scene.labels[1, 1].take([-1], axis)) != 0
+        assert found[edges].mean() > 0.3 > 30 * found[~ndimage.binary_dilation(edges, iterations=3)].mean()
 
 
 def test_a_given_range_bounds_the_result(scene):

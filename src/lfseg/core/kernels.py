@@ -28,6 +28,12 @@ class _SharedFiles(IndexDataCacheFile):
     def load(self, key: Any) -> Any:
         return super().load((key, _release()))
 
+    def _load_index(self) -> dict[Any, str]:
+        try:
+            return super()._load_index()
+        except (AttributeError, ImportError):  # an upgrade leaves it behind, naming types that are gone
+            return {}
+
     def save(self, key: Any, data: Any) -> None:
         key = key, _release()
         name = self._data_name(crc32(repr((key, self._version)).encode()))

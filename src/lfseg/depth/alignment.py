@@ -136,7 +136,7 @@ def _align(
     bottom: int,
     sums: np.ndarray,
 ) -> None:
-    (planes, covers, poses), size, zero = stack, given[0].size, full(0.0)
+    (planes, covers, poses, _), size, zero = stack, given[0].size, full(0.0)
     pitch = covers.shape[2]
     for y in range(top, bottom):
         for x in range(0, pitch - 2 * PAD, FLOATS):

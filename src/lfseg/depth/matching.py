@@ -1,27 +1,38 @@
-"""The network on one view of a light field: which views, at what size, and how many levels."""
+"""Matching one view at one size: which views and levels the network gets, and the votes on what it finds."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from lfseg.core.progress import Progress, span
+from lfseg.core.progress import Progress, report, span
 from lfseg.depth import network
 from lfseg.depth.photometry import Photometry, compare
 from lfseg.depth.pyramid import Pyramid
 from lfseg.depth.stack import Stack, build_stacks
 from lfseg.depth.sweep import MOST_VIEWS
+from lfseg.depth.visibility import Ranks
+from lfseg.depth.votes import overrule
 
-_STEP, _LEVELS = 0.9, (16, 48)  # pixels of parallax from one level to the next, and the counts of training
+# Pixels of parallax in the farthest view.
+_STEP, _LONGEST_STEP = 0.8, 1.4  # from one level to the next
+_LEVELS = (16, 48)  # the fewest and most in training
 _LEAST_PARALLAX = 3.0  # over the whole range, as in training
+_VOTED_ERROR, _JUMP = 0.1, 1.0
+_VOTED_OUTLINE, _ROUNDS = 0.5, 2
+_CAUTION = 2  # while the range is sought, where one false speck would widen it
 
 
 class Match(NamedTuple):
-    """What the network's first part found, and what it was shown."""
+    """Maps of the size of the `stack`, in pixels of parallax in its farthest view."""
 
-    estimate: network.Estimate
+    disparity: np.ndarray
+    #: The median error that is expected.
+    error: np.ndarray
+    outlines: np.ndarray
     stack: Stack
-    #: The disparity that is one pixel of parallax in the `stack`.
+    ranks: Ranks
+    #: The disparity that is one pixel of parallax.
     pixel: float
     #: How many times noisier than a clean picture the `stack` is.
     noise: float
@@ -31,21 +42,40 @@ def match(
     pyramid: Pyramid,
     ends: tuple[float, float],
     shrink: int,
-    guess: np.ndarray | None = None,
+    guess: np.ndarray | None,
+    final: bool = False,
     defocus: float = 0,
     progress: Progress = None,
 ) -> Match:
-    """Search between two disparities. With a `guess` at them, the views' shading is evened out first."""
+    """Search between two disparities: for the `final` result, or more quickly for the range.
+
+    A `guess` at them shows the views' shading and noise. Without one, the views do not vote.
+    """
     views = pyramid.views(MOST_VIEWS, ends[1] - ends[0], shrink)
     at, light = tuple(np.array(views).T), Photometry.even(len(views))
     if guess is not None:  # at the full size, since aliasing in a small copy would pass for noise
         pictures = [pyramid.picture(view, 1) for view in views]
         light = compare(pictures, pyramid.field.cameras.gains[at], pyramid.poses[at], guess)
-    pixel, stacks = (
-        shrink / pyramid.reach(views),
-        build_stacks(pyramid, views, shrink, light, span(progress, 0, 0.1)),
-    )
+    stacks = build_stacks(pyramid, views, shrink, light, span(progress, 0, 0.05))
+    stack, pixel, noise = stacks[0], shrink / pyramid.reach(views), 1 + (light.noise - 1) / shrink
     middle, parallax = sum(ends) / 2 / pixel, max((ends[1] - ends[0]) / pixel, _LEAST_PARALLAX)
-    levels = middle + parallax * np.linspace(-0.5, 0.5, np.clip(math.ceil(parallax / _STEP), *_LEVELS))
-    estimate = network.match(stacks, levels, defocus, span(progress, 0.1, 1))
-    return Match(estimate, stacks[0], pixel, 1 + (light.noise - 1) / shrink)
+    count = math.ceil(max(np.clip(parallax / _STEP, *_LEVELS), parallax / _LONGEST_STEP))
+    levels = middle + parallax * np.linspace(-0.5, 0.5, count)
+
+    estimate = network.match(stacks, levels, defocus, span(progress, 0.05, 0.55))
+    rounds = _ROUNDS if final else 1
+    for turn in range(rounds):
+        estimate = network.refine(stack, estimate)
+        report(progress, "Measuring", 0.55 + 0.35 * (turn + 1) / rounds)
+    disparity, error, outlines = estimate.disparity, estimate.error(), estimate.outlines()
+    del estimate
+    ranks = Ranks(float(min(levels[0], disparity.min())) - 1, float(max(levels[-1], disparity.max())) + 1)
+    if guess is not None:
+        disparity, overruled = overrule(stack, disparity, ranks, noise, 1 if final else _CAUTION)
+        error[overruled] = _VOTED_ERROR
+        for out, (here, there) in zip(
+            outlines, ((np.s_[:-1], np.s_[1:]), (np.s_[:, :-1], np.s_[:, 1:])), strict=True
+        ):
+            new = (overruled[here] | overruled[there]) & (np.abs(disparity[here] - disparity[there]) > _JUMP)
+            np.maximum(out[here], _VOTED_OUTLINE, out=out[here], where=new)
+    return Match(disparity, error, outlines, stack, ranks, pixel, noise)

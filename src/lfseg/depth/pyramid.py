@@ -9,6 +9,7 @@ from lfseg.lightfield import LightField, View
 
 #: The most parallax over a range of disparities, in pixels of the farthest view, that the network knows.
 WIDEST = 64
+_WIDEST_ADJACENT = 96  # it still does better with this much than at half the size
 
 
 class Pyramid:
@@ -43,7 +44,7 @@ class Pyramid:
 
     def shrink_for(self, extent: float) -> int:
         """The least shrinking at which adjacent views can be matched over a range of this `extent`."""
-        return power_of_two(extent * self.spacing / WIDEST)
+        return power_of_two(extent * self.spacing / _WIDEST_ADJACENT)
 
     def views(self, count: int, extent: float, shrink: int) -> list[View]:
         """The reference, and up to `count` views that are near enough for a range of this `extent`.

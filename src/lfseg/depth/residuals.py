@@ -1,7 +1,7 @@
 """With the views lined up by an estimate: the shift that remains, as the network's second part reads it.
 
 It is measured four times: from the fine band, the band, the brightness, and the band again. All but the
-second weigh each view by how well its colour agrees. Each gives a step, its information, and the variance left.
+second weigh each view by how well its colour agrees. Each gives a step, its information and a variance.
 """
 
 import numpy as np

@@ -6,15 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from lfseg.depth.matching import match
-from lfseg.depth.network import refine
 from lfseg.depth.pyramid import WIDEST, Pyramid, power_of_two
 from lfseg.lightfield import LightField
 
 _SIDE = 256  # about that of the larger copies, for a square view
 _FARTHEST = 0.25  # the greatest move between adjacent views, as a share of a view's longer side
-_LOOK_BEYOND = 0.04  # past the first range, in the same unit
+_LOOK_BEYOND = (0.004, 0.04)  # past each end of the first range, in the same unit
 # Pixels of parallax in a copy.
 _TRUSTED, _MARGIN = 0.12, 0.1
+_STRAY = 0.001  # the share of pixels that may lie behind the range
 _BEST = 0.1  # the share of pixels that is trusted even if none is that sure
 
 
@@ -36,7 +36,7 @@ class CoarseDepth(NamedTuple):
     def ends(self) -> tuple[float, float]:
         """The least and the greatest of the disparities that are sure, or else of the surest."""
         found = self.disparity[self.error <= max(_TRUSTED, np.quantile(self.error, _BEST))]
-        return float(found.min()), float(found.max())
+        return float(np.quantile(found, _STRAY)), float(found.max())
 
 
 def find_range(field: LightField) -> tuple[float, float]:
@@ -61,15 +61,14 @@ def look_over(pyramid: Pyramid, bounds: tuple[float, float] | None = None) -> Co
     widest = min(_FARTHEST * max(size), WIDEST * 2 * shrink) / spacing
     rough = _look(pyramid, (-widest, widest), 4 * shrink if min(size) >= 128 * shrink else shrink, None)
 
-    # Small objects escape the first copy, so the levels go on past both ends of its range.
+    # Small objects escape the first copy. They lie in front, so the levels go on furthest past that end.
     low, high = rough.ends
-    beyond = max(_LOOK_BEYOND * max(size) / spacing, 0.15 * (high - low))
-    return _look(pyramid, (low - beyond, high + beyond), shrink, rough.disparity)
+    behind, before = (0.15 * (high - low) + share * max(size) / spacing for share in _LOOK_BEYOND)
+    return _look(pyramid, (low - behind, high + before), shrink, rough.disparity)
 
 
 def _look(pyramid: Pyramid, ends: tuple[float, float], shrink: int, guess: np.ndarray | None) -> CoarseDepth:
     shrink = max(shrink, pyramid.shrink_for(ends[1] - ends[0]))
-    found, (height, width) = match(pyramid, ends, shrink, guess), pyramid.size(shrink)
-    estimate = refine(found.stack, found.estimate)
-    disparity, error = estimate.disparity[:height, :width], estimate.error()[:height, :width]
-    return CoarseDepth(disparity * np.float32(found.pixel), error, shrink)
+    found = match(pyramid, ends, shrink, guess)
+    framed = found.stack.framed
+    return CoarseDepth(framed(found.disparity) * np.float32(found.pixel), framed(found.error), shrink)

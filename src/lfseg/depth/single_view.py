@@ -12,11 +12,13 @@ import numpy as np
 from lfseg.core.errors import InputError
 from lfseg.core.limits import check_memory
 from lfseg.core.progress import Progress, report, span
+from lfseg.depth.backdrop import find_backdrop
+from lfseg.depth.confidence import confidence_in
 from lfseg.depth.finishing import finish
+from lfseg.depth.glow import brightest_focus, glows
 from lfseg.depth.matching import match
-from lfseg.depth.network import refine
 from lfseg.depth.pyramid import Pyramid
-from lfseg.depth.search_range import look_over
+from lfseg.depth.search_range import CoarseDepth, look_over
 from lfseg.geometry.cameras import Cameras
 from lfseg.lightfield import LightField, View
 
@@ -25,9 +27,7 @@ DEFAULT_CUE: Cue = "correspondence"
 _DEFOCUS_SHARES = {"correspondence": 0.0, "both": 0.25, "defocus": 1.0}
 
 _WIDEN = 0.15  # of the range that was found, on each side: thin objects escape the range finder
-_ROUNDS = 2
 _BYTES_PER_PIXEL, _CHECKED_FROM = 700, 1 << 28
-_RIGHT_WITHIN, _RIGHT_SHARE = 0.07, 0.02
 
 
 class ViewDepth(NamedTuple):
@@ -51,40 +51,63 @@ def match_view(
     """`estimate_view_disparity` with its confidence, and the outlines of objects."""
     if not isinstance(cue, str) or cue not in _DEFOCUS_SHARES:
         raise InputError(f"The cue is one of {', '.join(_DEFOCUS_SHARES)}, not {cue!r}.")
-    bounds = (-math.inf, math.inf) if disparity_range is None else _checked_range(disparity_range, field.size)
+    given = None if disparity_range is None else _checked_range(disparity_range, field.size)
+    bounds = given or (-math.inf, math.inf)
     report(progress, "Finding the range", 0)
     pyramid = Pyramid(field, view)
+    picture, nothing = pyramid.picture(view, 1), np.zeros(field.size, np.float32)
+    if (picture == picture[0, 0]).all():
+        return ViewDepth(nothing.clip(*bounds), nothing, np.zeros((2, *field.size), np.float32))
     if not pyramid.spacing:  # a lone view has no parallax, but it has outlines: it is matched with itself
-        twice = LightField(np.stack([field.picture(*view)] * 2)[None], cameras=Cameras.ideal((1, 2)))
-        nothing = np.zeros(field.size, np.float32)
+        twice = LightField(np.stack([picture] * 2)[None], cameras=Cameras.ideal((1, 2)))
         return ViewDepth(nothing.clip(*bounds), nothing, match_view(twice, (0, 0), (-1, 1)).outlines)
-    coarse = look_over(pyramid, None if disparity_range is None else bounds)
-    low, high = coarse.ends if disparity_range is None else bounds
-    beyond = _WIDEN * (high - low) if disparity_range is None else 0
-    # A wide range first drops the outer views and then lowers the resolution, so it costs no more.
-    shrink = pyramid.shrink_for(high - low + 2 * beyond)
-    height, width = pyramid.size(shrink)
-    if (needed := _BYTES_PER_PIXEL * height * width) > _CHECKED_FROM:
+
+    coarse, defocus = look_over(pyramid, given), _DEFOCUS_SHARES[cue]
+    if glows(pyramid, coarse):
+        disparity, confidence = brightest_focus(pyramid, given)
+        ends = given or _widened(*np.quantile(disparity, (0.002, 0.998)))
+        outlines = _surfaces(pyramid, ends, coarse, False, defocus, span(progress, 0.3, 1)).outlines
+    else:
+        ends = given or _widened(*coarse.ends)
+        disparity, confidence, outlines = _surfaces(
+            pyramid, ends, coarse, True, defocus, span(progress, 0.2, 1)
+        )
+        if (backdrop := find_backdrop(picture)).any() and not backdrop.all():
+            far, near = np.quantile(disparity[~backdrop], (0.01, 0.99))
+            disparity[backdrop], confidence[backdrop] = _widened(far, near)[0], 0
+    outlines[0, -1] = outlines[1, :, -1] = 0
+    return ViewDepth(np.clip(disparity, *bounds), confidence, outlines)
+
+
+def _widened(low: float, high: float) -> tuple[float, float]:
+    return low - _WIDEN * (high - low), high + _WIDEN * (high - low)
+
+
+def _surfaces(
+    pyramid: Pyramid,
+    ends: tuple[float, float],
+    coarse: CoarseDepth,
+    opaque: bool,
+    defocus: float,
+    progress: Progress,
+) -> ViewDepth:
+    """A wide range first drops the outer views and then lowers the resolution, so it costs no more."""
+    shrink = pyramid.shrink_for(ends[1] - ends[0])
+    if (needed := _BYTES_PER_PIXEL * math.prod(pyramid.size(shrink))) > _CHECKED_FROM:
         check_memory(needed, "Matching these views", "Shrink or crop them.")
-    ends = low - beyond, high + beyond
-    estimate, stack, pixel, noise = match(
-        pyramid, ends, shrink, coarse.disparity, _DEFOCUS_SHARES[cue], span(progress, 0.2, 0.6)
+    found = match(
+        pyramid, ends, shrink, coarse.disparity if opaque else None, True, defocus, span(progress, 0, 0.9)
     )
-    for turn in range(_ROUNDS):
-        estimate = refine(stack, estimate)
-        report(progress, "Measuring", 0.6 + 0.3 * (turn + 1) / _ROUNDS)
-    disparity, error, outlines = estimate.disparity, estimate.error(), estimate.outlines()
-    del estimate
-    disparity = finish(stack, disparity, error, noise)[:height, :width] * np.float32(pixel)
-    tolerance = max(_RIGHT_WITHIN, _RIGHT_SHARE * float(np.ptp(np.percentile(disparity[::4, ::4], (1, 99)))))
-    confidence = 1 / (1 + (error[:height, :width] * (pixel / tolerance)) ** 2)
-    found = ViewDepth(np.clip(disparity, *bounds), confidence, outlines[:, :height, :width].copy())
+    parallax, evidence, error, outlines = map(
+        found.stack.framed, (*finish(found), found.error, found.outlines)
+    )
+    disparity, error = parallax * np.float32(found.pixel), error * np.float32(found.pixel)
+    depth = ViewDepth(disparity, confidence_in(disparity, error, evidence, coarse), outlines.copy())
     while shrink > 1:
         shrink //= 2
-        found = _doubled(found, pyramid.parents(shrink))
-    found.outlines[0, -1] = found.outlines[1, :, -1] = 0
-    report(progress, "Measuring", 1)
-    return found
+        depth = _doubled(depth, pyramid.parents(shrink))
+    report(progress, "Smoothing", 1)
+    return depth
 
 
 def _doubled(found: ViewDepth, parents: np.ndarray) -> ViewDepth:

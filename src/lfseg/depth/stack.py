@@ -28,6 +28,7 @@ SCALES = 4
 _TILE = 32  # the network halves a view five times
 _MIXES = np.array([(0.25, 0.5, 0.25), (1, 0, 0), (0, 0, 1)], np.float32)
 _LEAST_WEIGHT = 0.02  # of the heaviest ray in the centre view
+_CLEAR = 0.05  # if more of the centre view has no weight, that is a clear background, which outlines things
 _REACH = 5  # of the widest blur
 
 
@@ -40,11 +41,17 @@ class Stack(NamedTuple):
     cover: np.ndarray
     #: ``(n, 4)``, from the reference, in pixels of the planes. At the first scale, the farthest lies at 1.
     poses: np.ndarray
+    #: The ``(H, W)`` of the views, without that padding.
+    frame: tuple[int, int]
 
     @property
     def size(self) -> tuple[int, int]:
         """``(H, W)``."""
         return self.cover.shape[1] - 2 * RIM, self.cover.shape[2] - 2 * PAD
+
+    def framed(self, maps: np.ndarray) -> np.ndarray:
+        """Maps of its `size`, without the padding."""
+        return maps[..., : self.frame[0], : self.frame[1]]
 
     @property
     def own(self) -> np.ndarray:
@@ -63,9 +70,11 @@ def build_stacks(
     for scale in range(SCALES):
         shape = (height >> scale) + 2 * RIM, (width >> scale) + 2 * PAD
         planes, cover = np.empty((len(views), 5, *shape), np.int16), np.empty((len(views), *shape), np.uint8)
-        stacks.append(Stack(planes, cover, poses / np.float32(2**scale)))
+        stacks.append(Stack(planes, cover, poses / np.float32(2**scale), pyramid.size(shrink << scale)))
     weights = field.weights
     least = 0.0 if weights is None else _LEAST_WEIGHT * float(view_of(weights, *field.centre).max())
+    if weights is not None and (view_of(weights, *field.centre) < least).mean() > _CLEAR:
+        weights = None
 
     def fill(i: int) -> None:
         picture, colours = pyramid.picture(views[i], shrink), _colours(height, width)
@@ -82,9 +91,9 @@ def build_stacks(
                 _colours(*(side // 2 for side in stack.size)),
             )
             _fill(colours, _BELLS, lines, stack.planes[i], half)
-            colours, (rows, cols) = half, pyramid.size(shrink << scale)
+            colours, (rows, cols) = half, stack.frame
             stack.cover[i] = NO_RAY
-            lost = 0 if worthless is None else np.asarray(worthless.reduce(shrink << scale)) > 0
+            lost = 0 if worthless is None else np.asarray(worthless.reduce(shrink << scale)) > 127
             stack.cover[i, RIM : RIM + rows, PAD : PAD + cols] = NO_RAY * lost
 
     thread_map(fill, range(len(views)), progress, "Preparing views")

@@ -28,13 +28,13 @@ STEP = (np.array([math.log(24.4), math.log(24.4), 3, 4.5, math.log(12.1)], np.fl
 #: The most views besides the reference whose sums fit in 16 bits.
 MOST_VIEWS = 16
 
-_UNIT = LEVEL // 2  # a grey level, once a plane has been sampled
+UNIT = LEVEL // 2  # a grey level, once a plane has been sampled
 _HALVES, _ROWS, _BAND = 8, 4, 16
 # The rows of sums: the count, colour and fine band of all views, then of each half; and then the rest.
 _VOTES, _MEAN, _BANDS = range(3 * (1 + _HALVES), 3 * (1 + _HALVES) + 3)
 
 
-class _Shifts(NamedTuple):
+class Shifts(NamedTuple):
     """How to sample each view at each level; the first two axes of each."""
 
     #: The ``(y, x)`` of the nearest pixel, and of the pixel above and to the left.
@@ -51,7 +51,7 @@ def sweep(stack: Stack, levels: np.ndarray, defocus: float = 0) -> np.ndarray:
     By the share `defocus`, the reference is compared with the mean of the views rather than with each.
     """
     height, width = stack.size
-    costs, shifts = np.empty((KINDS * len(levels), height, width), np.uint8), _shifts(stack, levels)
+    costs, shifts = np.empty((KINDS * len(levels), height, width), np.uint8), shifts_for(stack, levels)
     angles = np.arange(_HALVES) * 2 * np.pi / _HALVES
     y, x = stack.poses.T[:2, :, None]
     halves = y * np.sin(angles) + x * np.cos(angles) > 0.3 * np.hypot(y, x)
@@ -64,7 +64,7 @@ def sweep(stack: Stack, levels: np.ndarray, defocus: float = 0) -> np.ndarray:
     return costs
 
 
-def _shifts(stack: Stack, levels: np.ndarray) -> _Shifts:
+def shifts_for(stack: Stack, levels: np.ndarray) -> Shifts:
     moves = np.stack(project(stack.poses.T.astype(float), 0, 0, levels[:, None]), axis=-1)
     nearest, corner = np.floor(moves + 0.5), np.floor(moves)
     off, part = moves - nearest, moves - corner
@@ -76,12 +76,12 @@ def _shifts(stack: Stack, levels: np.ndarray) -> _Shifts:
         (each[..., 0, :, None] * each[..., 1, None, :]).reshape(*moves.shape[:2], -1) for each in taps
     )
     weights = (np.minimum(each * 32768 + 0.5, 32767).astype(np.int16) for each in products)
-    return _Shifts(nearest.astype(np.int64), corner.astype(np.int64), *weights)
+    return Shifts(nearest.astype(np.int64), corner.astype(np.int64), *weights)
 
 
 @inline
-def _sample(planes: np.ndarray, at: int, weights: np.ndarray, side: int) -> Vector:
-    """In `_UNIT`, from the square of pixels whose first is `at`."""
+def sample(planes: np.ndarray, at: int, weights: np.ndarray, side: int) -> Vector:
+    """In `UNIT`, from the square of pixels whose first is `at`."""
     total = full(side * side // 2)  # what rounding down takes, on average
     for k in range(side * side):
         total += weighed(load(planes, at + k // side * planes.shape[3] + k % side), weights[k])
@@ -95,7 +95,7 @@ def _add(sums: np.ndarray, row: int, at: int, values: Vector) -> None:
 
 @inline
 def _compare(
-    stack: Stack, shifts: _Shifts, halves: np.ndarray, level: int, y: int, x: int, sums: np.ndarray, at: int
+    stack: Stack, shifts: Shifts, halves: np.ndarray, level: int, y: int, x: int, sums: np.ndarray, at: int
 ) -> None:
     """Sum the differences of all views from the 64 pixels that start at ``(y, x)`` of the planes."""
     planes, (rows, pitch) = stack.planes, stack.cover.shape[1:]
@@ -107,8 +107,8 @@ def _compare(
         load(planes, RED * size + here) >> 1,
         load(planes, BLUE * size + here) >> 1,
     )
-    own_band = _sample(planes, BAND * size + here - pitch - 1, shifts.spline[level, 0], 3)
-    own_fine = _sample(planes, FINE * size + here - pitch - 1, shifts.spline[level, 0], 3)
+    own_band = sample(planes, BAND * size + here - pitch - 1, shifts.spline[level, 0], 3)
+    own_fine = sample(planes, FINE * size + here - pitch - 1, shifts.spline[level, 0], 3)
     for view in range(1, len(planes)):
         row, col = y + shifts.nearest[level, view, 0], x + shifts.nearest[level, view, 1]
         if not (1 <= row < rows - 1 and 1 <= col < pitch - LANES):
@@ -120,17 +120,17 @@ def _compare(
             shifts.linear[level, view],
         )
         about = first + (row - 1) * pitch + col - 1
-        store(sums[_BANDS + view], at, _sample(planes, about + BAND * size, spline, 3) - own_band & seen)
-        fine = min(abs(_sample(planes, about + FINE * size, spline, 3) - own_fine), 12 * _UNIT) & seen
+        store(sums[_BANDS + view], at, sample(planes, about + BAND * size, spline, 3) - own_band & seen)
+        fine = min(abs(sample(planes, about + FINE * size, spline, 3) - own_fine), 12 * UNIT) & seen
 
         corner = first + here + shifts.corner[level, view, 0] * pitch + shifts.corner[level, view, 1]
-        grey = _sample(planes, corner + GREY * size, linear, 2) - own_grey >> 1
-        red = _sample(planes, corner + RED * size, linear, 2) - own_red >> 1
-        blue = _sample(planes, corner + BLUE * size, linear, 2) - own_blue >> 1
+        grey = sample(planes, corner + GREY * size, linear, 2) - own_grey >> 1
+        red = sample(planes, corner + RED * size, linear, 2) - own_red >> 1
+        blue = sample(planes, corner + BLUE * size, linear, 2) - own_blue >> 1
         thrice = abs(red) + abs(grey + grey - (red + blue >> 1)) + abs(blue)  # in halves of the unit
-        colour = weighed(min(thrice, 36 * _UNIT) * 2, 65536 // 3 + 1) & seen
-        _add(sums, _VOTES, at, min(colour, 3 * _UNIT))
-        _add(sums, _MEAN, at, min(max(grey, -24 * _UNIT), 24 * _UNIT) & seen)
+        colour = weighed(min(thrice, 36 * UNIT) * 2, 65536 // 3 + 1) & seen
+        _add(sums, _VOTES, at, min(colour, 3 * UNIT))
+        _add(sums, _MEAN, at, min(max(grey, -24 * UNIT), 24 * UNIT) & seen)
         for half in range(1 + _HALVES):
             if not half or halves[view, half - 1]:
                 _add(sums, 3 * half, at, seen)
@@ -142,32 +142,32 @@ def _compare(
 def _costs(sums: np.ndarray, at: int, defocus: np.float32) -> tuple[Vector, Vector, Vector, Vector, Vector]:
     """Each mean is drawn a little toward a usual value, which it takes where no view sees the point."""
     count = abs(floats(sums[0], at))
-    share = full(1 / _UNIT) / (count + 0.03)
-    colour, fine = (floats(sums[1], at) + 0.18 * _UNIT) * share, (floats(sums[2], at) + 0.06 * _UNIT) * share
+    share = full(1 / UNIT) / (count + 0.03)
+    colour, fine = (floats(sums[1], at) + 0.18 * UNIT) * share, (floats(sums[2], at) + 0.06 * UNIT) * share
     best_colour, best_fine = colour, fine
     for half in range(3, _VOTES, 3):
-        part = full(1 / _UNIT) / (full(0.05) - floats(sums[half], at))
-        best_colour = min(best_colour, (floats(sums[half + 1], at) + colour * (0.05 * _UNIT)) * part)
-        best_fine = min(best_fine, (floats(sums[half + 2], at) + fine * (0.05 * _UNIT)) * part)
+        part = full(1 / UNIT) / (full(0.05) - floats(sums[half], at))
+        best_colour = min(best_colour, (floats(sums[half + 1], at) + colour * (0.05 * UNIT)) * part)
+        best_fine = min(best_fine, (floats(sums[half + 2], at) + fine * (0.05 * UNIT)) * part)
     total = squares = full(0.0)
     for view in range(_BANDS + 1, len(sums)):
         band = floats(sums[view], at)
         total, squares = total + band, squares + band * band
-    variance = (max(squares - total * total / (count + 1), 0) * (1 / _UNIT) + 0.06 * _UNIT) * share
+    variance = (max(squares - total * total / (count + 1), 0) * (1 / UNIT) + 0.06 * UNIT) * share
     if defocus:
-        blurred = min((abs(floats(sums[_MEAN], at)) * 2 + 0.18 * _UNIT) * share, 24)
+        blurred = min((abs(floats(sums[_MEAN], at)) * 2 + 0.18 * UNIT) * share, 24)
         colour, best_colour = (
             colour + (blurred - colour) * defocus,
             best_colour + (blurred - best_colour) * defocus,
         )
-    votes = (floats(sums[_VOTES], at) + 0.06 * _UNIT) * share
+    votes = (floats(sums[_VOTES], at) + 0.06 * UNIT) * share
     return log(colour + 0.4), log(best_colour + 0.4), votes, log(variance + 0.005) * 0.5, log(best_fine + 0.1)
 
 
 @bare_kernel
 def _sweep(
     stack: Stack,
-    shifts: _Shifts,
+    shifts: Shifts,
     halves: np.ndarray,
     defocus: np.float32,
     top: int,

@@ -1,0 +1,111 @@
+"""Scenes that glow, as in fluorescence: light adds, and nothing hides anything.
+
+No view then agrees with another, since other things shine through each, and the network has never seen that.
+But a thing is brightest in the mean of the views when that is focused on it.
+"""
+
+import math
+
+import numpy as np
+
+from lfseg.core.kernels import bare_kernel
+from lfseg.core.threads import bands, thread_map
+from lfseg.depth.filters import blur
+from lfseg.depth.lanes import FLOATS, LANES, floats, full, store
+from lfseg.depth.photometry import Photometry
+from lfseg.depth.pyramid import Pyramid
+from lfseg.depth.search_range import CoarseDepth
+from lfseg.depth.stack import GREY, PAD, RIM, Stack, build_stacks
+from lfseg.depth.sweep import UNIT, Shifts, sample, shifts_for
+
+_SIDE, _WINDOW = 64, 9  # about the size of the copy that is judged, and the pixels about each of its own
+_SKEW = 2.0  # how many times more the picture rises above its surroundings than it falls below them
+_SEEN_IN_THE_DARK = 0.2  # the share of the darker half with parallax that shows it to be a surface
+_VIEWS, _BAND = 32, 64
+_POOLING, _HAZE = 1.2, 5.0  # pixels; what is smoother than the second is haze
+# Pixels of parallax in the farthest view: between levels, the most, and the width of one peak.
+_STEP, _FARTHEST, _NEAR = 0.5, 32, 1.5
+_LIT = 0.1  # the share of the brightest light from which there is a thing
+_BRIGHTEST, _SUREST = 0.999, 0.85
+
+
+def glows(pyramid: Pyramid, coarse: CoarseDepth) -> bool:
+    """Whether a view is bright things of one or two colours, in a dark that shows no surface."""
+    from scipy import ndimage
+
+    picture = pyramid.picture(pyramid.view, coarse.shrink)
+    colours = picture[::4, ::4].reshape(-1, 3)
+    is_dyed = (colours.max(axis=0) == colours.min(axis=0)).any() or (colours == colours[:, :1]).all()
+    if pyramid.field.views.shape[4] == 3 and not is_dyed:
+        return False
+    grey = blur(picture.mean(axis=-1), 1)
+    has_parallax = coarse.trusted & (np.abs(coarse.disparity) * pyramid.spacing > 0.05 * coarse.shrink)
+    if has_parallax[grey <= np.median(grey)].mean() > _SEEN_IN_THE_DARK:
+        return False
+    small = grey[:: max(len(grey) // _SIDE, 1), :: max(grey.shape[1] // _SIDE, 1)]
+    rise = small - ndimage.median_filter(small, _WINDOW)
+    return np.square(rise.clip(0)).sum() > _SKEW * np.square(rise.clip(None, 0)).sum() + 1
+
+
+def brightest_focus(pyramid: Pyramid, bounds: tuple[float, float] | None) -> tuple[np.ndarray, np.ndarray]:
+    """Each pixel's disparity and confidence. The dark has no depth, and is put behind all that is lit.
+
+    Only what rises above the haze about it can be focused. Haze takes the depth of the nearest such thing.
+    """
+    from scipy import ndimage
+
+    views, (height, width) = pyramid.views(_VIEWS, 0, 1), pyramid.size(1)
+    reach, stack = pyramid.reach(views), build_stacks(pyramid, views, 1, Photometry.even(len(views)))[0]
+    widest = min(_FARTHEST * max(max(height, width) / 256, 1), max(height, width) / 3)
+    low, high = (-widest, widest) if bounds is None else np.multiply(bounds, reach)
+    levels = np.linspace(low, high, min(math.ceil((high - low) / _STEP) + 2, round(4 * _FARTHEST / _STEP)))
+    own = blur(stack.own[GREY] / np.float32(2 * UNIT), 1)
+    haze, shifts, margin = blur(own, _HAZE), shifts_for(stack, levels), math.ceil(2 * _POOLING)
+
+    def focus(band: tuple[int, int]) -> np.ndarray:
+        top, bottom = max(band[0] - margin, 0), min(band[1] + margin, height)
+        light = np.empty((len(levels), bottom - top, stack.size[1]), np.float32)
+        _refocus(stack, shifts, top, np.empty(LANES, np.int16), light)
+        # Squares let the middle of a thing decide for its rim, which is brighter out of focus.
+        for level in light:
+            level[:] = blur(np.square(np.maximum(level - haze[top:bottom], 0)), _POOLING)
+        return _peaks(np.sqrt(light[:, band[0] - top : band[1] - top, :width]), levels)
+
+    parallax, peak, rival = np.concatenate(thread_map(focus, bands(height, _BAND)), axis=1)
+    own, rise = stack.framed(own), stack.framed(own - haze)
+    things = rise >= _LIT * np.quantile(rise, _BRIGHTEST)
+    nearest = tuple(ndimage.distance_transform_edt(~things, return_distances=False, return_indices=True))
+    dark, bright = np.quantile(own, [0.25, _BRIGHTEST])
+    lit = things | (own - dark > _LIT * (bright - dark))
+    parallax = np.where(lit, parallax[nearest], np.quantile(parallax[things], 0.02))
+    confidence = np.minimum(3 * (1 - rival / (peak + 1e-6)), _SUREST) * things
+    return np.float32(parallax / reach), np.float32(confidence)
+
+
+def _peaks(light: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    """The brightest level, to a fraction; its light; and the most light at any level that is not near it."""
+    best = light.argmax(axis=0)
+    before, peak, after = np.take_along_axis(light, np.clip([best - 1, best, best + 1], 0, len(light) - 1), 0)
+    found = levels[best] + (levels[1] - levels[0]) * (after - before) / (
+        2 * (2 * peak - before - after) + 1e-6
+    )
+    rival = (light * (np.abs(levels[:, None, None] - found) > _NEAR)).max(axis=0)
+    return np.stack([found.clip(levels[0], levels[-1]), peak, rival])
+
+
+@bare_kernel
+def _refocus(stack: Stack, shifts: Shifts, top: int, sums: np.ndarray, out: np.ndarray) -> None:
+    """The mean of the views at each level. One that does not reach a pixel gives its nearest."""
+    planes, (rows, pitch), (levels, height, width) = stack.planes, stack.cover.shape[1:], out.shape
+    for level in range(levels):
+        for y in range(height):
+            for x in range(0, width, LANES):
+                total = full(0)
+                for view in range(len(planes)):
+                    row = min(max(top + y + RIM + shifts.nearest[level, view, 0], 1), rows - 2)
+                    col = min(max(x + PAD + shifts.nearest[level, view, 1], 1), pitch - LANES - 1)
+                    at = ((view * planes.shape[1] + GREY) * rows + row - 1) * pitch + col - 1
+                    total += sample(planes, at, shifts.spline[level, view], 3) + 16 >> 5
+                store(sums, 0, total)
+                for k in range(0, min(LANES, width - x), FLOATS):
+                    store(out[level, y], x + k, floats(sums, k) * (32 / UNIT / len(planes)))
