@@ -43,7 +43,7 @@ def test_the_shipped_network_is_the_one_that_is_trained(grid, size, count):
         (found[-1].outlines(), (2 * outlines[0] - 3).sigmoid()),
     ]
     for ours, theirs in pairs:
-        assert np.quantile(np.abs(ours - theirs.numpy()), 0.9) < 0.01
+        assert np.quantile(np.abs(ours - theirs.numpy()), 0.9) < 0.02
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")

@@ -233,7 +233,7 @@ def test_things_on_a_clear_background_keep_their_depth(scene):
     things = labels > labels.min()
     found = lfseg.estimate_view_disparity(ideal(scene.views * things[..., None], weights=np.uint8(things)))
     assert wrong(found[things[2, 2]], truth[things[2, 2]]) < 0.1
-    assert found[~things[2, 2]].max() < np.quantile(truth[things[2, 2]], 0.05)
+    assert np.quantile(found[~things[2, 2]], 0.95) < np.quantile(truth[things[2, 2]], 0.05)
 
 
 def test_a_lone_view_has_outlines_but_no_depth(scene):

@@ -1,11 +1,15 @@
-"""Small filters that give the same bits on every processor."""
+"""Small filters."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from lfseg.core.kernels import bare_kernel, inline
 from lfseg.depth.lanes import FLOATS, Vector, floats, full, store
+
+#: For each axis of a map: the pixels that have a next one along it, and those next ones.
+NEIGHBOURS: list[tuple[Any, Any]] = [(np.s_[:-1], np.s_[1:]), (np.s_[:, :-1], np.s_[:, 1:])]
 
 _OUTSIDE = 1e9
 

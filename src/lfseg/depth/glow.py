@@ -16,7 +16,7 @@ from lfseg.depth.photometry import Photometry
 from lfseg.depth.pyramid import Pyramid
 from lfseg.depth.search_range import CoarseDepth
 from lfseg.depth.stack import GREY, PAD, RIM, Stack, build_stacks
-from lfseg.depth.sweep import UNIT, Shifts, sample, shifts_for
+from lfseg.depth.sweep import UNIT, Shifts, by_spline, shifts_for
 
 _SIDE, _WINDOW = 64, 9  # about the size of the copy that is judged, and the pixels about each of its own
 _SKEW = 2.0  # how many times more the picture rises above its surroundings than it falls below them
@@ -79,7 +79,7 @@ def brightest_focus(pyramid: Pyramid, bounds: tuple[float, float] | None) -> tup
     lit = things | (own - dark > _LIT * (bright - dark))
     parallax = np.where(lit, parallax[nearest], np.quantile(parallax[things], 0.02))
     confidence = np.minimum(3 * (1 - rival / (peak + 1e-6)), _SUREST) * things
-    return np.float32(parallax / reach), np.float32(confidence)
+    return (parallax / reach).astype(np.float32), confidence.astype(np.float32)
 
 
 def _peaks(light: np.ndarray, levels: np.ndarray) -> np.ndarray:
@@ -105,7 +105,7 @@ def _refocus(stack: Stack, shifts: Shifts, top: int, sums: np.ndarray, out: np.n
                     row = min(max(top + y + RIM + shifts.nearest[level, view, 0], 1), rows - 2)
                     col = min(max(x + PAD + shifts.nearest[level, view, 1], 1), pitch - LANES - 1)
                     at = ((view * planes.shape[1] + GREY) * rows + row - 1) * pitch + col - 1
-                    total += sample(planes, at, shifts.spline[level, view], 3) + 16 >> 5
+                    total += by_spline(planes, at, shifts.spline[level, view]) + 16 >> 5
                 store(sums, 0, total)
                 for k in range(0, min(LANES, width - x), FLOATS):
                     store(out[level, y], x + k, floats(sums, k) * (32 / UNIT / len(planes)))

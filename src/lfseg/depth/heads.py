@@ -13,7 +13,7 @@ from lfseg.core.threads import bands, thread_map
 from lfseg.depth.lanes import FLOATS, Vector, exp, floats, full, log, store
 from lfseg.depth.sweep import KINDS, STEP
 
-_BAND = 1 << 14  # pixels
+_BAND, _RUN = 1 << 14, 256  # pixels
 _LANE = np.arange(FLOATS, dtype=np.float32)
 
 
@@ -31,12 +31,12 @@ def spread(values: np.ndarray, x: np.ndarray, head: np.ndarray, gap: int) -> np.
     A tap outside the frame reads the middle.
     """
     out = room(*values.shape)
-    thread_map(
-        lambda part: _spread(
-            values, x, head, gap, *part, np.empty((9, FLOATS), np.float32), np.empty(9, np.int64), out
-        ),
-        bands(values[0].size, _BAND),
-    )
+
+    def work(part: tuple[int, int]) -> None:
+        near, taps = np.empty((len(x), _RUN + FLOATS), np.float32), np.empty((9, _RUN + FLOATS), np.float32)
+        _spread(values, x, head, gap, *part, near, taps, out)
+
+    thread_map(work, bands(values[0].size, _BAND))
     return out
 
 
@@ -84,6 +84,30 @@ def _outputs(x: np.ndarray, head: np.ndarray, start: int, stop: int, out: np.nda
         _apply(x, head, at, out, out[0].size, at)
 
 
+@inline
+def _normalise(taps: np.ndarray, i: int, at: int, height: int, width: int, gap: int) -> None:
+    """Turn the logits in column `i`, of the pixels from `at`, into weights."""
+    most, total = floats(taps[0], i), full(0.0)
+    for k in range(1, 9):
+        most = max(most, floats(taps[k], i))
+    for k in range(9):
+        weight = exp(floats(taps[k], i) - most)
+        total += weight
+        store(taps[k], i, weight)
+    share, (y, x) = full(1.0) / total, divmod(at, width)
+    for k in range(9):
+        store(taps[k], i, floats(taps[k], i) * share)
+    if gap <= y < height - gap and gap <= x <= width - gap - FLOATS:
+        return
+    below = (floats(_LANE, 0) + (x + 0.5)) // width
+    row, col = below + (y - (height - 1) / 2), floats(_LANE, 0) - below * width + (x - (width - 1) / 2)
+    for k in range(9):
+        inside = (abs(row + (k // 3 - 1) * gap) <= height / 2) * (abs(col + (k % 3 - 1) * gap) <= width / 2)
+        weight = floats(taps[k], i)
+        store(taps[k], i, weight * inside)
+        store(taps[4], i, floats(taps[4], i) + (weight - weight * inside))
+
+
 @bare_kernel
 def _spread(
     values: np.ndarray,
@@ -92,35 +116,28 @@ def _spread(
     gap: int,
     start: int,
     stop: int,
+    near: np.ndarray,
     taps: np.ndarray,
-    offsets: np.ndarray,
     out: np.ndarray,
 ) -> None:
+    """A run of pixels at a time, and a channel at a time: channels often lie where they evict each other."""
     height, width = values.shape[1:]
-    for at in range(start, stop, FLOATS):
-        _apply(x, head, at, taps, FLOATS, 0)
-        most = floats(taps, 0)
-        for k in range(1, 9):
-            most = max(most, floats(taps[k], 0))
-        place = floats(_LANE, 0) + at % width
-        below = (place + 0.5) // width
-        row, col, total, lost = below + at // width, place - below * width, full(0.0), full(0.0)
-        for k in range(9):
-            down, right = (k // 3 - 1) * gap, (k % 3 - 1) * gap
-            inside = (abs(row + (down - (height - 1) / 2)) <= height / 2) * (
-                abs(col + (right - (width - 1) / 2)) <= width / 2
-            )
-            weight = exp(floats(taps[k], 0) - most)
-            total, lost = total + weight, lost + weight - weight * inside
-            store(taps[k], 0, weight * inside)
-            offsets[k] = min(max(at + down * width + right, -FLOATS), height * width)
-        store(taps[4], 0, floats(taps[4], 0) + lost)
-        share = full(1.0) / total
+    for first in range(start, stop, _RUN):
+        count = min(_RUN, stop - first)
+        for channel in range(len(x)):
+            for i in range(0, count, FLOATS):
+                store(near[channel], i, floats(x[channel], first + i))
+        for i in range(0, count, FLOATS):
+            _apply(near, head, i, taps, taps.shape[1], i)
+            _normalise(taps, i, first + i, height, width, gap)
         for channel in range(len(values)):
-            plane, mean = values[channel], full(0.0)
-            for k in range(9):
-                mean += floats(plane, offsets[k]) * floats(taps[k], 0)
-            store(out[channel], at, mean * share)
+            for i in range(0, count, FLOATS):
+                mean = full(0.0)
+                for row in range(3):
+                    at = min(max(first + i + (row - 1) * gap * width, -FLOATS), height * width)
+                    for col in range(3):
+                        mean += floats(values[channel], at + (col - 1) * gap) * floats(taps[3 * row + col], i)
+                store(out[channel], first + i, mean)
 
 
 @inline

@@ -7,6 +7,7 @@ import numpy as np
 
 from lfseg.core.progress import Progress, report, span
 from lfseg.depth import network
+from lfseg.depth.filters import NEIGHBOURS
 from lfseg.depth.photometry import Photometry, compare
 from lfseg.depth.pyramid import Pyramid
 from lfseg.depth.stack import Stack, build_stacks
@@ -73,9 +74,7 @@ def match(
     if guess is not None:
         disparity, overruled = overrule(stack, disparity, ranks, noise, 1 if final else _CAUTION)
         error[overruled] = _VOTED_ERROR
-        for out, (here, there) in zip(
-            outlines, ((np.s_[:-1], np.s_[1:]), (np.s_[:, :-1], np.s_[:, 1:])), strict=True
-        ):
+        for out, (here, there) in zip(outlines, NEIGHBOURS, strict=True):
             new = (overruled[here] | overruled[there]) & (np.abs(disparity[here] - disparity[there]) > _JUMP)
             np.maximum(out[here], _VOTED_OUTLINE, out=out[here], where=new)
     return Match(disparity, error, outlines, stack, ranks, pixel, noise)

@@ -42,7 +42,8 @@ class Estimate(NamedTuple):
 def match(stacks: list[Stack], levels: np.ndarray, defocus: float = 0, progress: Progress = None) -> Estimate:
     """Choose among evenly spaced `levels`. Of the `stacks`, all but the first are used up."""
     middle, half = float(levels[0] + levels[-1]) / 2, float(levels[-1] - levels[0]) / 2
-    facts, matched, carried = _facts(stacks[0].poses, half, len(levels)), [], []
+    facts, matched = _facts(stacks[0].poses, half, len(levels)), []
+    carried: list[np.ndarray] = []
     for scale in range(SCALES):
         stack = stacks.pop(1) if scale else stacks[0]
         costs = sweep(stack, levels, defocus)

@@ -25,6 +25,8 @@ class CoarseDepth(NamedTuple):
     disparity: np.ndarray
     #: The median error that the network expects, in pixels of parallax in the copy.
     error: np.ndarray
+    #: The disparity that is one such pixel.
+    pixel: float
     shrink: int
 
     @property
@@ -54,7 +56,7 @@ def look_over(pyramid: Pyramid, bounds: tuple[float, float] | None = None) -> Co
     """Match with the nearest views over any plausible range, then closely near what that finds."""
     size, spacing = pyramid.field.size, pyramid.spacing
     if not spacing:
-        return CoarseDepth(np.zeros((1, 1), np.float32), np.full((1, 1), np.inf, np.float32), max(size))
+        return CoarseDepth(np.zeros((1, 1), np.float32), np.full((1, 1), np.inf, np.float32), 1, max(size))
     shrink = power_of_two(math.sqrt(math.prod(size) / 2) / _SIDE)
     if bounds is not None:
         return _look(pyramid, bounds, 2 * shrink, None)
@@ -71,4 +73,6 @@ def _look(pyramid: Pyramid, ends: tuple[float, float], shrink: int, guess: np.nd
     shrink = max(shrink, pyramid.shrink_for(ends[1] - ends[0]))
     found = match(pyramid, ends, shrink, guess)
     framed = found.stack.framed
-    return CoarseDepth(framed(found.disparity) * np.float32(found.pixel), framed(found.error), shrink)
+    return CoarseDepth(
+        framed(found.disparity) * np.float32(found.pixel), framed(found.error), found.pixel, shrink
+    )

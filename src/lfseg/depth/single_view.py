@@ -14,6 +14,7 @@ from lfseg.core.limits import check_memory
 from lfseg.core.progress import Progress, report, span
 from lfseg.depth.backdrop import find_backdrop
 from lfseg.depth.confidence import confidence_in
+from lfseg.depth.filters import NEIGHBOURS
 from lfseg.depth.finishing import finish
 from lfseg.depth.glow import brightest_focus, glows
 from lfseg.depth.matching import match
@@ -113,9 +114,7 @@ def _surfaces(
 def _doubled(found: ViewDepth, parents: np.ndarray) -> ViewDepth:
     """Each pixel takes after its parent, and an outline runs between pixels whose parents it parts."""
     outlines, places = np.zeros((2, *parents.shape), np.float32), np.divmod(parents, found.disparity.shape[1])
-    for out, (here, there) in zip(
-        outlines, ((np.s_[:-1], np.s_[1:]), (np.s_[:, :-1], np.s_[:, 1:])), strict=True
-    ):
+    for out, (here, there) in zip(outlines, NEIGHBOURS, strict=True):
         first = tuple(np.minimum(place[here], place[there]) for place in places)
         for place, chances in zip(places, found.outlines, strict=True):
             np.maximum(out[here], chances[first] * (place[here] != place[there]), out=out[here])

@@ -64,7 +64,9 @@ def build_stacks(
 ) -> list[Stack]:
     """The views at each of the `SCALES`, from ``1 / shrink`` of their size, at one brightness."""
     field, size = pyramid.field, pyramid.size(shrink)
-    poses = pyramid.poses[*np.array(views).T] / np.float32([pyramid.reach(views)] * 2 + [shrink] * 2)
+    poses = pyramid.poses[*np.array(views).T] / np.repeat([pyramid.reach(views), shrink], 2).astype(
+        np.float32
+    )
     height, width = (-(-side // _TILE) * _TILE for side in size)
     stacks = []
     for scale in range(SCALES):

@@ -29,7 +29,7 @@ STEP = (np.array([math.log(24.4), math.log(24.4), 3, 4.5, math.log(12.1)], np.fl
 MOST_VIEWS = 16
 
 UNIT = LEVEL // 2  # a grey level, once a plane has been sampled
-_HALVES, _ROWS, _BAND = 8, 4, 16
+_HALVES, _BAND = 8, 8
 # The rows of sums: the count, colour and fine band of all views, then of each half; and then the rest.
 _VOTES, _MEAN, _BANDS = range(3 * (1 + _HALVES), 3 * (1 + _HALVES) + 3)
 
@@ -57,7 +57,7 @@ def sweep(stack: Stack, levels: np.ndarray, defocus: float = 0) -> np.ndarray:
     halves = y * np.sin(angles) + x * np.cos(angles) > 0.3 * np.hypot(y, x)
 
     def work(rows: tuple[int, int]) -> None:
-        sums = np.zeros((_BANDS + len(stack.poses), _ROWS * width + LANES), np.int16)
+        sums = np.zeros((_BANDS + len(stack.poses), LANES), np.int16)
         _sweep(stack, shifts, halves, np.float32(defocus), *rows, sums, costs)
 
     thread_map(work, bands(height, _BAND))
@@ -80,35 +80,48 @@ def shifts_for(stack: Stack, levels: np.ndarray) -> Shifts:
 
 
 @inline
-def sample(planes: np.ndarray, at: int, weights: np.ndarray, side: int) -> Vector:
-    """In `UNIT`, from the square of pixels whose first is `at`."""
-    total = full(side * side // 2)  # what rounding down takes, on average
-    for k in range(side * side):
-        total += weighed(load(planes, at + k // side * planes.shape[3] + k % side), weights[k])
-    return total
+def _three(planes: np.ndarray, at: int, weights: np.ndarray, k: int) -> Vector:
+    first, last = weighed(load(planes, at), weights[k]), weighed(load(planes, at + 2), weights[k + 2])
+    return first + weighed(load(planes, at + 1), weights[k + 1]) + last
 
 
 @inline
-def _add(sums: np.ndarray, row: int, at: int, values: Vector) -> None:
-    store(sums[row], at, load(sums[row], at) + values)
+def by_spline(planes: np.ndarray, at: int, weights: np.ndarray) -> Vector:
+    """In `UNIT`, from the 3x3 pixels whose first is `at`. The 4 is what rounding down takes, on average."""
+    pitch = planes.shape[3]
+    upper, lower = _three(planes, at, weights, 0), _three(planes, at + 2 * pitch, weights, 6)
+    return upper + _three(planes, at + pitch, weights, 3) + lower + 4
+
+
+@inline
+def bilinear(planes: np.ndarray, at: int, weights: np.ndarray) -> Vector:
+    """Likewise from 2x2 pixels."""
+    below = at + planes.shape[3]
+    upper = weighed(load(planes, at), weights[0]) + weighed(load(planes, at + 1), weights[1])
+    return upper + weighed(load(planes, below), weights[2]) + weighed(load(planes, below + 1), weights[3]) + 2
+
+
+@inline
+def _add(sums: np.ndarray, row: int, values: Vector) -> None:
+    store(sums[row], 0, load(sums[row], 0) + values)
 
 
 @inline
 def _compare(
-    stack: Stack, shifts: Shifts, halves: np.ndarray, level: int, y: int, x: int, sums: np.ndarray, at: int
+    stack: Stack, shifts: Shifts, halves: np.ndarray, level: int, y: int, x: int, sums: np.ndarray
 ) -> None:
     """Sum the differences of all views from the 64 pixels that start at ``(y, x)`` of the planes."""
     planes, (rows, pitch) = stack.planes, stack.cover.shape[1:]
     size, here = rows * pitch, y * pitch + x
     for row in range(len(sums)):
-        store(sums[row], at, full(0))
+        store(sums[row], 0, full(0))
     own_grey, own_red, own_blue = (
         load(planes, here) >> 1,
         load(planes, RED * size + here) >> 1,
         load(planes, BLUE * size + here) >> 1,
     )
-    own_band = sample(planes, BAND * size + here - pitch - 1, shifts.spline[level, 0], 3)
-    own_fine = sample(planes, FINE * size + here - pitch - 1, shifts.spline[level, 0], 3)
+    own_band = by_spline(planes, BAND * size + here - pitch - 1, shifts.spline[level, 0])
+    own_fine = by_spline(planes, FINE * size + here - pitch - 1, shifts.spline[level, 0])
     for view in range(1, len(planes)):
         row, col = y + shifts.nearest[level, view, 0], x + shifts.nearest[level, view, 1]
         if not (1 <= row < rows - 1 and 1 <= col < pitch - LANES):
@@ -120,22 +133,22 @@ def _compare(
             shifts.linear[level, view],
         )
         about = first + (row - 1) * pitch + col - 1
-        store(sums[_BANDS + view], at, sample(planes, about + BAND * size, spline, 3) - own_band & seen)
-        fine = min(abs(sample(planes, about + FINE * size, spline, 3) - own_fine), 12 * UNIT) & seen
+        store(sums[_BANDS + view], 0, by_spline(planes, about + BAND * size, spline) - own_band & seen)
+        fine = min(abs(by_spline(planes, about + FINE * size, spline) - own_fine), 12 * UNIT) & seen
 
         corner = first + here + shifts.corner[level, view, 0] * pitch + shifts.corner[level, view, 1]
-        grey = sample(planes, corner + GREY * size, linear, 2) - own_grey >> 1
-        red = sample(planes, corner + RED * size, linear, 2) - own_red >> 1
-        blue = sample(planes, corner + BLUE * size, linear, 2) - own_blue >> 1
+        grey = bilinear(planes, corner + GREY * size, linear) - own_grey >> 1
+        red = bilinear(planes, corner + RED * size, linear) - own_red >> 1
+        blue = bilinear(planes, corner + BLUE * size, linear) - own_blue >> 1
         thrice = abs(red) + abs(grey + grey - (red + blue >> 1)) + abs(blue)  # in halves of the unit
         colour = weighed(min(thrice, 36 * UNIT) * 2, 65536 // 3 + 1) & seen
-        _add(sums, _VOTES, at, min(colour, 3 * UNIT))
-        _add(sums, _MEAN, at, min(max(grey, -24 * UNIT), 24 * UNIT) & seen)
+        _add(sums, _VOTES, min(colour, 3 * UNIT))
+        _add(sums, _MEAN, min(max(grey, -24 * UNIT), 24 * UNIT) & seen)
         for half in range(1 + _HALVES):
             if not half or halves[view, half - 1]:
-                _add(sums, 3 * half, at, seen)
-                _add(sums, 3 * half + 1, at, colour)
-                _add(sums, 3 * half + 2, at, fine)
+                _add(sums, 3 * half, seen)
+                _add(sums, 3 * half + 1, colour)
+                _add(sums, 3 * half + 2, fine)
 
 
 @inline
@@ -175,18 +188,22 @@ def _sweep(
     sums: np.ndarray,
     costs: np.ndarray,
 ) -> None:
-    """Four rows at a time, which are a whole number of vectors of floats."""
+    """A tile at a time, so that what its levels read stays in the processor's cache."""
     levels, width = len(shifts.nearest), costs.shape[2]
-    for start in range(top, bottom, _ROWS):
+    for x in range(0, width, LANES):
+        count = min(LANES, width - x)
         for level in range(levels):
-            for y in range(_ROWS):
-                for x in range(0, width, LANES):
-                    _compare(stack, shifts, halves, level, start + y + RIM, x + PAD, sums, y * width + x)
-            for at in range(0, _ROWS * width, FLOATS):
-                found = _costs(sums, at, defocus)
+            for y in range(top, bottom):
+                _compare(stack, shifts, halves, level, y + RIM, x + PAD, sums)
+                for at in range(0, count, FLOATS):
+                    found = _costs(sums, at, defocus)
+                    for kind in range(KINDS):
+                        byte = (found[kind] - LEAST[kind]) * (1 / STEP[kind]) + 0.5
+                        store(sums[kind], at, min(max(byte, 0), 255))
                 for kind in range(KINDS):
-                    byte = (found[kind] - LEAST[kind]) * (1 / STEP[kind]) + 0.5
-                    store(costs[kind * levels + level], start * width + at, min(max(byte, 0), 255))
+                    line = costs[kind * levels + level, y, x:]
+                    for i in range(count):
+                        line[i] = sums[kind, i]
 
 
 def summarise(costs: np.ndarray, out: np.ndarray) -> None:

@@ -16,7 +16,7 @@ from lfseg.depth.filters import grown
 from lfseg.depth.heads import room, spread
 from lfseg.depth.lanes import FLOATS, LANES, Vector, floats, full, load, log, store, weighed
 from lfseg.depth.stack import BLUE, FINE, GREY, LEVEL, NO_RAY, PAD, RED, RIM, Stack
-from lfseg.depth.sweep import MOST_VIEWS, UNIT, Shifts, sample, shifts_for
+from lfseg.depth.sweep import MOST_VIEWS, UNIT, Shifts, bilinear, by_spline, shifts_for
 from lfseg.depth.visibility import Ranks, draw_cover
 
 _BAND, _GAPS = 64, (1, 2)  # votes are pooled by 3x3 filters with these gaps between taps
@@ -50,7 +50,9 @@ def overrule(
     levels = np.linspace(*ranks, math.ceil((ranks.high - ranks.low) / _STEP) + 1)
     draw_cover(stack, disparity, ranks)
     edge, gain = _OTHER_SURFACE * noise**0.8 * LEVEL, _VOTE / UNIT / (_DETAIL * noise**0.7)
-    thread_map(lambda planes: _fill_detail(planes, *np.float32([edge**2, noise**-1.2, gain])), stack.planes)
+    thread_map(
+        lambda planes: _fill_detail(planes, *np.array([edge**2, noise**-1.2, gain], np.float32)), stack.planes
+    )
     baselines = np.maximum(np.abs(stack.poses[:, :2]).max(axis=1), 1e-3)
     ballot = _Ballot(
         shifts_for(stack, levels),
@@ -154,34 +156,27 @@ def _vote(stack: Stack, ballot: _Ballot, top: int, sums: np.ndarray, out: np.nda
     """Each level's mean vote in 0..1: of all views, or of those that do not abstain if that is more."""
     planes, shifts, (rows, pitch) = stack.planes, ballot.shifts, stack.cover.shape[1:]
     size, (levels, height, width) = rows * pitch, out.shape
-    for level in range(levels):
+    for x in range(PAD, PAD + width, LANES):
         for y in range(top + RIM, top + RIM + height):
-            for x in range(PAD, PAD + width, LANES):
-                here = y * pitch + x
-                own_detail = sample(planes, FINE * size + here - pitch - 1, shifts.spline[0, 0], 3)
-                own_grey, total, count, sighted_total, sighted = (
-                    load(planes, here) >> 1,
-                    full(0),
-                    full(0),
-                    full(0),
-                    full(0),
-                )
-                most_unlike = _weight_of_brightness(planes, here, pitch)
+            here = y * pitch + x
+            own_detail = by_spline(planes, FINE * size + here - pitch - 1, shifts.spline[0, 0])
+            own_grey, most_unlike = load(planes, here) >> 1, _weight_of_brightness(planes, here, pitch)
+            for level in range(levels):
+                total = count = sighted_total = sighted = full(0)
                 for view in range(1, len(planes)):
                     row, col = y + shifts.nearest[level, view, 0], x + shifts.nearest[level, view, 1]
                     if not (1 <= row < rows - 1 and 1 <= col < pitch - LANES):
                         continue
                     cover, first = load(stack.cover[view], row * pitch + col), view * planes.shape[1] * size
-                    detail = sample(
+                    detail = by_spline(
                         planes,
                         first + FINE * size + (row - 1) * pitch + col - 1,
                         shifts.spline[level, view],
-                        3,
                     )
                     corner = (
                         first + here + shifts.corner[level, view, 0] * pitch + shifts.corner[level, view, 1]
                     )
-                    grey = sample(planes, corner, shifts.linear[level, view], 2)
+                    grey = bilinear(planes, corner, shifts.linear[level, view])
                     unlike = min(weighed(abs(grey - own_grey), ballot.brightness) * 4, _FOR_BRIGHTNESS)
                     inside = cover <= NO_RAY - 1
                     vote = max(full(_VOTE) - abs(detail - own_detail) - min(unlike, most_unlike), 0) & inside
