@@ -17,7 +17,7 @@ from qtpy.QtWidgets import QOpenGLWidget
 from scipy import ndimage
 
 import lfseg
-from lfseg.plugin import clicking, editing, results
+from lfseg.plugin import classing, clicking, editing
 from lfseg.plugin.canvas.orientation import Orientation
 from lfseg.plugin.interaction import tools
 from lfseg.plugin.widgets.launch import ensure_panel
@@ -78,17 +78,13 @@ class User:
         return truth == truth[point]
 
     def click(self, point):
-        tools.use(self.bench, self.document, tools.Tool.CLICK)
-        self.settle()
         self.bench.turntable.go_to(self.document.layers["views"], self.ray(point))
         clicking.click(self.bench, self.document, self.ray(point), "new")
         self.settle()
 
-    def keep(self, name):
-        editing.commit(self.bench, self.document)
+    def classify(self, name):
+        classing.choose(self.bench, self.document, name)
         self.settle()
-        self.document.project.describe(self.document.label, name)
-        self.bench.refresh(self.document)
 
     def pick(self, point, name):
         """Click a thing, and drag with Shift over its other regions."""
@@ -98,7 +94,7 @@ class User:
         share = np.bincount(regions.ravel(), self.thing(point).ravel()) / np.bincount(regions.ravel()).clip(1)
         rays = [self.ray(np.argwhere(regions == region)[0]) for region in np.flatnonzero(share > 0.5)]
         editing.pick(bench, document, rays, "add")
-        document.project.describe(document.label, name)
+        self.classify(name)
 
     def scribble(self, *points):
         tools.use(self.bench, self.document, tools.Tool.SCRIBBLE)
@@ -113,19 +109,17 @@ def main():
     user = User()
     bench, document, views = user.bench, user.document, user.document.layers["views"]
     level = user.panel.parts[LevelWidget]
+    user.click(BALL)
+    user.shoot("workbench", whole=True, pointer=BALL)
+    user.classify("toy")
+    clicking.box(bench, document, [user.ray(corner) for corner in TREE])
+    user.settle()
+    user.classify("plant")
+
     bench.turntable.go_to(views, user.ray(BALL))
     bench.turntable.turn(Orientation.HORIZONTAL, views)
     user.shoot("tutorial-epi")
     bench.turntable.turn(Orientation.VIEW, views)
-
-    results.segment(bench, document)
-    user.settle()
-    user.click(BALL)
-    user.shoot("workbench", whole=True, pointer=BALL)
-    user.keep("ball")
-    clicking.box(bench, document, [user.ray(corner) for corner in TREE])
-    user.settle()
-    user.keep("tree")
 
     tools.use(bench, document, tools.Tool.PICK)
     level.style.value, level.number.value = "random colours", 40
@@ -134,10 +128,10 @@ def main():
     user.pick(FENCE, "fence")
 
     editing.new_object(bench, document)
-    document.project.describe(document.label, "balloon", "#20f0d0")
+    document.project.describe(document.label, colour="#20f0d0")
     user.scribble((95, 295), (110, 395), (170, 345))
     user.shoot("tutorial-scribbles")
-    user.keep("balloon")
+    user.classify("toy")
 
     tools.use(bench, document, tools.Tool.PICK)
     user.panel.tabs.setCurrentIndex(1)

@@ -28,6 +28,20 @@ def test_a_capture_opens_with_its_project_and_the_classes_of_its_folder(folder):
     assert json.loads((folder / "classes.json").read_text()) == ["cup", "plate", "fork"]
 
 
+@pytest.mark.parametrize("work", [False, True])
+def test_a_project_does_not_stand_in_for_a_capture_that_was_replaced(folder, scene, work):
+    old = load(folder / "s0.npy")
+    if work:
+        old.new_object()
+    save(old)
+    np.save(folder / "s0.npy", scene.views[:3, :3])
+    if work:
+        with pytest.raises(lfseg.InputError, match="other pictures"):
+            load(folder / "s0.npy")
+    else:
+        assert np.array_equal(load(folder / "s0.npy").field.views, scene.views[:3, :3])
+
+
 def test_a_list_of_classes_that_is_none_of_ours_is_named_and_left_alone(folder):
     (folder / "classes.json").write_text('{"cup": 1}')
     project = load(folder / "s0.npy")

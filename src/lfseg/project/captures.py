@@ -5,6 +5,7 @@ import os
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -170,9 +171,23 @@ def take_classes(project: Project, folder: Path) -> None:
 
 def _load(source: Path, saved: Path, progress: Progress) -> Project:
     found = next(filter(is_project, (source, saved)), None)
-    project = Project.open(found) if found else Project(read(source, progress=progress))
+    project = Project.open(found) if found else None
+    if project is not None and found != source and not _is_made_from(project, source):
+        if project.work.revision is not None:
+            raise InputError(
+                f"{saved} holds work on other pictures than {source.name} has now. "
+                "Open that project itself, or move it away to start afresh."
+            )
+        project = None
+    project = project or Project(read(source, progress=progress))
     take_classes(project, saved.parent)
     return project
+
+
+def _is_made_from(project: Project, capture: Path) -> bool:
+    """False only if the project knows its files, and every one of them has changed."""
+    source = project.field.source
+    return not source.prints or bool({*source.prints} & {*replace(source, path=capture).printed().prints})
 
 
 def _share_classes(project: Project, folder: Path) -> None:
