@@ -4,8 +4,9 @@ import math
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
-from lfseg.core.errors import Cancelled
+from lfseg.core.errors import Cancelled, ModelError
 from lfseg.core.progress import Progress
 from lfseg.labelling.clicks import model
 from lfseg.project import Project
@@ -13,6 +14,20 @@ from lfseg.project.captures import is_stale, neighbour
 
 _MOST_RAYS = 100_000_000  # beside a larger light field, no second one is held in memory
 _NAP = 0.02  # seconds
+
+
+def model_at_hand() -> str | None:
+    """The model for clicks, if it needs no download. Any fault is left for the first click to name."""
+    with suppress(ModelError):
+        return name if model.local_folder(name := model.model_name()) else None
+    return None
+
+
+def head_start(project: Project) -> None:
+    """Let the model study the centre view while napari starts, which takes only one core."""
+    if name := model_at_hand():
+        with suppress(ModelError):
+            project.clicking.study(project.field.centre, name)
 
 
 class Ahead:

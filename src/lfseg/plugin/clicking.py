@@ -1,7 +1,6 @@
 """The Click tool and Find objects: getting the model ready, and turning the mouse into prompts."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from typing import Literal
 
@@ -10,6 +9,7 @@ from lfseg.core.progress import Progress
 from lfseg.edits.prompts import Prompts, Ray
 from lfseg.labelling.clicks import model
 from lfseg.plugin import editing, results
+from lfseg.plugin.ahead import model_at_hand
 from lfseg.plugin.document import Document
 from lfseg.plugin.messages import tell
 from lfseg.plugin.workbench import Workbench
@@ -30,11 +30,9 @@ def load_model(bench: Workbench) -> None:
     """Settle which model clicks use, unless that needs a question, and start to load it."""
     if bench.model is None and not model.is_installed():
         bench.model = False
-    elif bench.model is None:
-        with suppress(ModelError):  # the first click names it
-            bench.model = name if model.local_folder(name := model.model_name()) else None
-        if bench.model:
-            bench.ahead.load_model(bench.model)
+    elif bench.model is None and (name := model_at_hand()):
+        bench.model = name
+        bench.ahead.load_model(name)
 
 
 def prepare(bench: Workbench, document: Document) -> None:

@@ -31,7 +31,9 @@ def open_path(bench: Workbench, path: Path) -> None:
             return None
 
     def show(project: Project | None) -> object:
-        return bench.undecided.emit() if project is None else bench.open(project)
+        if project is None:
+            bench.undecided.emit()
+        return project and bench.open(project)
 
     bench.unopened = path
     bench.jobs.run(f"Opening {path.name}", work, show, overtakes=False)
@@ -101,6 +103,8 @@ def step(bench: Workbench, document: Document, by: int) -> None:
         return following
 
     def show(following: Project | None) -> None:
+        if document not in bench.documents:
+            return
         for error in skipped:
             tell(f"Passed over: {error}")
         if following is None:
@@ -130,6 +134,7 @@ def save(bench: Workbench, document: Document, path: Path | None = None) -> None
         tell(f"Saved {document.project.path}")
         bench.changed.emit()
 
+    editing.keep_click(bench, document)
     bench.jobs.run("Saving", work, done, owner=document, writes=True)
 
 

@@ -197,7 +197,7 @@ def _changes(copy: Path, field: LightField) -> dict[str, Any]:
     """The parts of `Work` in which a copy differs from what its project had saved."""
     manifest = read_manifest(copy)
     folders = manifest["parts"]
-    parts = {
+    parts: dict[str, Any] = {
         "edits": read_edits(copy / folders["edits"], field.shape),
         "depth": _in_memory(read_depth(copy / folders["depth"], field)) if "depth" in folders else None,
         "camera": manifest["camera"] and Camera(**manifest["camera"]),

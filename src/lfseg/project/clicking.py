@@ -54,6 +54,10 @@ class Clicking:
             last = self._clicker = Clicker(self._analysis.depth().scene, hierarchy, self._encodings, model)
         return last
 
+    def study(self, view: View, model: str) -> None:
+        """Load a model, and let it study a view in the background."""
+        self._encodings.begin(model, view, None)
+
     def prepare(self, view: View, model: str | None, progress: Progress) -> None:
         """Do all that a click in a view needs, and that does not depend on where it falls."""
         with self._lock:

@@ -35,6 +35,10 @@ def run(args: argparse.Namespace) -> None:
         else:
             project = args.path and load(args.path, progress)
 
+    from lfseg.plugin.ahead import head_start
+
+    if project:
+        head_start(project)
     from lfseg.plugin.widgets.launch import show
 
     show(project)

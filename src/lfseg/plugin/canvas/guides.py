@@ -22,7 +22,12 @@ class Guides(LazyArray):
         self, objects: Array, selected: Sequence[int], preview: Array | None, prompts: Prompts | None
     ) -> None:
         super().__init__(objects.shape, np.uint8)
-        self._objects, self._selected, self._preview, self._prompts = objects, selected, preview, prompts
+        self._objects, self._selected, self._preview, self._prompts = (
+            objects,
+            selected,
+            preview,
+            prompts or Prompts(),
+        )
         self._scale = max(objects.shape[2:]) / _ONE_WIDE
         self._width = max(1, round(self._scale))
 
@@ -38,9 +43,9 @@ class Guides(LazyArray):
             marked |= previewed
         if marked.any():
             self._outline(out, marked)
-        for kind, rays in zip((INSIDE, OUTSIDE), self._prompts or (), strict=False):
+        for kind, rays in (INSIDE, self._prompts.inside), (OUTSIDE, self._prompts.outside):
             for ray in rays:
-                self._dot(out, (row == ray[0]) & (col == ray[1]), y - ray[2], x - ray[3], kind)
+                self._dot(out, np.equal(row, ray[0]) & np.equal(col, ray[1]), y - ray[2], x - ray[3], kind)
         return out
 
     def _outline(self, out: np.ndarray, marked: np.ndarray) -> None:

@@ -1,9 +1,10 @@
 """The classes: a button and a number key for each, and a box that takes new ones."""
 
 from functools import partial
+from typing import Any, cast
 
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QComboBox, QGridLayout, QOpenGLWidget, QPushButton, QSizePolicy
+from qtpy.QtWidgets import QComboBox, QGridLayout, QLineEdit, QOpenGLWidget, QPushButton, QSizePolicy
 
 from lfseg.plugin import classing
 from lfseg.plugin.colours import class_colour
@@ -18,12 +19,13 @@ _IN_A_ROW = 5
 class ClassesWidget(Section):
     def __init__(self, bench: Workbench) -> None:
         super().__init__(bench)
-        self.box = QComboBox(editable=True, insertPolicy=QComboBox.InsertPolicy.NoInsert)
-        self.box.setCompleter(None)  # or "cup" could not be typed once there is "cupboard"
+        self.box, typing = QComboBox(insertPolicy=QComboBox.InsertPolicy.NoInsert), QLineEdit()
+        self.box.setLineEdit(typing)
+        self.box.setCompleter(cast(Any, None))  # or "cup" would turn into "cupboard"
         self.box.setToolTip("The selected objects get this class, and so do new ones. The key 0 is for none.")
         self.box.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        self.box.lineEdit().setPlaceholderText("Type a class, and press Enter")
-        self.box.lineEdit().returnPressed.connect(lambda: self._choose(self.box.currentText()))
+        typing.setPlaceholderText("Type a class, and press Enter")
+        typing.returnPressed.connect(lambda: self._choose(self.box.currentText()))
         self.box.textActivated.connect(self._choose)
         self.colour = toggle(
             "Colour by class",
@@ -33,7 +35,8 @@ class ClassesWidget(Section):
         line = row("Class", self.colour)
         line.native.layout().insertWidget(1, self.box, 1)
         self.append(line)
-        grid = QGridLayout(spacing=SPACING)
+        grid = QGridLayout()
+        grid.setSpacing(SPACING)
         self.native.layout().addLayout(grid)
         self.buttons = [self._button(number) for number in CLASS_KEYS[1:]]
         for place, each in enumerate(self.buttons):
@@ -41,9 +44,9 @@ class ClassesWidget(Section):
         self._shown: tuple[object, ...] = ()
 
     def _button(self, number: int) -> QPushButton:
-        made = QPushButton(
-            checkable=True, focusPolicy=Qt.FocusPolicy.TabFocus, icon=swatch(class_colour(number))
-        )
+        made = QPushButton(swatch(class_colour(number)), "")
+        made.setCheckable(True)
+        made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         made.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         made.setStyleSheet("QPushButton { padding: 3px; text-align: left; }")
         made.clicked.connect(lambda: self._choose(self.box.itemText(number - 1)))
