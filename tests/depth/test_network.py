@@ -21,9 +21,9 @@ def test_the_shipped_network_is_the_one_that_is_trained(grid, size, count):
     pyramid = Pyramid(field, field.centre)
     views = pyramid.views(16, 0, 1)
     stacks = build_stacks(pyramid, views, 1, Photometry.even(len(views)))
-    found = [network.match(stacks, np.linspace(-5, 5, count))]
+    found = [network.match(stacks.copy(), np.linspace(-5, 5, count))]
     for _ in range(2):
-        found.append(network.refine(stacks[0], found[-1]))
+        found.append(network.refine(lambda: stacks[0], found[-1]))
 
     poses, angles = np.ones((len(views), 4), np.float32), np.arange(8) * np.pi / 4
     places = poses[:, :2] = stacks[0].poses[:, :2]

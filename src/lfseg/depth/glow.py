@@ -55,7 +55,7 @@ def brightest_focus(pyramid: Pyramid, bounds: tuple[float, float] | None) -> tup
     from scipy import ndimage
 
     views, (height, width) = pyramid.views(_VIEWS, 0, 1), pyramid.size(1)
-    reach, stack = pyramid.reach(views), build_stacks(pyramid, views, 1, Photometry.even(len(views)))[0]
+    reach, stack = pyramid.reach(views), build_stacks(pyramid, views, 1, Photometry.even(len(views)), 1)[0]
     widest = min(_FARTHEST * max(max(height, width) / 256, 1), max(height, width) / 3)
     low, high = (-widest, widest) if bounds is None else np.multiply(bounds, reach)
     levels = np.linspace(low, high, min(math.ceil((high - low) / _STEP) + 2, round(4 * _FARTHEST / _STEP)))

@@ -21,6 +21,7 @@ _LEVELS = (16, 48)  # the fewest and most in training
 _LEAST_PARALLAX = 3.0  # over the whole range, as in training
 _VOTED_ERROR, _JUMP = 0.1, 1.0
 _VOTED_OUTLINE, _ROUNDS = 0.5, 2
+_REBUILT_FROM = 1 << 20  # pixels; such planes are made again for each use, which spares a third of the memory
 _CAUTION = 2  # while the range is sought, where one false speck would widen it
 
 
@@ -57,8 +58,13 @@ def match(
     if guess is not None:  # at the full size, since aliasing in a small copy would pass for noise
         pictures = [pyramid.picture(view, 1) for view in views]
         light = compare(pictures, pyramid.field.cameras.gains[at], pyramid.poses[at], guess)
-    stacks = build_stacks(pyramid, views, shrink, light, span(progress, 0, 0.05))
-    stack, pixel, noise = stacks[0], shrink / pyramid.reach(views), 1 + (light.noise - 1) / shrink
+    stacks = build_stacks(pyramid, views, shrink, light, progress=span(progress, 0, 0.05))
+    kept = stacks[:1] if math.prod(stacks[0].size) < _REBUILT_FROM else []
+
+    def first_scale() -> Stack:
+        return (kept or build_stacks(pyramid, views, shrink, light, 1))[0]
+
+    pixel, noise = shrink / pyramid.reach(views), 1 + (light.noise - 1) / shrink
     middle, parallax = sum(ends) / 2 / pixel, max((ends[1] - ends[0]) / pixel, _LEAST_PARALLAX)
     count = math.ceil(max(np.clip(parallax / _STEP, *_LEVELS), parallax / _LONGEST_STEP))
     levels = middle + parallax * np.linspace(-0.5, 0.5, count)
@@ -66,10 +72,11 @@ def match(
     estimate = network.match(stacks, levels, defocus, span(progress, 0.05, 0.55))
     rounds = _ROUNDS if final else 1
     for turn in range(rounds):
-        estimate = network.refine(stack, estimate)
+        estimate = network.refine(first_scale, estimate)
         report(progress, "Measuring", 0.55 + 0.35 * (turn + 1) / rounds)
     disparity, error, outlines = estimate.disparity, estimate.error(), estimate.outlines()
     del estimate
+    stack = first_scale()
     ranks = Ranks(float(min(levels[0], disparity.min())) - 1, float(max(levels[-1], disparity.max())) + 1)
     if guess is not None:
         disparity, overruled = overrule(stack, disparity, ranks, noise, 1 if final else _CAUTION)

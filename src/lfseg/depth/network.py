@@ -6,6 +6,7 @@ levels and all views, so any rig and any range work. `training.network` is the s
 """
 
 import math
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -40,18 +41,18 @@ class Estimate(NamedTuple):
 
 
 def match(stacks: list[Stack], levels: np.ndarray, defocus: float = 0, progress: Progress = None) -> Estimate:
-    """Choose among evenly spaced `levels`. Of the `stacks`, all but the first are used up."""
+    """Choose among evenly spaced `levels`. The list of `stacks` is emptied, so that their memory can go."""
     middle, half = float(levels[0] + levels[-1]) / 2, float(levels[-1] - levels[0]) / 2
-    facts, matched = _facts(stacks[0].poses, half, len(levels)), []
+    facts, swept, matched = _facts(stacks[0].poses, half, len(levels)), [], []
+    while stacks:
+        swept.append((sweep(stacks[-1], levels, defocus), stacks.pop().own.copy()))
+        report(progress, "Matching", 0.4 * 0.25 ** len(stacks))
     carried: list[np.ndarray] = []
     for scale in range(SCALES):
-        stack = stacks.pop(1) if scale else stacks[0]
-        costs = sweep(stack, levels, defocus)
-        skip, *carried = banded(
-            partial(_descend, scale, facts), [costs, stack.own, *carried], 4 + 2 * (scale > 1)
-        )
+        costs, own = swept.pop()
+        skip, *carried = banded(partial(_descend, scale, facts), [costs, own, *carried], 4 + 2 * (scale > 1))
         matched.append((skip, costs))
-        report(progress, "Matching", 0.7 * (1 - 0.25 ** (scale + 1)))
+        report(progress, "Matching", 0.7 - 0.3 * 0.25 ** (scale + 1))
     above = convolve("turn", *carried)
     for scale in reversed(range(SCALES)):
         above = banded(partial(_ascend, scale, facts), [*matched.pop(), *above], 4)
@@ -103,11 +104,14 @@ def _ascend(
     return [x, describe(belief), belief][: 3 if scale else 2]
 
 
-def refine(stack: Stack, estimate: Estimate) -> Estimate:
-    """One round of measuring the shift that remains, pooling it, and smoothing the result."""
+def refine(stack: Callable[[], Stack], estimate: Estimate) -> Estimate:
+    """One round of measuring the shift that remains, pooling it, and smoothing the result.
+
+    The `stack` is asked for, and let go before the convolutions, which need as much memory again.
+    """
     fixed, weights, kinds = estimate.disparity, head("fine_head"), residuals.KINDS
-    features = np.empty((3 * kinds + 4, *stack.size), np.float32)
-    found = residuals.measure_residuals(stack, fixed, features)
+    features = np.empty((3 * kinds + 4, *fixed.shape), np.float32)
+    found = residuals.measure_residuals(stack(), fixed, features)
 
     features[-4:-1] = thread_map(partial(_shape, fixed), range(3))
     features[-1] = 2 * estimate.mass - 1
@@ -118,7 +122,7 @@ def refine(stack: Stack, estimate: Estimate) -> Estimate:
     (x,) = banded(partial(convolve, "fine_ascend0"), [skip, x], 2)
     del skip, carried
 
-    told, sums = outputs(x, weights[: kinds + 2]), room(2, *stack.size)
+    told, sums = outputs(x, weights[: kinds + 2]), room(2, *fixed.shape)
     trust = found[kinds:] * _sigmoid(2 * told[:kinds] - 1)
     sums[:] = (trust * found[:kinds]).sum(axis=0), trust.sum(axis=0)
     for first, gap in zip(range(9, 36, 9), (4, 2, 1), strict=True):
@@ -126,8 +130,8 @@ def refine(stack: Stack, estimate: Estimate) -> Estimate:
     moved = fixed + sums[0] / (sums[1] + np.exp(np.clip(2 * told[kinds] + 1, -8, 12)))
 
     # Where the filter looks to one side, the slope carries its mean back to the pixel.
-    places = [np.arange(side, dtype=np.float32) - side / 2 for side in stack.size]
-    places[0], surface = places[0][:, None], room(5, *stack.size)
+    places = [np.arange(side, dtype=np.float32) - side / 2 for side in fixed.shape]
+    places[0], surface = places[0][:, None], room(5, *fixed.shape)
     surface[0], surface[3], surface[4] = moved, *places
     surface[1:3] = thread_map(partial(_slope, moved), (0, 1))
     for first, gap in zip(range(36, 72, 9), (8, 4, 2, 1), strict=True):

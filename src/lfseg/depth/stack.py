@@ -60,16 +60,20 @@ class Stack(NamedTuple):
 
 
 def build_stacks(
-    pyramid: Pyramid, views: list[View], shrink: int, light: Photometry, progress: Progress = None
+    pyramid: Pyramid,
+    views: list[View],
+    shrink: int,
+    light: Photometry,
+    scales: int = SCALES,
+    progress: Progress = None,
 ) -> list[Stack]:
-    """The views at each of the `SCALES`, from ``1 / shrink`` of their size, at one brightness."""
+    """The views at one brightness, at ``1 / shrink`` of their size and then halved for each further scale."""
     field, size = pyramid.field, pyramid.size(shrink)
-    poses = pyramid.poses[*np.array(views).T] / np.repeat([pyramid.reach(views), shrink], 2).astype(
-        np.float32
-    )
+    units = np.repeat([pyramid.reach(views), shrink], 2).astype(np.float32)
+    poses = pyramid.poses[*np.array(views).T] / units
     height, width = (-(-side // _TILE) * _TILE for side in size)
     stacks = []
-    for scale in range(SCALES):
+    for scale in range(scales):
         shape = (height >> scale) + 2 * RIM, (width >> scale) + 2 * PAD
         planes, cover = np.empty((len(views), 5, *shape), np.int16), np.empty((len(views), *shape), np.uint8)
         stacks.append(Stack(planes, cover, poses / np.float32(2**scale), pyramid.size(shrink << scale)))

@@ -16,7 +16,7 @@ from lfseg.core.threads import bands, thread_map
 
 WEIGHTS, GRAPHS = (Path(__file__).with_name(f"{name}.npz") for name in ("weights", "stages"))
 
-_BAND, _LEAST_PIXELS = 64, 2048
+_ROWS, _PIXELS, _LEAST_PIXELS = 32, 1 << 15, 2048  # a band has at least so many rows, or so many pixels
 _loading = threading.Lock()
 
 
@@ -78,7 +78,8 @@ def banded(
         for output, part in zip(outputs, parts, strict=True):
             _rows(output, *band, height)[:] = _rows(part, band[0] - start, band[1] - start, stop - start)
 
-    count = 2 * -(-height // (2 * _BAND)) if height * width > _LEAST_PIXELS else 1  # even, for two cores
+    rows = max(_ROWS, 4 * reach, _PIXELS // width)
+    count = 2 * -(-height // (2 * rows)) if height * width > _LEAST_PIXELS else 1  # even, for two cores
     thread_map(work, bands(height, 4 * -(-height // (4 * count))))
     return outputs
 
