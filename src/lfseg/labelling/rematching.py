@@ -23,16 +23,17 @@ from lfseg.scene.projection import depth_edges
 from lfseg.scene.witnesses import Witnesses, colour_in
 
 _CELL = 16  # pixels
-_SAMPLES = 12  # pixels of a patch that are matched
+_SAMPLES = 16  # pixels of a patch that are matched
 _BAND = 256  # patches
-_ENOUGH_VIEWS, _MOST_LEVELS = 8, 128
+_VIEWS, _MOST_LEVELS = 8, 128
 _WIDEN = 0.15  # of the range of disparities, on each side
 _FINE = np.linspace(-0.6, 0.6, 7)  # of the step between levels
 _MIXED = 0.5  # the share of a pixel on an outline that may be of the other side
 _CUT_OFF, _LEAST_USUAL = 60.0, 4.0  # grey levels summed over the channels
 # Costs, in the usual mismatch of one pixel.
 _SUSPECT, _BARRED = 1.5, 1000.0
-_FOR_EACH_PIXEL, _FOR_THE_PATCH = 0.3, 0.5  # against leaving the depth that was found
+_NO_MATCH = 2.5  # all that is worse counts the same, so that gloss and hidden patches stay where they are
+_FOR_EACH_PIXEL, _FOR_THE_PATCH = 0.6, 0.5  # against leaving the depth that was found
 _PER_BORDER = 1.0
 _ROUNDS = 4
 
@@ -63,11 +64,9 @@ class _Samples(NamedTuple):
 
 def rematched(scene: Scene, view: View, depth: np.ndarray, ids: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     """The `depth` of a view, mended where that is `wanted` by its `ids`, which count from 0."""
-    witnesses = Witnesses.of(scene.field, view, far=True)
+    witnesses = Witnesses.spread(scene.field, view, _VIEWS)
     if not (len(witnesses.poses) and wanted.any()):
         return depth
-    if len(witnesses.poses) > _ENOUGH_VIEWS:  # the farthest of each line
-        witnesses = Witnesses(*(each[1::2].copy() for each in witnesses))
     patches, pixels = _patches(ids, depth / scene.step, wanted), np.flatnonzero(wanted)
     of_pixel = patches.take(pixels)
     sizes = np.bincount(of_pixel)
@@ -84,7 +83,8 @@ def rematched(scene: Scene, view: View, depth: np.ndarray, ids: np.ndarray, want
     found = np.bincount(of_pixel, depth.take(pixels)) / sizes
     held = np.rint((found - levels[0]) / spacing).clip(0, len(levels) - 1).astype(np.intp)
     costs = np.full((len(sizes), len(levels)), _BARRED, np.float32)
-    each_pixel = (samples.mismatch(swept, flat, levels) - own[swept]) / usual + _FOR_EACH_PIXEL
+    each_pixel = np.minimum(samples.mismatch(swept, flat, levels) / usual, _NO_MATCH) + _FOR_EACH_PIXEL
+    each_pixel -= np.minimum(own[swept] / usual, _NO_MATCH)
     costs[swept] = each_pixel * counts[swept, None] + _FOR_THE_PATCH
     costs[every, held] = 0
     pairs, border = _borders(patches, ids, swept)

@@ -1,5 +1,6 @@
 """A few views about one view, in which its pixels can be looked up."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from lfseg.scene.filling import WAYS
 
 
 class Witnesses(NamedTuple):
-    """Views in lines that lead away from one view, two to a line, with their cameras relative to it."""
+    """Views in lines that lead away from one view, with their cameras relative to it."""
 
     pictures: np.ndarray
     gains: np.ndarray
@@ -21,16 +22,32 @@ class Witnesses(NamedTuple):
     @classmethod
     def of(cls, field: LightField, view: View, far: bool) -> "Witnesses":
         """The two nearest usable views along each way; or if `far`, the farthest and the one half way."""
-        cameras, views = field.cameras, []
-        for way in WAYS:
-            line = view + way * np.arange(1, max(field.grid))[:, None]
-            line = line[((line >= 0) & (line < field.grid)).all(axis=1)]
-            line = line[cameras.usable[*line.T]]
-            if len(line):
-                views += line[[(len(line) - 1) // 2, -1] if far else [0, min(1, len(line) - 1)]].tolist()
+        picks = (
+            line[[(len(line) - 1) // 2, -1] if far else [0, min(1, len(line) - 1)]]
+            for line in _lines(field, view)
+        )
+        return cls._at(field, view, [each for pick in picks for each in pick.tolist()])
+
+    @classmethod
+    def spread(cls, field: LightField, view: View, count: int) -> "Witnesses":
+        """Up to `count` different views: the farthest along each way, and then others evenly before those."""
+        lines = _lines(field, view)
+        picks = (line[:: -math.ceil(len(line) / max(count // len(lines), 1))] for line in lines)
+        return cls._at(field, view, [each for pick in picks for each in pick.tolist()])
+
+    @classmethod
+    def _at(cls, field: LightField, view: View, views: list[list[int]]) -> "Witnesses":
+        cameras = field.cameras
         at = tuple(np.array(views, int).reshape(-1, 2).T)
         pictures = np.array([field.picture(*each) for each in views], np.uint8).reshape(-1, *field.size, 3)
         return cls(pictures, cameras.gains[at] / cameras.gains[view], cameras.poses(view)[at])
+
+
+def _lines(field: LightField, view: View) -> list[np.ndarray]:
+    """The ``(n, 2)`` usable views along each way that has any, the nearest first."""
+    lines = (view + way * np.arange(1, max(field.grid))[:, None] for way in WAYS)
+    inside = (line[((line >= 0) & (line < field.grid)).all(axis=1)] for line in lines)
+    return [usable for line in inside if len(usable := line[field.cameras.usable[*line.T]])]
 
 
 @inline
