@@ -34,6 +34,7 @@ nav:
   - index.md
   - tutorial.md
   - Tasks:
+      - review.md
       - cut-out.md
       - datasets.md
       - point-cloud.md
