@@ -150,7 +150,8 @@ def test_an_autosave_that_keeps_failing_says_so_once(window, scene, monkeypatch)
     def fail():
         raise lfseg.OutputError("The disk is full.")
 
-    window.open(scene.field)
+    window.open(scene.field, segment=False)
+    window.project.new_object()
     with monkeypatch.context() as patch:
         patch.setattr(window.document.autosave, "write", fail)
         for _ in range(3):

@@ -17,7 +17,7 @@ def test_work_on_the_project_shows_by_itself(window, scene, qtbot):
     layers = window.document.layers
     qtbot.waitUntil(lambda: "objects" in layers, timeout=60_000)
     assert layers["objects"].get_value((2, 2, 48, 64)) == 3
-    assert layers["contours"].visible
+    assert layers["objects"].visible and "disparity" in layers
 
 
 def test_a_direct_write_is_one_step_and_leaves_the_next_fill_to_be_carried(window, scene):
