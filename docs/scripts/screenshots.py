@@ -110,7 +110,7 @@ def main():
     bench, document, views = user.bench, user.document, user.document.layers["views"]
     level = user.panel.parts[LevelWidget]
     user.click(BALL)
-    user.shoot("workbench", whole=True, pointer=BALL)
+    user.shoot("workbench", whole=True, pointer=np.add(BALL, 6))
     user.classify("toy")
     clicking.box(bench, document, [user.ray(corner) for corner in TREE])
     user.settle()

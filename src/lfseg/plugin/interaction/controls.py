@@ -105,10 +105,19 @@ def perform(bench: Workbench, action: Action) -> None:
 def bind(bench: Workbench) -> None:
     """Give a workbench its viewer's mouse and keys. Through them, the viewer also keeps it alive."""
     _bind_keys(bench, bench.viewer, KEYS)
-    bench.linked.connect(lambda document, role: _bind_keys(bench, document.layers[role], LAYER_KEYS))
+    bench.linked.connect(lambda document, role: _bind_layer(bench, document.layers[role]))
     bench.viewer.mouse_drag_callbacks.extend([partial(_hold, bench), partial(_drag, bench)])
     bench.linked.connect(lambda document, role: tools.wire(bench, document, role))
     bench.linked.connect(lambda document, role: outside_changes.watch_data(bench, document, role))
+
+
+def _bind_layer(bench: Workbench, layer: Any) -> None:
+    def silence(_: object = None) -> None:
+        layer.help = ""  # napari's names the uses that the number keys had
+
+    _bind_keys(bench, layer, LAYER_KEYS)
+    layer.events.mode.connect(silence)
+    silence()
 
 
 def _bind_keys(bench: Workbench, holder: Any, keys: dict[str | int, Action]) -> None:

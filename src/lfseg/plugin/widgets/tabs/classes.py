@@ -24,7 +24,7 @@ class ClassesWidget(Section):
         self.box.setCompleter(cast(Any, None))  # or "cup" would turn into "cupboard"
         self.box.setToolTip("The selected objects get this class, and so do new ones. The key 0 is for none.")
         self.box.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        typing.setPlaceholderText("Type a class, and press Enter")
+        typing.setPlaceholderText("Type a name")
         typing.returnPressed.connect(lambda: self._choose(self.box.currentText()))
         self.box.textActivated.connect(self._choose)
         self.colour = toggle(
