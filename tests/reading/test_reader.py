@@ -14,7 +14,7 @@ from PIL import Image
 
 import lfseg
 from lfseg import FormatError, InputError, LimitError
-from lfseg.reading.formats.netpbm import write_pfm
+from lfseg.writing.encoders import write_pfm
 
 CAMERA = """[intrinsics]
 focal_length_mm = 100.0

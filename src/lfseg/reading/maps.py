@@ -14,7 +14,6 @@ from lfseg.lightfield import LightField, View
 from lfseg.reading import files, truth
 from lfseg.reading.formats import pictures, zarr_store
 from lfseg.reading.formats.base import (
-    blocks,
     check_fits,
     decoding,
     is_large,
@@ -277,7 +276,8 @@ def _whole(source: Path, values: Array) -> Array:
     if values.dtype.kind in "iu":
         return values
     types = set()
-    for _, view in blocks(values, None):
+    for at in np.ndindex(values.shape[:-2]):
+        view = np.asarray(values[at])
         if not (np.isfinite(view).all() and np.array_equal(view, np.rint(view))):
             raise FormatError(f"{source} holds values that are not whole numbers, so they are not labels.")
         types |= {np.min_scalar_type(int(end)) for end in (view.min(), view.max())}

@@ -14,8 +14,8 @@ from lfseg.effects import Refocuser, for_display
 from lfseg.effects.inputs import checked_number
 from lfseg.effects.viewpoints import MovingCamera, orbit
 from lfseg.lightfield import LightField, View, as_field
-from lfseg.reading.formats import tiff
 from lfseg.scene import Scene, build_scene, scene_behind
+from lfseg.writing import encoders
 from lfseg.writing.films import frame_count, write_film
 from lfseg.writing.forms import Facts, stamped
 
@@ -121,7 +121,7 @@ def write_focal_stack(
 
     with atomic(path, overwrite) as staged:
         tag = {"content": "refocused pictures", "focus": focuses.tolist()}
-        tiff.write_stack(staged, page, len(focuses), stamped(tag, facts))
+        encoders.write_tiff_stack(staged, page, len(focuses), stamped(tag, facts))
     return focuses
 
 

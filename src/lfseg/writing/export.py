@@ -12,12 +12,12 @@ from lfseg.core.progress import Progress
 from lfseg.core.staging import atomic
 from lfseg.edits.catalogue import Catalogue, including, to_json
 from lfseg.lightfield import DepthScale, LightField, View, as_field
-from lfseg.reading.formats import pictures, png
-from lfseg.reading.formats.base import blocks, mapped
+from lfseg.reading.formats.base import mapped
 from lfseg.reading.inference.layout import LAYOUTS
 from lfseg.reading.mapping import in_input_order
 from lfseg.reading.single_image import QUILT
 from lfseg.source import Source
+from lfseg.writing import encoders
 from lfseg.writing.forms import PNG_TYPES, Facts, Looks, form_of, save
 
 DISPARITY = {
@@ -191,7 +191,7 @@ def write_image(path: str | Path, picture: Any, *, facts: Facts = None, overwrit
         white = LightField(np.atleast_3d(picture)[None, None]).white
         picture = np.rint(np.clip(picture / white, 0, 1) * 255).astype(np.uint8)
     with atomic(path, overwrite) as staged:
-        (png.write if suffix == ".png" else pictures.write_bytes)(staged, picture)
+        (encoders.write_png if suffix == ".png" else encoders.write_picture)(staged, picture)
 
 
 def like_files(field: LightField, view: View | None = None) -> dict[str, Any]:
@@ -219,7 +219,7 @@ def marked(tag: dict[str, Any], missing: Any, facts: Facts) -> dict[str, Any]:
 
 def _fit_a_byte(labels: Array) -> bool:
     return labels.dtype == np.uint8 or all(
-        0 <= each.min() <= each.max() < 256 for _, each in blocks(labels, None)
+        0 <= each.min() <= each.max() < 256 for _, each in encoders.blocks(labels, None)
     )
 
 
@@ -243,7 +243,7 @@ def _save_floats(
     path: str | Path, values: Array, tag: dict[str, Any], overwrite: bool, progress: Progress, looks: Looks
 ) -> None:
     if form_of(path) == ".png":
-        finite = (block[np.isfinite(block)] for _, block in blocks(values, None))
+        finite = (block[np.isfinite(block)] for _, block in encoders.blocks(values, None))
         ends = [float(end) for block in finite if block.size for end in (block.min(), block.max())] or [0.0]
         low, step = min(ends), (max(ends) - min(ends)) / (_PNG_PEAK - 1) or 1.0
         tag = tag | {"offset": low - step, "step": step, "value": "offset + step * grey; grey 0 is unknown"}

@@ -13,7 +13,7 @@ from lfseg.core.progress import Progress, span
 from lfseg.core.staging import atomic, check_output
 from lfseg.core.threads import bands, thread_map
 from lfseg.effects.inputs import checked_number
-from lfseg.reading.formats.pictures import save_image
+from lfseg.writing.encoders import save_image
 
 _BATCH = 16  # frames that are made at once
 _MOST_SECONDS, _MOST_FPS = 600, 120

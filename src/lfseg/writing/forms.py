@@ -16,10 +16,11 @@ from lfseg.core.limits import check_memory
 from lfseg.core.progress import Progress
 from lfseg.core.staging import atomic, check_output, check_space, unfinished
 from lfseg.core.threads import thread_map
-from lfseg.reading.formats import hdf5, matlab, netpbm, npy, png, tiff
-from lfseg.reading.formats.base import AXES, TAG, blocks, manifest, read_note, sidecar
+from lfseg.reading.formats import npy
+from lfseg.reading.formats.base import AXES, TAG, manifest, read_note, sidecar
 from lfseg.reading.inference.trials import Layout
 from lfseg.reading.mapping import as_stored
+from lfseg.writing import encoders
 
 #: What a caller wants recorded with an export, as values that JSON can hold.
 Facts: TypeAlias = Mapping[str, Any] | None
@@ -96,7 +97,7 @@ def save(
         raise OutputError(f"Cannot write {path}: a PNG holds 8 or 16 bits, not {array.dtype}. Write a .tif.")
     if form == ".png" and array.shape[4:] > (4,):
         raise OutputError(f"Cannot write {path}: a PNG holds up to 4 channels. Write a .tif.")
-    if form == ".mat" and size > matlab.MOST_BYTES:
+    if form == ".mat" and size > encoders.MOST_MAT_BYTES:
         raise OutputError(f"Cannot write {path}: a .mat holds up to 2 GB. Write a .h5, which MATLAB reads.")
     noted = "legend" in tag or (form in (".npy", ".pfm") and tag.keys() != {"content"})
     noted |= form == ".npy" and tag["content"] == "views"
@@ -117,17 +118,17 @@ def _write_file(
     path: Path, form: str, array: Array, tag: dict[str, Any], progress: Progress, looks: Looks
 ) -> None:
     if form == ".npy":
-        npy.write(path, array, progress)
+        encoders.write_npy(path, array, progress)
     elif form == ".tif":
-        tiff.write(path, array, tag, progress)
+        encoders.write_tiff(path, array, tag, progress)
     elif form == ".h5":
-        hdf5.write(path, array, tag, progress)
+        encoders.write_hdf5(path, array, tag, progress)
     elif form == ".mat":
-        matlab.write(path, _filled(np.empty(array.shape, array.dtype), array, progress), tag)
+        encoders.write_mat(path, _filled(np.empty(array.shape, array.dtype), array, progress), tag)
     elif form == ".pfm":
-        netpbm.write_pfm(path, np.asarray(array))
+        encoders.write_pfm(path, np.asarray(array))
     else:
-        png.write(
+        encoders.write_png(
             path, as_stored(np.asarray(array), looks.orientations), tag, looks.palette, looks.orientations
         )
 
@@ -147,7 +148,7 @@ def _one_image(array: Array, layout: Layout, progress: Progress) -> np.ndarray:
 
 def _filled(whole: np.ndarray, array: Array, progress: Progress) -> np.ndarray:
     check_memory(2 * whole.nbytes, "One file of all views in this form", "Write a folder instead.")
-    for place, view in blocks(array, progress):
+    for place, view in encoders.blocks(array, progress):
         whole[place] = view
     return whole
 

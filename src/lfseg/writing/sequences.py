@@ -17,10 +17,10 @@ from lfseg.core.staging import atomic, check_output, check_space
 from lfseg.edits.catalogue import to_json
 from lfseg.project import Project
 from lfseg.project.measuring import measure
-from lfseg.reading.formats import hdf5, npy
 from lfseg.reading.formats.base import manifest, read_note
 from lfseg.reading.mapping import to_files, view_from_input
 from lfseg.sequence import Sequence
+from lfseg.writing import encoders
 from lfseg.writing.animation import FPS
 from lfseg.writing.annotations import write_table
 from lfseg.writing.export import DISPARITY
@@ -150,9 +150,9 @@ def _write_array(path: Path, sequence: Sequence, what: str, overwrite: bool, pro
     with with_side_file(path, tag, overwrite) as staged:
         if path.suffix.lower() == ".npy":
             check_space(staged, math.prod(shape) * dtype.itemsize)
-            npy.write(staged, array, progress)
+            encoders.write_npy(staged, array, progress)
         else:
-            hdf5.write(staged, array, tag, progress)
+            encoders.write_hdf5(staged, array, tag, progress)
 
 
 def _write_folders(target: Target, sequence: Sequence, what: str, progress: Progress) -> None:

@@ -14,8 +14,6 @@ from numpy.typing import DTypeLike
 from lfseg.core.errors import FormatError, InputError, LightFieldError, LimitError, Option
 from lfseg.core.lazy import Array, Box, LazyArray, Shaped, Streamed, gathered, view_of
 from lfseg.core.limits import check_memory
-from lfseg.core.progress import Progress, span
-from lfseg.core.threads import bands, thread_map
 
 #: The key under which a file of ours says what it holds.
 TAG = "lfseg"
@@ -31,7 +29,6 @@ MOST_GREY_ROWS = 8
 _ALWAYS_FITS = 1 << 26
 _MICROMETRES = {"nm": 1e-3, "nanometer": 1e-3, "mm": 1e3, "millimeter": 1e3}
 _MICROMETRES |= dict.fromkeys(("um", "micron", "microns", "micrometer"), 1.0)
-_VIEWS_AT_ONCE = 8
 
 
 class StoredArray(NamedTuple):
@@ -196,18 +193,3 @@ def check_fits(what: object, array: Shaped, *advice: str) -> None:
 
 def _bytes(array: Shaped) -> int:
     return math.prod(array.shape) * array.dtype.itemsize
-
-
-def blocks(array: Array, progress: Progress) -> Iterator[tuple[tuple[int, ...], np.ndarray]]:
-    """The index and the values of each view in turn, made on all cores. A single picture is one block."""
-    if len(array.shape) < 4:
-        yield (), np.ascontiguousarray(array)
-        return
-    places = list(np.ndindex(array.shape[:2]))
-    for start, stop in bands(len(places), _VIEWS_AT_ONCE):
-        yield from thread_map(
-            lambda place: (place, np.ascontiguousarray(view_of(array, *place))),
-            places[start:stop],
-            span(progress, start / len(places), stop / len(places)),
-            "Writing",
-        )

@@ -1,7 +1,5 @@
 """HDF5."""
 
-import io
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,8 +9,7 @@ import numpy as np
 
 from lfseg.core.errors import FormatError
 from lfseg.core.lazy import Array, Box, LazyArray
-from lfseg.core.progress import Progress
-from lfseg.reading.formats.base import TAG, Listing, StoredArray, blocks
+from lfseg.reading.formats.base import Listing, StoredArray
 
 
 class _Dataset(LazyArray):
@@ -69,46 +66,3 @@ def contents(path: Path) -> Listing:
     with opened(path) as file:
         file.visititems(visit)
         return Listing(arrays, dict(file.attrs))
-
-
-def write(path: Path, array: Array, tag: dict[str, Any], progress: Progress = None) -> None:
-    """Write one dataset, named for its content, with a chunk for each view."""
-    import h5py
-
-    chunks = (1, 1, *array.shape[2:]) if len(array.shape) > 3 else array.shape
-    packing = {"compression": "gzip", "compression_opts": 1} if tag["content"] == "labels" else {}
-    with _Forbearing(path, "w+") as handle, h5py.File(handle, "w") as file:
-        file.attrs[TAG] = json.dumps(tag)
-        dataset = file.create_dataset(tag["content"], array.shape, array.dtype, chunks=chunks, **packing)
-        dataset.attrs.update({name: value for name, value in tag.items() if isinstance(value, str)})
-        for place, values in blocks(array, progress):
-            dataset[place] = values
-            if handle.error:
-                break
-    if handle.error:
-        raise handle.error
-
-
-class _Forbearing(io.FileIO):
-    """A file that keeps its error for later. HDF5 crashes the process as it closes a file that has failed."""
-
-    error: OSError | None = None
-
-    def write(self, data: Any) -> int:
-        rest = whole = memoryview(data).cast("B")
-        with self._noting():
-            while rest:
-                rest = rest[super().write(rest) :]
-        return len(whole)
-
-    def truncate(self, size: int | None = None) -> int:
-        with self._noting():
-            return super().truncate(size)
-        return 0
-
-    @contextmanager
-    def _noting(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            self.error = error.with_traceback(None)

@@ -1,6 +1,5 @@
 """MATLAB's .mat: version 5 through SciPy, and 7.3, which is HDF5 with every array's axes reversed."""
 
-import json
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -13,8 +12,6 @@ from lfseg.core.limits import check_size
 from lfseg.reading.formats import hdf5
 from lfseg.reading.formats.base import TAG, Listing, StoredArray, check_fits
 
-#: That MATLAB takes in one variable of version 5.
-MOST_BYTES = 2**31 - 1024
 _WHOLE = "A .mat file can only be read whole; save it as .npy or as a folder of views."
 _CLASSES = {"logical": "bool", "double": "float64", "single": "float32"} | {
     f"{sign}int{bits}": f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)
@@ -30,13 +27,6 @@ def contents(path: Path) -> Listing:
     if "LF" in arrays:
         arrays["LF"] = _as_decoded(arrays["LF"], values)
     return Listing(arrays, {TAG: values.get(TAG, {})})
-
-
-def write(path: Path, array: np.ndarray, tag: dict[str, Any]) -> None:
-    """Write version 5: views as ``LF``, anything else under the name of its content, and `tag` as text."""
-    from scipy.io import savemat
-
-    savemat(path, {"LF" if tag["content"] == "views" else tag["content"]: array, TAG: json.dumps(tag)})
 
 
 def _as_decoded(views: StoredArray, values: dict[str, Any]) -> StoredArray:

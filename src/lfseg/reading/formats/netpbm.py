@@ -46,9 +46,3 @@ def contents(path: Path) -> Listing:
 
 def _from_text(path: Path, offset: int, entry: StoredArray) -> np.ndarray:
     return np.fromstring(path.read_bytes()[offset:], entry.dtype, sep=" ").reshape(entry.shape)
-
-
-def write_pfm(path: Path, values: np.ndarray) -> None:
-    """Write ``(H, W)`` floats: little-endian, and the bottom row first."""
-    header = f"Pf\n{values.shape[1]} {values.shape[0]}\n-1\n".encode()
-    path.write_bytes(header + values[::-1].astype("<f4").tobytes())

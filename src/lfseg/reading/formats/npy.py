@@ -10,9 +10,7 @@ import numpy as np
 from numpy.lib import format as npy_format
 
 from lfseg.core.errors import FormatError
-from lfseg.core.lazy import Array
-from lfseg.core.progress import Progress
-from lfseg.reading.formats.base import Listing, Mapped, StoredArray, blocks, check_fits, read_note, sidecar
+from lfseg.reading.formats.base import Listing, Mapped, StoredArray, check_fits, read_note, sidecar
 
 _PICKLED = (
     "holds pickled Python objects, which could run code, so lfseg never loads them. Save plain numbers."
@@ -41,15 +39,6 @@ def checksum(path: Path) -> int:
     """Of a file's start, by which the note beside it can tell that it has been saved over."""
     with path.open("rb") as file:
         return zlib.crc32(file.read(1 << 18))
-
-
-def write(path: Path, array: Array, progress: Progress = None) -> None:
-    """Write view by view."""
-    header = {"descr": npy_format.dtype_to_descr(array.dtype), "fortran_order": False, "shape": array.shape}
-    with path.open("wb") as file:
-        npy_format.write_array_header_1_0(file, header)
-        for _, values in blocks(array, progress):
-            file.write(values.astype(array.dtype, copy=False).data)
 
 
 def _header(file: IO[bytes]) -> tuple[tuple[int, ...], np.dtype]:

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 from PIL.JpegImagePlugin import jpeg_factory
 
-from lfseg.core.errors import FormatError, OutputError
+from lfseg.core.errors import FormatError
 from lfseg.reading.formats import netpbm, png, tiff
 from lfseg.reading.formats.base import ORIENTATION, Listing, StoredArray, decoding
 
@@ -75,23 +75,6 @@ def is_lossy(path: Path) -> bool:
             or start.endswith(_HEIF)
             or (start.startswith(b"RIFF") and b"VP8L" not in path.read_bytes())
         )
-
-
-def write_bytes(path: Path, picture: np.ndarray) -> None:
-    """Write an 8-bit picture in the format that the suffix names."""
-    if path.suffix.lower() not in (".jpg", ".jpeg", ".webp", ".bmp", ".ppm"):
-        raise OutputError(
-            f"A picture is written as .png, .tif, .jpg, .webp, .bmp or .npy, not as {path.name}."
-        )
-    image = Image.fromarray(picture[..., 0] if picture.shape[2:] == (1,) else picture)
-    save_image(path, image, quality=95, lossless=True)
-
-
-def save_image(path: Path, image: Image.Image, **options: Any) -> None:
-    """Pillow's ``save``. Given a file, it would not notice that only a part of it fitted on the disk."""
-    coded = BytesIO()
-    image.save(coded, Image.registered_extensions()[path.suffix.lower()], **options)
-    path.write_bytes(coded.getbuffer())
 
 
 def _first_bytes(path: Path) -> bytes:

@@ -1,8 +1,5 @@
 """PNG, at its full depth of bits. Text and profiles of any size are passed over unread."""
 
-import json
-import struct
-import zlib
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -15,8 +12,6 @@ from lfseg.reading.formats.base import ORIENTATION, TAG, Listing, StoredArray
 
 MAGIC = b"\x89PNG\r\n\x1a\n"
 _DESCRIBING = (b"IHDR", b"PLTE", b"tRNS", b"gAMA", b"sRGB", b"eXIf")
-_INDEXED = b"\3"  # the colour type in IHDR
-_HEADER = 33  # bytes of the signature and the IHDR chunk
 
 
 def contents(path: Path) -> Listing:
@@ -47,28 +42,6 @@ def opened(path: Path, pixels: bool = True) -> PngImageFile:
 def orientation(image: PngImageFile) -> Any:
     """The orientation tag. Where there is no Exif, Pillow would decode the pixels to look behind them."""
     return image.getexif().get(ORIENTATION) if "exif" in image.info else None
-
-
-def write(
-    path: Path, picture: np.ndarray, tag: dict[str, Any] | None = None, palette: bytes = b"", turned: int = 1
-) -> None:
-    """Write 8 or 16 bits, with `tag` as a text chunk. An RGB `palette` makes indices of 8 bits of grey.
-
-    `turned` is the orientation tag under which the pixels are stored.
-    """
-    picture = picture[..., 0] if picture.shape[2:] == (1,) else picture
-    data = imagecodecs.png_encode(np.ascontiguousarray(picture), level=1, filter=imagecodecs.PNG.FILTER.SUB)
-    header = bytes(data[:_HEADER])
-    if palette:
-        header = MAGIC + _chunk(header[12:25] + _INDEXED + header[26:29]) + _chunk(b"PLTE" + palette)
-    if turned != 1:
-        header += _chunk(b"eXIfMM\0*" + struct.pack(">IHHHIH6x", 8, 1, ORIENTATION, 3, 1, turned))
-    text = _chunk(f"tEXt{TAG}\0{json.dumps(tag)}".encode()) if tag else b""
-    path.write_bytes(header + text + data[_HEADER:])
-
-
-def _chunk(body: bytes) -> bytes:
-    return struct.pack(">I", len(body) - 4) + body + struct.pack(">I", zlib.crc32(body))
 
 
 def _essentials(path: Path, pixels: bool) -> bytes:

@@ -3,7 +3,6 @@
 import html
 import math
 import re
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +10,12 @@ import numpy as np
 
 from lfseg.core.errors import FormatError
 from lfseg.core.lazy import Array, Box, LazyArray, Streamed
-from lfseg.core.progress import Progress
 from lfseg.reading.formats.base import (
     LETTERS,
     MOST_GREY_ROWS,
     ORIENTATION,
-    TAG,
     Listing,
     StoredArray,
-    blocks,
     check_fits,
     decoding,
     in_micrometres,
@@ -27,7 +23,6 @@ from lfseg.reading.formats.base import (
 
 MAGIC = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _CODED = (0, 3, 5)  # photometric interpretations: white is zero, palette, CMYK
-_CLASSIC_LIMIT = (1 << 32) - (1 << 26)
 
 
 def contents(path: Path) -> Listing | None:
@@ -121,41 +116,6 @@ def _pixel_size(file: Any) -> tuple[float, float] | None:
         unit = (file.imagej_metadata or {}).get("unit")
         x, y = (in_micrometres(1 / (each or math.inf), unit) for each in file.pages.first.resolution)
     return (y or x, x) if x else None
-
-
-def write(path: Path, array: Array, tag: dict[str, Any], progress: Progress = None) -> None:
-    """Write one page for each view, with the shape and `tag` in the description."""
-    import tifffile
-
-    channels = array.shape[-1] if len(array.shape) in (3, 5) else 1
-    alpha = channels in (2, 4) and tag.get("content") in ("cutout", "picture")
-    tifffile.imwrite(
-        path,
-        (values for _, values in blocks(array, progress)),
-        shape=array.shape,
-        dtype=array.dtype,
-        photometric="rgb" if channels == 3 or (alpha and channels == 4) else "minisblack",
-        planarconfig="contig" if channels > 1 else None,
-        extrasamples=["unassalpha"] if alpha else None,
-        bigtiff=math.prod(array.shape) * array.dtype.itemsize > _CLASSIC_LIMIT,
-        metadata={TAG: tag},
-    )
-
-
-def write_stack(path: Path, page: Callable[[int], np.ndarray], count: int, tag: dict[str, Any]) -> None:
-    """Write grey or RGB pictures, made one at a time, as the planes of a stack."""
-    import tifffile
-
-    first = page(0)
-    tifffile.imwrite(
-        path,
-        (page(number) if number else first for number in range(count)),
-        shape=(count, *first.shape),
-        dtype=first.dtype,
-        photometric="rgb" if first.ndim == 3 else "minisblack",
-        bigtiff=count * first.nbytes > _CLASSIC_LIMIT,
-        metadata={"axes": "ZYXS"[: first.ndim + 1], TAG: tag},
-    )
 
 
 def _check_whole(path: Path, file: Any) -> None:

@@ -22,10 +22,10 @@ from lfseg.project import Project, is_project, is_sequence
 from lfseg.project.captures import classes_of
 from lfseg.project.container import SUFFIX
 from lfseg.reading import files
-from lfseg.reading.formats import png
 from lfseg.reading.formats.base import decoding, manifest, read_note
 from lfseg.reading.formats.coco import NO_CLASS
 from lfseg.reading.inference.names import listed, visible
+from lfseg.writing import encoders
 from lfseg.writing.forms import stamped
 from lfseg.writing.training.forms import FORMS, Form
 
@@ -202,7 +202,7 @@ class TrainingSet:
 
         def write(view: View) -> tuple[dict[str, Any], Any]:
             name = f"images/{side}/{stem}_{view[0]:02}_{view[1]:02}.png"
-            png.write(folder / name, for_display(field, view_of(field.views, *view), deep=False))
+            encoders.write_png(folder / name, for_display(field, view_of(field.views, *view), deep=False))
             image = dict(zip(("row", "col", "height", "width"), (*view, *field.size), strict=True))
             labels = form.label(folder / name, objects[view], catalogue, class_of)
             return {"file_name": name} | image | facts, labels
