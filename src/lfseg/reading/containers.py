@@ -123,7 +123,9 @@ def _in_image(opened: Opened, source: Source, options: ReadOptions) -> Draft:
         try:
             source = find_cut(opened, source, replace(options, layout=layout))
         except FormatError as error:
-            paged = source.axes[0] in ("time", "channel") and not layout
+            paged = source.axes[0] in ("time", "channel") and not (
+                layout or name.lower().endswith(files.FILM_SUFFIXES)
+            )
             raise type(error)(*error.args, *_OR_VIEWS * paged) from None
     sensor = source.lattice and (entry.alpha or min(source.lattice.grid) >= _LEAST_PITCH)
     if sensor and entry.linear is None:  # 16 bits are then its counts

@@ -28,7 +28,11 @@ def film_draft(opened: Opened, source: Source, options: ReadOptions, progress: P
     entry = opened.array(source.frame_files[0])
     film = cast(Film, entry.open())
     source = replace(source, layout="film", axes=("view", *entry.axes[1:]))
-    source = _chosen(source, "guessed", film.shape, film.thumbnails, options, span(progress, 0, 0.7))
+    try:
+        source = _chosen(source, "guessed", film.shape, film.thumbnails, options, span(progress, 0, 0.7))
+    except NotALightField as error:
+        advice = (" If each frame holds all views, give ", Option("layout"), " and ", Option("grid"), ".")
+        raise NotALightField(*error.args, *advice) from None
     opened.stack(source, span(progress, 0.7, 1))
     return opened.draft(source, entry, {}, options)
 

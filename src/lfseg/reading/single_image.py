@@ -116,9 +116,10 @@ def _from_pixels(image: np.ndarray, kind: str | None, grid: Grid | None, path: P
     except FormatError:
         if kind is None and _is_named(path, "white") and frames.is_white(image):
             raise white from None
-        if kind or not re.search("eslf|rectified", path.stem, re.IGNORECASE):
-            raise
-        return infer_layout(image, "lenslet", grid)
+        if kind is None and re.search("eslf|rectified", path.stem, re.IGNORECASE):
+            with suppress(FormatError):
+                return infer_layout(image, "lenslet", grid)
+        raise
     if kind is None and frames.is_even(image, layout.lattice):
         raise white
     return layout

@@ -165,7 +165,7 @@ def _offers(path: str, typed: dict[str, Any], readings: list[Reading], progress:
     """Each reading with the centre view that it gives."""
     offers = []
     for reading in readings:
-        options = _parse(typed | dict(reading.options)) | {"order": "as-stored", "central": 1}
+        options = _parse(typed | dict(reading.options) | {"order": "as-stored", "central": "1"})
         with suppress(FormatError, InputError):
             offers.append(
                 (reading, read(Path(path).expanduser(), progress=progress, **options).picture(0, 0))
