@@ -118,7 +118,7 @@ def _converter(is_hdr: bool) -> Any:
     return VideoReformatter().reformat
 
 
-def _index(path: Path) -> tuple[int, list[int], set[int], tuple[int, int]]:
+def _index(path: Path) -> tuple[int, list[int], set[int | None], tuple[int, int]]:
     """Without decoding: the number of packets, their times, those of key frames, and the shown ``(H, W)``."""
     count, end, times, keys = 0, 0.0, set(), set()
     with _opened(path) as (container, stream):

@@ -102,7 +102,9 @@ class _Pages(LazyArray):
             box[: self._outer]
         ]
         values = tifffile.imread(self._path, key=pages.ravel().tolist(), series=0)
-        return values.reshape(*pages.shape, *self.shape[self._outer :])[..., *box[self._outer :]]
+        return values.reshape(*pages.shape, *self.shape[self._outer :])[
+            (slice(None),) * self._outer + box[self._outer :]
+        ]
 
 
 def _pixel_size(file: Any) -> tuple[float, float] | None:
