@@ -68,7 +68,7 @@ def demo():
 
 
 def test(arguments):
-    install_system_packages(f"{QT_PACKAGES} {DISPLAY_PACKAGES}")
+    install_system_packages(f"{QT_PACKAGES} {DISPLAY_PACKAGES} g++")  # which builds the renderer of training/
     install_python_packages("tox>=4.22")
     display = ["xvfb-run", "--auto-servernum", "--server-args=-screen 0 1400x900x24"] if LINUX else []
     if LINUX and not shutil.which("xvfb-run"):

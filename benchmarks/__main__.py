@@ -17,7 +17,17 @@ NAMES = [
     "capture",
     "projects",
 ]
-ON_REQUEST = ["features", "clicks", "tracking", "cold", "lenslets", "viewer", "large", "experiments"]
+ON_REQUEST = [
+    "features",
+    "clicks",
+    "captures",
+    "tracking",
+    "cold",
+    "lenslets",
+    "viewer",
+    "large",
+    "experiments",
+]
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

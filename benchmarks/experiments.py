@@ -80,19 +80,18 @@ def compare(scene, disparity):
 
 def ablate(scene, disparity):
     """The scores of each variant at `TABLE_LEVEL`."""
-    points = lfseg.build_scene(scene.field, disparity).points
-    level = points._replace(disparity=np.zeros_like(points.disparity))
+    built = lfseg.build_scene(scene.field, disparity)
+    level = built.points._replace(disparity=np.zeros_like(built.points.disparity))
+    blank = {view: np.zeros_like(each) for view, each in built.outlined.items()}
     variants = {
         "Bundles": (disparity, {}),
         "no view consistency": (disparity, {"view_consistency": 0}),
         "no compactness": (disparity, {"compactness": 0}),
         "no balance": (disparity, {"balance": 0}),
         "sum of affinities": (disparity, {"affinity": "sum"}),
-        "no depth or occlusion affinity": (
-            dataclasses.replace(lfseg.build_scene(scene.field, disparity), points=level).disparity,
-            {},
-        ),
-        "no depth at all": (np.zeros(scene.field.size), {}),
+        "no outlines": (dataclasses.replace(built, outlined=blank), {}),
+        "no depth affinity": (dataclasses.replace(built, points=level), {}),
+        "disparity of 0": (np.zeros(scene.field.size), {}),
         "true depth": (scene.disparity, {}),
         "Rays": (disparity, {"graph": "rays"}),
         "rays, no view consistency": (disparity, {"graph": "rays", "view_consistency": 0}),

@@ -73,10 +73,9 @@ def accuracy(cases, beside=True):
     for case in cases:
         project = lfseg.Project((truth := case.load()).field)
         scores = [*clicked(ours(project), truth), *(clicked(alone(project), truth) if beside else "--")]
-        rows.append([case.name, "fitted" if case.fit else "no", *scores, *found(project, truth)])
+        rows.append([case.name, *scores, *found(project, truth)])
     header = [
         "Scene",
-        "Fitted on",
         "1 click",
         "3 clicks",
         "Model alone, 1",
@@ -134,6 +133,6 @@ def beside_the_tracker(truth, clock=time.perf_counter):
 def run(quick=False):
     renders, cases = cluttered_cases(SEEDS[:1] if quick else SEEDS), object_cases()
     real = [case for case in cases if not case.rendered]
-    accuracy(real + renders + ([] if quick else [case for case in cases if case.rendered and not case.fit]))
+    accuracy(real + renders + ([] if quick else [case for case in cases if case.rendered]))
     speed((real or renders)[0].load())
     beside_the_tracker(renders[0].load())

@@ -12,7 +12,7 @@ from lfseg.labelling.clicks import model
 from lfseg.labelling.clicks.choice import enlarged, inset, middle
 from lfseg.samples import render_scene
 
-#: More captures to fit on, with objects model-labelled from boxes: top, left, bottom, right, in thousandths.
+#: More captures, with objects model-labelled from boxes: top, left, bottom, right, in thousandths.
 BOXES = {
     "lytro_epinet/2067": [(79, 63, 997, 974)],
     "middlebury/Reindeer_third": [
@@ -77,13 +77,12 @@ def cluttered(seed):
 
 
 def boxed_cases():
-    return [Case(name, True, functools.partial(boxed, name)) for name in BOXES if data(name)]
+    return [Case(name, False, functools.partial(boxed, name)) for name in BOXES if data(name)]
 
 
 def cluttered_cases(seeds):
     return [
-        Case(f"cluttered {seed}", seed < 100, functools.partial(cluttered, seed), rendered=True)
-        for seed in seeds
+        Case(f"cluttered {seed}", False, functools.partial(cluttered, seed), rendered=True) for seed in seeds
     ]
 
 

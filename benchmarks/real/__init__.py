@@ -28,9 +28,9 @@ def measure(parts=PARTS, wanted=lambda case: True):
 
 
 def run(quick=False, parts=PARTS, wanted=None):
-    """Print the table, and under it the means of each kind. `quick` takes the scenes for fitting only."""
+    """Print the table, and under it the means of each kind. `quick` takes the rendered rooms only."""
     release, rows, groups = json.loads(RELEASE.read_text()), [], {}
-    for case, name, figure in measure(parts, wanted or (lambda case: case.fit or not quick)):
+    for case, name, figure in measure(parts, wanted or (lambda case: case.rendered or not quick)):
         before, use = release[case.name][name], "fit" if case.fit else "report"
         rows.append([name, case.name, use, before, figure, figure / max(before, 0.01)])
         kind = "Depth off, %" if name.startswith("Depth") else name

@@ -1,4 +1,4 @@
-"""The scenes with truth. Defaults are fitted on those with `fit`; the others are only reported."""
+"""The scenes with truth. The constants of depth were chosen on those with `fit`, and no weight on any."""
 
 import functools
 import hashlib
@@ -187,9 +187,9 @@ def depth_cases():
 
 def object_cases():
     real = [
-        Case("pens", True, pens),
+        Case("pens", False, pens),
         Case("general_11", False, functools.partial(labelled, "lytro_views/general_11")),
         Case("Dolls", False, functools.partial(labelled, "camera_array/Dolls")),
         Case("shot_01", False, shot),
     ]
-    return (real if data("") else []) + room_cases([*range(5), *range(100, 105)])
+    return (real if data("") else []) + room_cases(range(100, 105))

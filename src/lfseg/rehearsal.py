@@ -75,8 +75,9 @@ def _project() -> "lfseg.Project":
 
     field = lfseg.LightField(_views(), cameras=Cameras.ideal(_GRID))
     maps = {field.centre: (np.float32(2) * _mask(), np.ones(_SIZE, np.float32))}
-    project = lfseg.Project(field)
-    project.use_disparity(gather(field, maps.get).disparity)
+    project, scene = lfseg.Project(field), gather(field, maps.get)
+    scene.outlined[field.centre] = np.zeros((2, *_SIZE), np.uint8)
+    project.use_disparity(scene.disparity)
     return project
 
 

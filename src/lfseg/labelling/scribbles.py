@@ -1,5 +1,6 @@
 """Objects in all views from a few scribbles, after Hog, Sabater and Guillemot (2016)."""
 
+import dataclasses
 from collections.abc import Sequence
 
 import numpy as np
@@ -137,12 +138,19 @@ class Scribbler:
         if self._hierarchy is None:
             self._hierarchy = segment(self.field, self.scene, progress=span(progress, 0, 0.8))
         if use_depth not in self._levels:
-            graph = bundle_graph(self.scene)
+            graph = bundle_graph(self.scene if use_depth else _outlined_by_colour(self.scene))
             graph.points["d"] *= use_depth
             graph.points["confidence"] *= use_depth
             report(progress, STAGE, 0.9)
             self._levels[use_depth] = Level(graph, self._hierarchy)
         return self._levels[use_depth]
+
+
+def _outlined_by_colour(scene: Scene) -> Scene:
+    """With the outlines that the centre's picture shows by itself."""
+    centre = scene.field.centre
+    alone = build_scene(scene.field.picture(*centre)[None, None])
+    return dataclasses.replace(scene, outlined={centre: alone.outlined[0, 0]})
 
 
 def _outside(scene: Scene, box: Sequence[int]) -> np.ndarray:

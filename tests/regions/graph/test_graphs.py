@@ -5,19 +5,24 @@ from lfseg.geometry import Cameras
 from lfseg.lightfield import LightField
 from lfseg.regions.graph import bundle_graph, parting_chances, region_graph
 from lfseg.regions.graph.network import _layer
+from lfseg.regions.graph.outlines import UNSEEN
 from lfseg.regions.graph.rays import ray_graph
 from lfseg.regions.graph.records import as_rows
 from lfseg.scene import build_scene
+from lfseg.scene.scene import as_bytes
 
 Y, X = np.indices((60, 80))
 RIGHT = X >= 40
 
 
-def halves(grey=120, disparity=0.0):
+def halves(grey=120, disparity=0.0, outline=None):
     """The graph of the left and right halves of one view."""
     picture = np.uint8(np.broadcast_to(grey, X.shape))[None, None]
     field = LightField(picture, cameras=Cameras.ideal((1, 1)))
-    graph = bundle_graph(build_scene(field, np.broadcast_to(np.float32(disparity), X.shape)))
+    scene = build_scene(field, np.broadcast_to(np.float32(disparity), X.shape))
+    if outline is not None:
+        scene.outlined[0, 0] = as_bytes(np.float32([0 * X, outline * (X == 39)]))
+    graph = bundle_graph(scene)
     groups = np.empty(X.size, int)
     groups[graph.views[0]] = RIGHT
     return region_graph(graph, groups)
@@ -31,10 +36,21 @@ def test_a_slope_is_no_edge_but_a_step_of_the_same_height_is():
     assert chance(disparity=X / 40) < 0.2 * chance(disparity=2 * RIGHT)
 
 
-def test_a_crease_is_seen_with_its_sign():
-    valley, ridge = (halves(disparity=sign * np.abs(X - 39.5) / 20).edges[0] for sign in (1, -1))
-    assert valley["crease"] == pytest.approx(-ridge["crease"])
-    assert valley["crease"] > 0.5 * valley["length"] > 10 * valley["wide_step"]
+def test_an_outline_counts_where_colour_and_depth_are_alike():
+    assert chance(outline=0.9) > 5 * chance(outline=0)
+
+
+@pytest.mark.parametrize("make", [bundle_graph, ray_graph])
+def test_an_outline_lies_between_the_same_points_in_every_view(make):
+    field = LightField(np.zeros((1, 3, 6, 8), np.uint8), cameras=Cameras.ideal((1, 3)))
+    scene = build_scene(field, np.ones((6, 8)))
+    scene.outlined[0, 1] = np.zeros((2, 6, 8), np.uint8)
+    scene.outlined[0, 1][0, 2, 5] = scene.outlined[0, 1][1, 4, 3] = 255
+    points, _, adjacency, outlines = make(scene)
+    ends = points[adjacency.pairs]
+    places = np.column_stack([ends["y"], ends["x"]])
+    assert set(map(tuple, places[outlines > 0].tolist())) == {(2, 3, 5, 5), (4, 4, 3, 4)}
+    assert (outlines[((ends["x"] < 0) | (ends["x"] > 7)).any(axis=1)] == UNSEEN).all()
 
 
 def test_the_product_needs_both_cues_to_agree_and_the_sum_only_one():

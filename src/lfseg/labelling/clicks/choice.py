@@ -1,7 +1,9 @@
 """Choose among the model's masks, each as it is and as depth and regions would mend it."""
 
+import json
 import operator
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -24,7 +26,7 @@ class Traits(NamedTuple):
     consensus: float
     stable: float
     #: As in `Outline`.
-    salient: float
+    outlined: float
     inner: float
     #: Whether depth or regions have mended it. If so: whether all its outline is sharp, and `inner` again.
     mended: float
@@ -39,9 +41,11 @@ class Traits(NamedTuple):
     steady: float
 
 
-# What each counts for a lone click, and for more marks. `python -m benchmarks.clicks.fitting` fits them.
-LONE = Traits(8.2, 1.1, 7.3, -0.1, -1.7, 4.2, -3.5, 0.6, 2.0, 5.8, 0.0)
-MORE = Traits(6.0, 1.4, 3.3, -2.5, -0.7, 1.5, -1.8, 0.4, 0.5, 0.4, 14.4)
+#: Written by ``python -m training clicks``.
+MERITS = Path(__file__).with_name("merits.json")
+_merits = json.loads(MERITS.read_text())
+#: What each trait counts for a lone click and for more marks, and the least merit of an object that is found.
+LONE, MORE, LEAST_MERIT = Traits(**_merits["lone"]), Traits(**_merits["more"]), _merits["least"]
 _SLIP = 2  # pixels by which a mask may miss a click, and still be taken to agree with it
 _HALF_INNER = 0.3
 _SAMPLES = 8000  # pixels from which the middle of a mask is found
@@ -91,7 +95,7 @@ def candidates(
         traits = Traits(
             consensus=overlaps.mean(),
             stable=stable[source],
-            salient=outline.salient,
+            outlined=outline.outlined,
             inner=(inner := outline.inner / (outline.inner + _HALF_INNER)),
             mended=mended,
             mended_sharp=mended * outline.sharp**4,

@@ -1,5 +1,6 @@
 """What the light field says of one view, and how well a mask agrees with it."""
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -9,11 +10,11 @@ from lfseg.core.lazy import view_of
 from lfseg.core.masks import Crop, bounds
 from lfseg.labelling.clicks.surfaces import find_surfaces
 from lfseg.lightfield import View
+from lfseg.regions.graph.outlines import point_outlines
 from lfseg.regions.hierarchy import Hierarchy
-from lfseg.regions.hierarchy.tree import ancestors
 from lfseg.scene import Scene
 
-_LEVELS = (160, 80, 40, 20, 10)  # the numbers of regions whose borders count
+_REGIONS = 40
 
 
 class Parts(NamedTuple):
@@ -35,8 +36,8 @@ class Outline(NamedTuple):
     length: float
     #: Exactly on a depth edge.
     sharp: float
-    #: On borders of regions, the coarser the more.
-    salient: float
+    #: On the network's outlines.
+    outlined: float
     #: The depth edges within the mask.
     inner: float
 
@@ -46,32 +47,26 @@ class Evidence(NamedTuple):
 
     #: Disparity, in units of `Scene.step`.
     depth: np.ndarray
-    #: For each pixel, the share of `_LEVELS` at which it touches another region.
-    salience: np.ndarray
+    #: For each pixel, the greatest chance of an outline on one of its sides.
+    outlines: np.ndarray
     surfaces: Parts
     regions: Parts
 
     @classmethod
     def of(cls, scene: Scene, hierarchy: Hierarchy, view: View, crop: Crop) -> "Evidence":
         depth = scene.depth(view)[crop] / scene.step
-        finest = min(_LEVELS[0], hierarchy.n_leaves)
-        regions = hierarchy.table(finest).take(view_of(hierarchy.index, *view)[crop])
-        tables = np.array(
-            [ancestors(hierarchy.parents[: finest + 1], min(level, finest)) for level in _LEVELS]
+        regions = hierarchy.table(min(_REGIONS, hierarchy.n_leaves)).take(
+            view_of(hierarchy.index, *view)[crop]
         )
-        apart = (tables[:, :, None] != tables[:, None]).mean(0, np.float32)
-        salience = np.zeros(depth.shape, np.float32)
-        for lines, ids in (salience, regions), (salience.T, regions.T):
-            between = apart[ids[1:], ids[:-1]]
-            np.maximum(lines[1:], between, out=lines[1:])
-            np.maximum(lines[:-1], between, out=lines[:-1])
-        return cls(depth, salience, Parts.of(find_surfaces(depth)), Parts.of(tables[2].take(regions)))
+        sides = point_outlines(scene).reshape(-1, 4).take(scene.shown(view)[crop], axis=0)
+        outlines = functools.reduce(np.maximum, np.moveaxis(sides, -1, 0)).clip(0)
+        return cls(depth, outlines, Parts.of(find_surfaces(depth)), Parts.of(regions))
 
     def measure(self, mask: np.ndarray) -> Outline:
         """For an ``(H, W)`` mask that is not empty."""
         rows, cols = bounds(mask)
         sums = np.zeros(len(Outline._fields))
-        _sum_outline(mask, rows.start, rows.stop, cols.start, cols.stop, self.depth, self.salience, sums)
+        _sum_outline(mask, rows.start, rows.stop, cols.start, cols.stop, self.depth, self.outlines, sums)
         return Outline(*sums[:2].tolist(), *(sums[2:] / sums[1]).tolist())
 
 
@@ -88,12 +83,12 @@ def _sum_outline(
     left: int,
     right: int,
     depth: np.ndarray,
-    salience: np.ndarray,
+    outlines: np.ndarray,
     sums: np.ndarray,
 ) -> None:
     """Add up the fields of `Outline` over each side of each pixel of a mask."""
     height, width = mask.shape
-    area = length = sharp = salient = inner = 0.0
+    area = length = sharp = outlined = inner = 0.0
     for y in range(top, bottom):
         for x in range(left, right):
             if not mask[y, x]:
@@ -109,5 +104,6 @@ def _sum_outline(
                 else:
                     length += 1
                     sharp += jump * jump / (jump * jump + 1)
-                    salient += max(salience[y, x], salience[row, col])
-    sums[0], sums[1], sums[2], sums[3], sums[4] = area, length, sharp, salient, inner
+                    outlined += np.sqrt(max(outlines[y, x], outlines[row, col]))
+    for k, total in enumerate((area, length, sharp, outlined, inner)):
+        sums[k] = total

@@ -10,9 +10,13 @@ from lfseg.core.lazy import Array, PerView, view_of
 from lfseg.core.masks import Crop, bounds, near_boundaries
 from lfseg.core.progress import Progress, report, span
 from lfseg.core.threads import thread_map
+from lfseg.depth.glow import glows
+from lfseg.depth.pyramid import Pyramid
+from lfseg.depth.search_range import look_over
 from lfseg.edits.prompts import Mark, MarkKind
 from lfseg.labelling.carry import carry_labels
-from lfseg.labelling.clicks.choice import LONE, Candidate, candidates, inset, ranked
+from lfseg.labelling.clicks.bright import bright_things
+from lfseg.labelling.clicks.choice import LEAST_MERIT, LONE, Candidate, candidates, inset, ranked
 from lfseg.labelling.clicks.encodings import Encodings
 from lfseg.labelling.clicks.evidence import Evidence
 from lfseg.labelling.clicks.mending import cleaned
@@ -26,7 +30,6 @@ MAX_OBJECTS = 80
 _STAGE = "Finding objects"
 _REGIONS = 80
 _LEAST_AREA = 3e-4  # of the view
-_LEAST_MERIT = 6.0
 _MOST_TAKEN = 0.2  # the share of an object that those before it may have
 
 
@@ -63,6 +66,7 @@ def find_objects(
     -------
     array
         Lazy ``(rows, cols, H, W)`` uint8, model-labelled: up to 80 objects from 1, and 0 for what is left.
+        In fluorescence they are the bright things.
     """
     field, name = as_field(field), model_name(model)
     encodings = Encodings(field)
@@ -78,6 +82,9 @@ def found_in_centre(
 ) -> np.ndarray:
     """The ``(H, W)`` objects, the largest first."""
     view, (height, width) = scene.field.centre, scene.field.size
+    pyramid = Pyramid(scene.field, view)
+    if pyramid.spacing and glows(pyramid, look_over(pyramid, None)):
+        return _largest_first(bright_things(scene.field.picture(*view), MAX_OBJECTS))
     crop = np.s_[0:height, 0:width]
     network, encoding = encodings.of(model, view, crop, span(progress, 0, 0.3))
     evidence, clicks, answers = Evidence.of(scene, hierarchy, view, crop), middles(hierarchy, view), {}
@@ -107,7 +114,7 @@ def proposals(offered: list[Candidate], evidence: Evidence) -> list[Proposal]:
     found, best = [], {each.source: each for each in reversed(ranked(offered, lone=True))}
     for each in best.values():
         merit = each.merit(LONE._replace(central=0))  # since nobody aimed this click at an object's middle
-        if merit > _LEAST_MERIT and (mask := cleaned(each.mask, evidence)).mean() > _LEAST_AREA:
+        if merit > LEAST_MERIT and (mask := cleaned(each.mask, evidence)).mean() > _LEAST_AREA:
             found.append(Proposal(merit, crop := bounds(mask), mask[crop].copy()))
     return found
 
@@ -119,5 +126,9 @@ def arranged(found: list[Proposal], size: tuple[int, int]) -> np.ndarray:
         free = part & (labels[crop] == 0)
         if count < MAX_OBJECTS and free.sum() > (1 - _MOST_TAKEN) * part.sum():
             labels[crop][free] = count = count + 1
-    order = np.argsort(-np.bincount(labels.ravel(), minlength=count + 1)[1:], kind="stable")
+    return _largest_first(labels)
+
+
+def _largest_first(labels: np.ndarray) -> np.ndarray:
+    order = np.argsort(-np.bincount(labels.ravel())[1:], kind="stable")
     return np.append(0, order.argsort() + 1).astype(np.uint8).take(labels)

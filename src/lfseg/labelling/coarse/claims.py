@@ -15,7 +15,7 @@ from lfseg.labelling.coarse.level import Level
 from lfseg.labelling.cuts.expansion import STAGE
 from lfseg.regions.graph.network import outputs
 
-#: Written by ``python -m benchmarks.fitting.claims``.
+#: Written by ``python -m training scribbles``.
 NETWORKS = [Path(__file__).with_name(f"{name}.npz") for name in ("first", "second")]
 
 

@@ -9,10 +9,8 @@ from scipy.sparse.csgraph import dijkstra
 from lfseg.labelling.coarse.level import BINS, Level
 
 _FLOOR = 1e-4  # of a share, before its logarithm is taken
-_PULL, _LEAK = (
-    1e7,
-    10.0,
-)  # the rates at which a walker stops on a stroke and anywhere, for a share of the scene
+# The rates at which a walker stops on a stroke and anywhere, for a share of the scene.
+_PULL, _LEAK = 1e7, 10.0
 _BLUR = (1, 0.6, 0.6)  # bins of Lab
 _LEAST_RADIUS = 0.02  # sides of the view; keeps a thin stroke from claiming a slope
 
@@ -28,15 +26,18 @@ class ClaimCues(NamedTuple):
 
 def connection(level: Level, strokes: np.ndarray) -> ClaimCues:
     """How each region is connected to each label's strokes, given the area that those cover in each."""
-    pull, support = _PULL * strokes, [_log(strokes / level.area)]
-    for barrier in level.wall, level.step, level.contour:
-        support.append(_log(level.walk(barrier, pull.sum(axis=0) + _LEAK * level.area)(pull)))
+    pull = _PULL * strokes
+    walked = level.walk(pull.sum(axis=0) + _LEAK * level.area)(pull)
     # A walker tires on a long, open way. The shortest way does not, but it finds any gap.
-    for barrier in level.wall, level.step, level.contour:
-        nearness = np.array([_nearness(level, barrier**3, each > 0) for each in strokes])
-        support += [nearness, np.array([_enclosure(level, each) for each in nearness])]
+    nearness = np.array([_nearness(level, level.wall**3, each > 0) for each in strokes])
     apart = np.hypot(*np.diff(level.place[:2, level.pairs])[..., 0]) + _FLOOR
-    support.append(np.array([_nearness(level, apart, each > 0) for each in strokes]))
+    support = [
+        _log(strokes / level.area),
+        _log(walked),
+        nearness,
+        np.array([_enclosure(level, each) for each in nearness]),
+        np.array([_nearness(level, apart, each > 0) for each in strokes]),
+    ]
     return ClaimCues(
         support,
         [_log(strokes.sum(axis=1, keepdims=True) * 100), level.confidence, np.array(len(strokes) == 1)],
@@ -65,15 +66,8 @@ def likeness(level: Level, held: np.ndarray) -> ClaimCues:
     about = level.spread(held)
     about /= (about * shares).sum(axis=1, keepdims=True)
 
-    # Whether it goes on past an occluder: the way to it is open or hidden, and it has the label's looks.
-    hides, owned = nearer > 1 + 2 * roughness, held / level.area
-    costs = np.where(hides[:, level.pairs].any(axis=2), _FLOOR, level.wall**3)
-    core = owned >= owned.max(axis=1, keepdims=True) / 2
-    unlike = (shares * colour).sum(axis=1, keepdims=True) - colour
-    behind = np.array([_nearness(level, *each) for each in zip(costs, core, strict=True)])
-    behind = (behind.clip(max=4) - np.abs(nearer) - unlike.clip(0)).clip(0)
-
-    support = [colour, -np.log1p(remote), -np.log1p(np.abs(nearer) / roughness), _log(about), behind]
+    owned = held / level.area
+    support = [colour, -np.log1p(remote), -np.log1p(np.abs(nearer) / roughness), _log(about), _log(owned)]
     framed = owned @ level.frame[:, None]
     context = [
         np.sqrt(framed),
@@ -82,7 +76,7 @@ def likeness(level: Level, held: np.ndarray) -> ClaimCues:
         np.arcsinh(2 * nearer),
         np.arcsinh(offsets[:, 2]),
     ]
-    return ClaimCues([*support, _log(owned)], context)
+    return ClaimCues(support, context)
 
 
 def inputs(first: ClaimCues, second: ClaimCues) -> tuple[np.ndarray, list[int]]:

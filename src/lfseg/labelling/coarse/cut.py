@@ -13,14 +13,10 @@ from lfseg.labelling.coarse.level import Level
 from lfseg.labelling.cuts.expansion import STAGE, minimise
 
 _SURE = 8.0  # nats, past which a claim is no stronger
-_BENEFITS = np.arange(0.4, 4, 0.5)  # nats: the benefit of the doubt that a label may have against none
-_PER_NAT, _PER_GROWTH = 0.02, 0.4  # how much clearer an outline must be for a nat, and for e times the area
-_SMOOTHNESS = (
-    0.002  # nats over the whole scene, for an outline of even odds that is one side of the view long
-)
+_BENEFIT = 0.7  # nats: the benefit of the doubt that a label has against none
+_SMOOTHNESS = 0.002  # nats over the whole scene, for an outline of even odds, one side of the view long
 _STROKE = 30.0  # nats for overruling a scribbled point, which a slip over an edge is
 _BACKDROP = 0.25  # the share of the frame from which a label is on the background
-_UNLIKE = 0.5  # how far the odds against the background count for a label as large as it
 _IN_FRONT = 0.3  # depth edges, where the depth is sure
 
 
@@ -33,13 +29,13 @@ def cut_regions(level: Level, strokes: np.ndarray, progress: Progress = None) ->
     frames = expit(odds) @ level.frame
     rest = int(frames.argmax()) if count > 1 and frames.max() > _BACKDROP else count
     if rest < count:
-        costs = -odds - _BENEFITS[0]  # the background's own claim shows where each object ends
+        costs = -odds  # the background's own claim shows where each object ends
         # What is unlike the background is unscribbled, or a part of some label, most likely of a large one.
         areas = (expit(odds) * level.area).sum(axis=1)
-        costs -= _UNLIKE * np.minimum(areas / areas[rest], 1)[:, None] * np.maximum(-odds[rest], 0)
+        costs -= np.minimum(areas / areas[rest], 1)[:, None] * np.maximum(-odds[rest], 0)
         costs[rest] = np.minimum(-odds[rest], 0)
     else:
-        costs = np.vstack([-odds - _benefits(level, odds), np.zeros(len(level.area))])
+        costs = np.vstack([-odds - _BENEFIT, np.zeros(len(level.area))])
     costs *= level.area
     costs[:count] -= _STROKE * strokes
     weights = _SMOOTHNESS * level.length * (1 / level.wall - 1)
@@ -50,18 +46,6 @@ def cut_regions(level: Level, strokes: np.ndarray, progress: Progress = None) ->
             return labels
         for piece in strays:
             costs[labels[piece], piece] = np.inf
-
-
-def _benefits(level: Level, odds: np.ndarray) -> np.ndarray:
-    """For each label, the one with which its claim ends on the clearest outline, not amid a surface."""
-    clarity = []
-    for benefit in _BENEFITS:
-        outline = np.not_equal(*(odds > -benefit)[:, level.pairs].transpose(2, 0, 1)) * level.length
-        size = np.log((odds > -benefit) @ level.area + 1e-9)
-        clarity.append(
-            outline @ level.wall / (outline.sum(axis=1) + 1e-9) - _PER_NAT * benefit - _PER_GROWTH * size
-        )
-    return _BENEFITS[np.argmax(clarity, axis=0), None]
 
 
 def _strays(level: Level, labels: np.ndarray, strokes: np.ndarray) -> Iterator[np.ndarray]:
@@ -76,12 +60,13 @@ def _strays(level: Level, labels: np.ndarray, strokes: np.ndarray) -> Iterator[n
         asked = [np.flatnonzero(piece == each) for each in np.unique(piece[own & ~known])]
         while asked and known.any():
             near = np.flatnonzero(known)
-            # No more of an object is taken to be hidden than shows, from a region's middle to a region's.
-            reach = np.hypot(*np.ptp(level.place[:2, near], axis=1)) + 2 * spacing
             tree, left = KDTree(level.place[:2, near].T), []
             for regions in asked:
                 gaps, nearest = tree.query(level.place[:2, regions].T)
                 ends = regions[gaps.argmin()], near[nearest[gaps.argmin()]]
+                # No more of an object is taken to be hidden, along the way between the two, than shows.
+                way = np.subtract(*level.place[:2, ends].T) / (gaps.min() or 1)
+                reach = np.ptp(way @ level.place[:2, near]) + 2 * spacing
                 if gaps.min() <= reach and _hidden_between(level, own, *ends):
                     known[regions] = True
                 else:

@@ -15,7 +15,6 @@ from lfseg.regions.hierarchy.tree import ancestors
 _REGIONS = 1500
 _LEAST_IN_REGION = 16  # points, on average
 _COARSER = 3  # times fewer regions, from one level at which edges are weighed to the next
-_CLEAR = 20.0  # the difference in Lab that is half a contour
 _SPREAD = 100.0  # the rate at which a walker stops, for each share of the scene
 #: Colours are counted in a cube with this many bins along each axis of Lab.
 BINS = 20
@@ -45,17 +44,8 @@ class Level:
 
         #: Of each edge, in sides of the view.
         self.length = edges["length"] / side
-        #: From 0 to 1, how far an edge parts two objects: by all cues, by depth alone, and by colour alone.
-        gap = np.sqrt(sum(edges[name] ** 2 for name in ("lighter", "redder", "yellower")))
-        self.wall, self.step, self.contour = np.clip(
-            [
-                _walls(regions, hierarchy),
-                edges["wide_step"] / edges["length"],
-                gap / (gap + _CLEAR * edges["length"]),
-            ],
-            0.01,
-            0.99,
-        )
+        #: The chance that each edge parts two objects.
+        self.wall = _walls(regions, hierarchy).astype(float).clip(0.01, 0.99)
 
         ends = np.concatenate([self.pairs, self.pairs[:, ::-1]])
         self._arcs = sparse.csr_array((np.arange(len(ends)), tuple(ends.T)), (count, count))
@@ -83,12 +73,12 @@ class Level:
             (np.tile(weights, 2).take(arcs.data), arcs.indices, arcs.indptr), arcs.shape, copy=True
         )
 
-    def walk(self, barrier: np.ndarray, stops: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
-        """For a walker who seldom crosses a `barrier`, and ends in each region at the rate `stops`.
+    def walk(self, stops: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+        """For a walker who seldom crosses a `wall`, and ends in each region at the rate `stops`.
 
         The result takes ``(k, regions)`` parts of those rates, and gives the chance of ending by each.
         """
-        flow = self.matrix(self.length * (1 / barrier - 1) ** 2)
+        flow = self.matrix(self.length * (1 / self.wall - 1) ** 2)
         system = sparse.diags_array(flow.sum(axis=0) + stops, format="csr") - flow
         factors = splu(system.T, "MMD_AT_PLUS_A", diag_pivot_thresh=0, relax=1, panel_size=1)
         return lambda parts: factors.solve(parts.T).T
@@ -96,7 +86,7 @@ class Level:
     @cached_property
     def spread(self) -> Callable[[np.ndarray], np.ndarray]:
         """From ``(k, regions)`` areas to the share that each has of the surface about each region."""
-        ends = self.walk(self.wall, _SPREAD * self.area)
+        ends = self.walk(_SPREAD * self.area)
         return lambda areas: ends(_SPREAD * areas)
 
 

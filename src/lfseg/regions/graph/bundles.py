@@ -8,6 +8,7 @@ from lfseg.core.progress import Progress
 from lfseg.core.threads import thread_map, together
 from lfseg.lightfield import View
 from lfseg.regions.graph.adjacency import bundle_adjacency, reference_views
+from lfseg.regions.graph.outlines import pair_outlines, point_outlines
 from lfseg.regions.graph.points import PointGraph, make_points
 from lfseg.regions.graph.regions import STAGE
 from lfseg.scene import Scene
@@ -23,7 +24,8 @@ def bundle_graph(scene: Scene) -> PointGraph:
     points, adjacency = together(
         lambda: make_points(scene.points, scene.step, views, positions), lambda: bundle_adjacency(scene)
     )
-    return PointGraph(points, views, adjacency)
+    outlines = pair_outlines(point_outlines(scene), adjacency.pairs, adjacency.ways)
+    return PointGraph(points, views, adjacency, outlines)
 
 
 def counted_views(scene: Scene) -> list[View]:

@@ -10,8 +10,8 @@ from lfseg.regions.graph.records import as_rows
 from lfseg.regions.graph.regions import Graph
 
 _SLOPE_PRIOR = 2.0  # square pixels; keeps small and thin regions from claiming a slope
-_DARK = 16.0  # Lab's own offset: its colours over their lightness plus this do not change with the light
 _BATCH = 4096  # edges, whose cues stay in a core's cache
+_TINY = 1e-9
 
 
 class Cues(NamedTuple):
@@ -20,8 +20,6 @@ class Cues(NamedTuple):
     #: Differences, which can only speak for a boundary.
     appearance: list[np.ndarray]
     depth: list[np.ndarray]
-    #: Variation inside the regions, which can only speak against one.
-    noise: list[np.ndarray]
     #: What may speak either way.
     context: list[np.ndarray]
 
@@ -39,18 +37,12 @@ class _Region(NamedTuple):
     lightness: np.ndarray
     green_red: np.ndarray
     blue_yellow: np.ndarray
-    #: Standard deviations in lightness and in the rest of the colour.
-    texture: np.ndarray
-    motley: np.ndarray
-    #: The best plane, and the standard deviation from it.
+    #: The best plane.
     d: np.ndarray
     slope_y: np.ndarray
     slope_x: np.ndarray
-    roughness: np.ndarray
-    confidence: np.ndarray
-    #: Means along the whole outline.
-    contrast: np.ndarray
-    step: np.ndarray
+    #: The mean along the whole perimeter.
+    outline: np.ndarray
     #: The standard deviation of depth in the whole scene. Where there is none, appearance has to decide.
     relief: np.ndarray
 
@@ -64,47 +56,30 @@ def batches_of_cues(graph: Graph) -> Iterator[Cues]:
         ends = np.where(turned, second, first), np.where(turned, first, second)
         small, large = (_Region(*regions.take(end, axis=1)) for end in ends)
         edges = graph.edges[start : start + _BATCH]
-        sign = 1 - 2 * turned.astype(np.float32)
-        yield _cues(small, large, edges["length"].astype(np.float32), _means(edges, np.float32), sign)
+        yield _cues(small, large, edges["length"].astype(np.float32), _means(edges, np.float32))
 
 
-def _cues(a: _Region, b: _Region, length: np.ndarray, edge: dict[str, np.ndarray], sign: np.ndarray) -> Cues:
+def _cues(a: _Region, b: _Region, length: np.ndarray, edge: dict[str, np.ndarray]) -> Cues:
     """Each is scaled so that 1 is about the least that matters. Region `a` is the smaller."""
-    lit_a, lit_b = a.lightness + _DARK, b.lightness + _DARK
-    lighter, darker = _both_ways(edge["ridge"])
     appearance = [
+        300 * (edge["outline"] / (edge["seen"] + _TINY)) ** 2,
         30 * edge["contrast"],
-        30 * edge["wide_contrast"],
         np.abs(edge["lighter"]),
         _norm(edge["redder"], edge["yellower"]),
-        darker,
-        *_both_ways((a.lightness - b.lightness) / 2),
+        np.abs(a.lightness - b.lightness) / 2,
         _norm(a.green_red - b.green_red, a.blue_yellow - b.blue_yellow),
-        60 * _norm(a.green_red / lit_a - b.green_red / lit_b, a.blue_yellow / lit_a - b.blue_yellow / lit_b),
     ]
     depth = [
         200 * edge["step"],
         100 * edge["wide_step"],
-        *_both_ways(100 * sign * edge["nearer"]),
-        *_both_ways(60 * edge["crease"]),
         30 * np.abs(_plane(a, edge["y"], edge["x"]) - _plane(b, edge["y"], edge["x"])),
         20 * np.abs(a.d - b.d),
         400 * _norm(a.slope_y - b.slope_y, a.slope_x - b.slope_x),
     ]
-    noise = [cue for each in (a, b) for cue in (each.texture, each.motley, 60 * each.roughness)]
-    context = [
-        length,
-        a.mass / a.perimeter,
-        lighter,
-        np.minimum(a.relief, 3),
-        np.minimum(lit_a, lit_b) / 10,
-        30 * (1 - edge["confidence"]),
-        3 * _norm(edge["down"], edge["across"]),
-    ]
+    context = [length, 3 * edge["seen"], np.minimum(a.relief, 3), 30 * (1 - edge["confidence"])]
     for each in (a, b):
-        share = length / each.perimeter
-        context += [each.mass, 30 * share, 30 * each.contrast, 30 * each.step, 30 * (1 - each.confidence)]
-    return Cues(appearance, depth, noise, context)
+        context += [each.mass, 30 * length / each.perimeter, 100 * each.outline**2]
+    return Cues(appearance, depth, context)
 
 
 def _regions(graph: Graph) -> _Region:
@@ -112,30 +87,24 @@ def _regions(graph: Graph) -> _Region:
     y, x, d = mean["y"], mean["x"], mean["d"]
     yy, xx, yx = mean["yy"] - y * y + _SLOPE_PRIOR, mean["xx"] - x * x + _SLOPE_PRIOR, mean["yx"] - y * x
     yd, xd, determinant = mean["yd"] - y * d, mean["xd"] - x * d, yy * xx - yx * yx
-    slope_y, slope_x = (xx * yd - yx * xd) / determinant, (yy * xd - yx * yd) / determinant
-    lab = mean["lightness"], mean["green_red"], mean["blue_yellow"]
     ends = graph.pairs.ravel().astype(np.intp)
-    perimeter, contrast, step = (
-        np.bincount(ends, graph.edges[name].repeat(2), len(y)) for name in ("length", "contrast", "wide_step")
+    perimeter, seen, outline = (
+        np.bincount(ends, graph.edges[name].repeat(2), len(y)) for name in ("length", "seen", "outline")
     )
     mass, sum_d, dd = (graph.nodes[name].sum() for name in ("mass", "d", "dd"))
-    perimeter = np.maximum(perimeter, 1e-9)
     return _Region(
         graph.nodes["mass"],
         perimeter,
         y,
         x,
-        *lab,
-        _deviation(mean["lightness_squared"] - lab[0] * lab[0]),
-        _deviation(mean["chroma_squared"] - lab[1] * lab[1] - lab[2] * lab[2]),
+        mean["lightness"],
+        mean["green_red"],
+        mean["blue_yellow"],
         d,
-        slope_y,
-        slope_x,
-        _deviation(mean["dd"] - d * d - slope_y * yd - slope_x * xd),
-        mean["confidence"],
-        contrast / perimeter,
-        step / perimeter,
-        np.full(len(y), _deviation(dd / mass - (sum_d / mass) * (sum_d / mass))),
+        (xx * yd - yx * xd) / determinant,
+        (yy * xd - yx * yd) / determinant,
+        outline / (seen + _TINY),
+        np.full(len(y), np.sqrt(max(dd / mass - (sum_d / mass) * (sum_d / mass), 0))),
     )
 
 
@@ -149,13 +118,5 @@ def _plane(region: _Region, y: np.ndarray, x: np.ndarray) -> np.ndarray:
     return region.d + region.slope_y * (y - region.y) + region.slope_x * (x - region.x)
 
 
-def _deviation(variance: np.ndarray) -> np.ndarray:
-    return np.sqrt(np.maximum(variance, 0))
-
-
 def _norm(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return np.sqrt(a * a + b * b)
-
-
-def _both_ways(signed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    return np.maximum(signed, 0), np.maximum(-signed, 0)

@@ -43,6 +43,8 @@ class PointGraph(NamedTuple):
     #: ``(k, H, W)`` int32: the node of each ray in the views that `adjacency` was taken from.
     views: np.ndarray
     adjacency: Adjacency
+    #: ``(m,)`` float32: for each of its pairs, the chance of an outline between the two, or `UNSEEN`.
+    outlines: np.ndarray
 
 
 def make_points(scene: Points, step: np.float32, views: np.ndarray, positions: np.ndarray) -> np.ndarray:

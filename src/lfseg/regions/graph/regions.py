@@ -8,15 +8,16 @@ from lfseg.core.errors import LimitError
 from lfseg.core.kernels import bare_kernel, inline
 from lfseg.core.limits import check_memory
 from lfseg.core.threads import together
-from lfseg.regions.graph.adjacency import ACROSS, BETWEEN_VIEWS, DOWN, Adjacency
+from lfseg.regions.graph.adjacency import ACROSS, BETWEEN_VIEWS, Adjacency
 from lfseg.regions.graph.contraction import add_rows, join_pairs
+from lfseg.regions.graph.outlines import UNSEEN
 from lfseg.regions.graph.points import Point, PointGraph, are_kin, colour_gap
 from lfseg.regions.graph.records import as_rows, record_type
 
 STAGE = "Regions"  # in reports of progress
 
 MAX_NODES = 2**31 - 2
-_BYTES_PER_NODE = 330  # at the peak, with four edges to a node
+_BYTES_PER_NODE = 350  # at the peak, with four edges to a node
 
 PIXEL_VARIANCE = 1 / 12  # of a unit square, along each axis
 _NEAR, _FAR = 2, 7  # pixels from a boundary at which its two sides are read: past its blur, and for slopes
@@ -43,8 +44,6 @@ class Node(Protocol):
     lightness: float
     green_red: float
     blue_yellow: float
-    lightness_squared: float
-    chroma_squared: float
 
 
 class Edge(Protocol):
@@ -56,23 +55,18 @@ class Edge(Protocol):
     #: How much of it joins rays of one scene point.
     kin: float
     confidence: float
-    #: From 0 to 1: the difference in colour from one pixel to the next, and from one side to the other.
+    #: How much of it the centre view shows, and there the square root of the chance of an outline.
+    seen: float
+    outline: float
+    #: From 0 to 1: the difference in colour from one pixel to the next.
     contrast: float
-    wide_contrast: float
-    #: The same in depth, where the second leaves out the slope.
+    #: The same in depth; and from one side to the other, without the slope.
     step: float
     wide_step: float
-    #: How much lighter it is than its sides, and how much steeper toward the camera they are than flat.
-    ridge: float
-    crease: float
     #: The second region's side less the first's. Noise and texture cancel out of these.
     lighter: float
     redder: float
     yellower: float
-    nearer: float
-    #: The way from the first to the second. It cancels out of a boundary that winds.
-    down: float
-    across: float
 
 
 NODE, EDGE = record_type(Node, np.float64), record_type(Edge, np.float64)
@@ -101,13 +95,15 @@ class Graph(NamedTuple):
 
 def region_graph(graph: PointGraph, groups: np.ndarray) -> Graph:
     """The graph of the regions that `groups` puts the points in, numbered from 0."""
-    points, views, adjacency = graph
+    points, views, adjacency, outlines = graph
     groups = np.require(groups, np.int32, ["C", "W"])
     pairs, targets, signs = join_pairs(adjacency.pairs, groups)
     nodes, edges = np.zeros(int(groups.max()) + 1, NODE), np.zeros(len(pairs), EDGE)
     height, width = views.shape[1:]
     together(
-        lambda: _add_boundaries(points, views.ravel(), height, width, adjacency, targets, signs, edges),
+        lambda: _add_boundaries(
+            points, views.ravel(), height, width, adjacency, outlines, targets, signs, edges
+        ),
         lambda: _add_points(points, groups, nodes),
     )
     return Graph(nodes, pairs, edges)
@@ -146,8 +142,6 @@ def _add_point(point: Point, node: Node) -> None:
     node.lightness += mass * point.lightness
     node.green_red += mass * point.green_red
     node.blue_yellow += mass * point.blue_yellow
-    node.lightness_squared += mass * point.lightness**2
-    node.chroma_squared += mass * (point.green_red**2 + point.blue_yellow**2)
 
 
 @bare_kernel
@@ -157,6 +151,7 @@ def _add_boundaries(
     height: int,
     width: int,
     adjacency: Adjacency,
+    outlines: np.ndarray,
     targets: np.ndarray,
     signs: np.ndarray,
     edges: np.ndarray,
@@ -179,36 +174,31 @@ def _add_boundaries(
                 points[views[ray + stride * (1 + min(_NEAR, after))]],
                 points[views[ray + stride * (1 + min(_FAR, after))]],
             )
-        _add_crossing(line, lengths[i], signs[i], ways[i], edges[targets[i]])
+        _add_crossing(line, lengths[i], signs[i], outlines[i], edges[targets[i]])
 
 
 @inline
-def _add_crossing(line: tuple[Point, ...], length: float, sign: int, way: int, edge: Edge) -> None:
+def _add_crossing(line: tuple[Point, ...], length: float, sign: int, outline: float, edge: Edge) -> None:
     """Add what six points in a line across the boundary show. The middle two are the neighbours."""
     far_a, near_a, a, b, near_b, far_b = line
     slope_a, slope_b = (near_a.d - far_a.d) / (_FAR - _NEAR), (far_b.d - near_b.d) / (_FAR - _NEAR)
     slope = max(min(slope_a, slope_b), min(max(slope_a, slope_b), 0))  # the gentler, if the two agree
-    rise = _squash(near_b.d - near_a.d - (2 * _NEAR + 1) * slope)
     edge.length += length
     edge.y += length * (a.y + b.y) / 2
     edge.x += length * (a.x + b.x) / 2
     edge.kin += length * are_kin(a, b)
     edge.confidence += length * min(near_a.confidence, near_b.confidence)
+    edge.seen += length * (outline != UNSEEN)
+    edge.outline += length * np.sqrt(max(outline, 0))
     edge.contrast += length * _squash(np.sqrt(colour_gap(a, b)) / _CLEAR)
-    edge.wide_contrast += length * _squash(np.sqrt(colour_gap(near_a, near_b)) / _CLEAR)
-    edge.step += length * abs(_squash(b.d - a.d))
-    edge.wide_step += length * abs(rise)
-    edge.ridge += length * (a.lightness + b.lightness - near_a.lightness - near_b.lightness)
-    edge.crease += length * _squash((_FAR - _NEAR) * (slope_b - slope_a))
+    edge.step += length * _squash(abs(b.d - a.d))
+    edge.wide_step += length * _squash(abs(near_b.d - near_a.d - (2 * _NEAR + 1) * slope))
     edge.lighter += sign * length * (near_b.lightness - near_a.lightness)
     edge.redder += sign * length * (near_b.green_red - near_a.green_red)
     edge.yellower += sign * length * (near_b.blue_yellow - near_a.blue_yellow)
-    edge.nearer += sign * length * rise
-    edge.down += sign * length * (way == DOWN)
-    edge.across += sign * length * (way == ACROSS)
 
 
 @inline
 def _squash(ratio: float) -> float:
-    """From -1 to 1, and a half at 1: past some size, a larger difference is no more sure to be an edge."""
-    return ratio / (1 + abs(ratio))
+    """From 0 to 1, and a half at 1: past some size, a larger difference is no more sure to be an edge."""
+    return ratio / (1 + ratio)

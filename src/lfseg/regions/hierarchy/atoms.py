@@ -20,7 +20,8 @@ _LEAST_MASS = 16  # pixels in an atom, on average
 _FEW = 5000  # atoms, which the optimiser takes no time for
 _LINKED = 0.95  # the share of regions that join one in a round; the least like any are left to the network
 _SAMPLE = 4096
-_LEAST_COST = np.float32(1)
+# In units of `unlikeness`: what any link costs, a sure outline, and each square pixel between two middles.
+_LEAST_COST, _OUTLINE, _APART = np.float32([1, 3000, 0.3])
 _SHUFFLE = 0x2545F4914F6CDD1D
 _NO_LINK = np.iinfo(np.int64).max
 
@@ -29,12 +30,12 @@ def find_atoms(
     graph: PointGraph, kinship: float, owners: np.ndarray, progress: Progress = None
 ) -> MergeState:
     """Link points in rounds. Rays of one scene point count as ``1 + kinship`` times more alike."""
-    points, views, (pairs, _, _, ways) = graph
+    points, views, (pairs, _, _, ways), outlines = graph
     level, means, for_kin = MergeState.finest(owners), points, np.float32(1 / (1 + kinship))
     while len(means) > max(views[0].size / _LEAST_MASS, _FEW):
         report(progress, STAGE, 1 - math.sqrt(len(means) / len(points)))
         best = np.full(len(means), _NO_LINK)
-        _find_best(points, pairs, ways, level.groups, means, level.owners, for_kin, best)
+        _find_best(points, pairs, ways, outlines, level.groups, means, level.owners, for_kin, best)
         sample = np.sort(best[:: len(best) // _SAMPLE + 1])
         best = best[best <= min(sample[int(_LINKED * len(sample))], _NO_LINK - 1)]
         if not len(best):
@@ -55,6 +56,7 @@ def _find_best(
     points: np.ndarray,
     pairs: np.ndarray,
     ways: np.ndarray,
+    outlines: np.ndarray,
     atoms: np.ndarray,
     means: np.ndarray,
     owners: np.ndarray,
@@ -65,7 +67,8 @@ def _find_best(
     for i in range(len(pairs)):
         p, q = np.uint32(pairs[i, 0]), np.uint32(pairs[i, 1])
         a, b = np.uint32(atoms[p]), np.uint32(atoms[q])
-        cost = _LEAST_COST + unlikeness(means[a], means[b])
+        cost = _LEAST_COST + unlikeness(means[a], means[b]) + _OUTLINE * max(outlines[i], np.float32(0))
+        cost += _APART * ((means[a].y - means[b].y) ** 2 + (means[a].x - means[b].x) ** 2)
         if ways[i] == BETWEEN_VIEWS and are_kin(points[p], points[q]):
             cost *= for_kin
         # Chance breaks ties. By number alone, a blank area would fall into rows.
@@ -85,7 +88,7 @@ def _link(links: np.ndarray, roots: np.ndarray, owners: np.ndarray, made: np.nda
 
 @bare_kernel
 def _pool(parts: np.ndarray, groups: np.ndarray, means: np.ndarray) -> None:
-    """The means that `unlikeness` reads."""
+    """The means that `_find_best` reads."""
     for i in range(len(parts)):
         part, mean = parts[i], means[np.uint32(groups[i])]
         mean.mass += part.mass
@@ -93,5 +96,7 @@ def _pool(parts: np.ndarray, groups: np.ndarray, means: np.ndarray) -> None:
         mean.lightness += share * (part.lightness - mean.lightness)
         mean.green_red += share * (part.green_red - mean.green_red)
         mean.blue_yellow += share * (part.blue_yellow - mean.blue_yellow)
+        mean.y += share * (part.y - mean.y)
+        mean.x += share * (part.x - mean.x)
         mean.d += share * (part.d - mean.d)
         mean.confidence += share * (part.confidence - mean.confidence)

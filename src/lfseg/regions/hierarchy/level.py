@@ -36,11 +36,3 @@ class MergeState(NamedTuple):
         return MergeState(
             merges, coarser.groups.take(self.groups), self.origins.take(coarser.origins), coarser.owners
         )
-
-    def moved(self, moves: np.ndarray) -> "MergeState":
-        """With the first node of each of `moves` in the region of the second, and no empty region."""
-        groups = self.groups.copy()
-        groups[moves[:, 0]] = self.groups.take(moves[:, 1])
-        kept = np.bincount(groups, minlength=len(self.origins)) > 0
-        numbers = np.cumsum(kept, dtype=np.int32) - 1
-        return MergeState(self.merges, numbers.take(groups), self.origins[kept], self.owners[kept])

@@ -21,14 +21,11 @@ from lfseg.regions.graph.weighted import mean_distances, weighted_graph
 from lfseg.regions.hierarchy.atoms import find_atoms
 from lfseg.regions.hierarchy.objective import Terms
 from lfseg.regions.hierarchy.owners import find_owners
-from lfseg.regions.hierarchy.smoothing import smoothing_moves
 from lfseg.regions.hierarchy.stages import UNITS, Distance, optimise
-from lfseg.regions.hierarchy.tree import NO_PAIRS, Hierarchy, build_tree
+from lfseg.regions.hierarchy.tree import Hierarchy, build_tree
 from lfseg.scene import Scene, build_scene
 
 MAX_WEIGHT = 1e6
-_SMOOTHED_AREA = 400  # pixels in a region when outlines are smoothed. Coarser outlines are among these.
-_FEWEST_SMOOTHED = 300  # regions; fewer would span several objects of a small view
 
 
 class Options(NamedTuple):
@@ -117,32 +114,19 @@ def segment(
     distance = partial(merge_distances, product=affinity == "product")
     with meanwhile(scene.shown, [] if on_rays else counted_views(scene)):
         points = ray_graph(scene, span(progress, 0, 0.2)) if on_rays else bundle_graph(scene)
-        merges, moves = merge_points(points, distance, terms, owners, not on_rays, span(progress, 0.2, 0.85))
+        merges = merge_points(points, distance, terms, owners, span(progress, 0.2, 0.85))
         del points
     sizes = np.ones(count, np.uint8) if on_rays else count_rays(scene, span(progress, 0.85, 0.95))
-    return Hierarchy(index, *build_tree(merges, sizes, moves, span(progress, 0.95, 1)), field.missing)
+    return Hierarchy(index, *build_tree(merges, sizes, span(progress, 0.95, 1)), field.missing)
 
 
 def merge_points(
-    graph: PointGraph,
-    distance: Distance,
-    terms: Terms,
-    owners: np.ndarray,
-    smooth: bool,
-    progress: Progress = None,
-) -> tuple[list[np.ndarray], np.ndarray]:
-    """The merges and moves that `build_tree` takes."""
-    level = find_atoms(graph, UNITS.kinship * terms.kinship, owners, span(progress, 0, 0.5))
-    regions, moves = region_graph(graph, level.groups), NO_PAIRS
-    if smooth:
-        until = max(graph.views[0].size // _SMOOTHED_AREA, _FEWEST_SMOOTHED)
-        step = optimise(regions, distance, terms, level.owners, until, span(progress, 0.5, 0.8))
-        level = level.then(step)
-        moves = smoothing_moves(graph, level.groups, regions.contracted(step.groups).nodes, owners)
-        level = level.moved(moves)
-        regions = region_graph(graph, level.groups)
-    level = level.then(optimise(regions, distance, terms, level.owners, 1, span(progress, 0.8, 1)))
-    return level.merges, moves
+    graph: PointGraph, distance: Distance, terms: Terms, owners: np.ndarray, progress: Progress = None
+) -> list[np.ndarray]:
+    """The merges that `build_tree` takes."""
+    atoms = find_atoms(graph, UNITS.kinship * terms.kinship, owners, span(progress, 0, 0.5))
+    regions = region_graph(graph, atoms.groups)
+    return atoms.then(optimise(regions, distance, terms, atoms.owners, span(progress, 0.5, 1))).merges
 
 
 def segment_graph(
@@ -168,7 +152,7 @@ def segment_graph(
     """
     terms = _checked_terms(0, 0, balance)
     graph = weighted_graph(pairs, weights, nodes)
-    level = optimise(graph, mean_distances, terms, np.zeros(len(graph.nodes), np.int32), 1, progress)
+    level = optimise(graph, mean_distances, terms, np.zeros(len(graph.nodes), np.int32), progress)
     leaves, parents = build_tree(level.merges, np.ones(len(graph.nodes)))
     return Hierarchy(np.arange(len(leaves), dtype=np.int32).reshape(1, 1, 1, -1), leaves, parents)
 

@@ -31,15 +31,14 @@ def optimise(
     distance: Distance,
     terms: Terms,
     owners: np.ndarray,
-    until: int = 1,
     progress: Progress = None,
 ) -> MergeState:
-    """Merge a graph's nodes until there are no more regions than `until`.
+    """Merge a graph's nodes until one region is left.
 
     Nodes of different `owners` merge only once each owner is one region.
     """
     level = MergeState.finest(owners)
-    while len(graph.nodes) > until:
+    while len(graph.nodes) > 1:
         report(progress, STAGE, 1 - math.sqrt(len(graph.nodes) / len(owners)))
         if may_merge(*level.owners.take(graph.pairs.T)).any():
             step = _stage(graph, distance, terms, level.owners)

@@ -14,7 +14,6 @@ from lfseg.core.threads import bands
 from lfseg.regions.graph.regions import STAGE
 
 _BAND = 1 << 19  # merges between reports
-NO_PAIRS = np.empty((0, 2), np.int32)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -83,26 +82,20 @@ def ancestors(parents: np.ndarray, count: int) -> np.ndarray:
 
 
 def build_tree(
-    merges: list[np.ndarray], sizes: np.ndarray, moves: np.ndarray = NO_PAIRS, progress: Progress = None
+    merges: list[np.ndarray], sizes: np.ndarray, progress: Progress = None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The `leaves` and `parents` of a `Hierarchy`, from the merges of a `MergeState` of one region.
-
-    The first node of each of `moves` leaves its place in the merges empty, and shares that of the second.
-    """
-    count, (movers, homes) = len(sizes), moves.T
-    sizes = np.concatenate([sizes, sizes[movers]], dtype=np.float64)
-    sizes[movers] = 0
-    pairs = np.concatenate([np.column_stack([homes, np.arange(count, len(sizes))]), *merges], dtype=np.int32)
-    leaves, parents = np.ones(len(sizes), np.int32), np.zeros(count + 1, np.int32)
-    roots, level = np.arange(len(sizes), dtype=np.int32), count
+    """The `leaves` and `parents` of a `Hierarchy`, from the merges of a `MergeState` of one region."""
+    count, sizes = len(sizes), sizes.astype(np.float64)
+    pairs = np.concatenate([np.empty((0, 2), np.int32), *merges], dtype=np.int32)
+    leaves, parents = np.ones(count, np.int32), np.zeros(count + 1, np.int32)
+    roots, level = np.arange(count, dtype=np.int32), count
     for start, stop in bands(len(pairs), _BAND):
         report(progress, STAGE, start / len(pairs))
         level = _number_regions(pairs[start:stop], level, sizes, roots, leaves, parents)
     # Only now is the id known of each node that took another in.
     parents[2:] = leaves.take(parents[2:])
-    leaves[movers] = leaves[count:]
     report(progress, STAGE, 1)
-    return leaves[:count], parents
+    return leaves, parents
 
 
 @bare_kernel
@@ -120,9 +113,8 @@ def _number_regions(
             larger, smaller = smaller, larger
         roots[smaller] = larger
         sizes[larger] += sizes[smaller]
-        if sizes[smaller]:
-            leaves[smaller], parents[level] = level, larger
-            level -= 1
+        leaves[smaller], parents[level] = level, larger
+        level -= 1
     return level
 
 

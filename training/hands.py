@@ -9,18 +9,31 @@ from benchmarks.real.measures import middle_line
 from lfseg.core.masks import grown
 
 KINDS = ("middle", "middle", "line", "line", "short", "dot")
+_GROUND = 0.15  # the share of the frame from which a thing is a ground
+
+
+def whole_things(truth):
+    """Those that a user would call objects: neither specks, nor scattered, nor along much of the frame."""
+    rim = np.concatenate([truth[0], truth[-1], truth[:, 0], truth[:, -1]])
+    return [
+        thing
+        for thing, area in enumerate(np.bincount(truth.ravel()))
+        if area > 0.005 * truth.size
+        and np.mean(rim == thing) <= _GROUND
+        and np.bincount(ndimage.label(truth == thing)[0].ravel())[1:].max() > area / 2
+    ]
 
 
 class Hand:
-    """Draws on the things of one view. Those along much of its frame are grounds, and so is 0."""
+    """Draws on the things of one view. Those along much of its frame are grounds."""
 
     def __init__(self, truth, rng):
         self.truth, self.rng, self.areas = truth, rng, np.bincount(truth.ravel())
         rim = np.concatenate([truth[0], truth[-1], truth[:, 0], truth[:, -1]])
-        self.grounds = [each for each in np.unique(rim) if np.mean(rim == each) > 0.15] or [
+        self.grounds = [each for each in np.unique(rim) if np.mean(rim == each) > _GROUND] or [
             self.areas.argmax()
         ]
-        self.objects = [each for each in np.flatnonzero(self.areas > 150) if each not in [0, *self.grounds]]
+        self.objects = [each for each in np.flatnonzero(self.areas > 150) if each not in self.grounds]
         self._line = functools.cache(lambda things: np.flatnonzero(middle_line(np.isin(truth, things))))
         self._inset = functools.cache(
             lambda things: ndimage.distance_transform_edt(np.pad(np.isin(truth, things), 1))[1:-1, 1:-1]

@@ -1,1 +1,0 @@
-"""The seeded commands that fit lfseg's small networks. They need the extra ``model``."""

@@ -1,0 +1,36 @@
+"""The outlines that the network draws in the centre view, between neighbouring points of any view."""
+
+import numpy as np
+
+from lfseg.core.kernels import bare_kernel
+from lfseg.regions.graph.adjacency import ACROSS, BETWEEN_VIEWS, DOWN
+from lfseg.scene import Scene
+
+#: In place of a chance, beside a point that the centre view does not show.
+UNSEEN = -1
+
+
+def point_outlines(scene: Scene) -> np.ndarray:
+    """``(points, 2, 2)``: for each way in a view, the chance of an outline after and before each point."""
+    (below, right), sides = scene.outlines(), np.zeros((*scene.field.size, 2, 2), np.float32)
+    sides[..., DOWN, 0], sides[1:, :, DOWN, 1] = below, below[:-1]
+    sides[..., ACROSS, 0], sides[:, 1:, ACROSS, 1] = right, right[:, :-1]
+    of_points = np.full((len(scene), 2, 2), UNSEEN, np.float32)
+    of_points[scene.shown()] = sides
+    return of_points
+
+
+def pair_outlines(of_points: np.ndarray, pairs: np.ndarray, ways: np.ndarray) -> np.ndarray:
+    """The chance of an outline between the two points of each pair, or `UNSEEN`."""
+    chances = np.full(len(pairs), UNSEEN, np.float32)
+    _between(of_points, pairs, ways, chances)
+    return chances
+
+
+@bare_kernel
+def _between(of_points: np.ndarray, pairs: np.ndarray, ways: np.ndarray, chances: np.ndarray) -> None:
+    for i in range(len(pairs)):
+        if ways[i] != BETWEEN_VIEWS:
+            after, before = of_points[pairs[i, 0], ways[i], 0], of_points[pairs[i, 1], ways[i], 1]
+            if min(after, before) != UNSEEN:
+                chances[i] = max(after, before)
