@@ -40,6 +40,7 @@ nav:
       - point-cloud.md
       - microscope.md
       - phone.md
+      - video.md
       - effects.md
   - Reference:
       - workbench.md

@@ -13,6 +13,8 @@ from lfseg.plugin.colours import MeanColours
 from lfseg.project import Autosave, Project
 from lfseg.project.calls.painting import DEFAULT_REGIONS
 from lfseg.regions.hierarchy import Hierarchy
+from lfseg.sequence import SequenceAutosave
+from lfseg.sequence.frame import Frame
 
 Style: TypeAlias = Literal["contours", "random colours", "mean colours"]
 
@@ -27,7 +29,15 @@ class Document:
 
     def __init__(self, project: Project) -> None:
         self.project = project
-        self.autosave = Autosave(project)
+        #: The video that the project is one frame of, if it is, and the number of that frame.
+        self.sequence, self.frame = (
+            (project.sequence, project.index) if isinstance(project, Frame) else (None, 0)
+        )
+        #: When the user came to it, until it is made ready; the frame that waits; the last doubt shown.
+        self.turned: float | None = None
+        self.wanted: int | None = None
+        self.doubt: tuple[int, int] | None = None
+        self.autosave = SequenceAutosave(self.sequence) if self.sequence else Autosave(project)
         #: When the unsaved work was left that the user can have back, if there is any.
         self.offer: str | None = None
         #: Why the last autosave failed, if it did.
@@ -72,11 +82,21 @@ class Document:
         self.mean_colours: MeanColours | None = None
         self._level: tuple[Hierarchy, int, Lookup] | None = None
 
+    def turn_to(self, frame: int) -> None:
+        """Work on another frame of the sequence."""
+        assert self.sequence is not None
+        self.project, self.frame, self.turned = self.sequence[frame], frame, time.monotonic()
+        self.pixels, self.preview, self.mean_colours, self._level = self.field.views, None, None, None
+
     def take_looks(self, other: "Document") -> None:
         """Use the tool and the display that another light field has."""
         for name in "clicks", "by_class", "carry", "use_depth", "style":
             setattr(self, name, getattr(other, name))
         self.project.view_state.setdefault("regions", other.regions)
+
+    @property
+    def name(self) -> str:
+        return self.sequence.name if self.sequence else self.field.name
 
     @property
     def field(self) -> LightField:

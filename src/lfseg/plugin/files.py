@@ -15,6 +15,7 @@ from lfseg.plugin.workbench import Workbench
 from lfseg.project import Project, captures
 from lfseg.project.swapping import lost_by_swap, swap_near_and_far
 from lfseg.samples import sample
+from lfseg.sequence.opening import in_sequence, load
 
 _LOOKING = 6  # seconds
 
@@ -24,7 +25,7 @@ def open_path(bench: Workbench, path: Path) -> None:
 
     def work(progress: Progress) -> Project | None:
         try:
-            return captures.load(path, progress)
+            return load(path, progress)
         except LightFieldError as error:
             if not error.readings:
                 raise
@@ -56,7 +57,7 @@ def get_ready(bench: Workbench, document: Document) -> None:
 
 def prepare_next(bench: Workbench) -> None:
     """Get the next capture ready, once the user is at work on this one or has had time to start."""
-    if (document := bench.current) is not None and bench.eager and not bench.jobs.busy:
+    if (document := bench.current) and not document.sequence and bench.eager and not bench.jobs.busy:
         project = document.project
         if project.hierarchy and (project.can_undo or time.monotonic() - document.opened > _LOOKING):
             bench.ahead.prepare_next(project, bench.model or None)
@@ -100,7 +101,7 @@ def step(bench: Workbench, document: Document, by: int) -> None:
         following = bench.ahead.neighbour(project, by, progress, skipped.append)
         if following is not None:
             following.classes = project.classes + following.classes
-        return following
+        return following and in_sequence(following)
 
     def show(following: Project | None) -> None:
         if document not in bench.documents:

@@ -112,6 +112,13 @@ class Jobs:
         """Whether a job of some kind is still to give its result."""
         return any(self._of_kind(title, owner))
 
+    def has_other(self, title: str, writes: bool = True) -> bool:
+        """Whether the user waits for anything but jobs of some kind, or, unless `writes`, a file."""
+        shown = (
+            job for job in tuple(self._queue) if not (job.quiet or job.cancelled) and job.writes <= writes
+        )
+        return bool(self._waiting) or any(job.title != title for job in shown)
+
     def overtake(self, title: str, owner: object) -> None:
         """Stop the jobs of some kind, and drop their results."""
         for job in self._of_kind(title, owner):

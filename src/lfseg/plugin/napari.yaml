@@ -10,6 +10,9 @@ contributions:
     - id: napari-lfseg.sample
       title: Render the sample light field
       python_name: lfseg.plugin.reader:sample
+    - id: napari-lfseg.moving_sample
+      title: Render the sample light field video
+      python_name: lfseg.plugin.reader:moving_sample
     - id: napari-lfseg.write_project
       title: Save an lfseg project
       python_name: lfseg.plugin.writers:write_project
@@ -75,6 +78,9 @@ contributions:
     - key: sample
       display_name: Light field sample
       command: napari-lfseg.sample
+    - key: moving_sample
+      display_name: Light field video sample
+      command: napari-lfseg.moving_sample
   widgets:
     - { command: napari-lfseg.panel, display_name: Workbench }
     - { command: napari-lfseg.import, display_name: Import }

@@ -7,7 +7,7 @@ from pathlib import Path
 from lfseg.core.errors import LightFieldError, NotALightField
 from lfseg.io import can_read
 from lfseg.plugin import check_napari
-from lfseg.project import Project, is_project
+from lfseg.project import Project, is_project, is_sequence
 from lfseg.reading.files import FILM_SUFFIXES
 
 
@@ -17,9 +17,9 @@ def get_reader(path: str | list[str]) -> Callable[..., list] | None:
     Any folder, zip or film matches our patterns, so those are opened here, and declined if they are none.
     """
     paths = [Path(each) for each in (path if isinstance(path, list) else [path])]
-    if not paths or not all(is_project(each) or can_read(each) for each in paths):
+    if not paths or not all(is_project(each) or is_sequence(each) or can_read(each) for each in paths):
         return None
-    from lfseg.project.captures import load
+    from lfseg.sequence.opening import load
 
     loaded: dict[Path, Project | LightFieldError] = {}
     for each in paths:
@@ -37,7 +37,7 @@ def read(path: str | Path | list[str], loaded: dict[Path, Project | LightFieldEr
     """The layers of each light field or project. Some may be `loaded` already, or have failed to."""
     check_napari()
     from lfseg.plugin.messages import worded
-    from lfseg.project.captures import load
+    from lfseg.sequence.opening import load
 
     def project(each: Path) -> Project:
         if isinstance(found := (loaded or {}).pop(each, None) or load(each), LightFieldError):
@@ -58,6 +58,14 @@ def sample() -> list:
 
     check_napari()
     return _layers(Project(samples.sample().field))
+
+
+def moving_sample() -> list:
+    """The layer of the sample video."""
+    from lfseg import Sequence, samples
+
+    check_napari()
+    return _layers(Sequence.open(samples.moving_sample())[0])
 
 
 def _layers(project: Project) -> list:

@@ -19,6 +19,7 @@ from lfseg.plugin.document import LINK, Document, Link
 from lfseg.plugin.jobs import Jobs
 from lfseg.plugin.messages import reported, tell
 from lfseg.project import Project
+from lfseg.sequence.frame import Frame
 
 
 class Workbench(Display):
@@ -78,7 +79,8 @@ class Workbench(Display):
 
     def replace(self, old: Document, project: Project) -> Document:
         """Show a project in the place of another, with the same tool and display."""
-        if old is self.current and old.layers["views"].rgb == (project.field.views.shape[4] > 1):
+        still = old.sequence is None and not isinstance(project, Frame)
+        if still and old is self.current and old.layers["views"].rgb == (project.field.views.shape[4] > 1):
             new = self._hand_over(old, project)
         else:
             list(self.open(project, like=old))  # all at once, so that no edit falls between the two
@@ -174,7 +176,7 @@ class Workbench(Display):
         """Keep the layers on the views, wherever the user puts those."""
         if isinstance(link := event.source.metadata.get(LINK), Link):
             for role in link.document.layers.keys() & layers.ROLES[1:]:
-                setattr(link.document.layers[role], event.type, getattr(event.source, event.type))
+                setattr(link.document.layers[role], event.type, layers.placement(event.source)[event.type])
 
     def _close(self, document: Document) -> None:
         self.documents.remove(document)

@@ -77,12 +77,17 @@ class Captures(NamedTuple):
 
 def load(path: str | Path, progress: Progress = None) -> Project:
     """A project, or the one that lies beside a light field, or else a new one; with the folder's classes."""
+    return _load(*located(path), progress)
+
+
+def located(path: str | Path) -> tuple[Path, Path]:
+    """A light field's path in full, and the place of its project."""
     path = Path(os.path.abspath(existing(path)))  # noqa: PTH100, since a link's name and folder count
     try:
         _, projects, place = Captures.beside(path)
     except FormatError:  # a file may be readable in a folder that cannot be listed
-        projects, place = [path], 0
-    return _load(path, projects[place], progress)
+        return path, path
+    return path, projects[place]
 
 
 def home_of(project: Project) -> Path | None:

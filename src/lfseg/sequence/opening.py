@@ -14,7 +14,8 @@ from lfseg.sequence.sequence import Sequence
 
 def load(path: str | Path, progress: Progress = None) -> Project:
     """As `captures.load`, but for a video one of its frames."""
-    return saved_frame(path) if is_sequence(path) else in_sequence(captures.load(path, progress))
+    saved = next(filter(is_sequence, captures.located(path)), None)
+    return saved_frame(saved) if saved else in_sequence(captures.load(path, progress))
 
 
 def saved_frame(path: str | Path, frame: int | None = None, **options: Any) -> Frame:

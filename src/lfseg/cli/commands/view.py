@@ -27,11 +27,11 @@ def run(args: argparse.Namespace) -> None:
         raise LightFieldError(f"The viewer needs Qt. {_INSTALL}")
     if sys.platform == "linux":
         _check_display()
-    from lfseg.project.captures import load
+    from lfseg.sequence.opening import in_sequence, load
 
     with progress_bar() as progress:
         if args.path and (options := read_options(args)):
-            project = open_project(args.path, progress=progress, **options)
+            project = in_sequence(open_project(args.path, progress=progress, **options))
         else:
             project = args.path and load(args.path, progress)
 

@@ -24,8 +24,8 @@ class SharedArray(da.Array):
 
     @classmethod
     def of(cls, source: Array) -> "SharedArray":
-        part = _Part(source, ())
-        chunks = (1, 1, *source.shape[2:])
+        part, leading = _Part(source, ()), 3 if isinstance(source, Timed) else 2
+        chunks = (*[1] * leading, *source.shape[leading:])
         whole = da.from_array(part, chunks, name=False, meta=np.empty((0,) * source.ndim, source.dtype))
         return cls._on(part, whole.dask, whole.name, whole.chunks)
 
@@ -86,6 +86,17 @@ class Composite(LazyArray):
 
     def read(self, box: Box) -> np.ndarray:
         return self._field.to_picture(np.asarray(self._field.views[box[:4]]))[..., box[4]]
+
+
+class Timed(LazyArray):
+    """The arrays ``frame(0)`` and on, with time as their first axis."""
+
+    def __init__(self, frame: Callable[[int], Array], count: int, like: Array) -> None:
+        super().__init__((count, *like.shape), like.dtype)
+        self._frame = frame
+
+    def read(self, box: Box) -> np.ndarray:
+        return np.stack([self._frame(index)[box[1:]] for index in range(len(self))[box[0]]])
 
 
 class Live(LazyArray):

@@ -9,7 +9,7 @@ from psygnal import Signal
 
 from lfseg.lightfield import LightField, View
 from lfseg.plugin.canvas import layers
-from lfseg.plugin.canvas.orientation import Orientation, Turntable
+from lfseg.plugin.canvas.orientation import Orientation, Turntable, to_world
 from lfseg.plugin.document import Document
 
 _MISSING = "Missing or black view"
@@ -67,6 +67,10 @@ class Display:
     def _start_at_centre(self, document: Document) -> None:
         self._limit_sliders()
         height, width = document.field.size
+        if document.sequence:
+            self.viewer.dims.set_point(
+                -5, document.layers["views"].data_to_world((document.frame, 0, 0, 0, 0))[0]
+            )
         self.turntable.start_at(document.layers["views"], (*document.field.centre, height // 2, width // 2))
 
     def arrange(self) -> None:
@@ -120,7 +124,7 @@ class Display:
         )
         data, settings = layers.picture_data(field)
         corner = (0, 0) if field.grid == document.field.grid else document.field.check_view(view)
-        settings["translate"] = views.data_to_world((*corner, 0, 0))
+        settings["translate"] = to_world(views, (*corner, 0, 0))
         layer = document.layers.get(role)
         if layer is not None and layer.rgb == settings["rgb"]:
             layer.data = data

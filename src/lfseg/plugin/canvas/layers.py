@@ -11,7 +11,7 @@ from lfseg.core.lazy import Array, Lookup
 from lfseg.edits.catalogue import make_entry
 from lfseg.lightfield import LightField
 from lfseg.plugin.canvas import guides
-from lfseg.plugin.canvas.arrays import Channel, Composite, Contours, Live, Paintable, SharedArray
+from lfseg.plugin.canvas.arrays import Channel, Composite, Contours, Live, Paintable, SharedArray, Timed
 from lfseg.plugin.canvas.orientation import AXES
 from lfseg.plugin.changes import same
 from lfseg.plugin.colours import MeanColours, class_colour, contour_colours, object_colours, random_colours
@@ -63,14 +63,37 @@ def picture_data(field: LightField) -> tuple[SharedArray, dict[str, Any]]:
         "gamma": _DISPLAY_GAMMA if field.linear and not mixed else 1,
         "projection_mode": "none",
     }
-    data = Composite(field) if mixed else Channel(field.views) if channels == 1 else field.views
-    return SharedArray.of(data), settings
+    return SharedArray.of(_pixels(field)), settings
+
+
+def _pixels(field: LightField) -> Array:
+    channels = field.views.shape[4]
+    return field.views if channels == 3 else Channel(field.views) if channels == 1 else Composite(field)
+
+
+def _views_data(document: Document) -> tuple[SharedArray, dict[str, Any]]:
+    """As `picture_data`. Only this layer has an axis of time: the others show the present frame."""
+    (data, settings), sequence = picture_data(document.field), document.sequence
+    if sequence is None:
+        return data, settings
+    frames = Timed(lambda index: _pixels(sequence[index].field), len(sequence), data)
+    return SharedArray.of(frames), settings | {"axis_labels": ("time", *AXES)}
+
+
+def placement(views: Layer) -> dict[str, Any]:
+    """What puts a 4D layer where the views are."""
+    last = slice(-len(AXES), None)
+    matrices = {
+        "rotate": views.rotate[last, last],
+        "affine": views.affine.affine_matrix[-len(AXES) - 1 :, -len(AXES) - 1 :],
+    }
+    return {name: getattr(views, name)[last] for name in ("scale", "translate", "units")} | matrices
 
 
 def layer_data(document: Document, role: str) -> LayerData:
     """A new layer, in the form that readers give."""
     if role == "views":
-        data, settings = picture_data(document.field)
+        data, settings = _views_data(document)
         return data, common_settings(document, role) | settings, "image"
     content = _content(document, role)
     assert content is not None
@@ -82,7 +105,7 @@ def layer_data(document: Document, role: str) -> LayerData:
 
 
 def name_of(document: Document, role: str) -> str:
-    return document.field.name if role == "views" else f"{role} ({document.field.name})"
+    return document.name if role == "views" else f"{role} ({document.name})"
 
 
 def common_settings(document: Document, role: str) -> dict[str, Any]:
@@ -94,7 +117,7 @@ def common_settings(document: Document, role: str) -> dict[str, Any]:
         "metadata": {LINK: Link(document, role)},
     }
     if (views := document.layers.get("views")) is not None:
-        settings |= {name: getattr(views, name) for name in (*PLACEMENT, "units")}
+        settings |= placement(views)
     return settings
 
 
@@ -115,7 +138,7 @@ def saved_roles(document: Document) -> list[str]:
 def refill(document: Document, role: str, layer: Layer) -> None:
     """Give a layer that showed another light field the data of this one."""
     if role == "views":
-        data, settings = picture_data(document.field)
+        data, settings = _views_data(document)
         document.filled = data
     else:
         content = _content(document, role)
@@ -163,7 +186,10 @@ def _content(document: Document, role: str) -> Content | None:
     if role in ("disparity", "confidence") and project.scene is not None:
         return _depth(document) if role == "disparity" else _confidence(document)
     if role in ("disparity", "confidence"):  # as after Swap
-        return Content((None,), (), lambda: _live(np.broadcast_to(np.float32(0), project.field.shape)), dict)
+        looks = document.shown.get(role, ((), ()))[1] if document.sequence else ()
+        return Content(
+            (None,), looks, lambda: _live(np.broadcast_to(np.float32(0), project.field.shape)), dict
+        )
     if role == "guides":
         return _guides(document)
     if role == "marks":
@@ -193,7 +219,8 @@ def _depth(document: Document) -> Content:
             "colormap": "I Blue" if scale else "magma",
         }
 
-    return Content((scene, scale), (scene, scale), lambda: _live(Lookup(scene.index, values())), settings)
+    looks = (document.sequence or scene, scale)  # a video has one scale of colours
+    return Content((scene, scale), looks, lambda: _live(Lookup(scene.index, values())), settings)
 
 
 def _confidence(document: Document) -> Content:

@@ -2,7 +2,7 @@
 
 import weakref
 from enum import Enum
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from napari.components import ViewerModel
@@ -25,6 +25,19 @@ class Orientation(Enum):
     PATCH = (2, 3, 0, 1)
 
 
+def to_data(layer: Layer, position: Any) -> np.ndarray:
+    """A world position as ``(row, col, y, x)`` of a layer, which may have time before those."""
+    return np.array(layer.world_to_data(position))[-len(AXES) :]
+
+
+def to_world(layer: Layer, ray: Any) -> tuple[float, ...]:
+    return tuple(layer.data_to_world(ray))[-len(AXES) :]
+
+
+def _shape(layer: Layer) -> np.ndarray:
+    return np.array(layer.data.shape[: layer.ndim][-len(AXES) :])
+
+
 def ray_at(layer: Layer, position: tuple[float, ...]) -> Ray | None:
     """The ray of a 4D layer at a world position, if that lies inside it."""
     return next(iter(rays_along(layer, position, position)), None) if len(position) >= len(AXES) else None
@@ -32,9 +45,9 @@ def ray_at(layer: Layer, position: tuple[float, ...]) -> Ray | None:
 
 def rays_along(layer: Layer, start: tuple[float, ...], stop: tuple[float, ...]) -> list[Ray]:
     """The rays of a 4D layer on the line between two world positions."""
-    first, last = np.rint(layer.world_to_data(start)), np.rint(layer.world_to_data(stop))
+    first, last = np.rint(to_data(layer, start)), np.rint(to_data(layer, stop))
     rays = np.rint(np.linspace(first, last, int(np.abs(last - first).max()) + 1))
-    inside = ((rays >= 0) & (rays < layer.data.shape[: len(AXES)])).all(axis=1)
+    inside = ((rays >= 0) & (rays < _shape(layer))).all(axis=1)
     return [(row, col, y, x) for row, col, y, x in rays[inside].astype(int).tolist()]
 
 
@@ -70,13 +83,13 @@ class Turntable:
         position = np.array(viewer.dims.point[-len(AXES) :], float)
         if len(position) < len(AXES):  # the layer is on its way in
             return self.anchor
-        anchor = layer.data_to_world(self.anchor)
+        anchor = to_world(layer, self.anchor)
         reaches = np.array(viewer.canvas.size) / camera.zoom / 2
         for axis, middle, reach in zip(self._shown()[-2:], camera.center[-2:], reaches, strict=True):
             if axis >= 0:
                 position[axis] = anchor[axis] if abs(anchor[axis] - middle) <= reach else middle
-        last = np.array(layer.data.shape[: len(AXES)]) - 1
-        row, col, y, x = np.rint(layer.world_to_data(position)).clip(0, last).astype(int).tolist()
+        last = _shape(layer) - 1
+        row, col, y, x = np.rint(to_data(layer, position)).clip(0, last).astype(int).tolist()
         return row, col, y, x
 
     def start_at(self, layer: Layer, ray: Ray) -> None:
@@ -103,13 +116,13 @@ class Turntable:
             centre = list(camera.center)
             for place, axis in enumerate(orientation.value[2:], 1):
                 if axis >= 2:
-                    centre[place] = layer.data_to_world(ray)[axis]
+                    centre[place] = to_world(layer, ray)[axis]
             camera.zoom, camera.center = self._close_up, tuple(centre)
 
     def go_to(self, layer: Layer, ray: Ray) -> None:
         """Move the sliders to one ray of a layer."""
         dims, self.anchor = self._viewer.dims, ray
-        dims.point = (*dims.point[: -len(AXES)], *layer.data_to_world(ray))
+        dims.point = (*dims.point[: -len(AXES)], *to_world(layer, ray))
         self._viewer.cursor.position = dims.point  # until the pointer moves, it counts as being there
 
     def _shown(self) -> list[int]:
@@ -121,7 +134,7 @@ class Turntable:
 
     def _zooms(self, layer: Layer, orientation: Orientation) -> np.ndarray:
         """The zooms at which a layer, unstretched, just fits the canvas's height and its width."""
-        lengths = np.array(layer.data.shape[: len(AXES)]) * layer.scale / self._stretch
+        lengths = _shape(layer) * layer.scale[-len(AXES) :] / self._stretch
         return np.divide(self._viewer.canvas.size, lengths[list(orientation.value[2:])])
 
     def _restretch(self) -> None:

@@ -9,8 +9,8 @@ import numpy as np
 from app_model.types import KeyCode, KeyMod
 
 from lfseg.edits.picking import Mode
-from lfseg.plugin import classing, clicking, editing, files, outside_changes
-from lfseg.plugin.canvas.orientation import Orientation, ray_at, rays_along
+from lfseg.plugin import classing, clicking, editing, files, outside_changes, timing
+from lfseg.plugin.canvas.orientation import Orientation, ray_at, rays_along, to_data
 from lfseg.plugin.document import Document
 from lfseg.plugin.interaction import tools
 from lfseg.plugin.interaction.tools import Tool, in_turn
@@ -82,6 +82,8 @@ KEYS: dict[str | int, Action] = {
     "R": editing.once_kept(review),
     "S": partial(tools.use, tool=Tool.SCRIBBLE),
     "Shift-S": partial(tools.use, tool=Tool.BACKGROUND),
+    "T": timing.track,
+    "Shift-T": timing.next_doubt,
     "U": in_turn(classing.select_unclassed),
     "W": in_turn(editing.commit),
     "Shift-W": editing.clear_scribbles,
@@ -106,6 +108,7 @@ def bind(bench: Workbench) -> None:
     """Give a workbench its viewer's mouse and keys. Through them, the viewer also keeps it alive."""
     _bind_keys(bench, bench.viewer, KEYS)
     bench.linked.connect(lambda document, role: _bind_layer(bench, document.layers[role]))
+    bench.viewer.dims.events.point.connect(lambda _: timing.follow_slider(bench))
     bench.viewer.mouse_drag_callbacks.extend([partial(_hold, bench), partial(_drag, bench)])
     bench.linked.connect(lambda document, role: tools.wire(bench, document, role))
     bench.linked.connect(lambda document, role: outside_changes.watch_data(bench, document, role))
@@ -177,7 +180,7 @@ def _prompt(bench: Workbench, document: Document, event: Any) -> Iterator[None]:
         bench.boxing.emit(None)
     with reported():
         if dragged and not keys:
-            ends = np.rint([views.world_to_data(each) for each in (first, event.position)]).astype(int)
+            ends = np.rint([to_data(views, each) for each in (first, event.position)]).astype(int)
             rays = ends.clip(0, np.subtract(document.field.shape, 1)).tolist()
             in_turn(clicking.box, rays=rays)(bench, document)
         elif not dragged and (ray := ray_at(views, first)):

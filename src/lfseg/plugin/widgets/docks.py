@@ -34,6 +34,7 @@ from lfseg.plugin.widgets.tabs.explore import ExploreWidget
 from lfseg.plugin.widgets.tabs.objects import ObjectsWidget
 from lfseg.plugin.widgets.tabs.regions import LevelWidget, SegmentationWidget
 from lfseg.plugin.widgets.tabs.space import SpaceWidget
+from lfseg.plugin.widgets.tabs.time import TimeWidget
 from lfseg.plugin.widgets.tabs.toolbox import ToolsWidget
 from lfseg.plugin.workbench import Workbench
 
@@ -94,7 +95,13 @@ class Panel(Dock):
         self.tabs = QTabWidget()
         self.tabs.addTab(
             self._page(
-                ToolsWidget, SegmentationWidget, LevelWidget, ClassesWidget, ObjectsWidget, CapturesWidget
+                ToolsWidget,
+                SegmentationWidget,
+                LevelWidget,
+                ClassesWidget,
+                ObjectsWidget,
+                TimeWidget,
+                CapturesWidget,
             ),
             "Objects",
         )
@@ -160,7 +167,7 @@ class LevelDock(Dock):
 
 
 class ObjectsDock(Dock):
-    sections = (SourceWidget, ToolsWidget, ClassesWidget, ObjectsWidget, CapturesWidget)
+    sections = (SourceWidget, ToolsWidget, ClassesWidget, ObjectsWidget, TimeWidget, CapturesWidget)
 
 
 class EffectsDock(Dock):

@@ -19,6 +19,7 @@ from lfseg.plugin.widgets.section import Section, ask_folder, ask_open, button, 
 from lfseg.plugin.workbench import Workbench
 from lfseg.project import Project
 from lfseg.reading.reader import lenslets_of
+from lfseg.sequence.opening import in_sequence
 from lfseg.source import ViewOrder
 
 _INFER = ("infer", None)
@@ -143,7 +144,9 @@ class ImportWidget(Section):
         field, self._field, self._asked, self.add.enabled = self._field, None, (), False
         self.preview.show_field(None)
         if field is not None:
-            self.bench.jobs.run("Opening", lambda _: Project(field), self.bench.open, overtakes=False)
+            self.bench.jobs.run(
+                "Opening", lambda _: in_sequence(Project(field)), self.bench.open, overtakes=False
+            )
 
 
 def show_import(bench: Workbench, parent: QWidget) -> None:

@@ -11,7 +11,7 @@ from qtpy.QtWidgets import QApplication
 
 from lfseg import rehearsal
 from lfseg.core.threads import thread_count
-from lfseg.plugin import check_napari, files, outside_changes
+from lfseg.plugin import check_napari, files, outside_changes, timing
 from lfseg.plugin.document import Document
 from lfseg.plugin.interaction import controls
 from lfseg.plugin.results import prepare
@@ -72,6 +72,7 @@ class _Running(Workbench):
     def _watch(self) -> None:
         outside_changes.catch_up(self)
         files.prepare_next(self)
+        timing.watch(self)
 
     def _autosave(self) -> None:
         files.autosave(self)

@@ -13,7 +13,7 @@ from lfseg.plugin.document import LINK, Document
 from lfseg.plugin.interaction.controls import perform
 from lfseg.plugin.widgets.section import ask_save, confirm
 from lfseg.plugin.workbench import Workbench
-from lfseg.project import is_project
+from lfseg.project import is_project, is_sequence
 from lfseg.project.captures import home_of
 
 _PROJECTS = "lfseg project (*.lfseg)"
@@ -27,13 +27,13 @@ def save_project(bench: Workbench, document: Document, ask: bool = False) -> Non
         files.save(bench, document)
     elif path := ask_save("Save the project", str(home or f"{file_stem(document)}.lfseg"), _PROJECTS):
         # A project is a folder, so the dialog walks into an old one when it should ask about replacing it.
-        old = next(filter(is_project, (path, *path.parents)), None)
+        old = next((each for each in (path, *path.parents) if is_project(each) or is_sequence(each)), None)
         if old is None or confirm(f"Replace the project {old}?"):
             files.save(bench, document, old or path)
 
 
 def file_stem(document: Document) -> str:
-    return Path(document.field.name).name.replace(".", "_")
+    return Path(document.name).name.replace(".", "_")
 
 
 class SaveKey(QObject):

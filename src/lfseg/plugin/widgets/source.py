@@ -8,7 +8,7 @@ from magicgui.widgets import SpinBox
 from napari.layers import Image
 from qtpy.QtWidgets import QComboBox, QMenu, QSizePolicy
 
-from lfseg.plugin import files
+from lfseg.plugin import files, timing
 from lfseg.plugin.document import Document
 from lfseg.plugin.interaction import own_layers
 from lfseg.plugin.messages import plain, reported
@@ -149,6 +149,7 @@ class SourceWidget(Section):
         add_entry(menu, "File…", lambda: _open(bench, ask_open("Open a light field")))
         add_entry(menu, "With options and a preview…", self._import)
         add_entry(menu, "The sample", partial(files.open_sample, bench))
+        add_entry(menu, "The moving sample", partial(timing.open_moving_sample, bench))
 
 
 def _summary(document: Document) -> str:
@@ -158,6 +159,9 @@ def _summary(document: Document) -> str:
     notes = [each for each in notes if not is_about_nearness(each)]
     nearness = [_SWAPPED if document.project.work.swapped else _DOUBT] * may_be_swapped(field)
     where = " See Open > With options." * any(each.kind == "doubt" for each in notes)
+    if document.sequence:  # no frame is left out here
+        notes = [each for each in notes if each.option != "frame"]
+        nearness.insert(0, f"{len(document.sequence):,} frames.")
     text = " ".join([size_of(field), *nearness, *(each.text for each in notes)])
     return textwrap.shorten(text, _LONGEST_NOTE - len(where), placeholder=" …") + where
 
