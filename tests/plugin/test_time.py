@@ -33,6 +33,8 @@ def controls(window):
 
 def test_a_click_is_tracked_corrected_undone_saved_and_opened_again(video, fields, tmp_path):
     from lfseg.plugin import files
+    from lfseg.plugin.interaction.tools import Tool
+    from lfseg.plugin.widgets.tabs.toolbox import ToolsWidget
 
     views, sequence = video.document.layers["views"], video.document.sequence
     assert isinstance(views.data, da.Array) and views.data.shape == (5, 3, 3, 64, 80, 3)
@@ -63,7 +65,7 @@ def test_a_click_is_tracked_corrected_undone_saved_and_opened_again(video, field
     video.key("Ctrl+Shift+Z")
     video.key("H")
     video.key("Q")
-    video.key("P")
+    video.press(video.part(ToolsWidget).tools[Tool.BRUSH])
     video.drag([(1, 1, 5, 5), (1, 1, 5, 12)])
     assert video.document.frame == 4 and sequence.corrected == [2, 4]
 

@@ -52,7 +52,7 @@ def run(args: argparse.Namespace) -> None:
         raise InputError("Name a picture with the labels of one frame, with --labels.")
     with progress_bar() as progress:
         sequence = Sequence.open(args.path, progress=span(progress, 0, 0.02), **read_options(args))
-        warn_of(args.path, sequence[0].field.notes)
+        warn_of(args.path, [note for note in sequence[0].field.notes if note.option != "frame"])
         if len(sequence) == 1:
             raise InputError(
                 f"{args.path} is one light field, with no frames to follow. Use lfseg propagate."

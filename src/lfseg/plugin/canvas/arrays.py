@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import dask.array as da
 import numpy as np
@@ -170,14 +170,13 @@ class Paintable(Live):
 
     def __init__(self, labels: EditableLabels, dtype: Any) -> None:
         super().__init__(lambda: labels, labels.shape, dtype)
-        self._labels = labels
         #: Whether napari has written since this was last set false.
         self.wet = False
         #: Called once, after the next write.
         self.after_write: Callable[[], object] | None = None
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        self._labels[key] = value
+        cast(EditableLabels, self.source())[key] = value  # which in a video is the present frame's
         self.wet = True
         after_write, self.after_write = self.after_write, None
         if after_write is not None:
