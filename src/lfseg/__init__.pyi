@@ -8,6 +8,7 @@ from .core.errors import InputError as InputError
 from .core.errors import LightFieldError as LightFieldError
 from .core.errors import LimitError as LimitError
 from .core.errors import ModelError as ModelError
+from .core.errors import NotALightField as NotALightField
 from .core.errors import OutputError as OutputError
 from .effects import flatten as flatten
 from .effects import matte as matte
