@@ -57,8 +57,10 @@ def compile_something():
     return numba.njit(function)()
 
 
-@pytest.mark.parametrize(("threads", "expected"), [("1", []), ("8", [["regions"]])])
-def test_commands_start_one_process_if_they_compile_and_have_a_core_to_spare(
+@pytest.mark.parametrize(
+    ("threads", "expected"), [("1", []), ("2", [["surfaces", "regions"]]), ("8", [["surfaces"], ["regions"]])]
+)
+def test_commands_that_compile_share_the_later_stages_among_spare_cores(
     started, monkeypatch, threads, expected
 ):
     monkeypatch.setenv("LFSEG_THREADS", threads)

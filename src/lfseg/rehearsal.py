@@ -85,6 +85,17 @@ def _depth() -> None:
     lfseg.estimate_view_disparity(_views())
 
 
+def _surfaces() -> None:
+    """The later half of depth, on a blank stack, so that another core can compile it beside the first."""
+    from lfseg.depth import finishing, matching, stack, visibility, votes
+
+    shape, flat = (2, _SIZE[0] + 2 * stack.RIM, _SIZE[1] + 2 * stack.PAD), np.zeros(_SIZE, np.float32)
+    planes, ranks = np.zeros((2, 5, *shape[1:]), np.int16), visibility.Ranks(-1, 1)
+    blank = stack.Stack(planes, np.zeros(shape, np.uint8), np.eye(2, 4, -1, np.float32), _SIZE)
+    votes.overrule(blank, flat, ranks, 1, 1)
+    finishing.finish(matching.Match(flat, flat, np.stack([flat, flat]), blank, ranks, 1, 1))
+
+
 def _regions() -> None:
     np.asarray(_project().segment().labels(20))
 
@@ -122,8 +133,13 @@ def _effects() -> None:
 
 def _inputs() -> None:
     from lfseg.capture.lenslets.resampling import resample
+    from lfseg.depth.glow import brightest_focus
+    from lfseg.depth.pyramid import Pyramid
     from lfseg.source import Lattice
 
+    pyramid = Pyramid(_project().field, (2, 2))
+    brightest_focus(pyramid, (0, 2))
+    pyramid.parents(1)
     resample(_views()[0, 0], Lattice((3, 3), (5.5, 0), (0, 5.5)))
     np.asarray(lfseg.samples.sample(_GRID, _SIZE).views)
 
@@ -140,6 +156,7 @@ def _tracking() -> None:
 #: In the order in which a user needs them.
 ACTS = {
     "depth": _depth,
+    "surfaces": _surfaces,
     "regions": _regions,
     "objects": _objects,
     "effects": _effects,

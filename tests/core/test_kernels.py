@@ -46,6 +46,12 @@ def test_a_new_process_loads_a_kernel_without_setting_up_the_compiler():
     assert runs[1].stdout == "[1 2 3] False\n"
 
 
+def test_a_cache_that_names_a_type_which_is_gone_is_made_anew(fresh):
+    fresh()(1)
+    with mock.patch("pickle.loads", side_effect=AttributeError):
+        assert fresh()(1) == 2
+
+
 def test_a_full_disk_is_no_error(fresh):
     with mock.patch.object(kernels._SharedFiles, "_save_data", side_effect=OSError):
         assert fresh()(1) == 2
