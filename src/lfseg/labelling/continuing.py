@@ -1,7 +1,8 @@
 """Labels for the points that a labelled view cannot see. An object continues only onto its own surface.
 
 Points that touch in a reference view are linked, unless depth jumps or an outline runs between them. A hidden
-point takes the label that reaches it along the smoothest path.
+point takes the label that reaches it along the smoothest path. Matching often gives a blank background the
+depth of what is beside it, so a path may climb a jump, at a price, where the colour stays the same.
 """
 
 from typing import NamedTuple
@@ -21,9 +22,10 @@ from lfseg.scene.projection import splat
 APART, UNSEEN = -1, -2
 
 # A link is cut where its jump in steps, or its chance of being an outline, passes these.
-_JUMP, _OUTLINE = 1.0, 0.4
-_PER_LINK, _PER_RIM = 0.005, 0.5
-_CONTRAST = 100.0  # grey levels, summed over the channels, that cost as much as a link that is nearly cut
+_JUMP, _OUTLINE = 1.0, 0.2
+_PER_LINK, _PER_RIM, _PER_CLIMB = 0.005, 0.5, 0.7
+_CONTRAST = 50.0  # grey levels, summed over the channels, that cost as much as a link that is nearly cut
+_SAME = 0.3  # of that, within which two colours are one
 _LEAST_PIECE = 16  # points
 _ALIKE = 90.0  # grey levels and pixels, within which a piece may continue a surface past something in front
 _AGREEING = 0.25  # the share of its pixels that must do so
@@ -63,11 +65,11 @@ def continued(scene: Scene, points: Points, ids: np.ndarray, rim: np.ndarray, vi
     graph.data = np.nan_to_num(graph.data / times.data, posinf=0)
     graph.eliminate_zeros()
     seeds = np.flatnonzero(nodes < len(ids))
-    source = dijkstra(graph, False, seeds, True, min_only=True)[2] if len(seeds) else np.full(len(nodes), -1)
+    source = dijkstra(graph, True, seeds, True, min_only=True)[2] if len(seeds) else np.full(len(nodes), -1)
     result[nodes[source >= 0]] = ids[nodes[source[source >= 0]]]
 
     pieces = np.full(count, -1)
-    pieces[nodes[source < 0]] = connected_components(graph, False)[1][source < 0]
+    pieces[nodes[source < 0]] = connected_components(graph[source < 0][:, source < 0], False)[1]
     pieces[np.bincount(pieces + 1).take(pieces + 1) < _LEAST_PIECE] = -1
     if (loose := pieces >= 0).any():
         result[loose] = _past_occluders(scene, points, result, pieces, drawn).take(pieces[loose])
@@ -75,7 +77,7 @@ def continued(scene: Scene, points: Points, ids: np.ndarray, rim: np.ndarray, vi
 
 
 def _links(scene: Scene, points: Points, view: View, index: np.ndarray, seen: int) -> _Links:
-    """Those of one view that have a hidden point, which is the second. A cut one costs infinitely much."""
+    """Those of one view that lead to a hidden point. A cut one costs infinitely much."""
     outlines, found = scene.outlines(view) if view in scene.outlined else None, []
     for axis, (one, other) in enumerate([(index[:-1], index[1:]), (index[:, :-1], index[:, 1:])]):
         low, high = np.minimum(one, other), np.maximum(one, other)
@@ -87,7 +89,11 @@ def _links(scene: Scene, points: Points, view: View, index: np.ndarray, seen: in
         contrast = (
             np.abs(np.int16(points.colour.take(a, 0)) - points.colour.take(b, 0)) @ np.ones(3) / _CONTRAST
         )
-        found.append((a, b, np.where(barrier < 1, _PER_LINK + barrier**2 + contrast**2, np.inf)))
+        cost, is_cut = _PER_LINK + contrast**2, barrier >= 1
+        for start, end in (a, b), (b, a):
+            climbs = (points.disparity[end] > points.disparity[start] + scene.step) & (contrast < _SAME)
+            extra = np.where(is_cut, np.where(climbs, _PER_CLIMB, np.inf), barrier**2)
+            found.append(tuple(each[end >= seen] for each in (start, end, cost + extra)))
     return _Links(*map(np.concatenate, zip(*found, strict=True)))
 
 

@@ -26,7 +26,7 @@ _CELL = 16  # pixels
 _SAMPLES = 16  # pixels of a patch that are matched
 _BAND = 256  # patches
 _VIEWS, _MOST_LEVELS = 8, 128
-_WIDEN = 0.15  # of the range of disparities, on each side
+_WIDEN = 0.25  # of the range of disparities, on each side
 _FINE = np.linspace(-0.6, 0.6, 7)  # of the step between levels
 _MIXED = 0.5  # the share of a pixel on an outline that may be of the other side
 _CUT_OFF, _LEAST_USUAL = 60.0, 4.0  # grey levels summed over the channels
@@ -123,7 +123,7 @@ def _sampled(
 
 def _levels(scene: Scene, reach: float) -> tuple[np.ndarray, float]:
     """The disparities to try, which are about a pixel apart in the farthest view, and their spacing."""
-    low, high = np.percentile(scene.points.disparity[::7], (0.1, 99.9)).astype(float)
+    low, high = np.percentile(scene.depth()[::2, ::2], (0.1, 99.9)).astype(float)
     beyond = _WIDEN * (high - low) + float(scene.step)
     count = int(np.clip((high - low + 2 * beyond) * reach, 8, _MOST_LEVELS))
     levels, spacing = np.linspace(low - beyond, high + beyond, count, retstep=True)

@@ -16,6 +16,8 @@ from lfseg.scene.projection import places_of, z_buffer
 from lfseg.scene.references import is_covered, is_wide, matchable_views
 from lfseg.scene.scene import Disparity, Scene, as_bytes, scene_behind
 
+_BEYOND = 0.3  # of the centre's range of disparities, on each side: where the outer views are searched too
+
 
 def estimate_disparity(field: LightField | Array, *, progress: Progress = None, **options: Any) -> Disparity:
     """Estimate the disparity of every ray.
@@ -62,6 +64,11 @@ def _outer_matches(
 
     if not any(is_wide(gaps_in(view)) for view in views):
         return {}
+    # With views on one side only, a search for the range can be far out.
+    low, high = np.percentile(centre.disparity[::2, ::2], (0.1, 99.9)).tolist()
+    beyond, most = _BEYOND * (high - low) + 1 / field.cameras.reach, max(field.size)
+    if options.get("disparity_range") is None:
+        options = options | {"disparity_range": (max(low - beyond, -most), min(high + beyond, most))}
     for turn, view in enumerate(views):
         if not is_covered(gaps := gaps_in(view)):
             part = span(progress, turn / len(views), (turn + 1) / len(views))
