@@ -20,6 +20,7 @@ from lfseg.depth.sweep import UNIT, Shifts, by_spline, shifts_for
 
 _SIDE, _WINDOW = 64, 9  # about the size of the copy that is judged, and the pixels about each of its own
 _SKEW = 2.0  # how many times more the picture rises above its surroundings than it falls below them
+_PLAIN_SKEW = 20.0  # that which leaves no doubt, though the dark takes on the parallax of the spots in it
 _SEEN_IN_THE_DARK = 0.2  # the share of the darker half with parallax that shows it to be a surface
 _VIEWS, _BAND = 32, 64
 _POOLING, _HAZE = 1.2, 5.0  # pixels; what is smoother than the second is haze
@@ -39,12 +40,12 @@ def glows(pyramid: Pyramid, coarse: CoarseDepth) -> bool:
     if pyramid.field.views.shape[4] == 3 and not is_dyed:
         return False
     grey = blur(picture.mean(axis=-1), 1)
-    has_parallax = coarse.trusted & (np.abs(coarse.disparity) * pyramid.spacing > 0.05 * coarse.shrink)
-    if has_parallax[grey <= np.median(grey)].mean() > _SEEN_IN_THE_DARK:
-        return False
     small = grey[:: max(len(grey) // _SIDE, 1), :: max(grey.shape[1] // _SIDE, 1)]
     rise = small - ndimage.median_filter(small, _WINDOW)
-    return np.square(rise.clip(0)).sum() > _SKEW * np.square(rise.clip(None, 0)).sum() + 1
+    skew = np.square(rise.clip(0)).sum() / (np.square(rise.clip(None, 0)).sum() + 1)
+    has_parallax = coarse.trusted & (np.abs(coarse.disparity) * pyramid.spacing > 0.05 * coarse.shrink)
+    is_surface = has_parallax[grey <= np.median(grey)].mean() > _SEEN_IN_THE_DARK
+    return skew > (_PLAIN_SKEW if is_surface else _SKEW)
 
 
 def brightest_focus(pyramid: Pyramid, bounds: tuple[float, float] | None) -> tuple[np.ndarray, np.ndarray]:
