@@ -56,6 +56,7 @@ nav:
       - depth.md
       - bundles.md
       - hierarchy.md
+      - training.md
   - Evidence:
       - figures.md
       - experiments.md
