@@ -27,6 +27,7 @@ from lfseg.sequence.tracking.moment import Moment
 from lfseg.sequence.tracking.tracker import Tracked, Tracker
 
 _CHECKPOINT = 5.0  # seconds of work that a kill may cost
+_ASKED = 2  # the model sees one frame in so many, since it takes ten times as long as all the rest
 _AGREED = 3  # frames in a row
 _STRAIN = 0.05  # of a frame without any doubt
 _LEAST_REST = 0.01  # the share of a view that is not labelled, under which its largest object is the rest
@@ -75,7 +76,7 @@ class _Leg:
         numbers, areas = np.unique(self.first, return_counts=True)
         rest = 0 if (self.first == 0).mean() >= _LEAST_REST else int(numbers[areas.argmax()])
         self.absent = wave.numbers - set(numbers.tolist())
-        self.tracker = Tracker(rest, partial(aided, wave.model, wave.numbers) if wave.model else None)
+        self.tracker = Tracker(rest)
         self.agreed: Counter[int] = Counter()
 
     def go(self, progress: Progress) -> None:
@@ -123,8 +124,10 @@ class _Leg:
         frame = run.frame(index)
         scene = frame.analysis.depth(span(progress, 0, 0.5)).scene
         view, fixed = scene.field.centre, ledger.state.record(index).fixed
-        old = frame.objects[view]
-        tracker, tracked = self.tracker.step(Moment.of(scene), old, fixed)
+        old, wave = frame.objects[view], self.wave
+        asks = wave.model and (index - wave.origin) % _ASKED == 0
+        aid = partial(aided, wave.model, wave.strains) if asks else None
+        tracker, tracked = self.tracker.step(Moment.of(scene), old, fixed, aid)
         new = _merged(old, tracked.labels, self.wave.strains, fixed)
         carried = Labels(scene.field.shape).combined(carry_labels(scene, new, view), lambda _, new: new)
         carried.all_runs(span(progress, 0.8, 1))

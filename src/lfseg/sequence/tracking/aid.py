@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 import numpy as np
-from scipy import ndimage
+from scipy import ndimage, special
 
 from lfseg.core.masks import bounds
 from lfseg.edits.prompts import Mark, MarkKind
@@ -15,12 +15,15 @@ from lfseg.sequence.tracking.tracker import Logits
 
 _LEAST = 30  # pixels of an object that is worth asking about
 _CONTEXT = 48  # pixels about the objects that the model sees
-_WEIGHT, _MOST = 1.0, 4.0
+_UNSURE = 0.08  # the share of an object that has to be in doubt
+# An answer counts from this IoU with the tracker's mask, and from this one that the model expects.
+_SAME, _SURE = 0.6, 0.85
+_OWN, _MODEL = 3.0, 6.0  # the greatest logits of the two opinions
 
 
 def aided(name: str, numbers: Collection[int], moment: Moment, logits: Logits) -> Logits:
-    """With the model's logits added to those of some objects, as far as it outlines the same thing."""
-    asked = [number for number in logits if number in numbers and (logits[number][1] > 0).sum() >= _LEAST]
+    """With the model's logits added to those of the objects in doubt, as far as it outlines the same."""
+    asked = [number for number, (_, own) in logits.items() if number in numbers and _is_in_doubt(own)]
     if not asked:
         return logits
     masks = np.zeros((len(asked), *moment.size), bool)
@@ -29,13 +32,22 @@ def aided(name: str, numbers: Collection[int], moment: Moment, logits: Logits) -
     crop, network, logits = bounds(masks.any(0), _CONTEXT), model.load(name), dict(logits)
     encoding = network.encode(moment.field.picture(*moment.field.centre)[crop])
     for mask, number in zip(masks[:, *crop], asked, strict=True):
-        (box, own), answers = logits[number], network.decode(encoding, _marks(mask), mask).logits
-        answers = np.stack([enlarged(each, mask.shape) for each in answers])
-        ious = ((answers > 0) & mask).sum((1, 2)) / ((answers > 0) | mask).sum((1, 2))
+        # Given the mask itself, the model would hold on to whatever has leaked into it.
+        (box, own), answers = logits[number], network.decode(encoding, _marks(mask))
+        maps = np.stack([enlarged(each, mask.shape) for each in answers.logits])
+        ious = ((maps > 0) & mask).sum((1, 2)) / ((maps > 0) | mask).sum((1, 2))
+        best = int((answers.scores * np.minimum(ious, _SAME)).argmax())
+        if ious[best] < _SAME or answers.scores[best] < _SURE:
+            continue
         (here, there), own = overlap(box, crop), own.copy()
-        own[here] += _WEIGHT * ious.max() ** 2 * answers[ious.argmax()][there].clip(-_MOST, _MOST)
+        own[here] = own[here].clip(-_OWN, _OWN) + (2 * maps[best][there]).clip(-_MODEL, _MODEL)
         logits[number] = box, own
     return logits
+
+
+def _is_in_doubt(logits: np.ndarray) -> bool:
+    area = (logits > 0).sum()
+    return bool(area >= _LEAST and 2 * special.expit(-np.abs(logits)).sum() > _UNSURE * area)
 
 
 def _marks(mask: np.ndarray) -> list[Mark]:

@@ -40,15 +40,16 @@ class Tracker(NamedTuple):
     """A layer for each object, and one for all the rest, which has the label `rest`."""
 
     rest: int = 0
-    aid: Aid | None = None
     judge: Judge = lambda number, box, cues: judged(cues)
     layers: Mapping[int, Layer] = MappingProxyType({})
 
-    def step(self, moment: Moment, given: np.ndarray, fixed: Collection[int] = ()) -> tuple[Self, Tracked]:
+    def step(
+        self, moment: Moment, given: np.ndarray, fixed: Collection[int] = (), aid: Aid | None = None
+    ) -> tuple[Self, Tracked]:
         """Go on to the next frame, in which the `fixed` objects lie as in the `given` labels."""
         forecasts = self._forecasts(moment)
         logits = self._logits(moment, forecasts, fixed)
-        logits = self.aid(moment, logits) if self.aid else logits
+        logits = aid(moment, logits) if aid else logits
         for number in {*fixed} - {self.rest}:
             if (mask := given == number).any():
                 box = box_about(mask, np.zeros(2), moment.size)
