@@ -198,6 +198,7 @@ def first_clicks(window, folder):
     window.wait(lambda: bench.current)
     look(LOOKING)
     rows = [("The first click after opening", click(), 200)]
+    window.wait()
     files.prepare_next(bench)
     bench.ahead.wait()  # the user works on meanwhile
     first, start = bench.current, time.perf_counter()

@@ -42,6 +42,12 @@ def test_a_project_does_not_stand_in_for_a_capture_that_was_replaced(folder, sce
         assert np.array_equal(load(folder / "s0.npy").field.views, scene.views[:3, :3])
 
 
+def test_a_path_that_is_not_there_is_named(folder):
+    for path in folder / "s9.npy", folder / "none" / "s9.npy":
+        with pytest.raises(lfseg.FormatError, match="does not exist"):
+            load(path)
+
+
 def test_a_list_of_classes_that_is_none_of_ours_is_named_and_left_alone(folder):
     (folder / "classes.json").write_text('{"cup": 1}')
     project = load(folder / "s0.npy")

@@ -74,6 +74,11 @@ class Jobs:
         return bool(self._queue or self._soon or self._waiting)
 
     @property
+    def working(self) -> bool:
+        """Whether the worker has something to do. Any thread may ask."""
+        return not all(job.future.done() for job in list(self._queue))
+
+    @property
     def shown(self) -> Job | None:
         """The job whose progress the user should see."""
         return next(self._visible(), None)

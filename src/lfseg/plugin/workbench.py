@@ -37,7 +37,7 @@ class Workbench(Display):
     def __init__(self, viewer: ViewerModel) -> None:
         super().__init__(viewer)
         self.jobs = Jobs()
-        self.ahead = Ahead(lambda: self.jobs.busy)
+        self.ahead = Ahead(lambda: self.jobs.working)
         #: Whether a light field is made ready for clicks as soon as it is opened.
         self.eager = True
         #: The class that new objects take.

@@ -203,7 +203,6 @@ def _changes(copy: Path, field: LightField) -> dict[str, Any]:
         "camera": manifest["camera"] and Camera(**manifest["camera"]),
     }
     if manifest["version"] < 3:  # it held depth only if corrected, and a camera only if changed
-        parts["depth"] = parts["depth"] and parts["depth"]._replace(is_corrected=True)
         return {name: part for name, part in parts.items() if part is not None}
     return {name: parts[name] for name in manifest["changed"]}
 

@@ -15,7 +15,6 @@ from lfseg.core.staging import atomic
 from lfseg.project.container import SUFFIX, is_project, is_sequence, read_manifest
 from lfseg.project.dataset.records import stem_of
 from lfseg.project.project import Project
-from lfseg.reading.files import existing
 from lfseg.reading.formats import pictures
 from lfseg.reading.formats.base import TAG, decoding, manifest
 from lfseg.reading.inference.names import is_companion, numbers, template, visible
@@ -82,7 +81,7 @@ def load(path: str | Path, progress: Progress = None) -> Project:
 
 def located(path: str | Path) -> tuple[Path, Path]:
     """A light field's path in full, and the place of its project."""
-    path = Path(os.path.abspath(existing(path)))  # noqa: PTH100, since a link's name and folder count
+    path = Path(os.path.abspath(Path(path).expanduser()))  # noqa: PTH100, since a link's name and folder count
     try:
         _, projects, place = Captures.beside(path)
     except FormatError:  # a file may be readable in a folder that cannot be listed

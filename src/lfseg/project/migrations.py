@@ -48,8 +48,7 @@ def attributes_of(part: Path) -> dict[str, Any]:
     """Those of the part in a folder, as the present version has them."""
     kind, attributes = part.name.partition("-")[0], _stored(part)
     if kind == "depth" and attributes.get("version", 1) < 3:  # it did not say whether it was corrected
-        may_be = attributes.get("version") == 2
-        attributes["corrected"] = may_be and bool((open_array(part / "confidence") == _CORRECTED).any())
+        attributes["corrected"] = attributes.get("version") == 2 and _may_be_corrected(part)
     if kind == "field" and attributes.get("version", 1) < 3:
         attributes = upgraded_field(attributes, open_array(part / "views").shape)
     return _ADDED.get(kind, {}) | attributes
@@ -101,6 +100,12 @@ def upgraded_field(facts: dict[str, Any], shape: tuple[int, ...]) -> dict[str, A
         source = replace(source, chosen=chosen, files=(listed,) if names else ())
     known = {name: old.get(name) for name in ("focal_length", "missing")}
     return facts | known | {"metadata": own, "source": source.to_json()}
+
+
+def _may_be_corrected(depth: Path) -> bool:
+    """Not every correction left a trace, so all depth that has objects beside it is spared."""
+    traced = bool((open_array(depth / "confidence") == _CORRECTED).any())
+    return traced or "edits" in _stored(depth.parent)["parts"]
 
 
 def _stored(part: Path) -> dict[str, Any]:

@@ -109,6 +109,8 @@ def make_project(
     project.save(output, overwrite and not is_project(output), span(progress, 0.75, 1))
     if lost := [what for what in before if what not in project.work.described()]:
         print(f"lfseg: {output}: the new depth replaces {' and '.join(lost)}.", file=sys.stderr)
+    elif project.work.depth and disparity is None:
+        print(f"lfseg: {output} keeps its depth, since you may have corrected it.", file=sys.stderr)
     return project.field
 
 
