@@ -21,8 +21,8 @@ from lfseg.scene.projection import depth_edges, unlike_rays
 _DIFFERS, _UNLIKE = "other views label this differently", "it looks different in other views"
 _NO_EDGE, _UNSURE = "the outline follows no edge", "its depth is unsure"
 _UNSEEN, _SPECKS = "the centre cannot see this part", "specks lie apart from the object"
-_LEAST_SCORE = 0.03
-_COMPANY = 3.0  # how much the mean doubt of a view's objects adds to the rank of each
+_LEAST_SCORE = 0.02
+_COMPANY = 10.0  # how much the mean doubt of a view's objects adds to the rank of each
 _SMALL = 100  # pixels added to each area, so that the last sliver of an object does not lead the list
 _SPECK = 8  # pixels
 _CELL = 16  # pixels
