@@ -77,7 +77,9 @@ def carried_points(
     values = np.union1d(labels, others).astype(labels.dtype)
     ids = values.searchsorted(labels).astype(np.int32)
     depth = rematched(scene, view, _mended(ids, scene.depth(view), scene.step), ids, labels != 0)
-    seen = lift(Sight.of(field, view), (depth, np.ones_like(depth)), np.float32(2 * ids), np.arange(ids.size))
+    seen = lift(
+        Sight.of(field, view), (depth, np.ones_like(depth)), 2 * ids.astype(np.float32), np.arange(ids.size)
+    )
     hidden = sightings(scene.points, field.cameras.poses()[view], depth, scene.step) < 0
     hidden[scene.shown(view)] = False
     points = seen.joined(scene.points.take(hidden))

@@ -21,8 +21,7 @@ from lfseg.scene.projection import splat
 #: The ids of a point that belongs to nothing known, and of one that is too little seen to be drawn.
 APART, UNSEEN = -1, -2
 
-# A link is cut where its jump in steps, or its chance of being an outline, passes these.
-_JUMP, _OUTLINE = 1.0, 0.2
+_OUTLINE = 0.2  # the chance of an outline that cuts a link, as a jump of one step does
 _PER_LINK, _PER_RIM, _PER_CLIMB = 0.005, 0.5, 0.7
 _CONTRAST = 50.0  # grey levels, summed over the channels, that cost as much as a link that is nearly cut
 _SAME = 0.3  # of that, within which two colours are one
@@ -83,7 +82,7 @@ def _links(scene: Scene, points: Points, view: View, index: np.ndarray, seen: in
         low, high = np.minimum(one, other), np.maximum(one, other)
         at = (low >= 0) & (high >= seen)
         a, b = low[at], high[at]
-        barrier = np.abs(points.disparity[a] - points.disparity[b]) / (_JUMP * scene.step)
+        barrier = np.abs(points.disparity[a] - points.disparity[b]) / scene.step
         if outlines is not None:
             barrier = np.maximum(barrier, outlines[axis, : len(at), : at.shape[1]][at] / _OUTLINE)
         contrast = (

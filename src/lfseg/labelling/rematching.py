@@ -157,7 +157,7 @@ def _match(
         for level in range(levels.shape[1]):
             errors[:] = 0
             for sample in range(start, stop):
-                y, x = divmod(np.uint32(samples.pixels[sample]), np.uint32(base.shape[1]))
+                y, x = divmod(samples.pixels[sample], base.shape[1])
                 own, disparity = colour_at(samples.picture, y, x), base[y, x] + levels[i, level]
                 for k in range(len(errors)):
                     error = (

@@ -124,7 +124,7 @@ class ReviewWidget(Section):
             picture = QPixmap.fromImage(to_qimage(tile.picture))
             self.list.setIconSize(QSize(picture.width(), picture.height()))
             self.list.setFixedHeight(picture.height() + _ROOM)
-            self.list.addItem(QListWidgetItem(QIcon(picture), None))
+            QListWidgetItem(self.list).setIcon(QIcon(picture))
 
     def _go_to(self, view: View, place: tuple[int, int]) -> None:
         """Show a view, and bring a place into sight if the user has zoomed in elsewhere."""
