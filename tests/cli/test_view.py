@@ -40,7 +40,8 @@ def test_the_wait_before_the_window_says_that_it_compiles(monkeypatch, capsys):
     shown = []
     monkeypatch.setattr(terminal, "_NOTICEABLE", 0)
     monkeypatch.setattr(view, "_check_display", lambda: None)
-    monkeypatch.setattr(view, "open_project", lambda *_, **__: numba.njit(function)())
+    monkeypatch.setattr("lfseg.sequence.opening.load", lambda *_: numba.njit(function)())
+    monkeypatch.setattr("lfseg.plugin.ahead.head_start", lambda project: None)
     monkeypatch.setattr(launch, "show", shown.append)
     assert main(["view", "scene"]) == 0
     assert shown == [1] and capsys.readouterr().err.count("Compiling") == 1
