@@ -33,6 +33,7 @@ class Outline(NamedTuple):
     """Measures of a mask. All but its area and length are shares of that length."""
 
     area: float
+    #: Of its boundary, without what runs along the frame, where a thing may go on.
     length: float
     #: Exactly on a depth edge.
     sharp: float
@@ -67,7 +68,7 @@ class Evidence(NamedTuple):
         rows, cols = bounds(mask)
         sums = np.zeros(len(Outline._fields))
         _sum_outline(mask, rows.start, rows.stop, cols.start, cols.stop, self.depth, self.outlines, sums)
-        return Outline(*sums[:2].tolist(), *(sums[2:] / sums[1]).tolist())
+        return Outline(*sums[:2].tolist(), *(sums[2:] / max(sums[1], 1)).tolist())
 
 
 def iou(first: np.ndarray, second: np.ndarray) -> float:
@@ -96,7 +97,6 @@ def _sum_outline(
             area += 1
             for row, col in (y, x + 1), (y + 1, x), (y, x - 1), (y - 1, x):
                 if not (0 <= row < height and 0 <= col < width):
-                    length += 1
                     continue
                 jump = depth[y, x] - depth[row, col]
                 if mask[row, col]:
