@@ -102,7 +102,8 @@ def rematched(scene: Scene, view: View, depth: np.ndarray, ids: np.ndarray, want
 
 def _patches(ids: np.ndarray, steps: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     """The pieces of one cell, label and layer of depth, numbered from 0; and -1 where none is wanted."""
-    (y, x), layer = np.indices(ids.shape, sparse=True), (steps - steps.min()).astype(np.int64)
+    y, x = np.arange(len(ids))[:, None], np.arange(ids.shape[1])
+    layer = (steps - steps.min()).astype(np.int64)
     key = (ids * (layer.max() + 1) + layer) * 4 + y // _CELL % 2 * 2 + x // _CELL % 2
     return pieces_of((key + 1) * wanted, connectivity=1) - 1
 

@@ -64,7 +64,7 @@ def assembled(
     """The scene of the centre's points, and after them those of some views' `own` flat pixels, in turn."""
     centre = points.disparity[: math.prod(field.size)].reshape(field.size)
     step, starts = edge_step(field, centre), np.cumsum([centre.size, *map(len, own.values())])
-    drawn = _without_strays(points, centre, max(step, _ASTRAY / field.cameras.reach))
+    drawn = _without_strays(points, centre, max(float(step), _ASTRAY / field.cameras.reach))
 
     def make(row: int, col: int) -> np.ndarray:
         if (row, col) == field.centre:
@@ -79,7 +79,7 @@ def assembled(
     return Scene(field, points, PerView(field.shape, np.int32, make), np.array([field.centre, *own]), own=own)
 
 
-def _without_strays(points: Points, centre: np.ndarray, jump: float | np.float32) -> Points:
+def _without_strays(points: Points, centre: np.ndarray, jump: float) -> Points:
     """The points, with no place for the centre's pixels that lie just behind a `jump` in depth.
 
     Such a pixel mixes both sides and often joins the region in front, of which it would be a stray speck.

@@ -39,7 +39,9 @@ class Witnesses(NamedTuple):
     def _at(cls, field: LightField, view: View, views: list[list[int]]) -> "Witnesses":
         cameras = field.cameras
         at = tuple(np.array(views, int).reshape(-1, 2).T)
-        pictures = np.array([field.picture(*each) for each in views], np.uint8).reshape(-1, *field.size, 3)
+        pictures = np.array([field.picture(row, col) for row, col in views], np.uint8).reshape(
+            -1, *field.size, 3
+        )
         return cls(pictures, cameras.gains[at] / cameras.gains[view], cameras.poses(view)[at])
 
 
