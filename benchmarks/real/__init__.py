@@ -1,4 +1,4 @@
-"""Accuracy on real data and on renders that look like captures, beside the first release's."""
+"""Accuracy on real data and on renders that look like captures, beside the last release's."""
 
 import json
 from pathlib import Path
@@ -9,7 +9,7 @@ from scipy.stats import gmean
 from benchmarks.common import table
 from benchmarks.real import measures, scenes
 
-#: What `measure` gave at 4a91312, the release of version 0.1.0.
+#: What `measure` gave at f508483, the release of version 0.2.0.
 RELEASE = Path(__file__).with_name("release.json")
 PARTS = {
     "depth": (measures.depth, scenes.depth_cases),
@@ -42,4 +42,4 @@ def run(quick=False, parts=PARTS, wanted=None):
         before, now = np.mean(figures, 0) if "IoU" in key[0] else gmean(np.maximum(figures, 0.01))
         rows.append([f"**{key[0]}**", *key[1:], before, now, now / before])
     title = "Real data and capture-like rooms. Means are geometric, but for IoU"
-    table(title, ["Measure", "Scene", "Use", "0.1.0", "Now", "Ratio"], rows)
+    table(title, ["Measure", "Scene", "Use", "0.2.0", "Now", "Ratio"], rows)

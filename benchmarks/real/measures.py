@@ -19,6 +19,14 @@ def depth(case, truth):
     )
     for tolerance in case.tolerances:
         yield f"Depth off by {tolerance}, %", 100 * np.mean(errors > tolerance)
+    yield "Gross errors, %", 100 * np.mean(errors > 4 * case.tolerances[0])
+    sure = np.concatenate(
+        [found.confidence[view][~np.isnan(known)] for view, known in truth.disparity.items()]
+    )
+    yield (
+        "Sure pixels off by twice the tolerance, %",
+        100 * np.mean(errors[sure > 0.9] > 2 * case.tolerances[0]),
+    )
     if case.rendered:
         corner = np.abs(found[0, 0] - field.true_disparity[0, 0])
         yield (

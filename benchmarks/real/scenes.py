@@ -77,15 +77,16 @@ def kitchen():
     return Truth(lfseg.LightField(views, cameras=cameras, name="kitchen"), {(4, 4): truth})
 
 
-def middlebury(name, shrink):
-    """A row of seven at a third of its full size, with the measured depth of views 1 and 5."""
-    views = [Image.open(data(f"middlebury/{name}/view{col}.png")) for col in range(7)]
+def middlebury(name, shrink, per_step=12):
+    """A row of seven, with the measured depth of views 1 and 5 in `per_step` grey levels for each pixel."""
+    views = [Image.open(data(f"middlebury/{name}/view{col}.png")).convert("RGB") for col in range(7)]
     height, width = views[0].height // shrink, views[0].width // shrink
     views = np.stack([view.reduce(shrink, (0, 0, width * shrink, height * shrink)) for view in views])
     truth = {}
     for col in (1, 5):
-        grey = _picture(f"middlebury/{name}/disp{col}.png")[shrink // 2 :: shrink, shrink // 2 :: shrink]
-        truth[0, col] = np.where(grey > 0, grey / np.float32(12), np.nan)[:height, :width]
+        grey = np.atleast_3d(_picture(f"middlebury/{name}/disp{col}.png"))[..., 0]
+        grey = grey[shrink // 2 :: shrink, shrink // 2 :: shrink]
+        truth[0, col] = np.where(grey > 0, grey / np.float32(per_step), np.nan)[:height, :width]
     return Truth(lfseg.LightField(views[None], name=name), truth)
 
 
@@ -177,8 +178,12 @@ def depth_cases():
         ]
     real += [
         Case("Reindeer", True, bind(middlebury, "Reindeer_third", 1), (0.25,)),
-        Case("Books", False, bind(middlebury, "Books", 3), (0.25,)),
-        Case("kitchen", False, kitchen, (0.07, 0.03)),
+        Case("Books", True, bind(middlebury, "Books", 3), (0.25,)),
+        Case("kitchen", True, kitchen, (0.07, 0.03)),
+        *(
+            Case(name, False, bind(middlebury, f"{name}_half", 1, 8), (0.25,))
+            for name in ("Flowerpots", "Midd2", "Plastic")
+        ),
         Case("shot_01", False, shot),
         Case("desk_crop", False, desk, (0.15,)),
     ]
