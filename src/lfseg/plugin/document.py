@@ -30,9 +30,8 @@ class Document:
     def __init__(self, project: Project) -> None:
         self.project = project
         #: The video that the project is one frame of, if it is, and the number of that frame.
-        self.sequence, self.frame = (
-            (project.sequence, project.index) if isinstance(project, Frame) else (None, 0)
-        )
+        self.sequence = project.sequence if isinstance(project, Frame) else None
+        self.frame = project.index if isinstance(project, Frame) else 0
         #: When the user came to it, until it is made ready; the frame that waits; the last doubt shown.
         self.turned: float | None = None
         self.wanted: int | None = None

@@ -137,7 +137,7 @@ def render_moving_scene(
 
     things = []
     for i, level in enumerate((np.arange(objects) + rng.uniform(0.25, 0.75, objects)) / max(objects, 1)):
-        relief = Relief(*places[i], radii[i], disparity[0] + depth * (0.22 + 0.76 * level))
+        relief = Relief(places[i, 0], places[i, 1], radii[i], disparity[0] + depth * (0.22 + 0.76 * level))
         if shapes[i] in ("disc", "flower"):
             relief = relief._replace(bulge=min(0.05 * depth, 0.15 * radii[i] / cameras.reach), gloss=0.3)
         paint = backdrop if rng.random() < 1 / 3 else _paint(rng)

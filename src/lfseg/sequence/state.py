@@ -137,10 +137,10 @@ class State(NamedTuple):
     @classmethod
     def from_json(cls, facts: dict[str, Any]) -> Self:
         def record(each: dict[str, Any]) -> Record:
-            sets = {name: frozenset(map(check_label, each[name])) for name in ("fixed", "fresh")}
+            fixed, fresh = (frozenset(map(check_label, each[name])) for name in ("fixed", "fresh"))
             trails = {int(number): Trail(*trail) for number, trail in each["trails"].items()}
             pairs = tuple((check_label(old), check_label(new)) for old, new in each["renumbered"])
-            return Record(**each | sets | {"trails": trails, "renumbered": pairs})
+            return Record(**each)._replace(fixed=fixed, fresh=fresh, trails=trails, renumbered=pairs)
 
         if wave := facts["wave"]:
             strains = {int(number): float(strain) for number, strain in wave["strains"].items()}

@@ -38,7 +38,7 @@ class Run(NamedTuple):
 
     ledger: Ledger
     frame: Callable[[int], Frame]
-    count: int
+    frames: int
     model: str
     #: Puts the state on disk, where it outlasts a kill.
     keep: Callable[[], None]
@@ -81,14 +81,14 @@ class _Leg:
 
     def go(self, progress: Progress) -> None:
         run, wave, kept = self.run, self.wave, time.monotonic()
-        ahead = range(wave.frame + wave.way, run.count if wave.way > 0 else -1, wave.way)
-        done = abs(wave.frame - wave.origin) + (wave.way < 0) * (run.count - 1 - wave.origin)
+        ahead = range(wave.frame + wave.way, run.frames if wave.way > 0 else -1, wave.way)
+        done = abs(wave.frame - wave.origin) + (wave.way < 0) * (run.frames - 1 - wave.origin)
         try:
             for turn, index in enumerate(ahead, done):
                 if not self._hold_on(index):
                     break
-                report(progress, f"Tracking frame {index}", turn / run.count)
-                share = span(progress, turn / run.count, (turn + 1) / run.count)
+                report(progress, f"Tracking frame {index}", turn / run.frames)
+                share = span(progress, turn / run.frames, (turn + 1) / run.frames)
                 self._step(index, share and (lambda _, part: share(f"Tracking frame {index}", part)))  # noqa: B023
                 if time.monotonic() - kept > _CHECKPOINT:
                     self._checkpoint()

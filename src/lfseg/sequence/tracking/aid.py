@@ -11,11 +11,11 @@ from lfseg.labelling.clicks import model
 from lfseg.labelling.clicks.choice import enlarged
 from lfseg.sequence.tracking.layer import overlap
 from lfseg.sequence.tracking.moment import Moment
-from lfseg.sequence.tracking.tracker import Logits
+from lfseg.sequence.tracking.tracker import SMALL, Logits
 
 _LEAST = 30  # pixels of an object that is worth asking about
 _CONTEXT = 48  # pixels about the objects that the model sees
-_UNSURE = 0.08  # the share of an object that has to be in doubt
+_UNSURE = 0.12  # the share of an object that has to be in doubt
 # An answer counts from this IoU with the tracker's mask, and from this one that the model expects.
 _SAME, _SURE = 0.6, 0.85
 _OWN, _MODEL = 3.0, 6.0  # the greatest logits of the two opinions
@@ -29,7 +29,7 @@ def aided(name: str, numbers: Collection[int], moment: Moment, logits: Logits) -
     masks = np.zeros((len(asked), *moment.size), bool)
     for mask, number in zip(masks, asked, strict=True):
         mask[logits[number][0]] = logits[number][1] > 0
-    crop, network, logits = bounds(masks.any(0), _CONTEXT), model.load(name), dict(logits)
+    crop, network, logits = bounds(masks.max(0), _CONTEXT), model.load(name), dict(logits)
     encoding = network.encode(moment.field.picture(*moment.field.centre)[crop])
     for mask, number in zip(masks[:, *crop], asked, strict=True):
         # Given the mask itself, the model would hold on to whatever has leaked into it.
@@ -47,7 +47,7 @@ def aided(name: str, numbers: Collection[int], moment: Moment, logits: Logits) -
 
 def _is_in_doubt(logits: np.ndarray) -> bool:
     area = (logits > 0).sum()
-    return bool(area >= _LEAST and 2 * special.expit(-np.abs(logits)).sum() > _UNSURE * area)
+    return bool(area >= _LEAST and 2 * special.expit(-np.abs(logits)).sum() > _UNSURE * (area + SMALL))
 
 
 def _marks(mask: np.ndarray) -> list[Mark]:

@@ -145,7 +145,7 @@ def _scores(
 
 def _align(layer: Layer, moment: Moment, box: Crop, apart: int, shift: np.ndarray, stride: int) -> np.ndarray:
     """The flow at every `apart` pixels of a box of the new frame, by Lucas and Kanade's method."""
-    places = np.dstack(np.mgrid[box[0].start : box[0].stop : apart, box[1].start : box[1].stop : apart])
+    places = np.dstack([*np.mgrid[box[0].start : box[0].stop : apart, box[1].start : box[1].stop : apart]])
     flow, about = (
         np.full(places.shape, shift, float),
         places.reshape(-1, 2) - places[len(places) // 2, places.shape[1] // 2],

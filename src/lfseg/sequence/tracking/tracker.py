@@ -25,7 +25,7 @@ Judge: TypeAlias = Callable[[int, Crop, np.ndarray], np.ndarray]
 Aid: TypeAlias = Callable[[Moment, Logits], Logits]
 
 _ABSENT = -8.0  # the logit of what a user has left out of an object
-_SMALL = 100  # pixels added to each area, so that the last sliver of an object raises little doubt
+SMALL = 100  # pixels added to each area, so that the last sliver of an object raises little doubt
 
 
 class Tracked(NamedTuple):
@@ -122,7 +122,7 @@ def _doubt(moment: Moment, foretold: Forecast, shown: np.ndarray) -> tuple[float
     """How far an object's mask is unsure, or differs from what was foretold and is not hidden."""
     box, maps = foretold[:2]
     due = maps[..., EXTENT] * (moment.disparity[box] - maps[..., DISPARITY] < moment.step)
-    area = float(np.maximum(shown, due).sum()) + _SMALL
+    area = float(np.maximum(shown, due).sum()) + SMALL
     return max(
         (float(2 * np.minimum(shown, 1 - shown).sum()) / area, "its outline is unsure"),
         (float(np.maximum(due - shown, 0).sum()) / area, "it has shrunk or gone, though nothing hides it"),
