@@ -85,7 +85,7 @@ def video_tracked(fields, first):
 
 
 def flicker(fields, truth, sequence):
-    """The mean change of disparity from frame to frame 4 pixels or more from all that moves: frames alone, and in a sequence."""
+    """The mean change of disparity between frames, 4 pixels or more from all that moves."""
     still, frames = ~grown(truth[-5:, 1, 1].any(0), 4), range(FRAMES - 4, FRAMES)
     alone = [lfseg.estimate_view_disparity(sequence[at].field) for at in frames]
     steady = [sequence[at].disparity[1, 1] for at in frames]

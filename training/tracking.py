@@ -133,9 +133,9 @@ def train(clips, steps, path=NETWORK, rounds=3):
 
 def main(arguments=None):
     parser = argparse.ArgumentParser(prog="python -m training.tracking", description=__doc__)
-    parser.add_argument("--clips", type=int, default=80)
+    parser.add_argument("--clips", type=int, default=60)
     parser.add_argument("--frames", type=int, default=10)
-    parser.add_argument("--steps", type=int, default=1000)
+    parser.add_argument("--steps", type=int, default=700)
     parser.add_argument("--output", default=NETWORK)
     args = parser.parse_args(arguments)
     clips = [list(clip(FIRST_SEED + turn, args.frames)) for turn in range(args.clips)]

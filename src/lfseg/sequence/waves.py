@@ -87,9 +87,9 @@ class _Leg:
             for turn, index in enumerate(ahead, done):
                 if not self._hold_on(index):
                     break
-                report(progress, f"Tracking frame {index}", turn / run.frames)
-                share = span(progress, turn / run.frames, (turn + 1) / run.frames)
-                self._step(index, share and (lambda _, part: share(f"Tracking frame {index}", part)))  # noqa: B023
+                self._step(
+                    index, _in_frame(index, span(progress, turn / run.frames, (turn + 1) / run.frames))
+                )
                 if time.monotonic() - kept > _CHECKPOINT:
                     self._checkpoint()
                     kept = time.monotonic()
@@ -119,8 +119,9 @@ class _Leg:
 
     def _step(self, index: int, progress: Progress) -> None:
         run, ledger = self.run, self.run.ledger
+        report(progress, "Tracking", 0)
         if not self.tracker.layers:
-            self._start(progress and (lambda stage, _: progress(stage, 0)))
+            self._start(span(progress, 0, 0))
         frame = run.frame(index)
         scene = frame.analysis.depth(span(progress, 0, 0.5)).scene
         view, fixed = scene.field.centre, ledger.state.record(index).fixed
@@ -181,6 +182,11 @@ class _Leg:
     def _check(self) -> None:
         if self.run.ledger.epoch != self.epoch:
             raise InputError("Tracking has stopped, since the objects changed in all frames. Track again.")
+
+
+def _in_frame(index: int, progress: Progress) -> Progress:
+    """With the frame's number for every stage."""
+    return lambda _, fraction: report(progress, f"Tracking frame {index}", fraction)
 
 
 def _merged(old: np.ndarray, new: np.ndarray, numbers: Collection[int], fixed: Collection[int]) -> np.ndarray:
