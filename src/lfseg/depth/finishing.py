@@ -17,6 +17,7 @@ from lfseg.depth.visibility import draw_cover
 
 # Pixels of parallax in the farthest view: the least error, and the error at which the network weighs 1.
 _LEAST_ERROR, _UNIT_ERROR = 0.02, 0.038
+_PER_ROUND = 28  # of the range: the network errs by a share of it, and a measurement reaches only a pixel
 _LEAST_WEIGHT = 2e-5
 _EDGE, _BEND, _FLAT = 0.02, 0.002, 3.0  # shares of the scene's range of disparities
 _ROUGH = 4  # an edge is also this many times the usual step between neighbours
@@ -27,6 +28,13 @@ _EDGE_BEND = 2.0
 
 def finish(found: Match) -> tuple[np.ndarray, np.ndarray]:
     """The corrected disparity, and the weight of each measurement. In noise, the network counts for more."""
+    for _ in range(math.ceil((found.ranks.high - found.ranks.low) / _PER_ROUND)):
+        disparity, weight = _round(found)
+        found = found._replace(disparity=disparity)
+    return disparity, weight
+
+
+def _round(found: Match) -> tuple[np.ndarray, np.ndarray]:
     disparity, error, outlines, stack, ranks, _, noise = found
     draw_cover(stack, disparity, ranks)
     measured, weight = measure(stack, ranks, disparity, noise)
