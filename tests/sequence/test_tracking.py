@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from scipy import ndimage
@@ -5,6 +7,7 @@ from scipy import ndimage
 import lfseg
 from lfseg.core.masks import grown
 from lfseg.samples import render_moving_scene
+from lfseg.sequence.tracking import aid
 from lfseg.sequence.tracking.moment import Moment
 from lfseg.sequence.tracking.motion import forecast
 from lfseg.sequence.tracking.tracker import Tracker
@@ -94,3 +97,19 @@ def test_depth_is_steady_where_nothing_moves_and_follows_what_does():
     still, moving = ~grown((labels > 1).any(0), 4), labels[3] != labels[4]
     assert np.abs(np.subtract(*steady))[still].mean() < 0.5 * np.abs(np.subtract(*alone))[still].mean()
     assert np.median(np.abs(steady[1] - alone[1])[moving]) < 0.01
+
+
+@pytest.mark.parametrize(
+    ("logit", "score", "mended"), [(1.0, 0.95, True), (1.0, 0.5, False), (9.0, 0.95, False)]
+)
+def test_the_model_mends_a_leak_only_where_it_is_sure_and_the_tracker_is_not(
+    clip, monkeypatch, logit, score, mended
+):
+    true, leaked = np.zeros((2, 80, 96), bool)
+    true[20:50, 30:70], leaked[20:58, 30:70] = True, True
+    answer = SimpleNamespace(logits=np.tile(np.float32(20 * true - 10), (4, 1, 1)), scores=np.full(4, score))
+    network = SimpleNamespace(encode=lambda picture: None, decode=lambda encoding, marks: answer)
+    monkeypatch.setattr(aid.model, "load", lambda name: network)
+    logits = {1: (np.s_[0:80, 0:96], np.where(leaked, logit, -9.0))}
+    _, found = aid.aided("name", [1], moment_of(clip.fields[0]), logits)[1]
+    assert np.array_equal(found > 0, true if mended else leaked)
