@@ -60,7 +60,7 @@ class User:
             picture = Image.open(f"{folder}/window.png").convert("RGB")
         canvas, camera = window.findChild(QOpenGLWidget), self.viewer.scene.camera
         corner = canvas.mapTo(window, canvas.rect().topLeft())
-        if pointer:
+        if pointer is not None:
             y, x = np.subtract(pointer, camera.center[1:]) * camera.zoom + np.divide(
                 self.viewer.canvas.size, 2
             )

@@ -112,7 +112,8 @@ def test_two_light_fields_keep_their_own_work(window, scene):
     window.settle()
     assert window.document is first and len(window.viewer.layers) == 7
     assert window.viewer.dims.nsteps == (5, 5, 96, 128)
-    assert [role for role, layer in first.layers.items() if layer.visible] == ["views", "contours", "objects"]
+    shown = [role for role, layer in first.layers.items() if layer.visible]
+    assert shown == ["views", "contours", "objects", "guides"]
     assert (first.project.objects[2, 2, 20, 20], first.project.objects[1, 1, 40, 100]) == (1, 0)
     window.viewer.layers.remove(first.layers["views"])
     window.settle()
