@@ -7,7 +7,7 @@ import skimage.data
 from PIL import Image
 from scipy import ndimage
 
-from lfseg.core.errors import FormatError, InputError
+from lfseg import FormatError, InputError, read
 from lfseg.reading.inference.layout import infer_layout
 from lfseg.reading.inference.periods import lenslet_start, sample_lines, whole_pitch
 from lfseg.samples import render_scene
@@ -131,11 +131,13 @@ def test_blank_and_random_images_are_refused(size):
 
 
 @pytest.mark.parametrize(
-    ("options", "cause"), [({"kind": "tiles"}, "one of"), ({"grid": (0, 3)}, "fit"), ({"grid": 3}, "pair")]
+    ("options", "cause"),
+    [({"layout": "tiles"}, "one of"), ({"grid": (0, 3)}, "at least 1"), ({"grid": (61, 3)}, "fit")],
 )
-def test_bad_options_are_refused(options, cause):
+def test_bad_options_are_refused(tmp_path, options, cause):
+    np.save(tmp_path / "a.npy", np.zeros((60, 60)))
     with pytest.raises(InputError, match=cause):
-        infer_layout(np.zeros((60, 60)), **options)
+        read(tmp_path / "a.npy", **options)
 
 
 @pytest.mark.parametrize(
@@ -155,6 +157,15 @@ def refusal(image):
     with pytest.raises(FormatError) as caught:
         infer_layout(image)
     return caught.value
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+@pytest.mark.parametrize("pitch", [8, 10, 13.4])
+def test_the_noise_of_tracks_on_unevenly_lit_paper_is_no_parallax(pitch, dtype):
+    rng, (y, x) = np.random.default_rng(0), np.indices((320, 400))
+    paper = ndimage.gaussian_filter(240.0 - 200 * ((y % pitch < 1) | (x % pitch < 1)), 0.8)
+    paper *= 0.5 + 0.4 * ndimage.zoom(rng.random((4, 5)), 80)
+    assert "ordinary photo" in str(refusal(dtype(paper + rng.normal(0, 2, y.shape))))
 
 
 @pytest.mark.parametrize(("pitch", "dtype"), [(16, np.uint8), (20.4, np.uint8), (16, np.uint16)])

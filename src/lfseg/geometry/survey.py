@@ -33,6 +33,8 @@ class Survey:
         self.tracks = tracks = self.tracker.follow(views[steps > 1], self.tracker.follow(views[steps == 1]))
         #: ``(v, n)``: the tracks that parallax accounts for.
         self.explained = np.zeros_like(tracks.found)
+        #: ``(v, n, 2)``: the shifts as parallax has them, without the noise of each track.
+        self.shifts = tracks.shifts
         if (tracks.found.sum(1) < FEWEST).all():
             return
         all_tracks, tracks = tracks, _without_most_still(tracks)
@@ -48,6 +50,7 @@ class Survey:
         spread = np.abs(disparity - np.median(disparity) * (fit is shifted))
         self._fit = fit.scaled(max(np.quantile(spread, 0.9), 1e-9))._replace(found=all_tracks.found)
         self.explained = self._fit.explained()
+        self.shifts = np.moveaxis(fit.offsets - fit.positions * fit.disparity, 0, 2)
         known = self.explained.sum(1) >= max(FEWEST, _CHANCE * len(reliable))
         self.places[*tracks.views[known].T] = self._fit.positions[:, known, 0].T
         self.places[centre] = 0

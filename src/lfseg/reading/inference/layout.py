@@ -3,12 +3,11 @@
 import itertools
 import math
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
-from lfseg.capture.lenslets.lattice import find_lattices, has_round_cells
-from lfseg.core.errors import FormatError, InputError, NotALightField, Option, Reading, whole_numbers
+from lfseg.capture.lenslets.lattice import find_lattices
+from lfseg.core.errors import FormatError, InputError, NotALightField, Option, Reading
 from lfseg.core.limits import MAX_VIEWS
 from lfseg.reading.inference.periods import (
     SMALLEST_VIEW,
@@ -18,7 +17,7 @@ from lfseg.reading.inference.periods import (
     tile_counts,
     whole_pitch,
 )
-from lfseg.reading.inference.trials import Layout, Trials, refines, shows_parallax
+from lfseg.reading.inference.trials import Layout, Trials, are_raw_lenslets, refines
 from lfseg.source import Grid, Lattice
 
 LAYOUTS = ("lenslet", "mosaic", "quilt")
@@ -39,18 +38,17 @@ _REPEATED = (
 )
 
 
-def infer_layout(image: np.ndarray, kind: str | None = None, grid: Any = None) -> Layout:
+def infer_layout(image: np.ndarray, kind: str | None = None, grid: Grid | None = None) -> Layout:
     """The layout of an image, as far as `kind` and `grid` do not give it.
 
-    Round lenslets with dark gaps speak for themselves, except in 8 bits, since photos have dots too.
-    Otherwise what repeats proposes layouts, and the one whose views show the best parallax is taken.
+    What repeats proposes layouts, and the one whose views show the best parallax is taken.
     """
     if kind not in (None, *LAYOUTS):
         raise InputError(f"The layout is one of {', '.join(LAYOUTS)}, not {kind!r}.")
-    if grid is not None:
-        grid = _checked_grid(grid, image.shape)
-        if kind in ("mosaic", "quilt"):
-            return Layout(kind, grid)
+    if grid and np.greater(grid, image.shape[:2]).any():
+        raise InputError("A grid of {}x{} does not fit an image of {}x{} pixels.".format(*grid, *image.shape))
+    if grid and kind in ("mosaic", "quilt"):
+        return Layout(kind, grid)
     lenslets, mesh = [], None
     for lattice in find_lattices(image) if kind in (None, "lenslet") else ():
         is_oblong = lattice.has_gaps and not lattice.is_regular and not lattice.is_whole(image.shape)
@@ -59,7 +57,7 @@ def infer_layout(image: np.ndarray, kind: str | None = None, grid: Any = None) -
             if layout.grid == grid or (grid is None and (kind or _are_many(image, layout.grid))):
                 if not (lattice.has_gaps and lattice.is_regular):
                     lenslets.append(layout)
-                elif kind or grid or _is_raw(image, lattice) or shows_parallax(image, layout):
+                elif kind or grid or are_raw_lenslets(image, layout, lattice):
                     return layout
                 else:
                     mesh = lattice
@@ -105,10 +103,6 @@ def lenslet_layouts(image: np.ndarray, lattice: Lattice) -> Iterator[Layout]:
         yield Layout("lenslet", lattice.grid, lattice)
 
 
-def _is_raw(image: np.ndarray, lattice: Lattice) -> bool:
-    return image.dtype != np.uint8 and lattice.grid != (2, 2) and has_round_cells(image, lattice)
-
-
 def _are_many(image: np.ndarray, grid: Grid) -> bool:
     counts = np.floor_divide(image.shape[:2], grid)
     return bool(counts.min() >= max(SMALLEST_VIEW, _FEWEST * max(grid))) and math.prod(grid) > 1
@@ -138,13 +132,6 @@ def _search(trials: Trials, kind: str | None) -> None:
 
 def _cut_as(kind: str) -> str:
     return "mosaic" if kind == "quilt" else kind
-
-
-def _checked_grid(grid: Any, shape: tuple[int, ...]) -> tuple[int, int]:
-    rows, cols = whole_numbers(grid, 2, "grid is a pair (rows, cols)", least=0)
-    if not (0 < rows <= shape[0] and 0 < cols <= shape[1]):
-        raise InputError(f"A grid of {rows}x{cols} does not fit an image of {shape[0]}x{shape[1]} pixels.")
-    return rows, cols
 
 
 def _guesses(image: np.ndarray, layouts: list[Layout]) -> list[Layout]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lfseg.capture.lenslets.lattice import middle_of
+from lfseg.capture.lenslets.lattice import has_round_cells, middle_of
 from lfseg.capture.lenslets.resampling import has_colour_filter, resample
 from lfseg.geometry.survey import Survey
 from lfseg.lightfield import LightField
@@ -25,6 +25,7 @@ _ONE_LINE = 0.6  # how far lenslets of one row or column are believed
 _EVEN = 0.3  # the least spacing of lenslet views, of the greatest
 _QUILT_MARGIN = 0.1  # of agreement
 _OFF_PHOTO = 0.2  # pixels by which a track must differ from any that a plain photo could give
+_LIKE_PHOTO = 0.2  # of the shift in a plain photo; a point that is nearer to that moves as in one
 _ENOUGH = 0.15  # the share of the tracks that must, of those that move
 _ALIKE = 0.7  # the correlation between the thumbnails of neighbouring tiles
 _TRACKED = 0.5  # the share of tracks that parallax explains in tiles which are surely views
@@ -145,9 +146,22 @@ def refines(fine: Layout, coarse: Layout) -> bool:
     return alike and fine.grid != coarse.grid and not np.mod(fine.grid, coarse.grid).any()
 
 
-def shows_parallax(image: np.ndarray, layout: Layout) -> bool:
-    """Whether lenslets hold views that no plain photo would give."""
-    return _as_lenslets(image, layout).quality > 0
+def are_raw_lenslets(image: np.ndarray, layout: Layout, lattice: Lattice) -> bool:
+    """Whether cells with gaps between them are lenslets, and not a mesh or ruled paper in a photo.
+
+    That takes parallax. Round cells in more than 8 bits need only not move as the parts of a photo do.
+    """
+    if image.dtype == np.uint8 or layout.grid == (2, 2) or not has_round_cells(image, lattice):
+        return _as_lenslets(image, layout).quality > 0
+    survey = _survey(image, layout)
+    photo = survey.tracks.found[..., None] * _shifts_of_photo(survey, layout)
+    along, whole = ((photo * each).sum((0, 2)) for each in (survey.tracks.shifts, photo))
+    return bool(np.count_nonzero(abs(along - whole) < _LIKE_PHOTO * whole) <= np.count_nonzero(whole) / 2)
+
+
+def _shifts_of_photo(survey: Survey, layout: Layout) -> np.ndarray:
+    """``(v, 1, 2)``: any photo splits into views that shift by one pixel over the grid."""
+    return np.subtract(survey.tracker.view, survey.tracks.views[:, None]) / layout.grid / survey.tracker.scale
 
 
 def _survey(image: np.ndarray, layout: Layout) -> Survey:
@@ -174,11 +188,9 @@ def _judged(layout: Layout, survey: Survey, agreement: float) -> _Trial:
 def _as_lenslets(image: np.ndarray, layout: Layout) -> _Trial:
     if layout.grid == (2, 2) and image.shape[2:] == (1,) and has_colour_filter(image):
         return _Trial(layout)
-    # Any photo splits into views that shift by one pixel over the grid, or by less if it is blocky.
     survey = _survey(image, layout)
-    tracks = survey.tracks
-    photo = np.subtract(survey.tracker.view, tracks.views[:, None]) / layout.grid / survey.tracker.scale
-    beyond = np.abs(tracks.shifts - np.clip(tracks.shifts, np.minimum(photo, 0), np.maximum(photo, 0)))
+    tracks, photo = survey.tracks, _shifts_of_photo(survey, layout)  # a blocky one shifts less
+    beyond = np.abs(survey.shifts - np.clip(survey.shifts, np.minimum(photo, 0), np.maximum(photo, 0)))
     unlike = (beyond > _OFF_PHOTO).any(2) & survey.explained
     moved = tracks.found & (np.abs(tracks.shifts).max(2) > _STILL)
     for axis in np.flatnonzero(np.greater(layout.grid, 1)):
