@@ -171,3 +171,10 @@ def test_real_images_open(data, name, shape):
 def test_real_frames_are_named(data, name, kind):
     with pytest.raises(lfseg.FormatError, match=f"is a {kind} frame"):
         lfseg.read(data / f"microscopy/seaurchin/{name}.tif")
+
+
+def test_pages_of_lenslets_are_frames_and_no_views(tmp_path):
+    path = saved(tmp_path / "a.tif", np.stack([sensor(9)[0]] * 9))
+    with pytest.raises(lfseg.FormatError, match=r"Each page.*--layout lenslet"):
+        lfseg.read(path)
+    assert len(source := lfseg.inspect(path, "lenslet")) == 9 and source.grid == (9, 9)

@@ -8,7 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
+from lfseg.capture.lenslets.lattice import find_lattices
 from lfseg.core.errors import FormatError, InputError, NotALightField, Option
+from lfseg.core.lazy import view_of
 from lfseg.core.notes import Note
 from lfseg.core.progress import Progress
 from lfseg.reading import files
@@ -50,6 +52,8 @@ def in_whole_files(
         raise NotALightField(
             f"{path} says that it is a volume of {slices} slices, not a light field.", *_OR_VIEWS
         )
+    if not axes and len(entry.shape) == 3 and options.layout and not files.is_picture(entry):
+        axes = ("time", "y", "x")
     if "time" in axes:
         source = options.sequence(source, list(range(entry.shape[axes.index("time")])))
     elif len(names) > 1:
@@ -76,6 +80,11 @@ def in_whole_files(
         if not stated and (order := in_order(entry.shape, axes)[0]) != sorted(order):
             text = f"The array's axes {entry.shape} were taken as ({', '.join(filter(None, axes))})."
             array = array.noting(Note("guessed", text))
+        if axes == ("view", "y", "x") and not (stated or options.grid):
+            middle = view_of(opened.stack(array), 0, entry.shape[0] // 2)
+            if shows_lenslets(middle):
+                text = f"Each page of {path} shows lenslets. If they are the frames of a sequence, give "
+                raise FormatError(text, Option("layout", "lenslet"), ".", *_OR_VIEWS)
         return opened.draft(array, entry, tag, options)._replace(grid_known="row" in axes)
 
     return [partial(draft, axes) for axes in choices]
@@ -87,6 +96,12 @@ def layout_of(picture: np.ndarray) -> str | None:
         layout = infer_layout(picture)
         return layout.kind if layout.lattice is None or min(layout.grid) > 2 else None
     return None
+
+
+def shows_lenslets(picture: np.ndarray) -> bool:
+    """Whether a picture is a raw lenslet image. Most views are told at a glance to be none."""
+    lattice = next(find_lattices(picture), None)
+    return lattice is not None and lattice.has_gaps and layout_of(picture) == "lenslet"
 
 
 def _as_views(entry: StoredArray, options: ReadOptions) -> Axes | None:

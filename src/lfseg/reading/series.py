@@ -6,17 +6,15 @@ import re
 from collections import Counter
 from dataclasses import replace
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from lfseg.capture.lenslets.lattice import find_lattices
 from lfseg.core.errors import FormatError, InputError, Option
 from lfseg.core.notes import Note
 from lfseg.reading import folders, truth
-from lfseg.reading.containers import layout_of
+from lfseg.reading.containers import layout_of, shows_lenslets
 from lfseg.reading.files import FILM_SUFFIXES, load
 from lfseg.reading.formats.base import manifest, read_note, without_folder
 from lfseg.reading.inference import rigs
@@ -96,11 +94,10 @@ def _draft(opened: Opened, takes: rigs.Takes, options: ReadOptions) -> Draft:
 def _check_not_whole(folder: Path, paths: list[Path]) -> None:
     """Refuse numbered pictures that each hold a light field. Of many, only raw lenslets are likely to."""
     entry = folders.view_header(middle := paths[len(paths) // 2])
-    if len(paths) <= folders.FEW or entry.shape[2:] != (3,):
-        picture = np.atleast_3d(load(middle, entry))
-        likely = len(paths) <= folders.FEW or any(each.has_gaps for each in islice(find_lattices(picture), 1))
-        if likely and (layout := layout_of(picture)):
-            raise folders.several(folder, paths, layout)
+    if len(paths) <= folders.FEW and (layout := layout_of(np.atleast_3d(load(middle, entry)))):
+        raise folders.several(folder, paths, layout)
+    if entry.shape[2:] != (3,) and shows_lenslets(np.atleast_3d(load(middle, entry))):
+        raise folders.several(folder, paths, "lenslet")
 
 
 def _of_films(opened: Opened, source: Source, options: ReadOptions) -> Source:
