@@ -93,3 +93,11 @@ def test_coco_of_one_photo_is_taken_for_that_view_alone_and_brings_its_classes(t
     assert main(words) == 1 and main([*words, "--view", "0", "2"]) == 0
     project = lfseg.Project.open(tmp_path / "a.lfseg")
     assert project.class_of == {1: "cup"} and project.objects[0, 2].sum() == 40 * 60
+
+
+def test_a_small_object_that_parallax_carries_far_is_one_object_in_all_views(tmp_path, scene):
+    masks = np.zeros((1, 5, 96, 128), np.uint8)
+    for col in range(5):
+        masks[0, col, 40:50, 12 * col : 12 * col + 10] = 255
+        Image.fromarray(masks[0, col]).save(tmp_path / f"mask_{col}.png")
+    assert np.array_equal(io.read_labels(tmp_path, field=lfseg.LightField(scene.views[:1])), masks)

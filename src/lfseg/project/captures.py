@@ -96,6 +96,16 @@ def home_of(project: Project) -> Path | None:
     return project.path
 
 
+def capture_of(project: Project) -> Path | None:
+    """Where the files of a project's light field are: as they were read, or else beside the project."""
+    source = project.field.source
+    if source.path and source.path.exists():
+        return source.path
+    with suppress(FormatError, OSError):
+        return next(filter(source.lies_at, _candidates(project.path.parent)), None) if project.path else None
+    return None
+
+
 def is_stale(project: Project) -> bool:
     """Whether other work has been saved at a project's home since it was opened."""
     home = home_of(project)

@@ -4,7 +4,8 @@ It takes in the order of the views, rectifying, the crop and the smaller size. P
 sides; `as_stored` turns one as its orientation tag has it.
 """
 
-from pathlib import Path, PurePath
+from collections.abc import Callable
+from pathlib import Path, PureWindowsPath
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -80,16 +81,30 @@ def view_from_input(field: LightField, view: Any = None) -> View:
     return field.centre if view is None and field.missing[row, col] else (row, col)
 
 
+def place_in_input(field: LightField, view: Any = None) -> View:
+    """The inverse of `view_from_input`."""
+    row, col = field.check_view(view)
+    row, col = np.argwhere(field.source.file_grid == row * field.grid[1] + col)[0].tolist()
+    return row, col
+
+
 def view_named(field: LightField, path: str | Path) -> View | None:
     """The place in the input of the view whose file a mask is named after, as ``a.png`` or ``a.jpg.png``."""
-    names, stem = field.source.names, Path(path).stem.casefold()
-    files = (
-        []
-        if names is None
-        else [(at, PurePath(name.casefold())) for at, name in np.ndenumerate(names) if name]
-    )
-    found = [(row, col) for (row, col), file in files if stem in (file.stem, file.name)]
-    return found[0] if len(found) == 1 else None
+    return view_finder(field)(path)
+
+
+def view_finder(field: LightField) -> Callable[[str | Path], View | None]:
+    """`view_named` for many names. Where each camera has a folder, that is ``cam0/a`` or ``cam0_a``."""
+    names, places = field.source.names, {}
+    for (row, col), name in () if names is None else np.ndenumerate(names):
+        flat = name.replace("/", "_").casefold()
+        places |= {flat: (row, col), flat.rpartition(".")[0]: (row, col)} if name else {}
+
+    def find(path: str | Path) -> View | None:
+        file = PureWindowsPath(str(path).casefold())
+        return places.get(file.stem) or places.get(f"{file.parent.name}_{file.stem}")
+
+    return find
 
 
 def as_stored(picture: np.ndarray, orientation: int) -> np.ndarray:

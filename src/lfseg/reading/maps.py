@@ -62,7 +62,7 @@ def read_labels(
     place = field.check_view(place) if field else None
     mapped_by = field if input_order else None
     if (objects := read_objects(source, field, place)) is not None:
-        return _settled(objects.labels, mapped_by, "labels", place)
+        return _settled(objects.labels, mapped_by if objects.on_files else None, "labels", place)
     values, tag, members = _read(source, "labels", field)
     pictured = (
         members[0].suffix.lower() in pictures.SUFFIXES

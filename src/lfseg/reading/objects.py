@@ -20,8 +20,10 @@ from lfseg.reading import files
 from lfseg.reading.formats import coco, pictures
 from lfseg.reading.formats.base import Streamed, decoding, manifest
 from lfseg.reading.inference import names
+from lfseg.reading.mapping import place_in_input, view_finder, view_named
 
 _SAME_OBJECT = 0.3  # the IoU from which the masks of a folder are one object in neighbouring views
+_SAME_AREA = 0.8  # or the least area of its masks, over the greatest
 _PURE = 0.1  # how far from black or white a pixel may lie, as a share of white
 
 
@@ -32,30 +34,22 @@ class Objects(NamedTuple):
     labels: Array
     #: The class of each object that has one.
     class_of: dict[int, str]
+    #: Whether they lie on the user's files, and not on pictures that lfseg wrote of the views.
+    on_files: bool = True
 
 
 def read_objects(path: Path, field: LightField | None = None, view: View | None = None) -> Objects | None:
     """None if `path` is neither kind. Of many pictures, those of `field` count, or that of its `view`."""
-    views = _views(field) if field else {}
     with decoding(path):
         if path.is_dir():
-            return _from_masks(path, views)
-        if path.suffix.lower() != ".json":
-            return None
-        return _from_coco(path, field.name if field else None, views, view)
+            return _from_masks(path, field)
+        return _from_coco(path, field, view) if path.suffix.lower() == ".json" else None
 
 
 def classes_in(path: Path, field: LightField, view: View) -> dict[int, str]:
     """The classes that a file gives to the objects that `read_labels` finds in it. Only COCO has any."""
     found = read_objects(path, field, view) if path.is_file() else None
     return found.class_of if found else {}
-
-
-def _views(field: LightField) -> dict[str, View]:
-    """Each view that is a file, by its `_stem`."""
-    files = () if field.source.names is None else field.source.names.flat
-    places = zip(files, field.source.file_grid.ravel().tolist(), strict=False)
-    return {_stem(name.replace("/", "_")): divmod(at, field.grid[1]) for name, at in places if name}
 
 
 def _stem(name: str) -> str:
@@ -71,14 +65,14 @@ def _stacked(masks: Iterable[tuple[int, np.ndarray]], size: tuple[int, ...], dty
     return labels
 
 
-def _from_coco(path: Path, capture: str | None, views: dict[str, View], view: View | None) -> Objects:
-    data = json.loads(path.read_bytes())
+def _from_coco(path: Path, field: LightField | None, view: View | None) -> Objects:
+    data, capture = json.loads(path.read_bytes()), field and field.name
     if not isinstance(data, dict) or not {"images", "annotations"} <= data.keys():
         raise FormatError(f"{path} is not a COCO file: it has no images and annotations.")
+    named = view_finder(field) if field else lambda _: None
+    views = {each["id"]: named(each["file_name"]) for each in data["images"]}
     images = [each for each in data["images"] if each.get("capture", _stem(each["file_name"])) == capture]
-    images = (
-        images or [each for each in data["images"] if _stem(each["file_name"]) in views] or data["images"]
-    )
+    images = images or [each for each in data["images"] if views[each["id"]]] or data["images"]
     if len({(each.get("capture"), each.get("frame")) for each in images}) > 1:
         raise FormatError(f"{path} labels several light fields, and this is not one of them.")
     drawn: dict[Any, list[dict[str, Any]]] = defaultdict(list)
@@ -87,7 +81,8 @@ def _from_coco(path: Path, capture: str | None, views: dict[str, View], view: Vi
     labelled = [image for image in images if drawn[image["id"]]]
     tracked = all(_track(each) is not None for image in labelled for each in drawn[image["id"]])
     if not tracked or len(images) == 1:  # then only one view can be taken
-        images = labelled = [each for each in labelled if views.get(_stem(each["file_name"]), view) == view]
+        wanted = (None, field and place_in_input(field, view))
+        images = labelled = [each for each in labelled if views[each["id"]] in wanted]
     annotations = [each for image in labelled for each in drawn[image["id"]]]
     if not annotations:
         whose = " in this view. Choose the view that it labels" if any(drawn.values()) else ""
@@ -116,11 +111,18 @@ def _from_coco(path: Path, capture: str | None, views: dict[str, View], view: Vi
             )
 
     check_size((1, 1, *size))
+    info = data.get("info", {})
+    on_files = info.get("pictures") != "views"
     if len(images) == 1:
-        return Objects(labels(labelled[0]), class_of)
-    grid, at = _placed(images, data.get("info", {}).get("missing", []))
+        return Objects(labels(labelled[0]), class_of, on_files)
+    grid, at = _placed(images, info.get("missing", []))
+    if field and "capture" in images[0]:  # a training set may have only some views, in lfseg's order
+        grid = field.grid
     check_size((*grid, *size))
-    return Objects(Streamed((*grid, *size), dtype, lambda *view: labels(at.get(view))), class_of)
+    rays = Streamed((*grid, *size), dtype, lambda *view: labels(at.get(view)))
+    if field and not on_files and "capture" not in images[0]:
+        return Objects(field.source.file_order.apply(rays), class_of, on_files)
+    return Objects(rays, class_of, on_files)
 
 
 def _track(annotation: dict[str, Any]) -> Any:
@@ -146,14 +148,14 @@ def _placed(images: list[dict[str, Any]], gaps: list[list[int]]) -> tuple[tuple[
     return grid, {view: by_file[file] for view, file in zip(np.ndindex(grid), found, strict=True) if file}
 
 
-def _from_masks(folder: Path, views: dict[str, View]) -> Objects | None:
-    """A folder may as well hold one object in each view. Then the names show that, or neighbours overlap."""
+def _from_masks(folder: Path, field: LightField | None) -> Objects | None:
+    """A folder may as well hold one object in each view. Then the names show that, or the masks are alike."""
     if manifest(folder, "labels").exists():
         return None
     found, masks = [], []
     shown = (file for file in names.visible(folder) if file.suffix.lower() in pictures.SUFFIXES)
     for _, members in sorted(names.find_series(shown)):
-        if len(members) > 1 and (_stem(members[0].name) in views or names.place(members).grid):
+        if len(members) > 1 and ((field and view_named(field, members[0])) or names.place(members).grid):
             return None
         for file in members:
             if (mask := _mask(file)) is not None:
@@ -168,7 +170,11 @@ def _from_masks(folder: Path, views: dict[str, View]) -> Objects | None:
         if mask.shape != size:
             raise FormatError(f"{file} has shape {mask.shape}, but {found[0].name} has {size}.")
     overlaps = [(a & b).sum() / both for a, b in pairwise(masks) if (both := (a | b).sum())]
-    if overlaps and np.median(overlaps) > _SAME_OBJECT:
+    areas = [np.count_nonzero(mask) for mask in masks]
+    as_many = field and len(masks) == np.count_nonzero(~field.missing)  # parallax carries a small object far
+    if (overlaps and np.median(overlaps) > _SAME_OBJECT) or (
+        as_many and min(areas) > _SAME_AREA * max(areas)
+    ):
         return None
     given = [abs(int(each[-1])) for file in found if (each := names.numbers(file))]
     numbers = _numbered(given if len(set(given)) == len(found) else list(range(len(found))))

@@ -11,7 +11,9 @@ from typing import Any
 import numpy as np
 
 from lfseg.capture.lenslets.drawing import lattice_picture
+from lfseg.core.channels import picked
 from lfseg.core.errors import FormatError, InputError
+from lfseg.core.lazy import Array, gathered
 from lfseg.core.notes import Note
 from lfseg.core.progress import Progress, report, span
 from lfseg.lightfield import LightField
@@ -108,6 +110,14 @@ def lenslets_of(source: Source) -> np.ndarray | None:
         return None
     with opening(place_of(source)) as opened:
         return lattice_picture(opened.image(source), source.lattice)
+
+
+@contextmanager
+def original_views(source: Source) -> Iterator[Array]:
+    """On the light field's grid, the views as their files show them: whole, at full size and not turned."""
+    with opening(place_of(source)) as opened:
+        stack = opened.stack(replace(source, warps=()))
+        yield picked(gathered(stack, source.views), list(source.channels))
 
 
 def place_of(source: Source) -> Path:

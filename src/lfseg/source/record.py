@@ -184,6 +184,11 @@ class Source:
         files = [file for file in replace(self, files=(self.frame_files,)).paths if file.is_file()]
         return replace(self, prints=tuple(map(_print, files)) or self.prints)
 
+    def lies_at(self, path: Path) -> bool:
+        """Whether all the files of its `prints` are to be read at a path."""
+        found = replace(self, path=path, prints=()).printed().prints
+        return bool(found) and found == self.prints
+
     def found_at(self, place: Path) -> list[Path]:
         """Those of its files that the `prints` show a file to be, or a folder to hold."""
         files = [place / name for name, _, _ in self.prints] if place.is_dir() else [place]

@@ -1,6 +1,9 @@
 """Objects on a clear ground."""
 
 import math
+from contextlib import nullcontext
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +19,7 @@ from lfseg.effects.inputs import checked_number
 from lfseg.effects.pictures import filled
 from lfseg.lightfield import LightField, as_field
 from lfseg.reading.mapping import in_input_order, to_files
+from lfseg.reading.reader import original_views
 from lfseg.scene import Scene
 from lfseg.writing.export import like_files, marked
 from lfseg.writing.forms import Facts, Looks, form_of, save
@@ -35,6 +39,7 @@ def write_cutouts(
     choke: float = 0.0,
     feather: float = 0.0,
     order_of: LightField | None = None,
+    originals: str | Path | None = None,
     facts: Facts = None,
     overwrite: bool = False,
     progress: Progress = None,
@@ -44,6 +49,7 @@ def write_cutouts(
     That is one picture of a `view`; or else of the centre for an ``(H, W)`` mask, and all views for a 4D one.
     `exposure` is in stops. `choke` moves the edge in by some pixels, and `feather` softens it over some.
     With `order_of`, cut-outs lie on the files that this light field was read from, as `to_files` puts them.
+    If reading shrank or turned those, `originals` is their path, from which the opaque pixels are then taken.
     """
     field = as_field(field)
     mask = field.check_rays(mask, "mask")
@@ -53,9 +59,12 @@ def write_cutouts(
     dtype = for_display(field, view_of(field.views, *field.centre), exposure).dtype
     found = matte(field, mask, disparity, progress=span(progress, 0, 0.3))
 
-    def cut(row: int, col: int) -> np.ndarray:
+    def cut(photos: Array | None, row: int, col: int) -> np.ndarray:
         rgba = cut_out(field, *found.split((row, col)), exposure, choke, feather)
         rgba = np.asarray(to_files(rgba, order_of, "matte", (row, col))) if order_of else rgba
+        if photos is not None:
+            photo = np.atleast_3d(for_display(field, view_of(photos, row, col), exposure))
+            np.copyto(rgba[..., :3], photo, where=rgba[..., 3:] == np.iinfo(dtype).max)
         return rgba * (rgba[..., 3:] > 0)
 
     size, like = (
@@ -63,11 +72,15 @@ def write_cutouts(
         if order_of
         else (field.size, {})
     )
-    cutouts = Streamed((*field.grid, *size, 4), dtype, cut) if whole else cut(*view)
-    stored = in_input_order(cutouts, order_of) if order_of else cutouts
-    missing = like.pop("missing", whole and field.missing)
-    tag = marked({"content": "cutout", "ordered": stored is cutouts}, missing, facts)
-    save(path, stored, tag, overwrite, span(progress, 0.3, 1), Looks(**like))
+    source = order_of and originals and replace(order_of.source, path=Path(originals))
+    redrawn = source and (source.shrink > 1 or source.warps)
+    with original_views(source) if source and redrawn else nullcontext() as photos:
+        rays = Streamed((*field.grid, *size, 4), dtype, partial(cut, photos))
+        cutouts = rays if whole else cut(photos, *view)
+        stored = in_input_order(cutouts, order_of) if order_of else cutouts
+        missing = like.pop("missing", whole and field.missing)
+        tag = marked({"content": "cutout", "ordered": stored is cutouts}, missing, facts)
+        save(path, stored, tag, overwrite, span(progress, 0.3, 1), Looks(**like))
 
 
 def cut_out(

@@ -54,8 +54,10 @@ def write_npy(path: Path, array: Array, progress: Progress = None) -> None:
             file.write(values.astype(array.dtype, copy=False).data)
 
 
-def write_tiff(path: Path, array: Array, tag: dict[str, Any], progress: Progress = None) -> None:
-    """Write one page for each view, with the shape and `tag` in the description."""
+def write_tiff(
+    path: Path, array: Array, tag: dict[str, Any], progress: Progress = None, turned: int = 1
+) -> None:
+    """Write one page for each view, with the shape and `tag` in the description. `turned` is as for PNGs."""
     import tifffile
 
     channels = array.shape[-1] if len(array.shape) in (3, 5) else 1
@@ -70,6 +72,7 @@ def write_tiff(path: Path, array: Array, tag: dict[str, Any], progress: Progress
         extrasamples=["unassalpha"] if alpha else None,
         bigtiff=math.prod(array.shape) * array.dtype.itemsize > _CLASSIC_LIMIT,
         metadata={TAG: tag},
+        extratags=[(ORIENTATION, "H", 1, turned, False)] * (turned != 1),
     )
 
 

@@ -14,7 +14,7 @@ from lfseg.edits.catalogue import Catalogue, including, to_json
 from lfseg.lightfield import DepthScale, LightField, View, as_field
 from lfseg.reading.formats.base import mapped
 from lfseg.reading.inference.layout import LAYOUTS
-from lfseg.reading.mapping import in_input_order
+from lfseg.reading.mapping import in_input_order, place_in_input
 from lfseg.reading.single_image import QUILT
 from lfseg.source import Source
 from lfseg.writing import encoders
@@ -48,8 +48,8 @@ def write_labels(
     `missing` is ``(rows, cols)`` bool, as ``field.missing``. Those views are listed in what is written, and
     so are the `facts` of any writer, such as ``project.provenance``. With a `legend`, as
     ``project.catalogue`` or empty, PNGs get a palette if all labels are below 256. The list goes beside them.
-    `names` are ``(rows, cols)`` files of the views, after which those of a folder are named. A PNG of one
-    view is stored under that view's Exif tag in `orientations`, as its photo is.
+    `names` are ``(rows, cols)`` files of the views, after which those of a folder are named. A PNG or TIFF
+    of one view is stored under that view's Exif tag in `orientations`, as its photo is.
     """
     labels = _checked_map(labels, "Labels")
     if labels.dtype.kind not in "bui":
@@ -203,7 +203,7 @@ def like_files(field: LightField, view: View | None = None) -> dict[str, Any]:
             "orientations": source.orientations,
             "missing": missing_views(field, field),
         }
-    return {"orientations": source.orientations[source.file_grid == view[0] * field.grid[1] + view[1]].item()}
+    return {"orientations": source.orientations[place_in_input(field, view)].item()}
 
 
 def missing_views(field: LightField, order_of: LightField | None) -> np.ndarray:

@@ -33,7 +33,7 @@ class Looks(NamedTuple):
 
     #: ``(rows, cols)`` names of those files, with "" for a view that has none.
     names: Any = None
-    #: Their Exif tags, ``(rows, cols)`` or one for all. Only a PNG can hold one; all else is upright.
+    #: Their Exif tags, ``(rows, cols)`` or one for all. Only a PNG or a TIFF can hold one.
     orientations: Any = 1
     palette: bytes = b""
 
@@ -117,10 +117,12 @@ def save(
 def _write_file(
     path: Path, form: str, array: Array, tag: dict[str, Any], progress: Progress, looks: Looks
 ) -> None:
+    if (turned := looks.orientations) != 1 and form in (".png", ".tif"):
+        array = as_stored(np.asarray(array), turned)
     if form == ".npy":
         encoders.write_npy(path, array, progress)
     elif form == ".tif":
-        encoders.write_tiff(path, array, tag, progress)
+        encoders.write_tiff(path, array, tag, progress, turned)
     elif form == ".h5":
         encoders.write_hdf5(path, array, tag, progress)
     elif form == ".mat":
@@ -128,9 +130,7 @@ def _write_file(
     elif form == ".pfm":
         encoders.write_pfm(path, np.asarray(array))
     else:
-        encoders.write_png(
-            path, as_stored(np.asarray(array), looks.orientations), tag, looks.palette, looks.orientations
-        )
+        encoders.write_png(path, np.asarray(array), tag, looks.palette, turned)
 
 
 def _one_image(array: Array, layout: Layout, progress: Progress) -> np.ndarray:

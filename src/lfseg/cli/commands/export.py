@@ -35,6 +35,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from lfseg.project import is_sequence
+    from lfseg.project.captures import capture_of
 
     kind = KINDS[args.what]
     for option in sorted({option for each in KINDS.values() for option in each.options} - {*kind.options}):
@@ -52,6 +53,11 @@ def run(args: argparse.Namespace) -> None:
         path = export(kind, request, replace(target, layout=args.as_, choke=args.choke, feather=args.feather))
     if args.what in ("objects", "classes", "coco", "table") and project.objects.is_empty:
         print(f"lfseg: {args.path} has no objects yet, so nothing is labelled.", file=sys.stderr)
+    if args.what == "cutouts" and project.field.source.shrink > 1 and capture_of(project) is None:
+        print(
+            f"lfseg: The photos are not beside {args.path}, so its smaller views were enlarged.",
+            file=sys.stderr,
+        )
     if args.what == "cloud":
         print(f"Saved {path}. Its unit: {request.cloud().unit}.")
     elif args.as_ == "quilt":

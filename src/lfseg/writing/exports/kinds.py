@@ -90,11 +90,11 @@ def _coco(request: Request, target: Target) -> None:
     from lfseg.writing.export import missing_views
     from lfseg.writing.forms import view_names
 
-    source = request.project.field
+    source, facts = request.project.field, dict(target.facts or {})
     if (names := source.source.names) is not None:
         objects = io.to_files(request.rays, source)
     else:
-        objects = io.in_input_order(request.rays, source)
+        objects, facts["pictures"] = io.in_input_order(request.rays, source), "views"
         names = np.reshape(view_names(io.in_input_order(source.views, source), "views"), objects.shape[:2])
     (classes, class_of), missing = request.classes(), missing_views(source, source)
     io.write_coco(
@@ -105,19 +105,18 @@ def _coco(request: Request, target: Target) -> None:
         class_of,
         names=names,
         missing=missing,
-        facts=target.facts,
+        facts=facts,
         **target.options,
     )
 
 
 def _table(request: Request, target: Target) -> None:
-    import numpy as np
+    from lfseg.reading.mapping import place_in_input
 
     source = request.project.field
     rows = request.table(target.view_in(source), others=target.view is None)
     for row in rows:
-        place = row["row"] * source.grid[1] + row["col"]
-        row["row"], row["col"] = np.argwhere(source.source.file_grid == place)[0].tolist()
+        row["row"], row["col"] = place_in_input(source, (row["row"], row["col"]))
     io.write_table(target.path, rows, facts=target.facts, overwrite=target.overwrite)
 
 
@@ -133,6 +132,8 @@ def _rgbd(request: Request, target: Target) -> None:
 
 
 def _cutouts(request: Request, target: Target) -> None:
+    from lfseg.project.captures import capture_of
+
     source = request.project.field
     io.write_cutouts(
         target.path,
@@ -143,6 +144,7 @@ def _cutouts(request: Request, target: Target) -> None:
         choke=target.choke or 0,
         feather=target.feather or 0,
         order_of=source,
+        originals=capture_of(request.project),
         **replace(target, progress=span(target.progress, 0.3, 1)).picture_options,
     )
 

@@ -27,9 +27,10 @@ class Form(NamedTuple):
 
 def _write_coco(folder: Path, sides: Sides, classes: Sequence[str]) -> None:
     categories, first_id = [{"id": at, "name": name} for at, name in enumerate(classes, 1)], 1
+    info = stamped({"pictures": "views"})
     for side, pictures in sides.items():
         images, found = [image for image, _ in pictures], [own for _, own in pictures]
-        (folder / f"{side}.json").write_text(coco_text(images, found, categories, stamped({}), first_id))
+        (folder / f"{side}.json").write_text(coco_text(images, found, categories, info, first_id))
         first_id += sum(map(len, found))
 
 

@@ -19,6 +19,7 @@ from lfseg.plugin.widgets.exporting import ARRAYS, FOLDER
 from lfseg.plugin.widgets.saving import file_stem
 from lfseg.plugin.widgets.section import add_entry, ask_save, menu_button, row
 from lfseg.plugin.workbench import Workbench
+from lfseg.project.captures import capture_of
 from lfseg.writing.animation import FPS, SECONDS
 from lfseg.writing.exports import Request, Target
 
@@ -122,6 +123,7 @@ class EffectExports:
             elif settings.effect == "cut-out":
                 edge: dict[str, Any] = {"choke": settings.choke, "feather": settings.feather}
                 edge |= {"view": view if form == "cut-out" else None, "order_of": source}
+                edge["originals"] = capture_of(document.project)
                 io.write_cutouts(path, source, masks[0], disparity=scene, **edge, **target.picture_options)
             elif form == "focal stack":
                 io.write_focal_stack(path, moving, **lens, **target.picture_options)
