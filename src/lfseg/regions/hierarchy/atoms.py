@@ -21,7 +21,7 @@ _FEW = 5000  # atoms, which the optimiser takes no time for
 _LINKED = 0.95  # the share of regions that join one in a round; the least like any are left to the network
 _SAMPLE = 4096
 # In units of `unlikeness`: what any link costs, a sure outline, and each square pixel between two middles.
-_LEAST_COST, _OUTLINE, _APART = np.float32([1, 3000, 0.3])
+_LEAST_COST, _OUTLINE, _APART = np.float32(1), np.float32(3000), np.float32(0.3)
 _SHUFFLE = 0x2545F4914F6CDD1D
 _NO_LINK = np.iinfo(np.int64).max
 
