@@ -10,6 +10,7 @@ from lfseg.depth.pyramid import WIDEST, Pyramid, power_of_two
 from lfseg.lightfield import LightField
 
 _SIDE = 256  # about that of the larger copies, for a square view
+_LEAST_SIDE = 32  # of the smaller copies
 _FARTHEST = 0.25  # the greatest move between adjacent views, as a share of a view's longer side
 _LOOK_BEYOND = (0.004, 0.04)  # past each end of the first range, in the same unit
 # Pixels of parallax in a copy.
@@ -61,7 +62,8 @@ def look_over(pyramid: Pyramid, bounds: tuple[float, float] | None = None) -> Co
     if bounds is not None:
         return _look(pyramid, bounds, 2 * shrink, None)
     widest = min(_FARTHEST * max(size), WIDEST * 2 * shrink) / spacing
-    rough = _look(pyramid, (-widest, widest), 4 * shrink if min(size) >= 128 * shrink else shrink, None)
+    smallest = min(4 * shrink, power_of_two(min(size) / (2 * _LEAST_SIDE - 1)))
+    rough = _look(pyramid, (-widest, widest), max(smallest, shrink), None)
 
     # Small objects escape the first copy. They lie in front, so the levels go on furthest past that end.
     low, high = rough.ends
