@@ -52,6 +52,8 @@ def test_tracks_tie_the_objects_of_many_views(tmp_path):
     [
         ([], "no objects"),
         ([{"bbox": [1, 1, 2, 2], "segmentation": []}], "boxes without masks"),
+        ([{"segmentation": [[2, 1, 8, 1, np.nan, 5]]}], "NaN"),
+        ([{"segmentation": {"size": [6, 10]}}], "lacks 'counts'"),
         ([{"segmentation": {"counts": [5, 10**12]}}], "does not cover"),
         ([{"segmentation": SQUARE}, {"segmentation": SQUARE, "image_id": 1}], "track_id"),
     ],
@@ -101,3 +103,12 @@ def test_a_small_object_that_parallax_carries_far_is_one_object_in_all_views(tmp
         masks[0, col, 40:50, 12 * col : 12 * col + 10] = 255
         Image.fromarray(masks[0, col]).save(tmp_path / f"mask_{col}.png")
     assert np.array_equal(io.read_labels(tmp_path, field=lfseg.LightField(scene.views[:1])), masks)
+
+
+def test_coco_as_other_programs_spell_it(tmp_path):
+    file = write_coco(
+        tmp_path / "a.json", [{"segmentation": {"counts": [20.0, 2.0, 38.0]}}], size=(6.0, 10.0)
+    )
+    file.write_text(file.read_text().replace('"cup"', '" tea\\ncup "'))
+    found = read_objects(file)
+    assert found.labels.sum() == 2 and found.class_of == {1: "tea cup"}

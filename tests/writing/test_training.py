@@ -31,7 +31,7 @@ def labelled(scene, shift, classes):
 def folder(scene, tmp_path_factory):
     """Five captures that number their classes in different ways, and one that has no objects yet."""
     folder = tmp_path_factory.mktemp("captures")
-    (folder / "classes.json").write_text('["unused", "cup"]')
+    (folder / "Classes.JSON").write_text('["unused", "cup"]')
     for at in range(5):
         names = ["cup", 'a: "pot" é'][:: (-1) ** at]
         labelled(scene, 9 * at, {1: names[0], 2: names[1], 3: "cup"}).save(folder / f"s{at}.lfseg")

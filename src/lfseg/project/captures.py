@@ -170,7 +170,7 @@ def neighbour(
 
 def classes_of(folder: Path) -> list[str]:
     """The names in a folder's ``classes.json``, whose order numbers the classes of all its projects."""
-    with decoding(file := folder / CLASSES):
+    with decoding(file := _classes_file(folder)):
         names = json.loads(file.read_bytes()) if file.exists() else []
     if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
         raise FormatError(f'{file} must hold a list of names, such as ["cup", "plate"].')
@@ -181,6 +181,12 @@ def take_classes(project: Project, folder: Path) -> None:
     """Number a project's classes as a folder does. A list that cannot be read is named when it is saved."""
     with suppress(LightFieldError):
         project.classes = classes_of(folder) + list(project.classes)
+
+
+def _classes_file(folder: Path) -> Path:
+    """In the letter case that it has."""
+    found = (file for file in folder.glob("[cC]*") if file.name.lower() == CLASSES)
+    return max(found, default=folder / CLASSES)
 
 
 def _load(source: Path, saved: Path, progress: Progress) -> Project:
@@ -207,7 +213,7 @@ def _is_made_from(project: Project, capture: Path) -> bool:
 def _share_classes(project: Project, folder: Path) -> None:
     project.classes = (known := classes_of(folder)) + list(project.classes)
     if list(project.classes) != known:
-        with atomic(folder / CLASSES, overwrite=True) as staged:
+        with atomic(_classes_file(folder), overwrite=True) as staged:
             staged.write_text(json.dumps(project.classes, indent=2) + "\n")
 
 

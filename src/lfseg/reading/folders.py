@@ -30,7 +30,6 @@ from lfseg.reading.inference.rigs import joined
 _WHOLE_FIELD = re.compile(r"eslf|rectified|_qs\d+x\d+|^lf$", re.IGNORECASE)
 _VIEWS_FOLDER = re.compile(r"images?|imgs?|views|viewpoints.*|rgb|colou?r|inputs?|rectified", re.IGNORECASE)
 FEW = 3  # so few numbered pictures may as well be previews, or light fields of their own
-_LOSSY = (".jpg", ".jpeg", ".webp", ".gif", ".heic", ".heif")
 
 
 def find_input(folder: Path, key: str | None, one_image: bool, frame_given: bool = False) -> list[Path]:
@@ -225,7 +224,7 @@ def _merit(series: Series) -> tuple[int, ...]:
     if not (shape := _shape(file)):
         return ()
     colour = shape[2:] >= (3,)
-    return colour, shape[0] * shape[1], len(series.files), file.suffix.lower() not in _LOSSY
+    return colour, shape[0] * shape[1], len(series.files), file.suffix.lower() not in pictures.LOSSY
 
 
 def _shape(file: Path) -> tuple[int, ...]:

@@ -95,13 +95,15 @@ def _from_coco(path: Path, field: LightField | None, view: View | None) -> Objec
             "the same. Export the labels of one picture, and lfseg will carry them to the others."
         )
     numbers = _numbered([int(_track(each)) if tracked else at for at, each in enumerate(annotations)])
-    categories = {each["id"]: str(each["name"]) for each in data.get("categories", ())}
+    categories = {
+        each["id"]: " ".join(str(each.get("name") or "").split()) for each in data.get("categories", ())
+    }
     class_of = {}
     for each, number in zip(annotations, numbers, strict=True):
         each["number"] = number
-        if (name := categories.get(each.get("category_id"), coco.NO_CLASS)) != coco.NO_CLASS:
+        if (name := categories.get(each.get("category_id"))) and name != coco.NO_CLASS:
             class_of[number] = name
-    size, dtype = (labelled[0]["height"], labelled[0]["width"]), np.min_scalar_type(max(numbers))
+    size, dtype = (int(labelled[0]["height"]), int(labelled[0]["width"])), np.min_scalar_type(max(numbers))
 
     def labels(image: dict[str, Any] | None) -> np.ndarray:
         with decoding(path):

@@ -268,9 +268,14 @@ class Source:
         return f"<Source {self.name!r}: {self.layout}, {'x'.join(map(str, self.shape))}{frames}>"
 
 
-def _print(file: Path) -> tuple[str, int, int]:
+def checksum(file: Path) -> int:
+    """Of a file's start, which is enough to tell that it has been saved over."""
     with file.open("rb") as stream:
-        return file.name, file.stat().st_size, zlib.crc32(stream.read(1 << 18))
+        return zlib.crc32(stream.read(1 << 18))
+
+
+def _print(file: Path) -> tuple[str, int, int]:
+    return file.name, file.stat().st_size, checksum(file)
 
 
 def _frozen(value: Any) -> Any:

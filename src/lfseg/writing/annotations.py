@@ -7,12 +7,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy.ndimage import find_objects
 
 from lfseg.core.lazy import Array, view_of
 from lfseg.core.progress import Progress
 from lfseg.core.threads import thread_map
 from lfseg.edits.catalogue import Catalogue
-from lfseg.reading.formats import coco
+from lfseg.edits.runs import Runs
+from lfseg.reading.formats.coco import BITS, MORE, ZERO
 from lfseg.writing.forms import Facts, stamped, with_side_file
 
 _FORMULA = ("=", "+", "-", "@")
@@ -59,8 +61,35 @@ def annotations(view: np.ndarray, catalogue: Catalogue, class_of: Mapping[int, i
     return [
         {"category_id": class_of[number], "iscrowd": 0, **mask, "track_id": number}
         | {"name": catalogue[number].name, "attributes": {"track_id": number}}
-        for number, mask in coco.segmentations(view).items()
+        for number, mask in _segmentations(view).items()
     ]
+
+
+def _segmentations(view: np.ndarray) -> dict[int, dict[str, Any]]:
+    """The ``segmentation``, ``area`` and ``bbox`` of each object in ``(H, W)`` labels."""
+    runs = Runs.of_view(view.T)
+    numbers, which = np.unique(runs.labels, return_inverse=True)
+    lengths, masks = runs.lengths, {}
+    boxes = find_objects((which + 1).repeat(lengths).reshape(view.T.shape))
+    for at, (x, y) in enumerate(boxes):
+        if numbers[at]:
+            ends, own = runs.ends[which == at], lengths[which == at]
+            counts = np.diff(np.column_stack([ends - own, ends]).ravel(), prepend=0, append=view.size)
+            masks[int(numbers[at])] = {
+                "segmentation": {"size": view.shape, "counts": _packed(np.trim_zeros(counts, "b"))},
+                "area": int(own.sum()),
+                "bbox": [x.start, y.start, x.stop - x.start, y.stop - y.start],
+            }
+    return masks
+
+
+def _packed(counts: np.ndarray) -> str:
+    """From the fourth on, each less the one two before it; in as few signed groups of bits as hold it."""
+    counts[3:] = counts[3:] - counts[1:-2]
+    rest = counts[:, None] >> BITS * np.arange(7)
+    more = ~np.isin(rest >> BITS - 1, (0, -1))
+    needed = np.column_stack([np.ones(len(counts), bool), more[:, :-1]])
+    return (rest % MORE + more * MORE + ZERO)[needed].astype(np.uint8).tobytes().decode()
 
 
 def coco_text(

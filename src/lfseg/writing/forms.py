@@ -16,10 +16,10 @@ from lfseg.core.limits import check_memory
 from lfseg.core.progress import Progress
 from lfseg.core.staging import atomic, check_output, check_space, unfinished
 from lfseg.core.threads import thread_map
-from lfseg.reading.formats import npy
 from lfseg.reading.formats.base import AXES, TAG, manifest, read_note, sidecar
 from lfseg.reading.inference.trials import Layout
 from lfseg.reading.mapping import as_stored
+from lfseg.source.record import checksum
 from lfseg.writing import encoders
 
 #: What a caller wants recorded with an export, as values that JSON can hold.
@@ -68,7 +68,7 @@ def with_side_file(path: str | Path, tag: dict[str, Any] | None, overwrite: bool
         note = stack.enter_context(atomic(beside, overwrite or ours)) if tag else None
         yield (staged := stack.enter_context(atomic(path, overwrite)))
         if note:
-            note.write_text(json.dumps({TAG: tag, "crc": npy.checksum(staged)}, indent=2))
+            note.write_text(json.dumps({TAG: tag, "crc": checksum(staged)}, indent=2))
     if ours and not tag:  # it spoke of the file that has just been replaced
         beside.unlink()
 

@@ -1,1 +1,1 @@
-"""One module for each file format. They turn bytes into arrays and back, and know nothing of view order."""
+"""One module for each file format. They turn bytes into arrays, and know nothing of view order."""

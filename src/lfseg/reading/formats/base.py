@@ -134,7 +134,8 @@ def damaged(path: Path, error: Exception) -> FormatError:
     """What a decoder has raised, as an error that names the file."""
     if isinstance(error, OSError) and error.filename and error.strerror:
         return FormatError(f"Cannot read {path}: {error.strerror}.")
-    return FormatError(f"{path} is cut off or damaged, or coded in a way that lfseg cannot read ({error}).")
+    cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+    return FormatError(f"{path} is cut off or damaged, or coded in a way that lfseg cannot read ({cause}).")
 
 
 @contextmanager

@@ -1,7 +1,6 @@
 """numpy's .npy and .npz. Nothing is ever unpickled."""
 
 import zipfile
-import zlib
 from functools import partial
 from pathlib import Path
 from typing import IO
@@ -11,6 +10,7 @@ from numpy.lib import format as npy_format
 
 from lfseg.core.errors import FormatError
 from lfseg.reading.formats.base import Listing, Mapped, StoredArray, check_fits, read_note, sidecar
+from lfseg.source.record import checksum
 
 _PICKLED = (
     "holds pickled Python objects, which could run code, so lfseg never loads them. Save plain numbers."
@@ -33,12 +33,6 @@ def contents(path: Path) -> Listing:
     entry = StoredArray.of(Mapped(shape, dtype, lambda: np.load(place, "r")))
     note = read_note(sidecar(path))
     return Listing({"": entry}, {} if "crc" in note and note["crc"] != checksum(path) else note)
-
-
-def checksum(path: Path) -> int:
-    """Of a file's start, by which the note beside it can tell that it has been saved over."""
-    with path.open("rb") as file:
-        return zlib.crc32(file.read(1 << 18))
 
 
 def _header(file: IO[bytes]) -> tuple[tuple[int, ...], np.dtype]:

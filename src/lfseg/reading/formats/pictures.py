@@ -13,21 +13,9 @@ from lfseg.core.errors import FormatError
 from lfseg.reading.formats import netpbm, png, tiff
 from lfseg.reading.formats.base import ORIENTATION, Listing, StoredArray, decoding
 
-SUFFIXES: tuple[str, ...] = (
-    ".png",
-    ".tif",
-    ".tiff",
-    ".ppm",
-    ".pgm",
-    ".pnm",
-    ".pfm",
-    ".bmp",
-    ".webp",
-    ".jpg",
-    ".jpeg",
-    ".gif",
-)
-SUFFIXES += (".heic", ".heif")
+#: Of the formats that may be saved with loss, and of all.
+LOSSY = (".jpg", ".jpeg", ".webp", ".gif", ".heic", ".heif")
+SUFFIXES = (".png", ".tif", ".tiff", ".ppm", ".pgm", ".pnm", ".pfm", ".bmp", *LOSSY)
 _JPEG = b"\xff\xd8\xff"
 _HEIF = b"ftyp"  # after four bytes of length
 _TIFF_JPEGS = (6, 7)
