@@ -1,6 +1,7 @@
 """Objects in numbers and in space: a row of measurements for each, and the scene's points as a cloud."""
 
 from collections.abc import Collection
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,25 +9,31 @@ import numpy as np
 from lfseg.core.lazy import Array, view_of
 from lfseg.edits.store import Labels
 from lfseg.lightfield import LightField, View
+from lfseg.reading.mapping import to_files
 from lfseg.scene import Scene
 
 _RELIEF = 0.5  # of a view's width: how deep a cloud is made where the camera is not known
 
 
 def measure(field: LightField, objects: Labels, disparity: Array, view: View) -> dict[int, dict[str, Any]]:
-    """What `regionprops` finds for each object that a view shows. A box ends just past its object."""
+    """What `regionprops` finds for each object in a view, on its file. A box ends just past its object."""
     from skimage.measure import regionprops
 
-    numbers, labels = np.unique(objects[view], return_inverse=True)
-    depth = view_of(disparity, *view)
+    on_file = partial(to_files, field=field, kind="depth", view=view)  # which blends and scales nothing
+    numbers, labels = np.unique(to_files(objects[view], field, view=view), return_inverse=True)
+    depth, shrink = np.asarray(on_file(view_of(disparity, *view))), field.source.shrink
+    pixels = on_file(view_of(field.views, *view).astype(float))
     means = ["disparity", *(f"mean_{channel}" for channel in field.source.channels)]
     rows = {}
-    for region in regionprops(labels + 1, np.dstack([depth, view_of(field.views, *view)]).astype(float)):
+    for region in regionprops(labels + 1, np.dstack([depth * shrink, pixels])):
+        if not (number := int(numbers[region.label - 1])):
+            continue
         row = {
             "area": int(region.area),
             **dict(zip(("top", "left", "bottom", "right"), region.bbox, strict=True)),
         }
-        if size := field.source.pixel_size:
+        if field.source.pixel_size:
+            size = [side / shrink for side in field.source.pixel_size]
             row |= {"area_um2": region.area * size[0] * size[1]}
             row |= {
                 f"centroid_{axis}_um": at * side
@@ -36,8 +43,8 @@ def measure(field: LightField, objects: Labels, disparity: Array, view: View) ->
         if field.depth_scale:
             values.append(np.median(field.depth_scale.metres(depth[region.slice][region.image])))
         names = ["centroid_y", "centroid_x", *means, "metres"][: len(values)]
-        rows[int(numbers[region.label - 1])] = row | dict(zip(names, map(float, values), strict=True))
-    return {number: row for number, row in rows.items() if number}
+        rows[number] = row | dict(zip(names, map(float, values), strict=True))
+    return rows
 
 
 class Cloud(NamedTuple):

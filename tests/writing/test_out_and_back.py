@@ -1,5 +1,7 @@
 """Results go out on the user's files, and what was written comes back in on the same rays."""
 
+import csv
+
 import numpy as np
 import pytest
 import tifffile
@@ -70,3 +72,13 @@ def test_a_mask_finds_the_camera_that_has_a_folder(tmp_path, scene):
     field = lfseg.read(photos(tmp_path, scene.views[:1, :3], name="cam{1}/image.png"), order="as-stored")
     names = ["masks/cam0/image.png", "cam2_image.png", "masks/CAM1/image.png.png", "image.png"]
     assert [io.view_named(field, name) for name in names] == [(0, 0), (0, 2), (0, 1), None]
+
+
+def test_the_table_measures_the_exported_masks(tmp_path, scene):
+    field = lfseg.read(photos(tmp_path / "a", scene.views[1:4, 1:4], 6), crop=(4, 6, 80, 100), shrink=2)
+    labels = np.zeros(field.shape, np.uint8)
+    labels[..., 5:20, 10:30] = 1
+    run("export", saved(tmp_path / "a.lfseg", field, labels), "table", "-o", tmp_path / "a.csv")
+    (row,) = csv.DictReader((tmp_path / "a.csv").read_text().splitlines())
+    assert [int(row[name]) for name in ("area", "top", "left", "bottom", "right")] == [1200, 14, 26, 44, 66]
+    assert float(row["mean_1"]) == pytest.approx(scene.views[2, 2][14:44, 26:66, 1].mean(), abs=0.5)
