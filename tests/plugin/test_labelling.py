@@ -44,10 +44,17 @@ def window(window, scene, tmp_path, monkeypatch):
 
 def type_class(window, name):
     box = window.part(ClassesWidget).box
-    box.lineEdit().selectAll()
+    QTest.mouseClick(box.lineEdit(), Qt.MouseButton.LeftButton)
     QTest.keyClicks(box, name)
     QTest.keyClick(box, Qt.Key.Key_Return)
     window.settle()
+
+
+def test_a_class_that_was_mistyped_goes_when_it_is_mended(window, rays):
+    window.click(rays[0])
+    for name in "cpu", "cup", "":
+        type_class(window, name)
+    assert window.project.classes == ("cup",) and window.project.class_of == {1: "cup"}
 
 
 def test_a_click_and_a_key_make_a_classed_object(window, rays):

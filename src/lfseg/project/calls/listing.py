@@ -50,10 +50,12 @@ class ListingCalls(Base):
 
     def classify(self, numbers: int | Iterable[int], name: str | None) -> None:
         """Put an object, or several, in a class; or for None in none."""
-        before, chosen = self.classes, numbers if isinstance(numbers, Iterable) else [numbers]
+        before, class_of = self.classes, self.class_of
+        chosen = numbers if isinstance(numbers, Iterable) else [numbers]
         self.history.apply(lambda edits: changes.classified(edits, dict.fromkeys(chosen, name)))
         # Earlier classes keep their numbers for good, but for a slip of the hand that this has just mended.
-        self.classes = [each for each in before if each in self.classes]
+        if self.class_of != class_of:
+            self.classes = [each for each in before if each in self.classes]
 
     def review(self, progress: Progress = None) -> list[Doubt]:
         """The places where the objects and the pictures disagree, worst first.

@@ -19,13 +19,13 @@ _IN_A_ROW = 5
 class ClassesWidget(Section):
     def __init__(self, bench: Workbench) -> None:
         super().__init__(bench)
-        self.box, typing = QComboBox(insertPolicy=QComboBox.InsertPolicy.NoInsert), QLineEdit()
+        self.box = QComboBox(insertPolicy=QComboBox.InsertPolicy.NoInsert)
+        self._typing = typing = QLineEdit()
         self.box.setLineEdit(typing)
         self.box.setCompleter(cast(Any, None))  # or "cup" would turn into "cupboard"
         self.box.setToolTip("The selected objects get this class, and so do new ones. The key 0 is for none.")
         self.box.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        typing.setPlaceholderText("Type a name")
-        typing.returnPressed.connect(lambda: self._choose(self.box.currentText()))
+        typing.returnPressed.connect(lambda: self._choose(typing.text().strip() or bench.current_class))
         self.box.textActivated.connect(self._choose)
         self.colour = toggle(
             "Colour by class",
@@ -61,7 +61,8 @@ class ClassesWidget(Section):
         self._shown = names, current
         self.box.clear()
         self.box.addItems(names)
-        self.box.setEditText(current or "")
+        self.box.setCurrentIndex(-1)  # empty, or the next name would be typed onto this one
+        self._typing.setPlaceholderText(current or "Type a name")
         for number, each in enumerate(self.buttons, 1):
             each.setVisible(number <= len(names))
             for name in names[number - 1 : number]:
@@ -71,7 +72,7 @@ class ClassesWidget(Section):
                 )
                 each.setChecked(name == current)
 
-    def _choose(self, name: str) -> None:
+    def _choose(self, name: str | None) -> None:
         self._shown = ()
         perform(self.bench, partial(classing.choose, name=name))
         if (canvas := self.native.window().findChild(QOpenGLWidget)) is not None:
