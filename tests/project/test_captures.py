@@ -77,3 +77,23 @@ def test_a_light_field_in_a_picture_is_not_passed_over_among_other_kinds(folder,
     Image.fromarray(np.vstack([np.hstack(row) for row in scene.views])).save(folder / "s3.png")
     last = next_capture(load(folder / "s2.npy"))
     assert last.field.grid == (5, 5) and Captures.around(last).place == 3
+
+
+@pytest.mark.parametrize("namesake", ["s0.h5", "s0.npz", "S0.mat"])
+def test_a_capture_keeps_its_project_when_a_namesake_arrives(folder, namesake):
+    project = load(folder / "s0.npy")
+    project.new_object("cup")
+    save(project)
+    (folder / namesake).write_bytes(b"an export")
+    again = load(folder / "s0.npy")
+    assert again.path == project.path and again.catalogue[1].name == "cup"
+    assert project.path not in Captures.around(again).sources
+
+
+def test_a_capture_that_is_renamed_with_its_project_still_opens_with_it(folder):
+    project = load(folder / "s0.npy")
+    project.new_object("cup")
+    save(project)
+    for suffix in ".npy", ".lfseg":
+        (folder / f"s0{suffix}").rename(folder / f"kitchen{suffix}")
+    assert load(folder / "kitchen.npy").catalogue[1].name == "cup"

@@ -7,18 +7,20 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from lfseg.core.errors import FormatError, InputError, LightFieldError, LimitError, OutputError
 from lfseg.core.progress import Progress, span
 from lfseg.core.staging import atomic
-from lfseg.project.container import SUFFIX, is_project, is_sequence, read_manifest
+from lfseg.project.container import SUFFIX, damage_named, is_project, is_sequence, read_manifest
 from lfseg.project.dataset.records import stem_of
+from lfseg.project.migrations import attributes_of
 from lfseg.project.project import Project
 from lfseg.reading.formats import pictures
 from lfseg.reading.formats.base import TAG, decoding, manifest
 from lfseg.reading.inference.names import is_companion, numbers, template, visible
 from lfseg.reading.reader import can_read, read
+from lfseg.source import Source
 
 CLASSES = "classes.json"
 _TRAINING_SETS = ("train.json", "data.yaml")  # a folder with one of these is no capture
@@ -76,7 +78,7 @@ class Captures(NamedTuple):
 
 def load(path: str | Path, progress: Progress = None) -> Project:
     """A project, or the one that lies beside a light field, or else a new one; with the folder's classes."""
-    return _load(*located(path), progress)
+    return project_of(*located(path), progress)
 
 
 def located(path: str | Path) -> tuple[Path, Path]:
@@ -161,7 +163,7 @@ def neighbour(
     sources, projects, place = captures
     for at in range(place + step, len(sources) if step > 0 else -1, step):
         try:
-            return _load(sources[at], projects[at], progress)
+            return project_of(sources[at], projects[at], progress)
         except (FormatError, InputError, LimitError) as error:
             if not _is_stray(sources[at], sources[place]):
                 skipped(error)
@@ -177,10 +179,21 @@ def classes_of(folder: Path) -> list[str]:
     return names
 
 
-def take_classes(project: Project, folder: Path) -> None:
-    """Number a project's classes as a folder does. A list that cannot be read is named when it is saved."""
-    with suppress(LightFieldError):
-        project.classes = classes_of(folder) + list(project.classes)
+def project_of(capture: Path, saved: Path, progress: Progress = None, **reading: Any) -> Project:
+    """As `load`, given the place of the project. A new one is read with the options of `lfseg.read`."""
+    found = next(filter(is_project, (capture, saved)), None)
+    project = Project.open(found) if found else None
+    if project and found != capture and _holds_files(capture, project.field.source) is False:
+        if project.work.revision is not None:
+            raise InputError(
+                f"{saved} holds work on other pictures than {capture.name} has now. "
+                "Open that project itself, or move it away to start afresh."
+            )
+        project = None
+    project = project or Project(read(capture, progress=progress, **reading))
+    with suppress(LightFieldError):  # a list that cannot be read is named when the project is saved
+        project.classes = classes_of(saved.parent) + list(project.classes)
+    return project
 
 
 def _classes_file(folder: Path) -> Path:
@@ -189,25 +202,20 @@ def _classes_file(folder: Path) -> Path:
     return max(found, default=folder / CLASSES)
 
 
-def _load(source: Path, saved: Path, progress: Progress) -> Project:
-    found = next(filter(is_project, (source, saved)), None)
-    project = Project.open(found) if found else None
-    if project is not None and found != source and not _is_made_from(project, source):
-        if project.work.revision is not None:
-            raise InputError(
-                f"{saved} holds work on other pictures than {source.name} has now. "
-                "Open that project itself, or move it away to start afresh."
-            )
-        project = None
-    project = project or Project(read(source, progress=progress))
-    take_classes(project, saved.parent)
-    return project
+def _holds_files(capture: Path, source: Source) -> bool | None:
+    """Whether a capture is a source's file under any name, or holds any of its files. None if unknown."""
+    found = replace(source, path=capture, prints=()).printed().prints
+    if not (found and source.prints):
+        return None
+    return bool({each[1:] for each in found} & {each[1:] for each in source.prints})
 
 
-def _is_made_from(project: Project, capture: Path) -> bool:
-    """False only if the project knows its files, and every one of them has changed."""
-    source = project.field.source
-    return not source.prints or bool({*source.prints} & {*replace(source, path=capture).printed().prints})
+def _maker_of(saved: Path, namesakes: list[Path]) -> Path | None:
+    """Which of some captures a project was made from, if it knows."""
+    with suppress(FormatError, OSError), damage_named(saved):
+        source = Source.from_json(attributes_of(saved / read_manifest(saved)["parts"]["field"])["source"])
+        return next((each for each in namesakes if _holds_files(each, source)), None)
+    return None
 
 
 def _share_classes(project: Project, folder: Path) -> None:
@@ -226,11 +234,14 @@ def _paired(entries: list[Path]) -> tuple[list[Path], list[Path]]:
         else:
             namesakes[stem_of(entry).casefold()].append(entry)
     for group in namesakes.values():
-        for entry in group:
+        shorts = {entry: entry.with_name(stem_of(entry) + SUFFIX) for entry in group}
+        # A project stays with its capture when a namesake, such as an export, comes to lie beside it.
+        makers = {_maker_of(short, group) for short in {*shorts.values()} if len(group) > 1} - {None}
+        for entry, short in shorts.items():
             full = entry.with_name(entry.name + SUFFIX)
             alone = all(other == entry or _is_stray(other, entry) for other in group)
             alone &= not any(_is_stray(entry, other) and not _is_picture(other) for other in group)
-            saved[entry.with_name(stem_of(entry) + SUFFIX) if alone and full not in saved else full] = entry
+            saved[short if (entry in makers if makers else alone) and full not in saved else full] = entry
     projects = sorted(saved, key=lambda path: (template(path.stem), numbers(path), path))
     return [saved[path] for path in projects], projects
 

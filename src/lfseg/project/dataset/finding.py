@@ -6,10 +6,9 @@ from typing import Any
 
 from lfseg.core.errors import Cancelled, LightFieldError
 from lfseg.core.progress import Progress, span
-from lfseg.project.captures import Captures, take_classes
+from lfseg.project.captures import Captures, project_of
 from lfseg.project.container import is_project
 from lfseg.project.dataset.task import Outcome
-from lfseg.project.project import Project
 from lfseg.reading.files import existing
 from lfseg.reading.formats import pictures, zarr_store
 from lfseg.reading.reader import read
@@ -40,14 +39,10 @@ def find_in_captures(
         share, saved = span(progress, turn / len(sources), (turn + 1) / len(sources)), source
         try:
             _, projects, place = Captures.beside(source.absolute())
-            if is_project(saved := projects[place]):
-                project = Project.open(saved)
-            else:
-                project = Project(read(source, progress=span(share, 0, 0.2), **reading))
+            project = project_of(source.absolute(), saved := projects[place], span(share, 0, 0.2), **reading)
             if project.catalogue:
                 yield Outcome(source, saved, "kept")
                 continue
-            take_classes(project, saved.parent)
             project.find_objects(model=model, progress=span(share, 0.2, 0.8))
             project.save(saved, progress=span(share, 0.8, 1))
         except Cancelled:
