@@ -23,6 +23,7 @@ from lfseg.review.sheet import Tile, tiles_of
 TITLE = "Review"
 _SIDE = 200  # pixels of a close-up, which leaves a laptop's screen room for the canvas
 _ROOM = 24  # for a scroll bar
+_IN_SIGHT = 0.7  # the middle share of the canvas, in which a place has its surroundings in sight
 
 
 def next_doubt(bench: Workbench, document: Document) -> None:
@@ -137,5 +138,5 @@ class ReviewWidget(Section):
         viewer, wanted = self.bench.viewer, views.data_to_world(ray)[-2:]
         camera = viewer.scene.camera
         spans = zip(wanted, camera.center[-2:], viewer.canvas.size, strict=True)
-        if any(2 * abs(at - middle) * camera.zoom > length for at, middle, length in spans):
+        if any(2 * abs(at - middle) * camera.zoom > _IN_SIGHT * length for at, middle, length in spans):
             camera.center = (0, *wanted)
