@@ -231,7 +231,34 @@ def test_new_depth_that_the_command_is_asked_for_names_what_it_replaces(folder, 
     next_capture(project)
     words = ["segment", str(folder / "s0.npy"), "-o", str(project.path), "--cue", "defocus"]
     assert main(words) == 1 and Project.open(project.path).work.depth
+    assert not main([*words, "-o", str(folder), "--overwrite"])  # a batch replaces nothing, and says so
+    assert "keeps its depth" in capsys.readouterr().out
     assert not main([*words, "--overwrite"]) and "replaces your corrections" in capsys.readouterr().err
+
+
+def test_a_swap_outlasts_segmenting_from_a_copy_of_the_project(folder):
+    project = swap_near_and_far(load(folder / "s0.npy"))
+    project.paint(PATCH, carry=False)
+    next_capture(project)
+    for source in shutil.copytree(project.path, folder / "copy.lfseg"), folder / "s0.npy":
+        assert not main(["segment", str(source), "-o", str(project.path), "--overwrite"])
+        np.testing.assert_equal(held(Project.open(project.path)), held(project))
+
+
+def test_a_batch_gives_a_swapped_capture_the_depth_that_it_asks_for(folder):
+    next_capture(swap_near_and_far(load(source := folder / "s0.npy")))
+    assert not main(["segment", str(source), "-o", str(folder), "--overwrite", "--range", "-2", "2"])
+    assert load(source).work.swapped and load(source).settings["depth"]["disparity_range"] == [-2, 2]
+
+
+def test_taking_work_over_drops_no_depth_or_camera_that_it_lacks(folder, views):
+    old, new = load(folder / "s0.npy"), Project(views)
+    old.new_object("cup")
+    next_capture(old)
+    new.use_disparity(np.full(SIZE, 0.5, np.float32))
+    new.calibrate(**CAMERA)
+    new.take_work(old.path)
+    assert new.catalogue[1].name == "cup" and new.work.camera and new.work.depth
 
 
 @pytest.mark.parametrize("old", [1, 2])

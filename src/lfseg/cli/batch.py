@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from lfseg.project.dataset import Outcome
 
 _NOTES = {"skipped": " (up to date)", "kept": " (up to date, and changed since it was made)"}
+_KEEPS_DEPTH = " (it keeps its depth, since you may have corrected it)"
 
 
 def add_batch(parser: argparse.ArgumentParser) -> None:
@@ -73,9 +74,8 @@ def tell_outcomes(outcomes: Iterable["Outcome"], notes: Mapping[str, str], warn:
             named = "" if str(outcome.source) in outcome.cause else f"{outcome.source}: "
             tqdm.write(f"lfseg: {named}{outcome.cause}", file=sys.stderr)
         else:
-            tqdm.write(
-                f"{outcome.status} {outcome.source} -> {outcome.output}{notes.get(outcome.status, '')}"
-            )
+            note = _KEEPS_DEPTH if outcome.keeps_depth else notes.get(outcome.status, "")
+            tqdm.write(f"{outcome.status} {outcome.source} -> {outcome.output}{note}")
             sys.stdout.flush()
     tqdm.write(", ".join(f"{count} {status}" for status, count in sorted(counts.items())))
     return 1 if counts["failed"] else 0

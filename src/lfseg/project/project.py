@@ -90,16 +90,22 @@ class Project(DepthCalls, PaintingCalls, PromptingCalls, ListingCalls):
     def take_work(self, path: str | Path) -> None:
         """Take over the work of a project on the same views, as one undo step, to `save` in its place.
 
-        Regions that this project has are computed again if the work changes their depth.
+        Depth that was loaded here and the camera stay, unless that work has its own. Regions that this
+        project has are computed again if the work changes their depth.
         """
-        path, had_regions = Path(path).expanduser(), self.hierarchy is not None
+        path, (depth, hierarchy, _) = Path(path).expanduser(), self.results
         old, swapped = self.file.take_over(path, self.analysis.field)
         self.view_state, self.classes = old.view_state, old.classes
         with self.one_step():
             if swapped:
                 self.history.swap()
-            self.history.adopt(old.work._replace(swapped=swapped))
-        if had_regions:
+            mine, work = self.work, old.work._replace(swapped=self.work.swapped)
+            self.history.adopt(
+                work.changed(depth=work.depth or mine.depth, camera=work.camera or mine.camera)
+            )
+        if depth and self.results.depth is None:
+            self.estimate_depth(**depth.settings)
+        if hierarchy is not None:
             self.segment()
 
     @property

@@ -43,6 +43,8 @@ class Outcome(NamedTuple):
     cause: str = ""
     #: What the reader found, if the job returned the light field.
     notes: Sequence[Note] = ()
+    #: Whether the output still has depth that the user loaded or corrected, in place of the new one.
+    keeps_depth: bool = False
 
 
 class Task(NamedTuple):
@@ -93,14 +95,15 @@ class Task(NamedTuple):
             made = self.job(self.source, staged, progress, **self.settings)
             if stamp(self.output) != present:
                 raise OutputError(f"{self.output} was changed during the run, and is left as it is.")
-            edited = present != record.made and has_work(self.output)
-            land = self._land_under_work if edited else self._land
-            land(staged, Record(str(self.source), recipe, stamp(staged), present))
+            new, keeps_depth = Record(str(self.source), recipe, stamp(staged), present), False
+            if present != record.made and has_work(self.output):
+                keeps_depth = self._land_under_work(staged, new).work.depth is not None
+            else:
+                self._land(staged, new)
         finally:
             shutil.rmtree(staging, ignore_errors=True)
-        return Outcome(
-            self.source, self.output, "done", notes=made.notes if isinstance(made, LightField) else ()
-        )
+        notes = made.notes if isinstance(made, LightField) else ()
+        return Outcome(self.source, self.output, "done", notes=notes, keeps_depth=keeps_depth)
 
     def _land(self, staged: Path, record: Record) -> None:
         """The record comes first, so that a kill leaves no output that it does not know."""
@@ -111,12 +114,13 @@ class Task(NamedTuple):
             self.output.rename(staged.with_name(f".{staged.name}"))
         staged.replace(self.output)
 
-    def _land_under_work(self, staged: Path, record: Record) -> None:
+    def _land_under_work(self, staged: Path, record: Record) -> Project:
         """A save in place, in which the user's work is never off the disk."""
         project = Project.open(staged)
         project.take_work(self.output)
         project.save(self.output)
         write_record(record_path(self.output), record._replace(replaced=None), staged.parent)
+        return project
 
     def _recipe(self) -> str:
         inputs = [
