@@ -234,6 +234,26 @@ def test_a_project_of_version_2_opens():
     assert project.field.depth_scale.metres(np.zeros(1)) == pytest.approx(2)
 
 
+def test_a_project_of_version_3_opens():
+    project = Project.open(Path(__file__).with_name("version-3.lfseg"))
+    expected = np.load(Path(__file__).with_name("version-3.npz"))
+    assert np.array_equal(project.field.views, expected["views"])
+    assert np.array_equal(project.hierarchy.labels(6), expected["labels"])
+    assert np.array_equal(project.scene.outlined[1, 1], expected["outlines"])
+    for name in "disparity", "objects", "scribbles":
+        assert np.array_equal(getattr(project, name), expected[name])
+    assert project.catalogue[7] == ("cup", "#ff8000") and project.class_of == {7: "crockery"}
+    assert project.classes == ("cutlery", "crockery") and project.view_state == {"regions": 6}
+    assert project.settings["regions"] == {"balance": 2.0}
+    assert project.clicked.label == 9 and project.clicked.prompts[:2] == (((1, 1, 27, 6),), ((0, 2, 5, 35),))
+    assert np.array_equal(project.preview[1, 1], expected["preview"][1, 1])
+    assert project.field.depth_scale.metres(np.zeros(1)) == pytest.approx(2)
+    assert project.work.swapped and project.work.depth.is_corrected and not project.unsaved
+    source = project.field.source
+    assert source.path is None and source.frame_files[source.views[0, 0]] == "view_2_2.png"
+    assert [name for name, _, _ in source.prints] == list(source.frame_files)
+
+
 def test_what_an_old_reader_found_becomes_a_source():
     metadata = {
         "layout": "views",

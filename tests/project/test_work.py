@@ -261,7 +261,7 @@ def test_taking_work_over_drops_no_depth_or_camera_that_it_lacks(folder, views):
     assert new.catalogue[1].name == "cup" and new.work.camera and new.work.depth
 
 
-@pytest.mark.parametrize("old", [1, 2])
+@pytest.mark.parametrize("old", [1, 2, 3])
 def test_the_work_of_an_old_project_is_guarded_and_saved_whole(tmp_path, old):
     path = shutil.copytree(Path(__file__).with_name(f"version-{old}.lfseg"), tmp_path / "a.lfseg")
     project = Project.open(path)
