@@ -2,9 +2,11 @@
 
 import numpy as np
 
+from lfseg.depth.pyramid import spread_out
+from lfseg.depth.sweep import MOST_VIEWS, halves_of
 from training.textures import between
 
-VIEWS = 17
+VIEWS = 1 + MOST_VIEWS
 #: For each number of levels: its share of the batches, the chances of a grid, a row and a pair or two, and
 #: the least and most parallax.
 LEVELS = {
@@ -23,28 +25,16 @@ def rig(rng, levels):
     grid = grid[::-1] if rng.random() < 0.15 else grid
     origin = rng.integers(grid) if rng.random() < (0.3 if kind == 1 else 0.1) else grid // 2
     places = (np.indices(grid).reshape(2, -1).T - origin) * rng.choice([-1.0, 1.0], 2)
-    places = places[_spread_out(places, VIEWS - 1)]
+    places = places[places.any(axis=1)]
+    places = places[spread_out(places, MOST_VIEWS)]
     if rng.random() < 0.25:
         places = places * [between(rng, 0.75, 1.3), 1] + rng.normal(0, 0.05, places.shape)
     return _poses(places), between(rng, *parallax)
-
-
-def _spread_out(places, count):
-    """Indices of up to `count` places, each as far as can be from the reference and those before."""
-    lengths = np.abs(places).max(1)
-    squeezed = places / np.sqrt(np.maximum(lengths, 1e-9))[:, None]
-    gaps, chosen = (squeezed**2).sum(1), []
-    for _ in range(min(count, np.count_nonzero(lengths))):
-        chosen.append(int(gaps.argmax()))
-        gaps = np.minimum(gaps, ((squeezed - squeezed[chosen[-1]]) ** 2).sum(1))
-    return chosen
 
 
 def _poses(places):
     """The reference and then `places`, scaled so that the farthest is at 1. `kernels.cu` has the layout."""
     poses = np.zeros((VIEWS, 4), np.float32)
     poses[1 : len(places) + 1, :2], poses[: len(places) + 1, 2] = places / np.abs(places).max(), 1
-    angles = np.arange(8) * np.pi / 4
-    inside = poses[:, :2] @ [np.sin(angles), np.cos(angles)] > 0.3 * np.hypot(*poses[:, :2].T)[:, None]
-    poses[:, 3] = inside @ (1 << np.arange(8))
+    poses[:, 3] = halves_of(poses) @ (1 << np.arange(8))
     return poses

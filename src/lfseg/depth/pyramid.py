@@ -47,21 +47,11 @@ class Pyramid:
         return power_of_two(extent * self.spacing / _WIDEST_ADJACENT)
 
     def views(self, count: int, extent: float, shrink: int) -> list[View]:
-        """The reference, and up to `count` views that are near enough for a range of this `extent`.
-
-        Each is as far as can be from those before it. Far views fix a disparity best and near ones see into
-        gaps, so distance is measured with the baselines compressed to their square roots.
-        """
+        """The reference, and up to `count` views that are near enough for a range of this `extent`."""
         lengths = self._lengths[*self._others.T]
-        near = (lengths * extent <= WIDEST * shrink) | (lengths <= self.spacing)
-        others = self._others[near]
-        y, x = self.poses[*others.T, :2].T / np.sqrt(lengths[near])
-        gaps, chosen = y * y + x * x, [self.view]
-        for _ in range(min(count, len(others))):
-            k = gaps.argmax()
-            chosen.append((int(others[k, 0]), int(others[k, 1])))
-            gaps = np.minimum(gaps, (y - y[k]) ** 2 + (x - x[k]) ** 2)
-        return chosen
+        others = self._others[(lengths * extent <= WIDEST * shrink) | (lengths <= self.spacing)]
+        chosen = others[spread_out(self.poses[*others.T, :2], count)]
+        return [self.view, *((row, col) for row, col in chosen.tolist())]
 
     def parents(self, shrink: int) -> np.ndarray:
         """For each pixel of the reference, the most alike of the four nearest at half its size, flat."""
@@ -69,6 +59,19 @@ class Pyramid:
         parents = np.empty(picture.shape[:2], np.int32)
         _find_parents(self.picture(self.view, 2 * shrink), picture, parents)
         return parents
+
+
+def spread_out(places: np.ndarray, count: int) -> list[int]:
+    """Up to `count` of some ``(n, 2)`` cameras, each as far as can be from the origin and those before it.
+
+    Far views fix a disparity best and near ones see into gaps, so baselines count by their square roots.
+    """
+    y, x = places.T / np.sqrt(np.abs(places).max(axis=1))
+    gaps, chosen = y * y + x * x, []
+    for _ in range(min(count, len(places))):
+        chosen.append(k := int(gaps.argmax()))
+        gaps = np.minimum(gaps, (y - y[k]) ** 2 + (x - x[k]) ** 2)
+    return chosen
 
 
 def power_of_two(least: float) -> int:

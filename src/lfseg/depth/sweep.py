@@ -52,9 +52,7 @@ def sweep(stack: Stack, levels: np.ndarray, defocus: float = 0) -> np.ndarray:
     """
     height, width = stack.size
     costs, shifts = np.empty((KINDS * len(levels), height, width), np.uint8), shifts_for(stack, levels)
-    angles = np.arange(_HALVES) * 2 * np.pi / _HALVES
-    y, x = stack.poses.T[:2, :, None]
-    halves = y * np.sin(angles) + x * np.cos(angles) > 0.3 * np.hypot(y, x)
+    halves = halves_of(stack.poses)
 
     def work(rows: tuple[int, int]) -> None:
         sums = np.zeros((_BANDS + len(stack.poses), LANES), np.int16)
@@ -62,6 +60,12 @@ def sweep(stack: Stack, levels: np.ndarray, defocus: float = 0) -> np.ndarray:
 
     thread_map(work, bands(height, _BAND))
     return costs
+
+
+def halves_of(poses: np.ndarray) -> np.ndarray:
+    """``(n, 8)`` bool: whether each view lies well on each of eight sides of the reference."""
+    angles, (y, x) = np.arange(_HALVES) * 2 * np.pi / _HALVES, poses.T[:2, :, None]
+    return y * np.sin(angles) + x * np.cos(angles) > 0.3 * np.hypot(y, x)
 
 
 def shifts_for(stack: Stack, levels: np.ndarray) -> Shifts:

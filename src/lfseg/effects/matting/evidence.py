@@ -17,7 +17,7 @@ _LEAST_DOUBT = 100.0  # squared grey levels, since two samples may agree by chan
 _PER_PIXEL = 1 / np.hypot(*WAYS.T)
 
 
-class Evidence(NamedTuple):
+class ViewEvidence(NamedTuple):
     """For each pixel of a rim, as float32."""
 
     #: The share that the object covers, and the inverse of that estimate's variance.
@@ -40,7 +40,7 @@ def weigh(
     disparity: np.ndarray,
     step: float,
     witnesses: Witnesses,
-) -> Evidence:
+) -> ViewEvidence:
     """Weigh the `wanted` pixels of a rim, given for each the `margin` about the outline that is mixed.
 
     The others get zeros.
@@ -48,7 +48,7 @@ def weigh(
     purity = np.ones_like(rim.inset)
     purity.put(rim.pixels, np.abs(rim.inset.take(rim.pixels)) >= margin)
     shapes = [(len(margin), *rest) for rest in ((), (), (3,), (3,), (), ())]
-    found = Evidence(*(np.zeros(shape, np.float32) for shape in shapes))
+    found = ViewEvidence(*(np.zeros(shape, np.float32) for shape in shapes))
     # The signed distance stands in for the labels.
     view = Labelled(picture, rim.inset, disparity, purity, step)
     _weigh(view, witnesses, rim.pixels, margin, np.flatnonzero(wanted), found)
@@ -62,7 +62,7 @@ def _weigh(
     pixels: np.ndarray,
     margin: np.ndarray,
     wanted: np.ndarray,
-    out: Evidence,
+    out: ViewEvidence,
 ) -> None:
     for i in wanted:
         y, x = divmod(pixels[i], view.purity.shape[1])
