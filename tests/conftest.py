@@ -4,6 +4,14 @@ from pathlib import Path
 import pytest
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Windows would take the focus from each other, so one process opens them all."""
+    for item in items:
+        if item.path.parent.name == "plugin" or item.path.name == "test_view.py":
+            item.add_marker(pytest.mark.xdist_group("windows"))
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of real light fields."""
