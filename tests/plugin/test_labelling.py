@@ -191,3 +191,13 @@ def test_next_fits_the_layers_to_a_capture_of_another_shape(window, scene, rays,
     assert window.project.objects.is_empty
     window.key("PgUp")
     assert window.document.layers["objects"].data[rays[0]] == 1 and not window.messages
+
+
+def test_estimating_depth_anew_says_that_it_replaces_corrections(window):
+    window.project.refill_depth(np.tri(*window.project.field.size, -60, dtype=bool))
+    corrected = window.project.work.depth
+    window.panel.tabs.setCurrentIndex(1)
+    window.press(window.part(DepthWidget).estimate)
+    assert "loaded or corrected" in window.messages[-1]
+    window.press(window.part(DepthWidget).undo)
+    assert window.project.work.depth is corrected

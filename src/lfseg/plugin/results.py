@@ -13,6 +13,7 @@ from lfseg.core.threads import thread_map
 from lfseg.plugin.canvas.layers import saved_roles
 from lfseg.plugin.colours import MeanColours
 from lfseg.plugin.document import Document
+from lfseg.plugin.messages import tell
 from lfseg.plugin.workbench import Workbench
 from lfseg.project import Project
 from lfseg.scene.refine import refine_disparity
@@ -54,13 +55,20 @@ def change_depth(
 ) -> None:
     """Give the project another disparity. Regions that it had are made again, and objects stay."""
 
+    had_own = document.project.work.depth is not None
+
+    def show() -> None:
+        if had_own and document.project.work.depth is None:
+            tell("The new depth replaces the one that you loaded or corrected. Undo brings that back.")
+        bench.bring_forward(document, "disparity")
+
     def work(progress: Progress) -> None:
         had_regions = document.project.hierarchy is not None
         change(span(progress, 0, 0.6 if had_regions else 1))
         if had_regions:
             document.project.segment(progress=span(progress, 0.6, 1))
 
-    compute(bench, document, title, work, lambda: bench.bring_forward(document, "disparity"), overtakes)
+    compute(bench, document, title, work, show, overtakes)
 
 
 def compute(
