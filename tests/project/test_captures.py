@@ -1,10 +1,12 @@
 import json
+import shutil
 
 import numpy as np
 import pytest
 from PIL import Image
 
 import lfseg
+from lfseg.cli.main import main
 from lfseg.project.captures import Captures, load, next_capture, save
 
 
@@ -97,3 +99,32 @@ def test_a_capture_that_is_renamed_with_its_project_still_opens_with_it(folder):
     for suffix in ".npy", ".lfseg":
         (folder / f"s0{suffix}").rename(folder / f"kitchen{suffix}")
     assert load(folder / "kitchen.npy").catalogue[1].name == "cup"
+    before = (capture := folder / "kitchen.npy").read_bytes()
+    assert main(["export", str(folder / "kitchen.lfseg"), "views", "-o", str(capture), "--overwrite"]) == 1
+    assert capture.read_bytes() == before
+
+
+def test_a_folder_of_views_is_known_by_its_pictures_and_not_by_their_names(scene, tmp_path):
+    def fill(name, views):
+        shutil.rmtree(tmp_path / "a", ignore_errors=True)
+        (tmp_path / "a").mkdir()
+        for row, col in np.ndindex(3, 3):
+            Image.fromarray(views[row, col]).save(tmp_path / "a" / f"{name}_{row}_{col}.png")
+        return tmp_path / "a"
+
+    project = load(fill("first", scene.views))
+    project.new_object()
+    save(project)
+    assert load(fill("renamed", scene.views)).catalogue
+    with pytest.raises(lfseg.InputError, match="other pictures"):
+        load(fill("other", 255 - np.asarray(scene.views)))
+
+
+def test_the_command_numbers_classes_as_the_folder_does(folder):
+    project = load(folder / "s0.npy")
+    project.paint(np.ones(project.field.size, bool), carry=False)
+    project.classify(1, "plate")
+    save(project)
+    (folder / "classes.json").write_text('["cup", "plate"]')
+    assert not main(["export", str(project.path), "classes", "-o", str(folder / "classes.npy")])
+    assert np.load(folder / "classes.npy").max() == 2

@@ -75,6 +75,7 @@ def open_field(path: str | Path, **options: Any) -> "LightField":
 def open_project(path: str | Path, **options: Any) -> "Project":
     """The project at a path, or a new one for the light field there."""
     from lfseg.project import Project, is_sequence
+    from lfseg.project.captures import take_classes
 
     if is_sequence(path):
         from lfseg.sequence.opening import saved_frame
@@ -88,6 +89,7 @@ def open_project(path: str | Path, **options: Any) -> "Project":
             f"{path} is a project, whose views are already read; {given[0]} does not apply to it."
         )
     project = Project.open(path)
+    take_classes(project, Path(path).expanduser().absolute().parent)
     warn_of(path, project.field.notes)
     return project
 

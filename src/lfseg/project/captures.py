@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -179,11 +180,18 @@ def classes_of(folder: Path) -> list[str]:
     return names
 
 
+def take_classes(project: Project, folder: Path) -> None:
+    """Number a project's classes as a folder does. A list that cannot be read is named when it is saved."""
+    with suppress(LightFieldError):
+        project.classes = classes_of(folder) + list(project.classes)
+
+
 def project_of(capture: Path, saved: Path, progress: Progress = None, **reading: Any) -> Project:
     """As `load`, given the place of the project. A new one is read with the options of `lfseg.read`."""
     found = next(filter(is_project, (capture, saved)), None)
     project = Project.open(found) if found else None
-    if project and found != capture and _holds_files(capture, project.field.source) is False:
+    source = project.field.source if project and found != capture and capture.exists() else Source()
+    if project and source.prints and not _holds_files(capture, source):
         if project.work.revision is not None:
             raise InputError(
                 f"{saved} holds work on other pictures than {capture.name} has now. "
@@ -191,8 +199,7 @@ def project_of(capture: Path, saved: Path, progress: Progress = None, **reading:
             )
         project = None
     project = project or Project(read(capture, progress=progress, **reading))
-    with suppress(LightFieldError):  # a list that cannot be read is named when the project is saved
-        project.classes = classes_of(saved.parent) + list(project.classes)
+    take_classes(project, saved.parent)
     return project
 
 
@@ -202,12 +209,10 @@ def _classes_file(folder: Path) -> Path:
     return max(found, default=folder / CLASSES)
 
 
-def _holds_files(capture: Path, source: Source) -> bool | None:
-    """Whether a capture is a source's file under any name, or holds any of its files. None if unknown."""
-    found = replace(source, path=capture, prints=()).printed().prints
-    if not (found and source.prints):
-        return None
-    return bool({each[1:] for each in found} & {each[1:] for each in source.prints})
+def _holds_files(capture: Path, source: Source) -> bool:
+    """Whether a capture is a source's file or holds any of its files, under whatever name."""
+    named = replace(source, path=capture).paths  # first, since a search is slower and follows no links
+    return any(map(source.has_read, chain(named, capture.rglob("*"))))
 
 
 def _maker_of(saved: Path, namesakes: list[Path]) -> Path | None:
