@@ -176,6 +176,14 @@ def test_a_grey_photo_of_squared_paper_is_refused_and_lenslets_are_offered(pitch
     assert dict(reading.options) == {"layout": "lenslet", "grid": f"{pitch:.0f}x{pitch:.0f}"}
 
 
+@pytest.mark.parametrize(("side", "degrees"), [(16, 0), (24, 2)])
+def test_a_photo_of_a_chequerboard_is_no_mosaic(side, degrees):
+    board = np.indices((480, 600)) // side
+    board = ndimage.rotate(40.0 + 200 * (board.sum(0) % 2), degrees, reshape=False)[60:-60, 60:-60]
+    noise = np.random.default_rng(0).normal(0, 2, board.shape)
+    assert "photo" in str(refusal(np.uint8(ndimage.gaussian_filter(board, 0.8).clip(9, 245) + noise)))
+
+
 def test_a_square_rig_in_one_strip_is_not_two_double_views():
     views = render_scene(8, (2, 2), (96, 128), objects=4, disparity=(1, 6)).views
     assert "1x4" in [

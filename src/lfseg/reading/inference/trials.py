@@ -28,6 +28,7 @@ _OFF_PHOTO = 0.2  # pixels by which a track must differ from any that a plain ph
 _LIKE_PHOTO = 0.2  # of the shift in a plain photo; a point that is nearer to that moves as in one
 _ENOUGH = 0.15  # the share of the tracks that must, of those that move
 _ALIKE = 0.7  # the correlation between the thumbnails of neighbouring tiles
+_GOES_ON = 0.6  # the correlation of detail between neighbouring lines of a photo
 _TRACKED = 0.5  # the share of tracks that parallax explains in tiles which are surely views
 _STILL = 0.05  # pixels
 _SURVEYED = 192  # lenslets along a side
@@ -209,9 +210,19 @@ def _as_lenslets(image: np.ndarray, layout: Layout) -> _Trial:
     return _Trial(layout) if max(layout.grid) in _FEIGNED and trial.quality < _EVIDENT else trial
 
 
-def _tiles_are_alike(image: np.ndarray, layout: Layout) -> bool:
-    """Whether most tiles show the same as the next. Tracks alone would follow any pattern that repeats."""
+def _goes_on(tiles: np.ndarray) -> bool:
+    """Whether detail runs on from each tile into the one to its right, as in a photo of a chequerboard."""
+    lines = np.stack([tiles[:, :-1, :, -2], tiles[:, :-1, :, -1], tiles[:, 1:, :, 0]]).astype(np.float32)
+    inner, edge, beyond = np.diff(lines, axis=3)
+    within, across = (2 * np.sum(edge * each) / (np.sum(edge**2 + each**2) or 1) for each in (inner, beyond))
+    return bool(min(within, across) > _GOES_ON)
+
+
+def _are_views(image: np.ndarray, layout: Layout) -> bool:
+    """Whether tiles have seams, and most show the same as the next. Tracks would follow any pattern."""
     tiles = layout.split(np.atleast_3d(image)[..., :3])
+    if all(_goes_on(each) for each in (tiles, tiles.transpose(1, 0, 3, 2, 4)) if each.shape[1] > 1):
+        return False
     height, width = (side // 4 for side in tiles.shape[2:4])
     quarters = [tiles[:, :, y * height :, x * width :][:, :, :height, :width] for y, x in np.ndindex(4, 4)]
     thumbnails = np.array([each.mean((2, 3, 4), np.float64).ravel() for each in quarters])
@@ -221,7 +232,7 @@ def _tiles_are_alike(image: np.ndarray, layout: Layout) -> bool:
 
 
 def _as_tiles(image: np.ndarray, layout: Layout) -> _Trial:
-    if min(np.floor_divide(image.shape[:2], layout.grid)) < 4 or not _tiles_are_alike(image, layout):
+    if min(np.floor_divide(image.shape[:2], layout.grid)) < 4 or not _are_views(image, layout):
         return _Trial(layout)
     survey = _survey(image, layout)
     as_mosaic = orderings(survey.places, layout.grid)[0].agreement
