@@ -149,7 +149,14 @@ def test_a_film_of_high_dynamic_range_keeps_its_colours(av, tmp_path):
     )
     tags = {"pix_fmt": "yuv444p10le", "color_trc": 18, "color_primaries": 9, "colorspace": 9}
     found = Film(
-        write(av, tmp_path / "a.mov", [frame], "libx265", {"x265-params": "lossless=1:log-level=0"}, **tags)
+        write(
+            av,
+            tmp_path / "a.mov",
+            [frame],
+            "libx265",
+            {"x265-params": "lossless=1:bframes=0:log-level=0"},
+            **tags,
+        )
     )[0]
     assert np.linalg.norm(rgb2lab(found) - rgb2lab(PHOTO), axis=2).mean() < 2.5
 
