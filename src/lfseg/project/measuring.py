@@ -1,7 +1,6 @@
 """Objects in numbers and in space: a row of measurements for each, and the scene's points as a cloud."""
 
 from collections.abc import Collection
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,10 +18,11 @@ def measure(field: LightField, objects: Labels, disparity: Array, view: View) ->
     """What `regionprops` finds for each object in a view, on its file. A box ends just past its object."""
     from skimage.measure import regionprops
 
-    on_file = partial(to_files, field=field, kind="depth", view=view)  # which blends and scales nothing
-    numbers, labels = np.unique(to_files(objects[view], field, view=view), return_inverse=True)
-    depth, shrink = np.asarray(on_file(view_of(disparity, *view))), field.source.shrink
-    pixels = on_file(view_of(field.views, *view).astype(float))
+    def on_file(rays: Array) -> np.ndarray:  # as labels, which are neither blended nor scaled
+        return np.asarray(to_files(view_of(rays, *view), field, view=view))
+
+    numbers, labels = np.unique(on_file(objects), return_inverse=True)
+    depth, pixels, shrink = on_file(disparity), on_file(field.views).astype(float), field.source.shrink
     means = ["disparity", *(f"mean_{channel}" for channel in field.source.channels)]
     rows = {}
     for region in regionprops(labels + 1, np.dstack([depth * shrink, pixels])):

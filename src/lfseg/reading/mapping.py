@@ -95,7 +95,8 @@ def view_named(field: LightField, path: str | Path) -> View | None:
 
 def view_finder(field: LightField) -> Callable[[str | Path], View | None]:
     """`view_named` for many names. Where each camera has a folder, that is ``cam0/a`` or ``cam0_a``."""
-    names, places = field.source.names, {}
+    names = field.source.names
+    places: dict[str, View] = {}
     for (row, col), name in () if names is None else np.ndenumerate(names):
         flat = name.replace("/", "_").casefold()
         places |= {flat: (row, col), flat.rpartition(".")[0]: (row, col)} if name else {}
