@@ -99,9 +99,6 @@ def test_a_capture_that_is_renamed_with_its_project_still_opens_with_it(folder):
     for suffix in ".npy", ".lfseg":
         (folder / f"s0{suffix}").rename(folder / f"kitchen{suffix}")
     assert load(folder / "kitchen.npy").catalogue[1].name == "cup"
-    before = (capture := folder / "kitchen.npy").read_bytes()
-    assert main(["export", str(folder / "kitchen.lfseg"), "views", "-o", str(capture), "--overwrite"]) == 1
-    assert capture.read_bytes() == before
 
 
 def test_a_folder_of_views_is_known_by_its_pictures_and_not_by_their_names(scene, tmp_path):

@@ -192,10 +192,10 @@ class Source:
     def found_at(self, place: Path) -> list[Path]:
         """Those of its files that the `prints` show a file to be, or a folder to hold."""
         files = [place / name for name, _, _ in self.prints] if place.is_dir() else [place]
-        return list(filter(self.has_read, files))
+        return [file for file in files if file.is_file() and _print(file) in self.prints]
 
     def has_read(self, file: Path) -> bool:
-        """Whether the `prints` show a file to be one of its own, under whatever name."""
+        """Whether the `prints` show a file to be one of its own or a copy of one, under whatever name."""
         size = file.stat().st_size if file.is_file() else None
         checksums = [checksum for _, length, checksum in self.prints if length == size]
         return bool(checksums) and _print(file)[2] in checksums
