@@ -24,7 +24,7 @@ _VOTE, _FOR_BRIGHTNESS = 1024, 300  # a whole vote, and the part of it that a wr
 # Grey levels of a clean picture: a neighbour of another surface, and the mismatches that lose a vote's parts.
 _OTHER_SURFACE, _OTHER_IN_POOL, _DETAIL, _BRIGHTNESS = 3.0, 12.0, 0.6, 4.0
 # Pixels of parallax in the farthest view.
-_STEP, _OTHER, _HIDDEN_FROM = 0.6, 0.75, 0.8
+_STEP, _OTHER, _HIDDEN_FROM, _HANGING = 0.6, 0.75, 0.8, 0.4
 # The lead in the mean vote of 16 views that overrules the network, and the lead to which that then spreads.
 _CLEAR, _LIKELY, _SPREAD = 0.1, 0.04, 3
 _LEAST_PIECE = 16  # pixels; smaller ones are mostly chance
@@ -82,12 +82,15 @@ def overrule(
     lead *= np.float32(math.sqrt((len(stack.poses) - 1) / MOST_VIEWS) / caution)
 
     # Votes widen near things, so a surface that the network has close by is no news: its edge is better.
-    nearer = winner > grown(np.maximum, disparity, 2) + _OTHER
-    overruled = (lead > _CLEAR) & (nearer | (winner < grown(np.minimum, disparity, 1) - _OTHER))
+    farthest, nearest = grown(np.minimum, disparity, 1), grown(np.maximum, disparity, 2)
+    overruled = (lead > _CLEAR) & ((winner > nearest + _OTHER) | (winner < farthest - _OTHER))
     for _ in range(_SPREAD):
         overruled = grown(np.maximum, overruled, 1) & (lead > _LIKELY)
     pieces = ndimage.label(overruled, np.ones((3, 3)))[0]
     overruled &= (np.bincount(pieces.ravel()) >= _LEAST_PIECE).take(pieces)
+    # Where the network hangs between two surfaces, it has no edge to lose.
+    hangs = np.minimum(disparity - farthest, nearest - disparity) > _HANGING
+    overruled |= hangs & (lead > _LIKELY) & (winner > farthest - _OTHER) & (winner < nearest + _OTHER)
     return np.where(overruled, winner, disparity), overruled
 
 
