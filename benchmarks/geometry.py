@@ -13,8 +13,8 @@ from lfseg import LightField, LightFieldError
 from lfseg.geometry import Cameras
 from lfseg.reading.inference.layout import infer_layout
 from lfseg.reading.inference.order import infer_grid, infer_order
-from lfseg.source import ViewOrder
 from lfseg.samples import render_scene
+from lfseg.source import ViewOrder
 
 GRIDS = [(2, 2), (3, 3), (3, 4), (4, 4), (5, 5), (2, 6), (7, 5), (1, 9), (9, 9)]
 SIDES = [32, 48, 64, 96, 128, 192]
