@@ -13,7 +13,7 @@ _SIDE = 256  # about that of the larger copies, for a square view
 _LEAST_SIDE = 32  # of the smaller copies
 _FARTHEST = 0.25  # the greatest move between adjacent views, as a share of a view's longer side
 _LOOK_BEYOND = (0.004, 0.04)  # past each end of the first range, in the same unit
-_LEAST_BEYOND = 2.5  # pixels
+_LEAST_DEPTH = 2.5  # pixels that are searched behind the nearest surface, which may hide a faint backdrop
 # Pixels of parallax in a copy.
 _TRUSTED, _MARGIN = 0.12, 0.1
 _STRAY = 0.001  # the share of pixels that may lie behind the range
@@ -68,10 +68,10 @@ def look_over(pyramid: Pyramid, bounds: tuple[float, float] | None = None) -> Co
 
     # Small objects escape the first copy. They lie in front, so the levels go on furthest past that end.
     low, high = rough.ends
-    behind, before = (
-        0.15 * (high - low) + max(share * max(size), _LEAST_BEYOND) / spacing for share in _LOOK_BEYOND
+    behind, before = (0.15 * (high - low) + share * max(size) / spacing for share in _LOOK_BEYOND)
+    return _look(
+        pyramid, (min(low - behind, high - _LEAST_DEPTH / spacing), high + before), shrink, rough.disparity
     )
-    return _look(pyramid, (low - behind, high + before), shrink, rough.disparity)
 
 
 def _look(pyramid: Pyramid, ends: tuple[float, float], shrink: int, guess: np.ndarray | None) -> CoarseDepth:
