@@ -184,4 +184,4 @@ def save_image(path: Path, image: Image.Image, **options: Any) -> None:
     """Pillow's ``save``. Given a file, it would not notice that only a part of it fitted on the disk."""
     coded = io.BytesIO()
     image.save(coded, Image.registered_extensions()[path.suffix.lower()], **options)
-    path.write_bytes(coded.getbuffer())
+    path.write_bytes(coded.getvalue())
