@@ -1,5 +1,6 @@
 from .core.staging import atomic as atomic
 from .core.staging import check_output as check_output
+from .project.inputs import check_inputs_stay as check_inputs_stay
 from .project.measuring import Cloud as Cloud
 from .reading.mapping import as_stored as as_stored
 from .reading.mapping import from_files as from_files
@@ -28,7 +29,6 @@ from .writing.export import write_disparity as write_disparity
 from .writing.export import write_image as write_image
 from .writing.export import write_labels as write_labels
 from .writing.export import write_views as write_views
-from .writing.inputs import check_inputs_stay as check_inputs_stay
 from .writing.overview import colour_and_depth as colour_and_depth
 from .writing.overview import overview as overview
 from .writing.sequences import write_sequence as write_sequence

@@ -62,7 +62,7 @@ def write_image(path: str, data: Any, meta: dict[str, Any]) -> list[str]:
 
 def _spare_inputs(path: str, meta: dict[str, Any]) -> None:
     if link := _link(meta):
-        io.check_inputs_stay(path, link.project.field.source)
+        io.check_inputs_stay(path, link.project.field)
 
 
 def _link(meta: dict[str, Any]) -> Link | None:

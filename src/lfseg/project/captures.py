@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 from lfseg.core.errors import FormatError, InputError, LightFieldError, LimitError, OutputError
 from lfseg.core.progress import Progress, span
 from lfseg.core.staging import atomic
-from lfseg.project.container import SUFFIX, damage_named, is_project, is_sequence, read_manifest
+from lfseg.project.container import SUFFIX, is_project, is_sequence, read_manifest
 from lfseg.project.dataset.records import stem_of
-from lfseg.project.migrations import attributes_of
+from lfseg.project.inputs import saved_field
 from lfseg.project.project import Project
 from lfseg.reading.formats import pictures
 from lfseg.reading.formats.base import TAG, decoding, manifest
@@ -217,9 +217,9 @@ def _holds_files(capture: Path, source: Source) -> bool:
 
 def _maker_of(saved: Path, namesakes: list[Path]) -> Path | None:
     """Which of some captures a project was made from, if it knows."""
-    with suppress(FormatError, OSError), damage_named(saved):
-        source = Source.from_json(attributes_of(saved / read_manifest(saved)["parts"]["field"])["source"])
-        return next((each for each in namesakes if _holds_files(each, source)), None)
+    with suppress(OSError):
+        if field := saved_field(saved):
+            return next((each for each in namesakes if _holds_files(each, field.source)), None)
     return None
 
 

@@ -17,9 +17,12 @@ from lfseg.core.progress import Progress, report
 from lfseg.lightfield import LightField, as_field
 from lfseg.project import parts
 from lfseg.project.container import SEQUENCE
+from lfseg.project.inputs import video_of
 from lfseg.reading.sequences import Frames
 from lfseg.sequence.store import Store
 from lfseg.source import Source
+
+_RECODED = 3  # grey levels by which a frame may change in the mean when its file is saved again
 
 
 class Fields(NamedTuple):
@@ -65,15 +68,20 @@ class Fields(NamedTuple):
                 return parts.read_field(piece)
 
         assert store.saved is not None
+        first = read(0)
         if facts["source"] is None:
-            first = read(0)
             return cls.of_list(_Lazy(facts["frames"], lambda index: read(index) if index else first))
-        if not (path := Path(os.path.normpath(store.saved / facts["path"]))).exists():
-            raise FormatError(
-                f"The frames of {store.saved} were in {path}, which is gone. Put them back, or give their "
-                f'new place as "path" in its {SEQUENCE}.'
-            )
-        return cls.of_source(replace(Source.from_json(facts["source"]), path=path), read(0))
+        source = replace(Source.from_json(facts["source"]), prints=first.source.prints)
+        source = video_of(source.at(0), store.saved, facts["path"])
+        fields = source.path and cls.of_source(source, first)
+        if fields and np.abs(_middle(fields.first) - _middle(first)).mean() <= _RECODED:
+            return fields
+        path = os.path.normpath(store.saved / facts["path"])
+        fate = "has other pictures now" if fields else "is gone"
+        raise FormatError(
+            f"The frames of {store.saved} were in {path}, which {fate}. "
+            f'Put them back, or give their new place as "path" in its {SEQUENCE}.'
+        )
 
     def key(self) -> str:
         """Tells these frames by their pixels, so that unsaved work follows files that are moved."""
@@ -116,6 +124,10 @@ class _Lazy:
 
     def __getitem__(self, index: int) -> LightField:
         return self._read(index)
+
+
+def _middle(field: LightField) -> np.ndarray:
+    return field.picture(*field.centre).astype(np.int16)
 
 
 def _piece(key: str, index: int) -> str:

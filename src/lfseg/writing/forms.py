@@ -68,7 +68,7 @@ def with_side_file(path: str | Path, tag: dict[str, Any] | None, overwrite: bool
         note = stack.enter_context(atomic(beside, overwrite or ours)) if tag else None
         yield (staged := stack.enter_context(atomic(path, overwrite)))
         if note:
-            note.write_text(json.dumps({TAG: tag, "crc": checksum(staged)}, indent=2))
+            note.write_text(json.dumps({TAG: tag, "file": staged.name, "crc": checksum(staged)}, indent=2))
     if ours and not tag:  # it spoke of the file that has just been replaced
         beside.unlink()
 

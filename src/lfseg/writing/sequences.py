@@ -16,6 +16,7 @@ from lfseg.core.progress import Progress, report, span
 from lfseg.core.staging import atomic, check_output, check_space
 from lfseg.edits.catalogue import to_json
 from lfseg.project import Project
+from lfseg.project.inputs import check_inputs_stay
 from lfseg.project.measuring import measure
 from lfseg.reading.formats.base import manifest, read_note
 from lfseg.reading.mapping import to_files, view_from_input
@@ -28,7 +29,6 @@ from lfseg.writing.exports import KINDS, Request, Target, export
 from lfseg.writing.exports.target import FILMS
 from lfseg.writing.films import frame_count, write_film
 from lfseg.writing.forms import stamped, with_side_file
-from lfseg.writing.inputs import check_inputs_stay
 
 _ARRAYS = (".npy", ".h5", ".hdf5")
 #: What can be written, and the suffixes of each, with "" for a folder.

@@ -16,6 +16,7 @@ from lfseg.core.errors import Cancelled, FormatError, LightFieldError, OutputErr
 from lfseg.core.notes import Note
 from lfseg.core.progress import Progress
 from lfseg.lightfield import LightField
+from lfseg.project.container import is_project, is_sequence
 from lfseg.project.dataset.records import (
     Record,
     content_digest,
@@ -25,6 +26,7 @@ from lfseg.project.dataset.records import (
     write_record,
 )
 from lfseg.project.file import has_work
+from lfseg.project.inputs import check_inputs_stay
 from lfseg.project.project import Project
 from lfseg.reading.truth import labels_beside
 
@@ -135,6 +137,8 @@ class Task(NamedTuple):
                 raise OutputError(
                     f"Writing {self.output} would replace the input. Choose another output folder."
                 )
+        if is_project(self.source) or is_sequence(self.source):
+            check_inputs_stay(self.output, self.source)
         digests = [content_digest(path, self.output.parent.resolve()) for path in inputs]
         facts = [version("napari-lfseg"), self.job.__module__, self.job.__name__, self.settings, digests]
         return hashlib.sha256(json.dumps(facts, sort_keys=True, default=str).encode()).hexdigest()

@@ -35,7 +35,7 @@ def export(kind: Kind, request: Request, target: Target) -> Path:
     """Write one export, after computing what the project lacks for it. Gives the path that was written."""
     project, computing = request.project, span(target.progress, 0, 0.4)
     path = target.final_path(project.field)
-    io.check_inputs_stay(path, project.field.source)
+    io.check_inputs_stay(path, project.field)
     if kind.forms in _ONE_FORM and path.suffix.lower() not in kind.forms:
         raise OutputError(f"Cannot write {path}: name a {kind.forms[0]} file.")
     _ = request.numbers, request.scale, target.view_in(project.field)  # which refuse a bad choice before work

@@ -105,7 +105,7 @@ class EffectExports:
         lens: dict[str, Any] = {"blur": settings.blur, "aperture": settings.aperture}
 
         def write(progress: Progress) -> None:
-            io.check_inputs_stay(path, source.source)
+            io.check_inputs_stay(path, source)
             result, _, scene, focus, refocuser, gap = render(span(progress, 0, 0.3))
             if gap:
                 gap.check()
