@@ -159,6 +159,14 @@ def test_a_burst_that_leaves_its_middle_photo_behind_is_cut_short(tmp_path):
     assert "left_out" in kinds(field)
 
 
+@pytest.mark.parametrize("degrees", [0, 0.3, -0.3])
+def test_a_stereo_pair_is_rectified_if_one_camera_is_rolled(tmp_path, degrees):
+    pair = photograph([(-0.1, 0, 0), (0, 0, 0)], [(0, 0, degrees), (0, 0, 0)])
+    field = lfseg.read(saved(tmp_path, pair))
+    assert bool(field.source.warps) == bool(degrees)
+    assert worst_miss(field) < 0.1
+
+
 def test_a_rig_finds_its_grid_and_its_uneven_positions(tmp_path):
     rng = np.random.default_rng(1)
     positions = np.indices((3, 3)).reshape(2, 9).T - 1 + rng.uniform(-0.2, 0.2, (9, 2))

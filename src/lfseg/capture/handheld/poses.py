@@ -62,6 +62,10 @@ class Motion:
         """``(v,)``: the median miss of the tracks, in tracked pixels."""
         return masked_median(self._misses(self.poses), self._found)
 
+    def rolls(self) -> np.ndarray:
+        """``(v,)``: the degrees by which each picture is turned in its own plane."""
+        return np.degrees(self.poses.turns[:, 1, 0] - self.poses.turns[:, 0, 1]) / 2
+
     def parallax(self) -> np.ndarray:
         """``(v, 3)``: the known moves, in the pixels by which near and far part that no plane explains."""
         if self.reliable.sum() < FEWEST:

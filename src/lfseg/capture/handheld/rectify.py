@@ -10,7 +10,9 @@ from lfseg.lightfield import LightField
 _SAMPLED = 24  # views that are checked
 _BETTER = 2  # how many times, and
 _ASKEW = 0.1  # by how many pixels more, turning must lower the typical miss of a view
-_ASKEW_PAIR = 0.5  # no third view bears a pair's turn out, and a false one would tilt its depth
+# No third view bears a pair's turn out, and a false one would bend its depth. So it needs more pixels, unless
+# one picture is rolled by this many degrees, which the rows of two views show beyond doubt.
+_ASKEW_PAIR, _ROLLED = 0.5, 0.1
 _TRACKED = 0.05  # pixels by which even a true track misses
 _SHAKE = 2.0  # pixels; a smaller drift is left to the cameras' offsets, which need no resampling
 
@@ -23,14 +25,15 @@ def find_motion(field: LightField) -> Motion | None:
         return None
     sample = views[np.unique(np.linspace(0, len(views) - 1, _SAMPLED).astype(int))]
     tracks = tracker.follow(sample)
-    least = _ASKEW if len(views) > 1 else _ASKEW_PAIR
     plain = np.sqrt(masked_median(fit_positions(tracks).squared_misses(), tracks.found))
-    if plain.max() < least + _TRACKED:
+    if plain.max() < _ASKEW + _TRACKED:
         return None
     motion, sliding = Motion(tracker, tracks), fit_positions(tracks, shifted=True).squared_misses()
     # Each model answers for all tracks. On those that it explains, the freer one would always win.
-    bar, known = _BETTER * motion.typical() + least, motion.known
-    is_turned = (np.minimum(plain, np.sqrt(masked_median(sliding, tracks.found))) > bar)[known].any()
+    rolled_pair = len(views) == 1 and abs(motion.rolls()[0]) > _ROLLED
+    bar = _BETTER * motion.typical() + (_ASKEW if len(views) > 1 or rolled_pair else _ASKEW_PAIR)
+    unturned = plain if rolled_pair else np.minimum(plain, np.sqrt(masked_median(sliding, tracks.found)))
+    is_turned = (unturned > bar)[known := motion.known].any()
     is_shifted = 2 * (plain > bar)[known].sum() > known.sum()
     if not is_turned and not (is_shifted and not motion.fault() and motion.shake() > _SHAKE):
         return None
