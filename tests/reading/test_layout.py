@@ -184,6 +184,24 @@ def test_a_photo_of_a_chequerboard_is_no_mosaic(side, degrees):
     assert "photo" in str(refusal(np.uint8(ndimage.gaussian_filter(board, 0.8).clip(9, 245) + noise)))
 
 
+@pytest.mark.parametrize(("side", "blur"), [(3, 0.8), (8, 0.8), (8, 0)])
+def test_the_moire_of_a_fine_chequerboard_is_no_parallax(side, blur):
+    board = ndimage.gaussian_filter(30.0 + 190 * ((np.indices((480, 480)) // side).sum(0) % 2), blur)
+    assert "photo" in str(refusal(np.uint8(board + np.random.default_rng(0).normal(0, 3, board.shape))))
+
+
+def test_chequered_cards_at_several_depths_are_a_light_field():
+    views = np.repeat(np.uint8(60 + 90 * ((np.indices((96, 96)) // 7).sum(0) % 2))[None], 25, 0).reshape(
+        5, 5, 96, 96
+    )
+    for row, col in np.ndindex(5, 5):
+        views[row, col] = np.roll(views[row, col], (row, col), (0, 1))
+        views[row, col, 30 - row : 80 - row, 25 - col : 75 - col] = 120 + 100 * (
+            (np.indices((50, 50)) // 9).sum(0) % 2
+        )
+    assert infer_layout(views.transpose(2, 0, 3, 1).reshape(480, 480, 1))[:2] == ("lenslet", (5, 5))
+
+
 def test_a_square_rig_in_one_strip_is_not_two_double_views():
     views = render_scene(8, (2, 2), (96, 128), objects=4, disparity=(1, 6)).views
     assert "1x4" in [

@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 from scipy import fft, ndimage
 
-from lfseg.capture.lenslets.lattice import to_grey
+from lfseg.capture.lenslets.lattice import middle_of, to_grey
 
 #: The least side of a view whose layout can be inferred.
 SMALLEST_VIEW = 16
@@ -21,6 +21,7 @@ _VIGNETTED = 0.25  # the swing of brightness under a lenslet, of the image's, th
 _BLOCK, _BLOCKS, _REACH = 6, 7, 5  # pixels across, blocks along a side, and pixels that they may move
 _THUMBNAIL = 160  # pixels on the longer side, at most
 _COPY, _OVERLAP = 0.5, 0.4  # the correlation of copies, and the least share of all detail that they share
+_HEXAGON = 6  # copies
 _FLOOR = 0.1  # of the mean error
 
 
@@ -135,7 +136,17 @@ def tile_counts(lines: np.ndarray) -> set[int]:
 def repeats_whole(image: np.ndarray) -> bool:
     """Whether an image matches itself when moved far, and at no smaller move, as copies of a view do."""
     grey = to_grey(image)
-    small = np.asarray(Image.fromarray(grey).reduce(-(-max(grey.shape) // _THUMBNAIL)))
+    moves = _copies(np.asarray(Image.fromarray(grey).reduce(-(-max(grey.shape) // _THUMBNAIL))))
+    return len(moves) >= _HEXAGON and bool(moves[0] > _THUMBNAIL / 8)
+
+
+def is_pattern(view: np.ndarray) -> bool:
+    """Whether the middle of a view is one repeating pattern, which matches itself at many moves."""
+    return len(_copies(to_grey(view[middle_of(view, _THUMBNAIL)]))) >= _HEXAGON
+
+
+def _copies(small: np.ndarray) -> np.ndarray:
+    """The lengths of the moves at which a grey picture matches itself, shortest first."""
     detail = ndimage.gaussian_filter(small, 1, output=float) - ndimage.gaussian_filter(small, 3)
     energy, ones = np.square(detail), np.ones_like(detail)
     padded = [2 * side - 1 for side in small.shape]
@@ -145,8 +156,7 @@ def repeats_whole(image: np.ndarray) -> bool:
     )
     likeness = same / np.sqrt(np.maximum(own * own[::-1, ::-1], (_OVERLAP * energy.sum()) ** 2) + 1e-30)
     peaks = np.argwhere((likeness > _COPY) & (likeness == ndimage.maximum_filter(likeness, 3)))
-    moves = np.sort(np.hypot(*(peaks + 1 - small.shape).T))
-    return len(moves) >= 1 + 6 and bool(moves[1] > _THUMBNAIL / 8)  # itself, and a hexagon of copies
+    return np.sort(np.hypot(*(peaks + 1 - small.shape).T))[1:]
 
 
 def _fold(lines: np.ndarray, period: int) -> np.ndarray:

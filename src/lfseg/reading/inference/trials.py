@@ -9,9 +9,10 @@ import numpy as np
 from lfseg.capture.lenslets.lattice import has_round_cells, middle_of
 from lfseg.capture.lenslets.resampling import has_colour_filter, resample
 from lfseg.geometry.survey import Survey
+from lfseg.geometry.tracking import masked_median
 from lfseg.lightfield import LightField
 from lfseg.reading.inference.order import CONVINCING, orderings
-from lfseg.reading.inference.periods import lenslet_start, sample_lines, tile_starts
+from lfseg.reading.inference.periods import is_pattern, lenslet_start, sample_lines, tile_starts
 from lfseg.source import Lattice, Source
 
 _PLAUSIBLE = 0.15  # the least quality of a layout
@@ -30,6 +31,7 @@ _ENOUGH = 0.15  # the share of the tracks that must, of those that move
 _ALIKE = 0.7  # the correlation between the thumbnails of neighbouring tiles
 _GOES_ON = 0.6  # the correlation of detail between neighbouring lines of a photo
 _TRACKED = 0.5  # the share of tracks that parallax explains in tiles which are surely views
+_FLAT, _AS_ONE = 0.9, 0.3  # the share of a flat scene's tracks that move alike, to within these pixels
 _STILL = 0.05  # pixels
 _SURVEYED = 192  # lenslets along a side
 
@@ -173,10 +175,23 @@ def _survey(image: np.ndarray, layout: Layout) -> Survey:
     return Survey(LightField(layout.split(np.atleast_3d(image))).picture, layout.grid)
 
 
+def _beside_centre(survey: Survey) -> np.ndarray:
+    return np.abs(survey.tracks.views - survey.tracker.view).sum(1) == 1
+
+
+def _is_moire(survey: Survey) -> bool:
+    """Whether the views show one flat pattern. Any cut of a chequerboard moves so, as if by parallax."""
+    shifts, found = (each[_beside_centre(survey)] for each in (survey.tracks.shifts, survey.tracks.found))
+    alike = np.abs(shifts - masked_median(shifts, found)[:, None]).max(2) < _AS_ONE
+    return alike[found].sum() > _FLAT * found.sum() and is_pattern(
+        survey.tracker.picture(*survey.tracker.view)
+    )
+
+
 def _judged(layout: Layout, survey: Survey, agreement: float) -> _Trial:
-    if agreement < CONVINCING:
+    if agreement < CONVINCING or _is_moire(survey):
         return _Trial(layout)
-    beside = np.abs(survey.tracks.views - survey.tracker.view).sum(1) == 1
+    beside = _beside_centre(survey)
     quality = agreement**2 * float(survey.explained[beside].mean(1).min())
     # Along one line of views, a free disparity for each point explains many chance matches.
     if 1 in layout.grid:
@@ -240,5 +255,5 @@ def _as_tiles(image: np.ndarray, layout: Layout) -> _Trial:
     if as_quilt > as_mosaic + _QUILT_MARGIN:
         return _judged(Layout("quilt", layout.grid), survey, as_quilt)
     if 1 in layout.grid and as_mosaic < CONVINCING and survey.explained.mean() > _TRACKED:
-        return _Trial(layout, is_irregular=True)
+        return _Trial(layout, is_irregular=not _is_moire(survey))
     return _judged(layout, survey, as_mosaic)
