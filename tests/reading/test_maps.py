@@ -6,6 +6,7 @@ from PIL import Image, ImageDraw
 
 import lfseg
 from lfseg.io import read_disparity, read_labels
+from lfseg.writing.exports import Target
 
 INKS = [(0, 0, 255), (0, 200, 0), (255, 0, 0), (255, 255, 0)]
 LINES = [(10, 10, 110, 20), (12, 40, 60, 85), (80, 40, 120, 80), (70, 88, 120, 92)]
@@ -145,7 +146,7 @@ def test_the_blend_where_faint_strokes_cross_is_no_label(tmp_path):
 @pytest.mark.parametrize("part", [{}, {"central": 3, "shrink": 2}])
 @pytest.mark.parametrize("stored", [np.s_[::-1], np.s_[1:4, ::-1]])
 @pytest.mark.parametrize("turned", [False, True])
-def test_a_map_is_taken_in_the_order_of_the_files(tmp_path, scene, part, stored, turned):
+def test_a_map_is_taken_in_the_order_that_its_edges_show(tmp_path, scene, part, stored, turned):
     def as_stored(array):
         return array[stored].swapaxes(0, 1) if turned else array[stored]
 
@@ -154,21 +155,27 @@ def test_a_map_is_taken_in_the_order_of_the_files(tmp_path, scene, part, stored,
     kept = np.s_[1:4, 1:4, 1::2, 1::2] if part else stored[0] if isinstance(stored, tuple) else np.s_[:]
     for read, values, scale in (read_labels, scene.labels, 1), (read_disparity, scene.disparity, 2):
         wanted = values[kept] / (scale if part else 1)
-        for saved in as_stored(values), lfseg.io.in_input_order(wanted, field):
+        whole = values[stored[0] if isinstance(stored, tuple) else np.s_[:]]
+        for saved in as_stored(values), lfseg.io.in_input_order(wanted, field), wanted, whole:
             np.save(tmp_path / "map.npy", saved)
-            np.testing.assert_array_equal(read(tmp_path / "map.npy", field=field), wanted)
+            for likely in False, True:
+                found = read(tmp_path / "map.npy", field=field, input_order=likely)
+                np.testing.assert_array_equal(found, wanted)
 
 
-def test_the_order_of_a_map_does_not_depend_on_what_it_shows(tmp_path, scene):
+def test_scribbles_show_no_order_so_their_file_or_the_caller_says_it(tmp_path, scene):
     np.save(tmp_path / "views.npy", scene.views[::-1])
     field = lfseg.read(tmp_path / "views.npy")
     marks = np.zeros(field.shape, np.uint8)
     marks[0, 1, 10:14, 5:90] = 1
     lfseg.io.write_labels(tmp_path / "marks", marks)
+    np.testing.assert_array_equal(read_labels(tmp_path / "marks", field=field), marks)
+    np.testing.assert_array_equal(read_labels(tmp_path / "marks", field=field, input_order=True), marks[::-1])
+    (tmp_path / "marks/labels.lfseg.json").unlink()  # as another tool would have left it
     np.testing.assert_array_equal(read_labels(tmp_path / "marks", field=field), marks[::-1])
-    np.testing.assert_array_equal(read_labels(tmp_path / "marks", field=field, input_order=False), marks)
-    np.save(tmp_path / "ours.npy", scene.labels)
-    np.testing.assert_array_equal(read_labels(tmp_path / "ours.npy", field=field), scene.labels[::-1])
+    for name in "a.npy", "a.tif", "a.h5", "a.mat", "a":
+        Target(tmp_path / name).write_labels(marks, field, None)
+        np.testing.assert_array_equal(read_labels(tmp_path / name, field=field), marks)
 
 
 @pytest.mark.parametrize("grid", [(4, 1), (1, 4)])

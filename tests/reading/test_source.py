@@ -144,6 +144,16 @@ def test_a_mask_on_any_photo_of_a_burst_reaches_the_others(tmp_path, burst, col,
     assert overlap(np.asarray(io.to_files(carried, field)), labels) > (0.85 if options else 0.9)
 
 
+def test_labels_may_lie_on_the_photos_of_a_burst_or_on_its_rectified_views(tmp_path, burst):
+    field = lfseg.read(burst[0])
+    own = np.asarray(io.from_files(burst[2], field))
+    for saved in burst[2], own:
+        np.save(tmp_path / "all.npy", saved)
+        np.save(tmp_path / "one.npy", saved[0, 0])
+        np.testing.assert_array_equal(io.read_labels(tmp_path / "all.npy", field=field), own)
+        np.testing.assert_array_equal(io.read_labels(tmp_path / "one.npy", (0, 0), field), own[0, 0])
+
+
 @pytest.mark.parametrize("on_file", [True, False])
 def test_strokes_on_a_copy_of_a_photo_or_of_its_rectified_view(tmp_path, burst, on_file):
     field = lfseg.read(burst[0])

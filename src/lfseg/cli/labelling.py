@@ -99,7 +99,7 @@ def write_labelling(
     drawn_on = io.view_from_input(field, view or (marks and io.view_named(field, marks)) or None)
     if view is not None and not marks:
         raise InputError("--view says which view a file of labels was drawn on, so name the file too.")
-    labels = io.read_labels(marks, drawn_on, field) if marks else None
+    labels = io.read_labels(marks, drawn_on, field, input_order=True) if marks else None
     if disparity:
         take_disparity(project, disparity, span(progress, 0.3, 0.4))
     result = method(project, labels, drawn_on, span(progress, 0.4, 0.8), **options)

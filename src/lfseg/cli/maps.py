@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 def take_disparity(project: "Project", path: Path, progress: Progress) -> None:
     """Make a file's map the project's depth."""
-    project.use_disparity(io.read_disparity(path, project.field), progress)
+    project.use_disparity(io.read_disparity(path, project.field, input_order=True), progress)
 
 
 def centred_labels(project: "Project", path: Path) -> "Array":
@@ -22,7 +22,7 @@ def centred_labels(project: "Project", path: Path) -> "Array":
 
     field = project.field
     view = io.view_from_input(field)
-    labels = io.read_labels(path, view, field)
+    labels = io.read_labels(path, view, field, input_order=True)
     if labels.ndim == 2 and (view != field.centre or labels.shape != field.size):
         return propagate_labels(field, labels, project.analysis.depth().scene, view=view)
     return labels

@@ -41,20 +41,30 @@ def from_files(array: Array, field: LightField, kind: MapKind = "labels", view: 
 
     What has the light field's own size only follows its order, and what fits neither is left as it is.
     """
+    return on_own_pixels(in_own_order(array, field), field, kind, view)
+
+
+def in_own_order(array: Array, field: LightField) -> Array:
+    """The views of a map on the files, in the order of `field`: the first half of `from_files`."""
+    source = field.source
+    if len(array.shape) < 4 or not (any(source.order) or source.window):
+        return array
+    if tuple(array.shape[:2]) == source.grid:
+        return gathered(array, source.places)
+    if tuple(array.shape[:2]) == source.file_grid.shape:
+        return gathered(array, source.file_grid.argsort(axis=None).reshape(field.grid))
+    return array
+
+
+def on_own_pixels(array: Array, field: LightField, kind: MapKind, view: Any) -> Array:
+    """Its second half: each view is turned, cropped and shrunk as its picture was."""
     source = field.source
     if len(array.shape) < 4:
         return _from_file(source, field.check_view(view), np.asarray(array), kind)
-    if tuple(array.shape[:2]) == source.grid:
-        places = source.places
-    elif tuple(array.shape[:2]) == source.file_grid.shape:
-        places = source.file_grid.argsort(axis=None).reshape(field.grid)
-    else:
+    if tuple(array.shape[:2]) != field.grid or not _is_on_file(source, array.shape[2:4]):
         return array
-    ordered = gathered(array, places) if any(source.order) or source.window else array
-    if not _is_on_file(source, array.shape[2:4]):
-        return ordered
     shape = (*field.shape, *array.shape[4:])
-    return Streamed(shape, array.dtype, lambda *at: _from_file(source, at, view_of(ordered, *at), kind))
+    return Streamed(shape, array.dtype, lambda *at: _from_file(source, at, view_of(array, *at), kind))
 
 
 def in_input_order(array: Array, field: LightField) -> Array:

@@ -27,6 +27,7 @@ from lfseg.reading.inference import names
 from lfseg.reading.inference.trials import Layout
 from lfseg.reading.mapping import MapKind, as_view, from_files, is_plain, view_from_input
 from lfseg.reading.objects import read_objects
+from lfseg.reading.placing import placed
 from lfseg.source import Source
 
 _USUAL = truth.ARRAYS | {"labels": truth.ARRAYS["labels"] + "|objects"}
@@ -35,7 +36,7 @@ _WORDS = {"labels": ("label", "object", "mask", "seg"), "disparity": ("disp",)}
 
 
 def read_labels(
-    path: str | Path, view: Any = None, field: LightField | None = None, *, input_order: bool = True
+    path: str | Path, view: Any = None, field: LightField | None = None, *, input_order: bool = False
 ) -> Array:
     """Labels or scribbles, ``(H, W)`` or 4D, from a picture, an array or a folder with a file for each view.
 
@@ -49,9 +50,11 @@ def read_labels(
         The ``(row, col)`` in `field` of the view that one picture belongs to, by default the centre; or else
         the picture that may have been drawn over. Only what differs from that picture is paint.
     field
-        The light field that the labels belong to. They lie on its files, and come in through `from_files`.
+        The light field that the labels belong to. They may lie on its files or on its own arrays, and are
+        taken in the way in which their edges lie on those of the views.
     input_order
-        If false, the labels lie on the light field's own arrays, and are taken as they are.
+        Whether a 4D map whose edges do not show that, such as scribbles, lies on the files. An export of the
+        command or the viewer always does, and so does a folder that lfseg did not write.
     """
     source, under, place = files.existing(path), None, view
     if np.ndim(view) > 1:
@@ -60,9 +63,9 @@ def read_labels(
             (at for at in places if field and np.array_equal(field.to_photo(field.views[at]), under)), None
         )
     place = field.check_view(place) if field else None
-    mapped_by = field if input_order else None
     if (objects := read_objects(source, field, place)) is not None:
-        return _settled(objects.labels, mapped_by if objects.on_files else None, "labels", place)
+        labels = objects.labels
+        return _in_memory(from_files(labels, field, view=place) if field and objects.on_files else labels)
     values, tag, members = _read(source, "labels", field)
     pictured = (
         members[0].suffix.lower() in pictures.SUFFIXES
@@ -77,14 +80,15 @@ def read_labels(
         )
     if painted and field and place and values.ndim < 4:
         under = field.to_photo(view_of(field.views, *place)) if under is None else under
-        if mapped_by and (copy := _as_copy(np.asarray(values), under, field, place)) is not None:
-            values, members, mapped_by = copy, [], None
+        if (copy := _as_copy(np.asarray(values), under, field, place)) is not None:
+            return _from_pictures(source, [], copy, under)
     if painted or (values.ndim in (3, 5) and values.dtype == np.uint8):
         values = _from_pictures(source, members if painted else [], np.asarray(values), under)
-    return _settled(_whole(source, _one_channel(source, values)), mapped_by, "labels", place)
+    values = _whole(source, _one_channel(source, values))
+    return _settled(values, field, "labels", tag, input_order or _is_foreign_folder(source, tag), place)
 
 
-def read_disparity(path: str | Path, field: LightField | None = None, *, input_order: bool = True) -> Array:
+def read_disparity(path: str | Path, field: LightField | None = None, *, input_order: bool = False) -> Array:
     """Disparity as float32, ``(H, W)`` or 4D, from a PFM, an array or a folder with a file for each view.
 
     `field` and `input_order` are as for `read_labels`. With `field`, metres that lfseg wrote are turned back
@@ -104,25 +108,42 @@ def read_disparity(path: str | Path, field: LightField | None = None, *, input_o
             f"{source} holds grey levels, whose scale is unknown. Save disparity in pixels per view step "
             "as floats, in a .pfm, .npy or .tif."
         )
-    mapped_by = field if input_order else None
-    if mapped_by and values.ndim == 2 and view_from_input(mapped_by) != mapped_by.centre:
+    on_files = input_order or tag.get("on_files") or _is_foreign_folder(source, tag)
+    if field and on_files and values.ndim == 2 and view_from_input(field) != field.centre:
         raise FormatError(
             f"{source} is the map of one view, but reordering has made another view the centre. "
             "Give a map of all views."
         )
     values = values if values.dtype == np.float32 else mapped(values, np.float32)
     if tag.get("content") != "depth":
-        return _settled(values, mapped_by, "disparity")
+        return _settled(values, field, "disparity", tag, on_files)
     if field is None or field.depth_scale is None:
         raise FormatError(f"{source} holds metres, and no camera is known that turns them into disparity.")
-    return _settled(
-        mapped(values, np.float32, partial(truth.from_metres, field.depth_scale)), mapped_by, "depth"
-    )
+    values = mapped(values, np.float32, partial(truth.from_metres, field.depth_scale))
+    return _settled(values, field, "depth", tag, on_files)
 
 
-def _settled(values: Array, field: LightField | None, kind: MapKind, view: View | None = None) -> Array:
-    """A map on the rays of `field`, and in memory unless it is large."""
-    values = from_files(values, field, kind, view) if field else values
+def _is_foreign_folder(source: Path, tag: dict[str, Any]) -> bool:
+    return not tag and source.is_dir() and not zarr_store.is_store(source)
+
+
+def _settled(
+    values: Array,
+    field: LightField | None,
+    kind: MapKind,
+    tag: dict[str, Any],
+    on_files: bool,
+    view: View | None = None,
+) -> Array:
+    """A map on the rays of `field`. What its `tag` states is believed."""
+    if field and tag.get("on_files"):
+        values = from_files(values, field, kind, view)
+    elif field:
+        values = placed(values, field, kind, view, on_files or values.ndim == 2)
+    return _in_memory(values)
+
+
+def _in_memory(values: Array) -> Array:
     return values if is_large(values) else np.asarray(values)
 
 

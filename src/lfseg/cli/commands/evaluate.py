@@ -108,7 +108,7 @@ def _score(
     given: dict[str, Array] = {}
     for name, path in files.items():
         read = read_labels if name.endswith("labels") else read_disparity
-        (given if name in _RESULTS else truth)[name] = read(path, field=field)
+        (given if name in _RESULTS else truth)[name] = read(path, field=field, input_order=True)
     if (
         field
         and "true_disparity" in files

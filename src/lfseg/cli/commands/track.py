@@ -66,9 +66,8 @@ def run(args: argparse.Namespace) -> None:
         if args.labels:
             frame = sequence[args.start]
             view = io.view_from_input(frame.field, args.view or io.view_named(frame.field, args.labels))
-            frame.import_labels(
-                io.read_labels(args.labels, view, frame.field), view, progress=span(progress, 0.02, 0.04)
-            )
+            labels = io.read_labels(args.labels, view, frame.field, input_order=True)
+            frame.import_labels(labels, view, progress=span(progress, 0.02, 0.04))
         sequence.track(
             args.start if args.labels else None, model=args.model, progress=span(progress, 0.04, 0.95)
         )

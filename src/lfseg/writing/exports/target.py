@@ -95,7 +95,8 @@ class Target:
 
         view = self.view_in(source) if self.view is not None or self.path.suffix.lower() == ".pfm" else None
         values = io.to_files(array[view] if view else array, source, kind, view)
-        return values, self.options | like_files(source, view) | {"facts": self.facts}
+        facts = {**(self.facts or {}), "on_files": True}
+        return values, self.options | like_files(source, view) | {"facts": facts}
 
     def write_picture(self, source: "LightField", pixels: "np.ndarray") -> None:
         """Write pixels on a light field's scale: as they are to an array, and ready to show to a picture."""

@@ -169,7 +169,8 @@ class DepthWidget(Section):
             return
 
         def load(progress: Progress) -> None:
-            document.project.use_disparity(io.read_disparity(path, document.field), progress=progress)
+            disparity = io.read_disparity(path, document.field, input_order=True)
+            document.project.use_disparity(disparity, progress=progress)
 
         results.change_depth(bench, document, "Loading depth", load)
 

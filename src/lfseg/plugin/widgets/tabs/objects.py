@@ -113,8 +113,8 @@ def _take_folder(bench: Workbench, document: Document) -> None:
 def _take(bench: Workbench, document: Document, path: Path | None) -> None:
     if path is not None:
         field, view = document.field, bench.view
-        labels, classes = partial(io.read_labels, path, view, field), partial(classes_in, path, field, view)
-        editing.take_labels(bench, document, labels, view, classes)
+        labels = partial(io.read_labels, path, view, field, input_order=True)
+        editing.take_labels(bench, document, labels, view, partial(classes_in, path, field, view))
 
 
 def _take_layer(bench: Workbench, document: Document, name: str) -> None:
