@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lfseg.core.kernels import kernel
+from lfseg.core.kernels import bare_kernel
 
 
 def encode_gamma(linear: np.ndarray) -> np.ndarray:
@@ -33,7 +33,7 @@ def to_lab(rgb: np.ndarray) -> np.ndarray:
     return lab
 
 
-@kernel
+@bare_kernel
 def _fill_lab(rgb: np.ndarray, lab: np.ndarray) -> None:
     for i in range(len(rgb)):
         red, green, blue = _LINEAR[rgb[i, 0]], _LINEAR[rgb[i, 1]], _LINEAR[rgb[i, 2]]

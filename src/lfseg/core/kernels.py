@@ -12,10 +12,13 @@ from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.runtime import rtsys
 from numba.extending import register_jitable
 
+from lfseg.core.bare.pipeline import BareCompiler
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # No fastmath: reordered sums and fused multiplications give other bits on other processors.
-_jit: Any = partial(numba.njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "pipeline_class": BareCompiler}
+_jit: Any = partial(numba.njit, nogil=True, **_OPTIONS)
 
 
 class _SharedFiles(IndexDataCacheFile):
@@ -79,6 +82,7 @@ def bare_kernel(function: Function) -> Function:
     """A `kernel` that allocates and returns no array, and so counts no references to arrays.
 
     That counting is atomic, and doubles the time of a loop that hands arrays to `inline` functions.
+    It also compiles in half the time, by `lfseg.core.bare`, which knows no closures or comprehensions.
     """
     return _cached(function, _nrt=False)
 
@@ -90,4 +94,4 @@ def inline(function: Function) -> Function:
 
 def formula(function: Function) -> Function:
     """An `inline` function that Python can call too, where it stays plain and so takes whole arrays."""
-    return register_jitable(forceinline=True, error_model="numpy")(function)
+    return register_jitable(forceinline=True, **_OPTIONS)(function)
