@@ -57,6 +57,21 @@ def test_a_class_that_was_mistyped_goes_when_it_is_mended(window, rays):
     assert window.project.classes == ("cup",) and window.project.class_of == {1: "cup"}
 
 
+def test_a_class_is_removed_from_the_list_and_its_objects(window, rays):
+    for ray, name in zip(rays, ("cup", "plate"), strict=False):
+        window.click(ray)
+        type_class(window, name)
+    part, asked = window.part(ClassesWidget), []
+    window.bench.confirm = lambda question: not asked.append(question)
+    (menu := part.remover.native.menu()).aboutToShow.emit()
+    menu.actions()[0].trigger()
+    window.settle()
+    assert "1 object will have no class" in asked[0] and part.buttons[0].text() == "1 plate"
+    assert window.project.classes == ("plate",) and window.project.class_of == {2: "plate"}
+    window.project.undo()
+    assert window.project.class_of == {1: "cup", 2: "plate"}
+
+
 def test_a_click_and_a_key_make_a_classed_object(window, rays):
     assert window.project.hierarchy and "With the model" in window.part(ToolsWidget).hint.value
     for ray, name in zip(rays, ("cup", "plate"), strict=False):

@@ -7,7 +7,7 @@ from PIL import Image
 
 import lfseg
 from lfseg.cli.main import main
-from lfseg.project.captures import Captures, load, next_capture, save
+from lfseg.project.captures import Captures, load, next_capture, remove_class, save
 
 
 @pytest.fixture
@@ -28,6 +28,21 @@ def test_a_capture_opens_with_its_project_and_the_classes_of_its_folder(folder):
     last.classify(last.new_object(), "fork")
     save(last)
     assert json.loads((folder / "classes.json").read_text()) == ["cup", "plate", "fork"]
+
+
+def test_a_removed_class_stays_away_and_one_that_another_capture_uses_stays(folder):
+    for at, name in enumerate(["cup", "plate"]):
+        project = load(folder / f"s{at}.npy")
+        project.paint(np.eye(*project.field.size), 1, carry=False)
+        project.classify(1, name)
+        save(project)
+    with pytest.raises(lfseg.InputError, match="s0 have the class cup"):
+        remove_class(project, "cup")
+    first = load(folder / "s0.npy")
+    remove_class(first, "cup")
+    save(first)
+    assert not first.class_of and load(folder / "s1.npy").classes == first.classes == ("plate",)
+    assert lfseg.io.TrainingSet.of(folder).classes == ["plate", "object"]
 
 
 @pytest.mark.parametrize("work", [False, True])

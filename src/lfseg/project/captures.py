@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from lfseg.core.errors import FormatError, InputError, LightFieldError, LimitError, OutputError
-from lfseg.core.progress import Progress, span
+from lfseg.core.progress import Progress, report, span
 from lfseg.core.staging import atomic
 from lfseg.project.container import SUFFIX, is_project, is_sequence, read_manifest
 from lfseg.project.dataset.records import stem_of
@@ -19,7 +19,7 @@ from lfseg.project.inputs import saved_field
 from lfseg.project.project import Project
 from lfseg.reading.formats import pictures
 from lfseg.reading.formats.base import TAG, decoding, manifest
-from lfseg.reading.inference.names import is_companion, numbers, template, visible
+from lfseg.reading.inference.names import is_companion, listed, numbers, template, visible
 from lfseg.reading.reader import can_read, read
 from lfseg.source import Source
 
@@ -117,10 +117,11 @@ def is_stale(project: Project) -> bool:
 
 def save(project: Project, progress: Progress = None) -> None:
     """Save a project at its home. If that is among its captures, the folder takes its new classes."""
-    home, captures = home_of(project), Captures.around(project)
-    if home and captures and home.parent.resolve() == captures.folder.resolve():
-        _share_classes(project, captures.folder)
-    project.save(home, progress=progress)
+    if folder := _shared_folder(project):
+        project.classes = (known := classes_of(folder)) + list(project.classes)
+        if list(project.classes) != known:
+            _write_classes(folder, list(project.classes))
+    project.save(home_of(project), progress=progress)
 
 
 def next_capture(
@@ -181,9 +182,32 @@ def classes_of(folder: Path) -> list[str]:
 
 
 def take_classes(project: Project, folder: Path) -> None:
-    """Number a project's classes as a folder does. A list that cannot be read is named when it is saved."""
+    """Give a project a folder's classes, and after those any others that its objects have.
+
+    A list that cannot be read is named when the project is saved.
+    """
     with suppress(LightFieldError):
-        project.classes = classes_of(folder) + list(project.classes)
+        if _classes_file(folder).exists():
+            used = project.class_of.values()
+            project.classes = classes_of(folder) + [name for name in project.classes if name in used]
+
+
+def remove_class(project: Project, name: str, progress: Progress = None) -> None:
+    """Take a class from a project's objects, its list and its folder's, unless another capture uses it."""
+    home, folder = home_of(project), _shared_folder(project)
+    if home and folder and name in (known := classes_of(folder)):
+        others = [each for each in visible(folder) if is_project(each) and each.name != home.name]
+        users = []
+        for turn, other in enumerate(others):
+            report(progress, "Reading the projects", turn / len(others))
+            users += [other.stem] * (name in Project.open(other).class_of.values())
+        if users:
+            raise InputError(
+                f"Objects of {listed(users)} have the class {name}. Give them another one first."
+            )
+        _write_classes(folder, [each for each in known if each != name])
+    project.classify([number for number, each in project.class_of.items() if each == name], None)
+    project.classes = [each for each in project.classes if each != name]
 
 
 def project_of(capture: Path, saved: Path, progress: Progress = None, **reading: Any) -> Project:
@@ -223,11 +247,17 @@ def _maker_of(saved: Path, namesakes: list[Path]) -> Path | None:
     return None
 
 
-def _share_classes(project: Project, folder: Path) -> None:
-    project.classes = (known := classes_of(folder)) + list(project.classes)
-    if list(project.classes) != known:
-        with atomic(_classes_file(folder), overwrite=True) as staged:
-            staged.write_text(json.dumps(project.classes, indent=2) + "\n")
+def _shared_folder(project: Project) -> Path | None:
+    """The folder of a project's captures, if its home is there."""
+    home, captures = home_of(project), Captures.around(project)
+    return (
+        captures.folder if home and captures and home.parent.resolve() == captures.folder.resolve() else None
+    )
+
+
+def _write_classes(folder: Path, names: list[str]) -> None:
+    with atomic(_classes_file(folder), overwrite=True) as staged:
+        staged.write_text(json.dumps(names, indent=2) + "\n")
 
 
 def _paired(entries: list[Path]) -> tuple[list[Path], list[Path]]:

@@ -19,7 +19,7 @@ from lfseg.effects.inputs import checked_number
 from lfseg.effects.pictures import for_display
 from lfseg.lightfield import LightField, View
 from lfseg.project import Project, is_project, is_sequence
-from lfseg.project.captures import classes_of
+from lfseg.project.captures import classes_of, take_classes
 from lfseg.project.container import SUFFIX
 from lfseg.reading import files
 from lfseg.reading.formats.base import decoding, manifest, read_note
@@ -220,7 +220,8 @@ class _Saved(Sequence[Project]):
         return 1
 
     def __getitem__(self, at: Any) -> Any:
-        return Project.open(self._paths[at])
+        take_classes(project := Project.open(path := self._paths[at]), path.parent)
+        return project
 
 
 def _view_count(views: str | int) -> int | None:

@@ -4,13 +4,13 @@ from functools import partial
 from typing import Any, cast
 
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QComboBox, QGridLayout, QLineEdit, QOpenGLWidget, QPushButton, QSizePolicy
+from qtpy.QtWidgets import QComboBox, QGridLayout, QLineEdit, QMenu, QOpenGLWidget, QPushButton, QSizePolicy
 
 from lfseg.plugin import classing
 from lfseg.plugin.colours import class_colour
 from lfseg.plugin.interaction.controls import CLASS_KEYS, perform
 from lfseg.plugin.messages import plain
-from lfseg.plugin.widgets.section import SPACING, Section, row, swatch, toggle
+from lfseg.plugin.widgets.section import SPACING, Section, menu_button, row, swatch, toggle
 from lfseg.plugin.workbench import Workbench
 
 _IN_A_ROW = 5
@@ -32,7 +32,8 @@ class ClassesWidget(Section):
             "Show each object in the colour of its class, or in grey if it has none (C)",
             partial(perform, bench, classing.colour_by_class),
         )
-        line = row("Class", self.colour)
+        self.remover = menu_button("Remove", "Remove a class from the list", self._fill_removal)
+        line = row("Class", self.remover, self.colour)
         line.native.layout().insertWidget(1, self.box, 1)
         self.append(line)
         grid = QGridLayout()
@@ -52,6 +53,10 @@ class ClassesWidget(Section):
         made.clicked.connect(lambda: self._choose(self.box.itemText(number - 1)))
         return made
 
+    def _fill_removal(self, menu: QMenu) -> None:
+        for name in self.bench.current.project.classes if self.bench.current else ():
+            self.entry(menu, name, partial(classing.remove, name=name))
+
     def refresh(self) -> None:
         document, current = self.bench.current, self.bench.current_class
         names = document.project.classes if document else ()
@@ -59,6 +64,7 @@ class ClassesWidget(Section):
         if (names, current) == self._shown:  # what is being typed stays
             return
         self._shown = names, current
+        self.remover.enabled = bool(names)
         self.box.clear()
         self.box.addItems(names)
         self.box.setCurrentIndex(-1)  # empty, or the next name would be typed onto this one
