@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.ndimage import find_objects
 
 from lfseg.core.lazy import Array, view_of
 from lfseg.core.progress import Progress
@@ -67,18 +66,22 @@ def annotations(view: np.ndarray, catalogue: Catalogue, class_of: Mapping[int, i
 
 def _segmentations(view: np.ndarray) -> dict[int, dict[str, Any]]:
     """The ``segmentation``, ``area`` and ``bbox`` of each object in ``(H, W)`` labels."""
-    runs = Runs.of_view(view.T)
-    numbers, which = np.unique(runs.labels, return_inverse=True)
-    lengths, masks = runs.lengths, {}
-    boxes = find_objects((which + 1).repeat(lengths).reshape(view.T.shape))
-    for at, (x, y) in enumerate(boxes):
-        if numbers[at]:
-            ends, own = runs.ends[which == at], lengths[which == at]
-            counts = np.diff(np.column_stack([ends - own, ends]).ravel(), prepend=0, append=view.size)
-            masks[int(numbers[at])] = {
-                "segmentation": {"size": view.shape, "counts": _packed(np.trim_zeros(counts, "b"))},
-                "area": int(own.sum()),
-                "bbox": [x.start, y.start, x.stop - x.start, y.stop - y.start],
+    runs, height, masks = Runs.of_view(view.T), len(view), {}
+    order = runs.labels.argsort(kind="stable")
+    numbers, firsts = np.unique(runs.labels[order], return_index=True)
+    spans = np.column_stack([runs.ends - runs.lengths, runs.ends])[order]
+    for number, own in zip(numbers.tolist(), np.split(spans, firsts[1:]), strict=True):
+        if number:
+            x, y = np.divmod(own - (0, 1), height)
+            top, bottom = (0, height - 1) if (x[:, 0] != x[:, 1]).any() else (y.min(), y.max())
+            counts = np.diff(own.ravel(), prepend=0, append=view.size)
+            masks[number] = {
+                "segmentation": {
+                    "size": view.shape,
+                    "counts": _packed(counts if counts[-1] else counts[:-1]),
+                },
+                "area": int(np.diff(own).sum()),
+                "bbox": [int(each) for each in (x[0, 0], top, x[-1, 1] + 1 - x[0, 0], bottom + 1 - top)],
             }
     return masks
 
@@ -87,7 +90,7 @@ def _packed(counts: np.ndarray) -> str:
     """From the fourth on, each less the one two before it; in as few signed groups of bits as hold it."""
     counts[3:] = counts[3:] - counts[1:-2]
     rest = counts[:, None] >> BITS * np.arange(7)
-    more = ~np.isin(rest >> BITS - 1, (0, -1))
+    more = np.abs(2 * (rest >> BITS - 1) + 1) > 1  # unless all that is left is the sign
     needed = np.column_stack([np.ones(len(counts), bool), more[:, :-1]])
     return (rest % MORE + more * MORE + ZERO)[needed].astype(np.uint8).tobytes().decode()
 

@@ -36,9 +36,8 @@ def _write_coco(folder: Path, sides: Sides, classes: Sequence[str]) -> None:
 
 def _write_polygons(picture: Path, view: np.ndarray, _: Catalogue, class_of: Mapping[int, int]) -> None:
     lines = [
-        " ".join(
-            [str(class_of[number] - 1), *(f"{value:.6f}" for value in (corners / view.shape[::-1]).flat)]
-        )
+        f"{class_of[number] - 1}{' %.6f' * corners.size}"
+        % tuple((corners / view.shape[::-1]).ravel().tolist())
         for number, corners in polygons(view).items()
     ]
     folder = picture.parents[2] / "labels" / picture.parent.name

@@ -1,54 +1,70 @@
 """One polygon for each object, however many pieces and holes it has, as YOLO needs."""
 
+from itertools import pairwise
+
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
-from scipy.ndimage import find_objects
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
 from scipy.spatial import Delaunay
-from skimage.measure import find_contours
 
-#: An outline runs just inside its outermost pixels. So it covers the same pixels for a reader that tests
+#: An outline runs this far inside its outermost pixels. So it covers the same pixels for a reader that tests
 #: their centres, and for one that rounds the corners down and fills the pixels on the line, as OpenCV does.
-_LEVEL = 0.55
+_INSET = 0.05
 
 
 def polygons(view: np.ndarray) -> dict[int, np.ndarray]:
     """For each object in ``(H, W)`` labels, ``(n, 2)`` corners as ``(x, y)`` from the picture's corner."""
-    numbers = np.union1d(view, [0])
-    ranks, found = numbers.searchsorted(view), {}
-    for rank, box in enumerate(find_objects(ranks), 1):
-        rings = [_corners(ring) for ring in find_contours(np.pad(ranks[box] == rank, 1), _LEVEL, "high")]
-        found[int(numbers[rank])] = (_joined(rings) + [side.start - 0.5 for side in box])[:, ::-1]
-    return found
+    corners = _corners(view)
+    label, y, x, down, right, convex = corners = corners[:, corners[0].argsort(kind="stable")]
+    # Along each line between pixels, an object's corners pair up as the two ends of its sides.
+    beside, below = np.empty((2, len(label)), np.intp)
+    for partner, keys in (beside, (right, x, y, label)), (below, (down, y, x, label)):
+        pairs = np.lexsort(keys).reshape(-1, 2)
+        partner[pairs] = pairs[:, ::-1]
+    following = np.where(down * right * convex > 0, beside, below)
+    points = np.column_stack([x + _INSET * convex * right, y + _INSET * convex * down])
+    sides = csr_array((np.ones(len(label)), following, np.arange(len(label) + 1)), 2 * label.shape)
+    rings = connected_components(sides, directed=False)[1]
+    numbers, starts = np.unique(label, return_index=True)
+    return {
+        number: _joined(points[start:stop], following[start:stop] - start, rings[start:stop])
+        for number, (start, stop) in zip(numbers.tolist(), pairwise([*starts, len(label)]), strict=True)
+    }
 
 
-def _corners(ring: np.ndarray) -> np.ndarray:
-    """The corners of the pixels along a closed line, whose points lie on their sides.
+def _corners(view: np.ndarray) -> np.ndarray:
+    """``(6, n)``: each corner's object and place, the two ways that its sides go, and 1 if convex or else -1.
 
-    The line itself cuts corners, and so would pass through pixels that are not the object's.
+    Pixels that touch at a corner count as joined.
     """
-    across = ring % 1 != 0  # which coordinate of each point says where its side lies
-    turns = across[:-1, 0] != across[1:, 0]
-    return np.where(across[:-1], ring[:-1], ring[1:])[turns]
+    padded = np.pad(view, 1)
+    across, down = padded[:, 1:] != padded[:, :-1], padded[1:] != padded[:-1]
+    y, x = np.nonzero((across[1:] | across[:-1]) & (down[:, 1:] | down[:, :-1]))
+    found = []
+    for row, col in np.ndindex(2, 2):
+        own, beside, below, opposite = (padded[y + (row ^ a), x + (col ^ b)] for a, b in np.ndindex(2, 2))
+        outer = (own != beside) & (own != below) & (own != opposite)
+        for label, where, convex in (own, outer, 1), (beside, (beside == below) & (beside != own), -1):
+            at = np.flatnonzero(where & (label != 0))
+            found.append(np.broadcast_arrays(label[at], y[at], x[at], 2 * row - 1, 2 * col - 1, convex))
+    return np.concatenate(found, axis=1)
 
 
-def _joined(rings: list[np.ndarray]) -> np.ndarray:
+def _joined(points: np.ndarray, following: np.ndarray, rings: np.ndarray) -> np.ndarray:
     """One ring that crosses to each of the others and comes back, over the shortest bridges that join all."""
-    if len(rings) == 1:
-        return rings[0]
-    points, sizes = np.concatenate(rings), [len(ring) for ring in rings]
-    ring_of, ends = np.arange(len(rings)).repeat(sizes), np.cumsum(sizes)
-    following = np.arange(1, len(points) + 1)
-    following[ends - 1] -= sizes
-    pairs = Delaunay(points).simplices[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)
-    pairs = pairs[ring_of[pairs[:, 0]] != ring_of[pairs[:, 1]]]
-    lengths = np.hypot(*(points[pairs[:, 0]] - points[pairs[:, 1]]).T)
     # Each stop on the way is a point and the next stop. A bridge adds a second stop at either end.
-    stops, after, joined = list(range(len(points))), following.tolist(), DisjointSet(range(len(rings)))
-    for one, other in pairs[lengths.argsort(kind="stable")].tolist():
-        if joined.merge(ring_of[one], ring_of[other]):
-            stops += [one, other]
-            after += [after[one], after[other]]
-            after[one], after[other] = len(stops) - 1, len(stops) - 2
+    stops, after, joined = list(range(len(points))), following.tolist(), DisjointSet(np.unique(rings))
+    if joined.n_subsets > 1:
+        pairs = Delaunay(points).simplices[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)
+        pairs = pairs[rings[pairs[:, 0]] != rings[pairs[:, 1]]]
+        pairs = pairs[np.hypot(*(points[pairs[:, 0]] - points[pairs[:, 1]]).T).argsort(kind="stable")]
+        shortest = np.unique(np.sort(rings[pairs]) @ [1 << 32, 1], return_index=True)[1]
+        for one, other in pairs[np.sort(shortest)].tolist():
+            if joined.merge(rings[one], rings[other]):
+                stops += [one, other]
+                after += [after[one], after[other]]
+                after[one], after[other] = len(stops) - 1, len(stops) - 2
     way = [0]
     while stop := after[way[-1]]:
         way.append(stop)
