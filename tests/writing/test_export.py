@@ -162,3 +162,14 @@ def test_the_overview_draws_contours_only_between_regions(scene, rows):
     assert drawn[0][-70:].any()
     assert not drawn[1].any()
     assert io.overview(views, labels, scene.disparity[:rows]).shape[1] == 2 * drawn[0].shape[1]
+
+
+@pytest.mark.parametrize("radius", [0, 1, 4, 9])
+def test_a_choke_takes_the_least_alpha_within_a_disc(radius):
+    from scipy.ndimage import grey_erosion
+
+    from lfseg.writing.cutouts import _eroded
+
+    alpha, steps = np.random.default_rng(radius).random((23, 31), np.float32), np.arange(-radius, radius + 1)
+    disc = np.hypot(steps[:, None], steps) <= radius
+    assert np.array_equal(_eroded(alpha, radius), grey_erosion(alpha, footprint=disc))

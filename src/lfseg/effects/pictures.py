@@ -15,13 +15,13 @@ MOST_STOPS = 10
 GAMMA = 2.2
 
 
-def filled(picture: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """An ``(H, W, C)`` picture with what is not `known` filled smoothly from around it, through a pyramid."""
+def filled(picture: np.ndarray, known: np.ndarray, where: np.ndarray | bool = True) -> np.ndarray:
+    """An ``(H, W, C)`` picture, filled smoothly through a pyramid `where` it is not `known`."""
     if known.all() or not known.any():
         return picture
     count = _halved(known[..., None].astype(np.float32))
     coarse = filled(_halved(picture * known[..., None]) / np.maximum(count, 1), count[..., 0] > 0)
-    y, x = np.nonzero(~known)
+    y, x = np.nonzero(~known & where)
     near_y, near_x = y // 2, x // 2
     far_y = np.clip(near_y + y % 2 * 2 - 1, 0, coarse.shape[0] - 1)
     far_x = np.clip(near_x + x % 2 * 2 - 1, 0, coarse.shape[1] - 1)

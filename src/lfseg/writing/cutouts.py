@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.ndimage import gaussian_filter, grey_erosion
+from scipy.ndimage import gaussian_filter
 
 from lfseg.core.lazy import Array, Streamed, view_of
-from lfseg.core.masks import bounds
+from lfseg.core.masks import bounds, grown
 from lfseg.core.progress import Progress, span
 from lfseg.core.staging import check_output
 from lfseg.effects import for_display, matte
@@ -95,19 +95,25 @@ def cut_out(
     rgba = np.zeros((*alpha.shape, 4), photo.dtype)
     if not inside.any():
         return rgba
-    box = bounds(inside, _RIM + math.ceil(2 * feather))
-    alpha = alpha[box]
-    if choke:
-        less, more = (
-            grey_erosion(alpha, footprint=_disc(radius)) for radius in (choke // 1, math.ceil(choke))
-        )
-        alpha = less + choke % 1 * (more - less)
-    alpha = gaussian_filter(alpha, feather / 2, mode="nearest")
+    box = bounds(inside, reach := _RIM + math.ceil(2 * feather))
+    choked, inside = _eroded(alpha[box], int(choke)), inside[box]
+    if share := choke % 1:
+        choked += share * (_eroded(alpha[box], math.ceil(choke)) - choked)
+    alpha = gaussian_filter(choked, feather / 2, mode="nearest")
     rgba[box][..., 3] = np.rint(alpha * np.iinfo(rgba.dtype).max)
-    rgba[box][..., :3] = np.rint(filled(photo[box].astype(np.float32), inside[box]))
+    rgba[box][..., :3] = np.rint(filled(photo[box].astype(np.float32), inside, grown(inside, reach)))
     return rgba
 
 
-def _disc(radius: float) -> np.ndarray:
-    steps = np.arange(-radius, radius + 1)
-    return np.hypot(steps[:, None], steps) <= radius
+def _eroded(alpha: np.ndarray, radius: int) -> np.ndarray:
+    """The least alpha within a radius. The disc is taken as chords, so time grows only with its radius."""
+    (height, width), padded = alpha.shape, np.pad(alpha, radius, "edge")
+    least, chords, reach = alpha.copy(), padded[:, radius : radius + width].copy(), 0
+    for down in range(radius, -1, -1):
+        while reach < math.isqrt(radius**2 - down**2):
+            reach += 1
+            for start in radius - reach, radius + reach:
+                np.minimum(chords, padded[:, start : start + width], out=chords)
+        for start in radius - down, radius + down:
+            np.minimum(least, chords[start : start + height], out=least)
+    return least
