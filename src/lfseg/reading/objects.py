@@ -4,16 +4,17 @@ import json
 import math
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import reduce
 from itertools import pairwise
 from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.ndimage import binary_erosion
 
 from lfseg.core.errors import FormatError
 from lfseg.core.lazy import Array
 from lfseg.core.limits import check_size
+from lfseg.core.masks import bounds
 from lfseg.edits.catalogue import MAX_LABEL
 from lfseg.lightfield import LightField, View
 from lfseg.reading import files
@@ -58,10 +59,10 @@ def _stem(name: str) -> str:
 
 def _stacked(masks: Iterable[tuple[int, np.ndarray]], size: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
     """Where masks overlap the smaller wins, since a part lies on its whole and a thing on its ground."""
-    labels, areas = np.zeros(size, dtype), np.full(size, math.prod(size) + 1)
-    for number, mask in masks:
-        wins = mask & (areas > (area := mask.sum()))
-        labels[wins], areas[wins] = number, area
+    labels = np.zeros(size, dtype)
+    boxed = [(number, box := bounds(mask), mask[box].copy()) for number, mask in masks if mask.any()]
+    for number, box, mask in sorted(boxed, key=lambda each: np.count_nonzero(each[2]))[::-1]:
+        labels[box][mask] = number
     return labels
 
 
@@ -171,7 +172,9 @@ def _from_masks(folder: Path, field: LightField | None) -> Objects | None:
     for file, mask in zip(found, masks, strict=True):
         if mask.shape != size:
             raise FormatError(f"{file} has shape {mask.shape}, but {found[0].name} has {size}.")
-    overlaps = [(a & b).sum() / both for a, b in pairwise(masks) if (both := (a | b).sum())]
+    overlaps = [
+        np.count_nonzero(a & b) / both for a, b in pairwise(masks) if (both := np.count_nonzero(a | b))
+    ]
     areas = [np.count_nonzero(mask) for mask in masks]
     as_many = field and len(masks) == np.count_nonzero(~field.missing)  # parallax carries a small object far
     if (overlaps and np.median(overlaps) > _SAME_OBJECT) or (
@@ -187,6 +190,12 @@ def _mask(file: Path) -> np.ndarray | None:
     """The white or opaque part of a picture, whose edge may be soft. None if it has areas of other values."""
     picture = files.load_picture(file)
     clear = picture.shape[2] in (2, 4) and picture[..., -1].min() < picture[..., -1].max()
-    values = picture[..., -1] if clear else picture[..., : 3 if picture.shape[2] > 2 else 1].max(axis=2)
-    share = values / np.float32(values.max() or 1)
-    return None if binary_erosion((share > _PURE) & (share < 1 - _PURE)).any() else share > 0.5
+    values = (
+        picture[..., -1]
+        if clear
+        else reduce(np.maximum, np.moveaxis(picture, 2, 0)[: 3 if picture.shape[2] > 2 else 1])
+    )
+    white = float(values.max())
+    grey = (values > _PURE * white) & (values < (1 - _PURE) * white)
+    amid = grey[1:-1, 1:-1] & grey[:-2, 1:-1] & grey[2:, 1:-1] & grey[1:-1, :-2] & grey[1:-1, 2:]
+    return None if amid.any() else values > white / 2
