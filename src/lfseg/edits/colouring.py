@@ -1,7 +1,8 @@
 """Keep objects that lie side by side in colours that can be told apart."""
 
+import math
 from collections import defaultdict
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -12,8 +13,8 @@ _APART = 15  # in CIEDE2000
 _REACHES = (1, 8)  # pixels; objects that are so far from each other are neighbours
 
 
-def told_apart(catalogue: Catalogue, objects: Labels) -> Catalogue:
-    """With a new colour for each object that looks like a neighbour in the middle view.
+def told_apart(catalogue: Catalogue, objects: Labels, before: Labels) -> Catalogue:
+    """With a new colour for each object that looks like a neighbour in the middle view, since `before`.
 
     The first objects all differ already, and a colour that the user chose stays.
     """
@@ -24,12 +25,25 @@ def told_apart(catalogue: Catalogue, objects: Labels) -> Catalogue:
     ]
     if not free:
         return catalogue
-    changed, neighbours = dict(catalogue), _neighbours(objects[objects.shape[0] // 2, objects.shape[1] // 2])
-    for number in filter(neighbours.__contains__, reversed(free)):
-        choices = [changed[number].colour, *COLOURS]
-        nearest = _distances(choices, [changed[other].colour for other in neighbours[number]]).min(axis=1)
-        if nearest[0] < _APART:
-            changed[number] = changed[number]._replace(colour=choices[nearest.argmax()])
+    (rows, cols, _, width), changed = objects.shape, dict(catalogue)
+    row, col = rows // 2, cols // 2
+    edit = before.runs(row * cols + col).combined(objects.runs(row * cols + col), np.not_equal)
+    if not len(at := np.flatnonzero(edit.labels)):
+        return catalogue
+
+    def nearest(colour: str, others: set[int]) -> float:
+        return min((_distance(colour, changed[other].colour) for other in others), default=math.inf)
+
+    # Each dab of the brush comes here, so the whole view is searched only if its own rows have a clash.
+    top, bottom = (edit.ends - edit.lengths)[at[0]] // width, edit.ends[at[-1]] // width
+    near = _neighbours(objects[row, col, max(top - _REACHES[-1], 0) : bottom + _REACHES[-1] + 1])
+    if all(nearest(changed[number].colour, near[number]) >= _APART for number in free):
+        return catalogue
+    neighbours = _neighbours(objects[row, col])
+    for number in reversed(free):
+        if nearest(colour := changed[number].colour, neighbours[number]) < _APART:
+            best = max([colour, *COLOURS], key=partial(nearest, others=neighbours[number]))
+            changed[number] = changed[number]._replace(colour=best)
     return changed
 
 
@@ -43,10 +57,6 @@ def _neighbours(view: np.ndarray) -> dict[int, set[int]]:
                 found[a].add(b)
                 found[b].add(a)
     return found
-
-
-def _distances(these: list[str], those: list[str]) -> np.ndarray:
-    return np.array([[_distance(one, other) for other in those] for one in these])
 
 
 @lru_cache(1 << 16)

@@ -62,7 +62,7 @@ class Edits(NamedTuple):
         Objects that have become neighbours get different colours.
         """
         if after.objects is not self.objects:
-            after = after._replace(catalogue=told_apart(after.catalogue, after.objects))
+            after = after._replace(catalogue=told_apart(after.catalogue, after.objects, self.objects))
         if after.pick is self.pick and after.objects is not self.objects:
             after = after._replace(pick=None)
         if after.clicked is self.clicked and after.scribbles is not self.scribbles:

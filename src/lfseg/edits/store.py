@@ -54,6 +54,7 @@ class Labels(LazyArray):
         self.chunks = chunks or {}
         self.view_count, self.view_size = math.prod(shape[:2]), math.prod(shape[2:])
         self._blank = Chunk(Runs.filled(self.view_size, 0))
+        self._counts: dict[int, int] | None = None
 
     @classmethod
     def from_runs(cls, shape: tuple[int, ...], runs: Mapping[int, Runs]) -> "Labels":
@@ -89,12 +90,14 @@ class Labels(LazyArray):
 
     def counts(self) -> dict[int, int]:
         """The number of rays that have each label, 0 left out."""
-        counts: Counter[int] = Counter()
-        for runs in self.all_runs():
-            labels, which = np.unique(runs.labels, return_inverse=True)
-            sizes = np.bincount(which, runs.lengths).astype(np.int64)
-            counts.update(dict(zip(labels.tolist(), sizes.tolist(), strict=True)))
-        return {label: counts[label] for label in sorted(counts) if label}
+        if self._counts is None:
+            counts: Counter[int] = Counter()
+            for runs in self.all_runs() if self.chunks else ():
+                labels, which = np.unique(runs.labels, return_inverse=True)
+                sizes = np.bincount(which, runs.lengths).astype(np.int64)
+                counts.update(dict(zip(labels.tolist(), sizes.tolist(), strict=True)))
+            self._counts = {label: counts[label] for label in sorted(counts) if label}
+        return dict(self._counts)
 
     def mask(self, labels: Iterable[int]) -> PerView:
         """Where the label is one of `labels`, as lazy booleans."""

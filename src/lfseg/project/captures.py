@@ -24,7 +24,7 @@ from lfseg.reading.reader import can_read, read
 from lfseg.source import Source
 
 CLASSES = "classes.json"
-_TRAINING_SETS = ("train.json", "data.yaml")  # a folder with one of these is no capture
+_TRAINING_SETS = {"train.json", "data.yaml"}  # a folder with one of these is no capture
 _THUMBNAIL = 4  # a picture with so many times fewer bytes than a capture's is likely no capture
 
 
@@ -297,12 +297,14 @@ def _candidates(folder: Path, own: Path | None = None) -> list[Path]:
     like_labels = own is not None and is_companion(own.name)
 
     def may_be(entry: Path) -> bool:
-        try:
-            exported = any(entry.glob(f"*.{TAG}.json")) and not manifest(entry, "views").exists()
-            exported |= any((entry / name).exists() for name in _TRAINING_SETS)
-        except OSError:
+        if not can_read(entry) or is_companion(entry.name) > like_labels:
             return False
-        return can_read(entry) and not exported and is_companion(entry.name) <= like_labels
+        try:
+            names = os.listdir(entry)  # noqa: PTH208, which is several times as quick as a path for each
+        except OSError as error:
+            return isinstance(error, NotADirectoryError | FileNotFoundError)
+        lists = [name for name in names if name.endswith(f".{TAG}.json")]
+        return _TRAINING_SETS.isdisjoint(names) and (not lists or manifest(entry, "views").name in lists)
 
     with decoding(folder):
-        return sorted({*filter(may_be, visible(folder)), *([own] if own else [])})
+        return sorted({*filter(may_be, visible(folder)), *([own] if own else [])}, key=str)

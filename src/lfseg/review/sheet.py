@@ -1,6 +1,7 @@
 """A contact sheet: close-ups of objects in the outer views, and in those that are in doubt."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,7 @@ _LEAST_SIDE = 32  # pixels of the view
 _CAPTION, _GAP, _RING = 36, 6, 14
 _CONTOUR, _ALARM, _INK, _PAPER = (255, 221, 0), (255, 90, 80), (230, 230, 230), (24, 24, 24)
 _REST = 0.6  # the brightness of what is not the object
+_font = cache(ImageFont.load_default)
 
 
 class Tile(NamedTuple):
@@ -57,7 +59,7 @@ def contact_sheet(
     sheet = Image.new("RGB", (_GAP + across * max(map(len, rows.values())), down * len(rows)), _PAPER)
     for row, (label, tiles) in enumerate(rows.items()):
         title = " ".join(f"{label}: {names[label]}".split())
-        ImageDraw.Draw(sheet).text((_GAP, row * down + 10), title, _INK, ImageFont.load_default(18))
+        ImageDraw.Draw(sheet).text((_GAP, row * down + 10), title, _INK, _font(18))
         for col, tile in enumerate(tiles):
             sheet.paste(Image.fromarray(tile.picture), (_GAP + col * across, row * down + _CAPTION))
     return np.asarray(sheet)
@@ -73,15 +75,15 @@ def _tile(field: LightField, view: View, mask: np.ndarray, doubt: Doubt | None, 
     crop, zoom = tuple(map(slice, corner, corner + extent)), side / extent.max()
     size = tuple(np.maximum(np.rint(zoom * extent[::-1]), 1).astype(int).tolist())
 
-    picture = np.array(Image.fromarray(field.picture(*view)[crop]).resize(size, Image.Resampling.BICUBIC))
+    picture = np.asarray(Image.fromarray(field.picture(*view)[crop]).resize(size, Image.Resampling.BICUBIC))
     # A speck must outlast shrinking.
     inside = np.asarray(Image.fromarray(np.float32(mask[crop])).resize(size, Image.Resampling.BOX)) > 0
-    picture[~inside] = picture[~inside] * _REST
+    picture = np.where(inside[..., None], picture, (picture * np.float32(_REST)).astype(np.uint8))
     picture[grown(inside, 1) & ~inside] = _CONTOUR
 
     tile, margin = Image.new("RGB", (side, side + _CAPTION), _PAPER), (side - np.array(size)) // 2
     tile.paste(Image.fromarray(picture), tuple(margin.tolist()))
-    pen, font = ImageDraw.Draw(tile), ImageFont.load_default(13)
+    pen, font = ImageDraw.Draw(tile), _font(13)
     where = "Centre view" if view == field.centre else "View"
     pen.text((2, side + 2), f"{where} {view[0]}, {view[1]}", _INK, font)
     if doubt:

@@ -40,7 +40,7 @@ class CapturesWidget(Section):
 
     def refresh(self) -> None:
         project = self.bench.current.project if self.bench.current else None
-        if (of := (id(project), project and project.path)) != self._of:
+        if (of := (id(self.bench.current), project and project.path)) != self._of:
             self._of, self._captures = of, None
             with reported():
                 self._captures = Captures.around(project) if project else None
