@@ -92,8 +92,7 @@ class Frame(Project):
         self._everywhere(lambda edits: changes.relabelled(edits, numbers, 0), numbers, 0)
 
     def _everywhere(self, change: Callable[[Edits], Edits], numbers: Collection[int], to: int) -> None:
-        records = self.sequence.ledger.shared.records.values()
-        if not any(number in each.fixed or number in each.trails for each in records for number in numbers):
+        if not self.sequence.ledger.has_elsewhere(self.index, numbers):
             self.history.apply(change)  # no other frame has them
             return
 

@@ -6,7 +6,7 @@ goes on elsewhere, they are written to disk and become one step of the sequence.
 
 import threading
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import partial
 from weakref import WeakValueDictionary
 
@@ -116,6 +116,12 @@ class Ledger:
             )
             return changed or any(record.fresh for record in self._state.records.values())
 
+    def has_elsewhere(self, index: int, numbers: Collection[int]) -> bool:
+        """Whether any of some objects is on record, other than in the open edits of one frame."""
+        with self.lock:
+            state = self._state if self._open and self._open.index == index else self.state
+        return any(k in each.fixed or k in each.trails for each in state.records.values() for k in numbers)
+
     def change(self, change: Callable[[State], State], amend: bool = False, frame: int | None = None) -> None:
         """Change the state in a new step, or `amend` the last, in which only that `frame` may change."""
         with self.lock:
@@ -196,7 +202,9 @@ class Ledger:
             changed = _changed(old.edits.objects, new.edits.objects)
             record = record.with_edits(self.write_edits(new.edits))
             record = record._replace(fixed=record.fixed | changed, fresh=record.fresh | changed)
-        if new.depth is not old.depth:
+        if self._folded and self._folded[0].depth is new.depth:  # as each autosave finds it
+            record = record._replace(depth=self._folded[2].record(page.index).depth)
+        elif new.depth is not old.depth:
             write = new.depth and partial(parts.write_depth, new.depth, progress=None)
             record = record._replace(depth=self.store.write(new_name("depth"), write) if write else None)
         return self.shared.with_record(page.index, record)
