@@ -101,6 +101,13 @@ def test_all_frames_share_the_list_of_objects_and_the_camera(tracked):
     assert all(held.undo() for _ in range(3)) and np.array_equal(tracked.objects, before)
 
 
+def test_an_object_that_was_just_made_is_deleted_from_any_frame(clip):
+    sequence = Sequence.open(clip.fields)
+    sequence[0].paint(PATCH, 5, carry=False)
+    sequence[3].delete(5)
+    assert not sequence.objects.any() and not sequence.is_due
+
+
 def test_a_swap_turns_every_frame(tracked, clip):
     before = np.asarray(tracked.objects)
     tracked[3].history.swap()
@@ -180,6 +187,16 @@ def test_undo_outlasts_a_save_and_a_save_replaces_no_other_work(tracked, tmp_pat
         other.save(tmp_path, overwrite=True)
     with pytest.raises(FormatError, match="is a sequence"):
         Project.open(path)
+    other.save(tmp_path / "b.lfseg")  # with the pieces that the other session has dropped
+    assert np.array_equal(Sequence.open(tmp_path / "b.lfseg").objects, whole)
+
+
+def test_autosave_writes_corrected_depth_once(tracked):
+    tracked[4].refill_depth(PATCH)
+    for number in 7, 8:
+        tracked[4].describe(number)
+        tracked.keep()
+    assert len(list(tracked.store.scratch.glob("depth-*"))) == 1
 
 
 def test_frames_of_files_are_not_copied_and_are_missed_by_name(clip, tmp_path):
@@ -190,7 +207,7 @@ def test_frames_of_files_are_not_copied_and_are_missed_by_name(clip, tmp_path):
     again = Sequence.open(moved / "rig.lfseg")
     assert len(list(moved.glob("rig.lfseg/views-*"))) == 1 and again[0].objects[0, 1, 5, 5] == 1
     assert np.array_equal(again[6].field.views, clip.views[6]) and again.name == "rig"
-    (moved / "rig").rename(moved / "other")
+    (moved / "rig").rename(tmp_path / "other")
     with pytest.raises(FormatError, match="which is gone"):
         Sequence.open(moved / "rig.lfseg")
 

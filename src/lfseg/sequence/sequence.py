@@ -217,7 +217,7 @@ class Sequence(abc.Sequence):
 
         ``sequence[t].review()`` then ranks the views of one frame.
         """
-        state, view = self.ledger.state, self[0].field.centre
+        state, view = self.ledger.state, self.fields.first.centre
 
         def score(index: int, number: int) -> tuple[float, int]:
             record = state.record(index)
@@ -264,11 +264,9 @@ class Sequence(abc.Sequence):
             self.store.check(path := Path(path).expanduser().resolve(), overwrite)
             pieces = self.fields.pieces(self.store, self._key, span(progress, 0, 0.5))
             state = self.ledger.state
-            pieces += [
-                *state.pieces,
-                *(self.depths.piece(index, state.swapped) for index in range(len(self))),
-            ]
-            present = {name for name in pieces if name.startswith("edits") or self.store.find(name)}
+            spare = [self.depths.piece(index, state.swapped) for index in range(len(self))]
+            spare += [state.wave.memory] if state.wave and state.wave.memory else []
+            present = {*pieces, *state.pieces, *filter(self.store.find, spare)}
             manifest = self._manifest(state) | self.fields.facts(self._key, path)
             self.store.save(path, manifest, present, overwrite, span(progress, 0.5, 1))
             self.keep()

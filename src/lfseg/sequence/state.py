@@ -116,9 +116,8 @@ class State(NamedTuple):
 
     @property
     def pieces(self) -> set[str]:
-        """The names of all that it needs from disk."""
-        names = {name for record in self.records.values() for name in (record.edits, record.depth)}
-        return {name for name in (*names, self.wave and self.wave.memory) if name}
+        """The names of those that hold its work."""
+        return {name for record in self.records.values() for name in (record.edits, record.depth) if name}
 
     def to_json(self) -> dict[str, Any]:
         records = {

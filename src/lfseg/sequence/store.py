@@ -26,6 +26,7 @@ from lfseg.project.container import SEQUENCE, damage_named, plain
 from lfseg.project.migrations import VERSION
 
 _PIECE = re.compile(r"(edits|depth|memory|steady|views)-[0-9a-f]+(-\d+)?")
+_INCOMING = ".incoming"
 
 
 def new_name(kind: str) -> str:
@@ -52,6 +53,9 @@ class Store:
         self.scratch = self._home / secrets.token_hex(8)
         self._lock = FileLock(self.scratch.with_suffix(".lock"), thread_local=False)
         self.close = weakref.finalize(self, _close, self.scratch, self._lock)
+        if saved:
+            with suppress(OutputError):
+                self._begin()  # so that others who save there know that its pieces are in use
 
     def find(self, name: str) -> Path | None:
         """Where a piece is, if anywhere."""
@@ -73,7 +77,7 @@ class Store:
     def write(self, name: str, write: Callable[[Path], object]) -> str:
         """Make a piece, which is a file or a folder, and give its name."""
         self._begin()
-        with atomic(self.scratch / name, overwrite=True) as staged:
+        with _landing(self.scratch, name) as staged:
             write(staged)
         return name
 
@@ -115,7 +119,10 @@ class Store:
         overwrite: bool,
         progress: Progress,
     ) -> None:
-        """Make `path` a sequence with these pieces. Those that it drops move to the scratch folder."""
+        """Make `path` a sequence with these pieces.
+
+        Those that it drops move to the scratch folder. They stay too while another session may need them.
+        """
         self.check(path, overwrite)
         try:
             if not (path / SEQUENCE).exists():
@@ -126,14 +133,12 @@ class Store:
                 with FileLock(path / ".lock"):
                     self.check(path, overwrite)
                     self._fill(path, manifest, pieces, progress)
-            for folder in {self.saved or path, path}:
-                for piece in folder.iterdir() if folder.exists() else ():
-                    if _PIECE.fullmatch(piece.name) and piece.name not in pieces:
-                        if folder == self.saved and not (self.scratch / piece.name).exists():
-                            self._begin()
-                            _copy(piece, self.scratch)
-                        if folder == path:
-                            remove(piece)
+            for piece in _pieces_but(self.saved, pieces) if self.saved else ():
+                if not (self.scratch / piece.name).exists():
+                    self._begin()
+                    _copy(piece, self.scratch)
+            for piece in () if self._has_company() else _pieces_but(path, pieces):
+                remove(piece)
         except OSError as error:
             raise OutputError(f"Cannot save {path}: {error.strerror or error}.") from error
         self.saved, self.revision = path, manifest["state"]["revision"]
@@ -157,7 +162,18 @@ class Store:
                 with self.reading(name) as piece:
                     pass
                 _copy(piece, folder)
+        shutil.rmtree(folder / _INCOMING, ignore_errors=True)
         _write_manifest(folder, manifest)
+
+    def _has_company(self) -> bool:
+        """Whether another session has these frames open."""
+        try:
+            for file in set(self._home.glob("[!.]*.lock")) - {Path(self._lock.lock_file)}:
+                with FileLock(file, timeout=0):
+                    pass
+        except OSError:
+            return True
+        return False
 
     def _begin(self) -> None:
         if not self._lock.is_locked:
@@ -177,6 +193,19 @@ def remove(piece: Path) -> None:
     shutil.rmtree(piece, ignore_errors=True) if piece.is_dir() else piece.unlink(missing_ok=True)
 
 
+def _pieces_but(folder: Path, names: Collection[str]) -> list[Path]:
+    return [piece for piece in folder.glob("*") if _PIECE.fullmatch(piece.name) and piece.name not in names]
+
+
+@contextmanager
+def _landing(folder: Path, name: str) -> Iterator[Path]:
+    """As `atomic`, by way of an empty folder, since that would look through all pieces for dead drafts."""
+    (incoming := folder / _INCOMING).mkdir(exist_ok=True)
+    with atomic(whole := incoming / secrets.token_hex(8)) as staged:
+        yield staged
+    whole.replace(folder / name)
+
+
 def _copy(piece: Path, folder: Path) -> None:
     def link(old: str | Path, new: str | Path) -> None:
         try:
@@ -184,7 +213,7 @@ def _copy(piece: Path, folder: Path) -> None:
         except OSError:  # another disk, or one without links
             shutil.copyfile(old, new)
 
-    with atomic(folder / piece.name) as staged:
+    with _landing(folder, piece.name) as staged:
         shutil.copytree(piece, staged, copy_function=link) if piece.is_dir() else link(piece, staged)
 
 
