@@ -15,7 +15,8 @@ VIEWS = {(0, 0): "top left camera", (1, 1): "centre camera", (2, 2): "bottom rig
 
 
 def picture(frame):
-    sheet = Image.fromarray(np.hstack([tinted(frame, view) for view in VIEWS]))
+    views = [tinted(frame.field.picture(*view), frame.objects[view], frame.catalogue) for view in VIEWS]
+    sheet = Image.fromarray(np.hstack(views))
     pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(14)
     for place, name in enumerate(VIEWS.values()):
         pen.text(

@@ -56,6 +56,20 @@ def test_a_rig_is_tracked_saved_and_exported(rig, clip, tmp_path):
     assert {each["attributes"]["track_id"] for each in found["annotations"]} == {2, 3, 4}
 
 
+def test_a_film_shows_the_view_that_is_asked_for_also_after_a_swap(rig, clip):
+    sequence = lfseg.Sequence.open("rig", order="as-stored")
+    sequence[0].history.swap()
+    lfseg.io.write_sequence("a.webp", sequence, view=(0, 0))
+    with Image.open("a.webp") as film:
+        film.seek(5)
+        assert np.abs(np.asarray(film.convert("RGB"), int) - clip.views[5, 0]).mean((1, 2, 3)).argmin() == 0
+
+
+def test_a_training_set_warns_of_objects_that_were_not_tracked(clip, estimates):
+    warnings = lfseg.io.TrainingSet({"rig": clip.labelled()}).warnings
+    assert any("not tracked" in each and "rig" in each for each in warnings)
+
+
 def test_a_saved_sequence_is_tracked_on_in_its_place(rig, clip):
     sequence = clip.labelled(3)
     sequence.save("a.lfseg")

@@ -14,7 +14,7 @@ import numpy as np
 from lfseg.core.errors import FormatError, InputError
 from lfseg.core.lazy import view_of
 from lfseg.core.progress import Progress, report
-from lfseg.lightfield import LightField, as_field
+from lfseg.lightfield import LightField, View, as_field
 from lfseg.project import parts
 from lfseg.project.container import SEQUENCE
 from lfseg.project.inputs import video_of
@@ -82,6 +82,14 @@ class Fields(NamedTuple):
             f"The frames of {store.saved} were in {path}, which {fate}. "
             f'Put them back, or give their new place as "path" in its {SEQUENCE}.'
         )
+
+    def pictures(self, view: View) -> Callable[[int], np.ndarray]:
+        """Gives one view's picture in any frame, and decodes no other view for that."""
+        if self.source is None:
+            return lambda index: self.read(index).picture(*view)
+        top, left, *_ = self.source.window or (0, 0)
+        frames = Frames(replace(self.source, window=(top + view[0], left + view[1], 1, 1)))
+        return lambda index: self.first.to_picture(view_of(frames[index].views, 0, 0))
 
     def key(self) -> str:
         """Tells these frames by their pixels, so that unsaved work follows files that are moved."""

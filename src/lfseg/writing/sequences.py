@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -14,12 +15,11 @@ from lfseg.core.lazy import Array, Streamed
 from lfseg.core.masks import on_boundaries
 from lfseg.core.progress import Progress, report, span
 from lfseg.core.staging import atomic, check_output, check_space
-from lfseg.edits.catalogue import to_json
-from lfseg.project import Project
+from lfseg.edits.catalogue import Catalogue, to_json
 from lfseg.project.inputs import check_inputs_stay
 from lfseg.project.measuring import measure
 from lfseg.reading.formats.base import manifest, read_note
-from lfseg.reading.mapping import to_files, view_from_input
+from lfseg.reading.mapping import place_in_input, to_files, view_from_input
 from lfseg.sequence import Sequence
 from lfseg.writing import encoders
 from lfseg.writing.animation import FPS
@@ -82,26 +82,32 @@ def write_sequence(
     if view is not None and suffix not in (".csv", *FILMS):
         raise InputError("Only a sequence's table and film are of one view. Leave it out to write all views.")
     if suffix == ".csv":
-        write_table(path, _paths(sequence, shown, progress), facts={"view": shown}, overwrite=overwrite)
+        facts = {"view": place_in_input(sequence[0].field, shown)}
+        write_table(path, _paths(sequence, shown, progress), facts=facts, overwrite=overwrite)
     elif suffix in FILMS:
         frame_count(path, 2, fps, overwrite)
-        write_film(
-            path, lambda index: tinted(sequence[index], shown), len(sequence), fps, overwrite, progress
-        )
+        write_film(path, _film(sequence, shown), len(sequence), fps, overwrite, progress)
     elif suffix:
         _write_array(path, sequence, what, overwrite, progress)
     else:
         _write_folders(Target(path, overwrite=overwrite), sequence, what, progress)
 
 
-def tinted(project: Project, view: tuple[int, int]) -> np.ndarray:
-    """A view's picture with each object in its colour, and outlined."""
-    picture, labels = project.field.picture(*view), project.objects[view]
-    numbers, index = np.unique(labels, return_inverse=True)
-    colours = [project.catalogue[number].colour[1:] if number else "000000" for number in numbers.tolist()]
-    tints = np.frombuffer(bytes.fromhex("".join(colours)), np.uint8).reshape(-1, 3)[index]
-    share = (np.where(on_boundaries(labels), 1, _TINT) * (labels > 0))[..., None]
-    return np.rint(picture * (1 - share) + tints * share).astype(np.uint8)
+def tinted(picture: np.ndarray, labels: np.ndarray, catalogue: Catalogue) -> np.ndarray:
+    """A picture with each object in its colour, and outlined."""
+    inside, picture = labels > 0, picture.copy()
+    colours = "".join(catalogue[number].colour[1:] for number in sorted(catalogue))
+    tints = np.frombuffer(bytes.fromhex(colours), np.uint8).reshape(-1, 3)
+    tints = tints.take(np.searchsorted(sorted(catalogue), labels[inside]), axis=0)
+    share = np.where(on_boundaries(labels)[inside], 1, np.float32(_TINT))[:, None]
+    picture[inside] = np.rint(picture[inside] * (1 - share) + tints * share)
+    return picture
+
+
+def _film(sequence: Sequence, view: tuple[int, int]) -> Callable[[int], np.ndarray]:
+    (rows, cols), state = sequence.fields.first.grid, sequence.ledger.shared
+    picture = sequence.fields.pictures((rows - 1 - view[0], cols - 1 - view[1]) if state.swapped else view)
+    return lambda index: tinted(picture(index), sequence.objects[index, *view], state.catalogue)
 
 
 def _suffix(path: Path) -> str:

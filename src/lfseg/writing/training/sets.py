@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -15,6 +15,7 @@ from lfseg.core.lazy import view_of
 from lfseg.core.progress import Progress, report, span
 from lfseg.core.staging import atomic, unfinished
 from lfseg.core.threads import thread_map
+from lfseg.edits.edits import Edits
 from lfseg.effects.inputs import checked_number
 from lfseg.effects.pictures import for_display
 from lfseg.lightfield import LightField, View
@@ -79,16 +80,19 @@ class TrainingSet:
         self.empty: list[str] = []
         self.unclassed: dict[str, list[str]] = {}
         self._unkept: dict[str, None] = {}
+        self._untracked: list[str] = []
         names = dict.fromkeys(classes)
         for turn, (name, given) in enumerate(captures.items()):
             report(progress, "Reading the projects", turn / len(captures))
             frames, found = [given] if isinstance(given, Project) else given, {}
-            for frame in frames:
-                names |= dict.fromkeys(frame.classes)
-                if frame.clicked or not frame.scribbles.is_empty:
+            for own, edits in _work_in(frames):
+                names |= dict.fromkeys(own)
+                if edits.clicked or not edits.scribbles.is_empty:
                     self._unkept[name] = None
-                for number in frame.objects.snapshot().counts():
-                    found[number] = None if number in frame.class_of else frame.catalogue[number].name
+                for number in edits.objects.counts():
+                    found[number] = None if number in edits.class_of else edits.catalogue[number].name
+            if isinstance(frames, lfseg.sequence.Sequence) and frames.is_due:
+                self._untracked.append(name)
             if found:
                 self.captures[name] = frames
             else:
@@ -131,6 +135,7 @@ class TrainingSet:
             f"These have no class, and get the class '{NO_CLASS}'": objects,
             "These have no objects, and are left out": self.empty,
             "These have clicks or scribbles that were not kept, and are no objects yet": list(self._unkept),
+            "These have new or corrected objects that were not tracked through their frames": self._untracked,
         }
         return [f"{what}: {listed(names)}." for what, names in found.items() if names]
 
@@ -222,6 +227,15 @@ class _Saved(Sequence[Project]):
     def __getitem__(self, at: Any) -> Any:
         take_classes(project := Project.open(path := self._paths[at]), path.parent)
         return project
+
+
+def _work_in(frames: Sequence[Project]) -> Iterator[tuple[tuple[str, ...], Edits]]:
+    """The classes and the edits of each frame. Those of a video are known without its views."""
+    if not isinstance(frames, lfseg.sequence.Sequence):
+        return ((frame.classes, frame.history.edits) for frame in frames)
+    first = frames[0]
+    shared = {"catalogue": first.catalogue, "class_of": first.class_of}
+    return ((first.classes, frames.ledger.edits(at)._replace(**shared)) for at in range(len(frames)))
 
 
 def _view_count(views: str | int) -> int | None:
