@@ -1,9 +1,8 @@
 """The network of `lfseg.depth.network`, in torch, so that it can be trained.
 
-The methods that `stages` lists hold all convolutions but the heads. `training.export` turns them into ONNX.
+`lfseg.depth.stages` repeats its convolutions, so a change of the architecture must be made in both.
 """
 
-import functools
 import itertools
 
 import numpy as np
@@ -11,6 +10,7 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
+from lfseg.depth.network import FINEST_VIEWS
 from lfseg.depth.stages import WEIGHTS
 from training.launch import GPU, blur, launch
 
@@ -152,23 +152,6 @@ class Network(nn.Module):
     def fine_ascend(self, scale, skip, coarser):
         return self.fine_after[scale](skip + _up(self.fine_lift[scale](F.relu(coarser))))
 
-    def stages(self):
-        """By name: a function, and for each of its inputs the channels and how often its size is halved."""
-        bind, stages = functools.partial, {}
-        for scale in range(SCALES):
-            own, coarser = (WIDTHS[scale], 0), (WIDTHS[scale + 1], 1)
-            stages[f"descend{scale}"] = bind(self.descend, scale), [(FEATURES, 0), own][: 2 if scale else 1]
-            told = [(TOLD, 1)] * (scale + 1 < SCALES)
-            stages[f"ascend{scale}"] = bind(self.ascend, scale), [own, coarser, *told]
-        for scale in range(2):
-            inputs = [(FINE[scale], 0), (FINE[scale + 1], 1)]
-            stages[f"fine_ascend{scale}"] = bind(self.fine_ascend, scale), inputs
-        return stages | {
-            "turn": (self.turn, [(WIDTHS[SCALES], 0)]),
-            "fine_descend": (self.fine_descend, [(FINE_FEATURES, 0), (FINE[0], 0)]),
-            "fine_turn": (self.fine_turn, [(FINE[1], 0)]),
-        }
-
     def forward(self, views, poses, low, high, levels, rounds=2):
         """Views are (batch, views, 3, H, W) in 0..1, with sides that 32 divides.
 
@@ -182,7 +165,8 @@ class Network(nn.Module):
         for scale in range(SCALES):
             views = _halved(views) if scale else views
             planes = with_bands(views)
-            costs, features = _match(planes, poses, (middle + half * ladder) / 2**scale, facts)
+            swept = [each[:, : None if scale else 1 + FINEST_VIEWS].contiguous() for each in (planes, poses)]
+            costs, features = _match(*swept, (middle + half * ladder) / 2**scale, facts)
             skip, carried = self.descend(scale, features, carried)
             matched.append((planes, costs, skip))
 

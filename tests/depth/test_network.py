@@ -1,4 +1,4 @@
-"""The network in numba and onnxruntime, against the plain one in torch that is trained."""
+"""The network in numba, against the plain one in torch that is trained."""
 
 import numpy as np
 import pytest
@@ -8,7 +8,6 @@ from lfseg.depth import network
 from lfseg.depth.photometry import Photometry
 from lfseg.depth.pyramid import Pyramid
 from lfseg.depth.stack import build_stacks
-from lfseg.depth.stages import GRAPHS, banded
 
 torch = pytest.importorskip("torch")
 
@@ -44,25 +43,3 @@ def test_the_shipped_network_is_the_one_that_is_trained(grid, size, count):
     ]
     for ours, theirs in pairs:
         assert np.quantile(np.abs(ours - theirs.numpy()), 0.9) < 0.02
-
-
-@pytest.mark.filterwarnings("ignore::DeprecationWarning")
-def test_the_shipped_graphs_name_the_weights_of_each_stage():
-    from training.export import graph
-
-    with np.load(GRAPHS) as stored:
-        for name in ("descend1", "fine_turn"):
-            assert [each.name for each in graph(name).graph.initializer] == stored[f"{name} weights"].tolist()
-
-
-@pytest.mark.parametrize("height", [4, 68, 300])
-def test_bands_give_what_the_whole_does(height):
-    def stage(fine, coarse):
-        summed = np.cumsum(np.pad(fine, ((0, 0), (3, 2), (0, 0))), axis=1)
-        summed = summed[:, 5:] - summed[:, :-5] + coarse.repeat(2, 1)
-        return summed, summed[:, ::2]
-
-    rng = np.random.default_rng(0)
-    inputs = [rng.integers(100, size=(2, rows, 64)) for rows in (height, height // 2)]
-    for found, expected in zip(banded(stage, inputs, 2), stage(*inputs), strict=True):
-        np.testing.assert_array_equal(found, expected)

@@ -11,12 +11,12 @@ import numpy as np
 from lfseg.core.kernels import bare_kernel
 from lfseg.core.threads import bands, thread_map
 from lfseg.depth.filters import blur
-from lfseg.depth.lanes import FLOATS, LANES, floats, full, store
+from lfseg.depth.lanes import FLOATS, LANES, floats, store
 from lfseg.depth.photometry import Photometry
 from lfseg.depth.pyramid import Pyramid
 from lfseg.depth.search_range import CoarseDepth
+from lfseg.depth.shifting import ROWS, UNIT, by_spline, shifts_for
 from lfseg.depth.stack import GREY, PAD, RIM, Stack, build_stacks
-from lfseg.depth.sweep import UNIT, Shifts, by_spline, shifts_for
 
 _SIDE, _WINDOW = 64, 9  # about the size of the copy that is judged, and the pixels about each of its own
 _SKEW = 2.0  # how many times more the picture rises above its surroundings than it falls below them
@@ -65,8 +65,8 @@ def brightest_focus(pyramid: Pyramid, bounds: tuple[float, float] | None) -> tup
 
     def focus(band: tuple[int, int]) -> np.ndarray:
         top, bottom = max(band[0] - margin, 0), min(band[1] + margin, height)
-        light = np.empty((len(levels), bottom - top, stack.size[1]), np.float32)
-        _refocus(stack, shifts, top, np.empty(LANES, np.int16), light)
+        light = np.zeros((len(levels), bottom - top, stack.size[1]), np.float32)
+        _refocus(stack, shifts, top, np.empty((ROWS, LANES), np.int16), light)
         # Squares let the middle of a thing decide for its rim, which is brighter out of focus.
         for level in light:
             level[:] = blur(np.square(np.maximum(level - haze[top:bottom], 0)), _POOLING)
@@ -95,18 +95,19 @@ def _peaks(light: np.ndarray, levels: np.ndarray) -> np.ndarray:
 
 
 @bare_kernel
-def _refocus(stack: Stack, shifts: Shifts, top: int, sums: np.ndarray, out: np.ndarray) -> None:
-    """The mean of the views at each level. One that does not reach a pixel gives its nearest."""
-    planes, (rows, pitch), (levels, height, width) = stack.planes, stack.cover.shape[1:], out.shape
+def _refocus(stack: Stack, shifts: np.ndarray, top: int, tile: np.ndarray, out: np.ndarray) -> None:
+    """Add the mean of the views at each level to `out`. One that does not reach a pixel gives its nearest."""
+    planes, (levels, height, width) = stack.planes, out.shape
     for level in range(levels):
-        for y in range(height):
+        for y in range(0, height, ROWS):
             for x in range(0, width, LANES):
-                total = full(0)
                 for view in range(len(planes)):
-                    row = min(max(top + y + RIM + shifts.nearest[level, view, 0], 1), rows - 2)
-                    col = min(max(x + PAD + shifts.nearest[level, view, 1], 1), pitch - LANES - 1)
-                    at = ((view * planes.shape[1] + GREY) * rows + row - 1) * pitch + col - 1
-                    total += by_spline(planes, at, shifts.spline[level, view]) + 16 >> 5
-                store(sums, 0, total)
-                for k in range(0, min(LANES, width - x), FLOATS):
-                    store(out[level, y], x + k, floats(sums, k) * (32 / UNIT / len(planes)))
+                    by_spline(planes[view, GREY], top + y + RIM, x + PAD, shifts[level, view], 0, tile)
+                    for row in range(min(ROWS, height - y)):
+                        line = out[level, y + row]
+                        for k in range(0, min(LANES, width - x), FLOATS):
+                            store(
+                                line,
+                                x + k,
+                                floats(line, x + k) + floats(tile[row], k) * (1 / UNIT / len(planes)),
+                            )

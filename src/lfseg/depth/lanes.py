@@ -3,15 +3,18 @@
 Sums over views then stay in registers, which loops left to the auto-vectoriser do not achieve.
 
 ``+ - *``, ``abs``, ``min`` and ``max`` work lane by lane, and a number on the right stands for every lane.
+Products may fuse with sums, so the last bits of floats can differ between processors.
 Integers wrap, and have ``>>`` and ``&``; their ``<=`` gives -1 or 0, for use with ``&``. Floats have
 ``/``, and round ``//`` down; their ``<=`` gives 1 or 0, for use with ``*``.
 """
 
+import ctypes
 import math
 import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -36,6 +39,13 @@ class _Lanes(types.Type):
 _shorts = _Lanes(types.int16, ir.VectorType(ir.IntType(16), LANES))
 _floats = _Lanes(types.float32, ir.VectorType(ir.FloatType(), FLOATS))
 register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.vector))
+
+
+def aligned(shape: tuple[int, ...], dtype: Any = np.float32) -> np.ndarray:
+    """An empty array that starts on a line of the cache: a vector that straddles two is read half as fast."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = np.empty(size + 64, np.uint8)
+    return np.ndarray(shape, dtype, memory, -ctypes.addressof(ctypes.c_byte.from_buffer(memory.data)) % 64)
 
 
 def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
@@ -63,7 +73,10 @@ def _high_product(builder: Any, a: Any, b: Any) -> Any:
 
 
 def weighed(lanes: Vector, weight: Any) -> Vector:
-    """Integers times a weight over 65,536, rounded down. It exists only in kernels."""
+    """Integers times a weight over 65,536, rounded down. It exists only in kernels.
+
+    It is one instruction only if the weight is a constant, or is read from an int16 array in the same loop.
+    """
 
 
 def _compare(builder: Any, sign: str, a: Any, b: Any) -> Any:
@@ -85,14 +98,18 @@ def _define(
         return emit(builder, args[0], _spread(context, builder, args[1], other, lanes))
 
 
+def _fused(operation: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda builder, a, b: operation(builder, a, b, flags=["contract"])
+
+
 def _chooser(sign: str) -> Callable[..., Any]:
     return lambda builder, a, b: builder.select(_compare(builder, sign, a, b), a, b)
 
 
-_define(operator.add, ir.IRBuilder.add, ir.IRBuilder.fadd)
-_define(operator.iadd, ir.IRBuilder.add, ir.IRBuilder.fadd)
-_define(operator.sub, ir.IRBuilder.sub, ir.IRBuilder.fsub)
-_define(operator.mul, ir.IRBuilder.mul, ir.IRBuilder.fmul)
+_define(operator.add, ir.IRBuilder.add, _fused(ir.IRBuilder.fadd))
+_define(operator.iadd, ir.IRBuilder.add, _fused(ir.IRBuilder.fadd))
+_define(operator.sub, ir.IRBuilder.sub, _fused(ir.IRBuilder.fsub))
+_define(operator.mul, ir.IRBuilder.mul, _fused(ir.IRBuilder.fmul))
 _define(operator.truediv, None, ir.IRBuilder.fdiv)
 _define(operator.rshift, ir.IRBuilder.ashr, None)
 _define(operator.and_, ir.IRBuilder.and_, None)
@@ -153,6 +170,36 @@ def _store(typing: Any, array: Any, start: Any, lanes: Any) -> Any:
     return types.void(array, types.intp, lanes), emit
 
 
+def _transpose(typing: Any, array: Any, start: Any, step: Any, out: Any, to: Any, out_step: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        def row(first: int, k: int) -> Any:
+            at = builder.add(args[first + 1], builder.mul(args[first + 2], cgutils.intp_t(k)))
+            return _address(context, builder, signature.args[first], args[first], at, FLOATS)
+
+        rows = [builder.load(row(0, k), align=1) for k in range(FLOATS)]
+        for bit in (1, 2, 4, 8):  # exchange this bit of a value's row and of its column
+            orders = [[(i & ~bit | own) + FLOATS * bool(i & bit) for i in range(FLOATS)] for own in (0, bit)]
+            rows = [
+                builder.shuffle_vector(rows[k & ~bit], rows[k | bit], _WHOLE(orders[bool(k & bit)]))
+                for k in range(FLOATS)
+            ]
+        for k in range(FLOATS):
+            builder.store(rows[k], row(3, k), align=1)
+
+    return types.void(array, types.intp, types.intp, out, types.intp, types.intp), emit
+
+
+def _fetch(typing: Any, array: Any, start: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        first = builder.bitcast(_address(context, builder, array, args[0], args[1], 1), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INDEX, _INDEX, _INDEX])
+        prefetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for byte in range(0, LANES * array.dtype.bitwidth // 8 + 1, 64):
+            builder.call(prefetch, [builder.gep(first, [_INDEX(byte)]), _INDEX(0), _INDEX(3), _INDEX(1)])
+
+    return types.void(array, types.intp), emit
+
+
 def _full(typing: Any, value: Any) -> Any:
     lanes = _shorts if isinstance(value, types.Integer) else _floats
     return lanes(value), lambda context, builder, _, args: _spread(context, builder, args[0], value, lanes)
@@ -180,6 +227,10 @@ load: Any = _loader(_shorts)
 floats: Any = _loader(_floats)
 #: ``store(array, start, lanes)``: the reverse. Floats that go into integers are rounded toward 0.
 store: Any = intrinsic(_store)
+#: ``transpose(array, start, step, out, start, step)``: copy 16 rows of 16 floats, turned into columns.
+transpose: Any = intrinsic(_transpose)
+#: ``fetch(array, start)``: ask for what a later `load` will read, so that it need not wait.
+fetch: Any = intrinsic(_fetch)
 #: ``full(value)``: the same integer or float in every lane.
 full: Any = intrinsic(_full)
 #: ``lowest(lanes)``: the least of the values, as an integer.

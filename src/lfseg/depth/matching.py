@@ -20,9 +20,9 @@ _STEP, _LONGEST_STEP = 0.8, 1.4  # from one level to the next
 _LEVELS = (16, 48)  # the fewest and most in training
 _LEAST_PARALLAX = 3.0  # over the whole range, as in training
 _VOTED_ERROR, _JUMP = 0.1, 1.0
-_VOTED_OUTLINE, _ROUNDS = 0.5, 2
+_VOTED_OUTLINE, _ROUNDS, _VOTERS = 0.5, 2, 12
 _REBUILT_FROM = 1 << 20  # pixels; such planes are made again for each use, which spares a third of the memory
-_CAUTION = 2  # while the range is sought, where one false speck would widen it
+_NEARER = 2  # while the range is sought, views are this much nearer, which calls for fewer levels
 
 
 class Match(NamedTuple):
@@ -51,9 +51,9 @@ def match(
 ) -> Match:
     """Search between two disparities: for the `final` result, or more quickly for the range.
 
-    A `guess` at them shows the views' shading and noise. Without one, the views do not vote.
+    A `guess` at them shows the views' shading and noise.
     """
-    views = pyramid.views(MOST_VIEWS, ends[1] - ends[0], shrink)
+    views = pyramid.views(MOST_VIEWS, (ends[1] - ends[0]) * (1 if final else _NEARER), shrink)
     at, light = tuple(np.array(views).T), Photometry.even(len(views))
     if guess is not None:  # at the full size, since aliasing in a small copy would pass for noise
         pictures = [pyramid.picture(view, 1) for view in views]
@@ -78,10 +78,15 @@ def match(
     del estimate
     stack = first_scale()
     ranks = Ranks(float(min(levels[0], disparity.min())) - 1, float(max(levels[-1], disparity.max())) + 1)
-    if guess is not None:
-        disparity, overruled = overrule(stack, disparity, ranks, noise, 1 if final else _CAUTION)
-        error[overruled] = _VOTED_ERROR
-        for out, (here, there) in zip(outlines, NEIGHBOURS, strict=True):
-            new = (overruled[here] | overruled[there]) & (np.abs(disparity[here] - disparity[there]) > _JUMP)
-            np.maximum(out[here], _VOTED_OUTLINE, out=out[here], where=new)
     return Match(disparity, error, outlines, stack, ranks, pixel, noise)
+
+
+def voted(found: Match, caution: float = 1) -> Match:
+    """Let the views `overrule` the network. That changes the error and the outlines in place."""
+    stack = found.stack.first(_VOTERS)
+    disparity, overruled = overrule(stack, found.disparity, found.ranks, found.noise, caution)
+    found.error[overruled] = _VOTED_ERROR
+    for out, (here, there) in zip(found.outlines, NEIGHBOURS, strict=True):
+        new = (overruled[here] | overruled[there]) & (np.abs(disparity[here] - disparity[there]) > _JUMP)
+        np.maximum(out[here], _VOTED_OUTLINE, out=out[here], where=new)
+    return found._replace(disparity=disparity)

@@ -14,12 +14,17 @@ import numpy as np
 
 from lfseg.core.progress import Progress, report
 from lfseg.core.threads import thread_map
-from lfseg.depth import residuals
+from lfseg.depth import residuals, stages
+from lfseg.depth.banding import banded
+from lfseg.depth.convolution import planar
 from lfseg.depth.filters import blur
 from lfseg.depth.heads import describe, outputs, room, spread, weigh
 from lfseg.depth.stack import BAND, BLUE, GREY, LEVEL, RED, SCALES, Stack
-from lfseg.depth.stages import banded, convolve, head
+from lfseg.depth.stages import head
 from lfseg.depth.sweep import KINDS, MOST_VIEWS, summarise, sweep
+
+#: The views that are swept at the first scale. The others need all, to see through noise.
+FINEST_VIEWS = 8
 
 
 class Estimate(NamedTuple):
@@ -45,7 +50,8 @@ def match(stacks: list[Stack], levels: np.ndarray, defocus: float = 0, progress:
     middle, half = float(levels[0] + levels[-1]) / 2, float(levels[-1] - levels[0]) / 2
     facts, swept, matched = _facts(stacks[0].poses, half, len(levels)), [], []
     while stacks:
-        swept.append((sweep(stacks[-1], levels, defocus), stacks.pop().own.copy()))
+        count = MOST_VIEWS if len(stacks) > 1 else FINEST_VIEWS
+        swept.append((sweep(stacks[-1].first(count), levels, defocus), stacks.pop().own.copy()))
         report(progress, "Matching", 0.4 * 0.25 ** len(stacks))
     carried: list[np.ndarray] = []
     for scale in range(SCALES):
@@ -53,7 +59,7 @@ def match(stacks: list[Stack], levels: np.ndarray, defocus: float = 0, progress:
         skip, *carried = banded(partial(_descend, scale, facts), [costs, own, *carried], 4 + 2 * (scale > 1))
         matched.append((skip, costs))
         report(progress, "Matching", 0.7 - 0.3 * 0.25 ** (scale + 1))
-    above = convolve("turn", *carried)
+    above = [stages.turn(*carried)]
     for scale in reversed(range(SCALES)):
         above = banded(partial(_ascend, scale, facts), [*matched.pop(), *above], 4)
         report(progress, "Matching", 0.7 + 0.3 * 0.25**scale)
@@ -77,12 +83,12 @@ def _descend(
     scale: int, facts: np.ndarray, costs: np.ndarray, own: np.ndarray, *carried: np.ndarray
 ) -> list[np.ndarray]:
     features = np.empty((3 * KINDS + 9, *own.shape[1:]), np.float32)
-    summarise(costs, features)
+    summarise(np.ascontiguousarray(costs), features)
     grey, red, blue, band = (own[k] * np.float32(1 / (255 * LEVEL)) for k in (GREY, RED, BLUE, BAND))
     green = np.maximum(2 * grey - (red + blue) / 2, 0)
     looks = 4 * red - 2, 4 * green - 2, 4 * blue - 2, np.log(green + 0.03) + 1, _asinh(150 * band) / 2
     features[3 * KINDS : -4], features[-4:] = looks, facts
-    return convolve(f"descend{scale}", features, *carried)
+    return stages.descend(scale, features, *carried)
 
 
 def _ascend(
@@ -91,17 +97,20 @@ def _ascend(
     """The state, the `describe`d belief and, for a finer scale, the belief itself; `coarser` is the same."""
     weights, prior = head(f"heads.{scale}"), room(len(costs) // KINDS, *skip.shape[1:])
     if len(coarser) == 1:
-        (x,), prior[:] = convolve(f"ascend{scale}", skip, *coarser), 1
+        state, prior[:] = stages.ascend(scale, skip, *coarser), 1
+        x = planar(state)
     else:
         state, found, belief = coarser
         told = np.concatenate([2 * found, np.broadcast_to(facts, found.shape)])
         told[3] -= 1
-        (x,) = convolve(f"ascend{scale}", skip, state, told)
+        x = planar(state := stages.ascend(scale, skip, state, told))
         prior[:, ::2, ::2] = prior[:, ::2, 1::2] = belief
         prior[:, 1::2] = prior[:, ::2]
         prior = spread(prior, x, weights[8:17], 2)
-    belief = spread(weigh(costs, x, weights[:8], prior, scale > 0), x, 2 * weights[17:26], 1)
-    return [x, describe(belief), belief][: 3 if scale else 2]
+    belief = spread(
+        weigh(np.ascontiguousarray(costs), x, weights[:8], prior, scale > 0), x, 2 * weights[17:26], 1
+    )
+    return [state, describe(belief), belief][: 3 if scale else 2]
 
 
 def refine(stack: Callable[[], Stack], estimate: Estimate) -> Estimate:
@@ -115,11 +124,11 @@ def refine(stack: Callable[[], Stack], estimate: Estimate) -> Estimate:
 
     features[-4:-1] = thread_map(partial(_shape, fixed), range(3))
     features[-1] = 2 * estimate.mass - 1
-    skip, carried = banded(partial(convolve, "fine_descend"), [features, estimate.state], 2)
+    skip, carried = banded(stages.fine_descend, [features, estimate.state], 2)
     del features
-    (x,) = banded(partial(convolve, "fine_turn"), [carried], 20)
-    (x,) = banded(partial(convolve, "fine_ascend1"), [carried, x], 2)
-    (x,) = banded(partial(convolve, "fine_ascend0"), [skip, x], 2)
+    (x,) = banded(stages.fine_turn, [carried], 20)
+    (x,) = banded(partial(stages.fine_ascend, 1), [carried, x], 2)
+    (x,) = banded(lambda *x: [planar(stages.fine_ascend(0, *x)[0])], [skip, x], 2)
     del skip, carried
 
     told, sums = outputs(x, weights[: kinds + 2]), room(2, *fixed.shape)

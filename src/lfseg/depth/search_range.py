@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lfseg.depth.matching import match
+from lfseg.depth.matching import match, voted
 from lfseg.depth.pyramid import WIDEST, Pyramid, power_of_two
 from lfseg.lightfield import LightField
 
@@ -17,6 +17,7 @@ _LEAST_DEPTH = 2.5  # pixels that are searched behind the nearest surface, which
 # Pixels of parallax in a copy.
 _TRUSTED, _MARGIN = 0.12, 0.1
 _STRAY = 0.001  # the share of pixels that may lie behind the range
+_CAUTION = 2  # of the votes, since one false speck would widen the range
 _BEST = 0.1  # the share of pixels that is trusted even if none is that sure
 
 
@@ -77,6 +78,8 @@ def look_over(pyramid: Pyramid, bounds: tuple[float, float] | None = None) -> Co
 def _look(pyramid: Pyramid, ends: tuple[float, float], shrink: int, guess: np.ndarray | None) -> CoarseDepth:
     shrink = max(shrink, pyramid.shrink_for(ends[1] - ends[0]))
     found = match(pyramid, ends, shrink, guess)
+    if guess is not None:  # the last look, which thin things must not escape
+        found = voted(found, _CAUTION)
     framed = found.stack.framed
     return CoarseDepth(
         framed(found.disparity) * np.float32(found.pixel), framed(found.error), found.pixel, shrink

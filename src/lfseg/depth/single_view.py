@@ -17,7 +17,7 @@ from lfseg.depth.confidence import confidence_in
 from lfseg.depth.filters import NEIGHBOURS
 from lfseg.depth.finishing import finish
 from lfseg.depth.glow import brightest_focus, glows
-from lfseg.depth.matching import match
+from lfseg.depth.matching import match, voted
 from lfseg.depth.pyramid import Pyramid
 from lfseg.depth.search_range import CoarseDepth, look_over
 from lfseg.geometry.cameras import Cameras
@@ -61,22 +61,22 @@ def match_view(
         return ViewDepth(nothing.clip(*bounds), nothing, np.zeros((2, *field.size), np.float32))
     if not pyramid.spacing:  # a lone view has no parallax, but it has outlines: it is matched with itself
         twice = LightField(np.stack([picture] * 2)[None], cameras=Cameras.ideal((1, 2)))
-        return ViewDepth(nothing.clip(*bounds), nothing, match_view(twice, (0, 0), (-1, 1)).outlines)
-
-    coarse, defocus = look_over(pyramid, given), _DEFOCUS_SHARES[cue]
-    if glows(pyramid, coarse):
+        disparity, confidence = nothing, nothing
+        outlines = _outlines(Pyramid(twice, (0, 0)), (-1, 1), progress)
+    elif glows(pyramid, coarse := look_over(pyramid, given)):
         disparity, confidence = brightest_focus(pyramid, given)
         ends = given or _widened(*np.quantile(disparity, (0.002, 0.998)))
-        outlines = _surfaces(pyramid, ends, coarse, False, defocus, span(progress, 0.3, 1)).outlines
+        outlines = _outlines(pyramid, ends, span(progress, 0.3, 1))
     else:
         ends = given or _widened(*coarse.ends)
         disparity, confidence, outlines = _surfaces(
-            pyramid, ends, coarse, True, defocus, span(progress, 0.2, 1)
+            pyramid, ends, coarse, _DEFOCUS_SHARES[cue], span(progress, 0.2, 1)
         )
         if (backdrop := find_backdrop(picture)).any() and not backdrop.all():
             far, near = np.quantile(disparity[~backdrop], (0.01, 0.99))
             disparity[backdrop], confidence[backdrop] = _widened(far, near)[0], 0
     outlines[0, -1] = outlines[1, :, -1] = 0
+    report(progress, "Smoothing", 1)
     return ViewDepth(np.clip(disparity, *bounds), confidence, outlines)
 
 
@@ -84,41 +84,48 @@ def _widened(low: float, high: float) -> tuple[float, float]:
     return low - _WIDEN * (high - low), high + _WIDEN * (high - low)
 
 
-def _surfaces(
-    pyramid: Pyramid,
-    ends: tuple[float, float],
-    coarse: CoarseDepth,
-    opaque: bool,
-    defocus: float,
-    progress: Progress,
-) -> ViewDepth:
+def _shrink_for(pyramid: Pyramid, ends: tuple[float, float]) -> int:
     """A wide range first drops the outer views and then lowers the resolution, so it costs no more."""
     shrink = pyramid.shrink_for(ends[1] - ends[0])
     if (needed := _BYTES_PER_PIXEL * math.prod(pyramid.size(shrink))) > _CHECKED_FROM:
         check_memory(needed, "Matching these views", "Shrink or crop them.")
-    found = match(
-        pyramid, ends, shrink, coarse.disparity if opaque else None, True, defocus, span(progress, 0, 0.9)
-    )
+    return shrink
+
+
+def _surfaces(
+    pyramid: Pyramid, ends: tuple[float, float], coarse: CoarseDepth, defocus: float, progress: Progress
+) -> ViewDepth:
+    shrink = _shrink_for(pyramid, ends)
+    found = voted(match(pyramid, ends, shrink, coarse.disparity, True, defocus, span(progress, 0, 0.9)))
     parallax, evidence, error, outlines = map(
         found.stack.framed, (*finish(found), found.error, found.outlines)
     )
     disparity, error = parallax * np.float32(found.pixel), error * np.float32(found.pixel)
-    depth = ViewDepth(disparity, confidence_in(disparity, error, evidence, coarse), outlines.copy())
-    while shrink > 1:
-        shrink //= 2
-        depth = _doubled(depth, pyramid.parents(shrink))
-    report(progress, "Smoothing", 1)
-    return depth
+    confidence = confidence_in(disparity, error, evidence, coarse)
+    return ViewDepth(*_enlarged(pyramid, shrink, outlines.copy(), disparity, confidence))
 
 
-def _doubled(found: ViewDepth, parents: np.ndarray) -> ViewDepth:
-    """Each pixel takes after its parent, and an outline runs between pixels whose parents it parts."""
-    outlines, places = np.zeros((2, *parents.shape), np.float32), np.divmod(parents, found.disparity.shape[1])
-    for out, (here, there) in zip(outlines, NEIGHBOURS, strict=True):
+def _outlines(pyramid: Pyramid, ends: tuple[float, float], progress: Progress) -> np.ndarray:
+    """The network's outlines, for views that show no opaque surfaces to measure."""
+    shrink = _shrink_for(pyramid, ends)
+    found = match(pyramid, ends, shrink, None, True, progress=progress)
+    return _enlarged(pyramid, shrink, found.stack.framed(found.outlines).copy())[0]
+
+
+def _enlarged(pyramid: Pyramid, shrink: int, outlines: np.ndarray, *maps: np.ndarray) -> list[np.ndarray]:
+    """The `maps` and then the `outlines` at the full size.
+
+    Each pixel takes after its parent, and an outline runs between pixels whose parents it parts.
+    """
+    if shrink == 1:
+        return [*maps, outlines]
+    parents = pyramid.parents(shrink // 2)
+    doubled, places = np.zeros((2, *parents.shape), np.float32), np.divmod(parents, outlines.shape[2])
+    for out, (here, there) in zip(doubled, NEIGHBOURS, strict=True):
         first = tuple(np.minimum(place[here], place[there]) for place in places)
-        for place, chances in zip(places, found.outlines, strict=True):
+        for place, chances in zip(places, outlines, strict=True):
             np.maximum(out[here], chances[first] * (place[here] != place[there]), out=out[here])
-    return ViewDepth(found.disparity.take(parents), found.confidence.take(parents), outlines)
+    return _enlarged(pyramid, shrink // 2, doubled, *(each.take(parents) for each in maps))
 
 
 def _checked_range(given: Any, size: tuple[int, int]) -> tuple[float, float]:

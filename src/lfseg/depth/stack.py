@@ -49,6 +49,10 @@ class Stack(NamedTuple):
         """``(H, W)``."""
         return self.cover.shape[1] - 2 * RIM, self.cover.shape[2] - 2 * PAD
 
+    def first(self, count: int) -> "Stack":
+        """The reference and only `count` views. They are ordered so that the first few are spread out too."""
+        return Stack(self.planes[: 1 + count], self.cover[: 1 + count], self.poses[: 1 + count], self.frame)
+
     def framed(self, maps: np.ndarray) -> np.ndarray:
         """Maps of its `size`, without the padding."""
         return maps[..., : self.frame[0], : self.frame[1]]
@@ -171,7 +175,8 @@ def _across(line: np.ndarray, x: int, bell: np.ndarray, reach: int) -> Vector:
 
 @inline
 def _put(line: np.ndarray, x: int, values: Vector) -> None:
-    store(line, x, min(max(values, -32767), 32767))
+    """A filter's rounding needs some room below the ends of int16."""
+    store(line, x, min(max(values, -32760), 32760))
 
 
 @bare_kernel

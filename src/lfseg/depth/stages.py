@@ -1,32 +1,25 @@
-"""The network's convolutions, which onnxruntime runs, and how any stage is shared among the cores.
+"""The network's weights, and its stages of convolutions, by the names that `training.network` gives them."""
 
-Arrays are ``(channels, H, W)``. Each session has one thread and each call a fixed band of rows, so results do
-not depend on the number of threads, and what a stage holds in between stays in the processor's cache.
-"""
-
-import threading
-from collections.abc import Callable, Sequence
 from functools import cache
+from itertools import count, takewhile
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from lfseg.core.threads import bands, thread_map
+from lfseg.depth.convolution import Layer, convolve, layer
+from lfseg.depth.stack import SCALES
 
-WEIGHTS, GRAPHS = (Path(__file__).with_name(f"{name}.npz") for name in ("weights", "stages"))
-
-_ROWS, _PIXELS, _LEAST_PIXELS = 32, 1 << 15, 2048  # a band has at least so many rows, or so many pixels
-_loading = threading.Lock()
+WEIGHTS = Path(__file__).with_name("weights.npz")
 
 
 @cache
 def weights() -> dict[str, np.ndarray]:
-    """All the network's weights, by their names in `training.network`."""
+    """All the network's weights."""
     with np.load(WEIGHTS) as stored:
         return dict(stored)
 
 
+@cache
 def head(name: str) -> np.ndarray:
     """A 1x1 convolution as ``(outputs, inputs + 1)`` float32, with the bias last."""
     return np.column_stack([weights()[f"{name}.weight"][..., 0, 0], weights()[f"{name}.bias"]]).astype(
@@ -35,55 +28,54 @@ def head(name: str) -> np.ndarray:
 
 
 @cache
-def _session(name: str) -> Any:
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    options.enable_cpu_mem_arena = options.enable_mem_pattern = False  # each would keep its peak for good
-    with np.load(GRAPHS) as stored:
-        graph, names = stored[name].tobytes(), stored[f"{name} weights"].tolist()
-    values = [onnxruntime.OrtValue.ortvalue_from_numpy(weights()[each].astype(np.float32)) for each in names]
-    options.add_external_initializers(names, values)
-    return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+def _layer(name: str, first: int = 0, last: int | None = None) -> Layer:
+    """A convolution of some of its inputs. The bias goes with the first."""
+    taps, bias = weights()[f"{name}.weight"][:, first:last], weights()[f"{name}.bias"] * (not first)
+    return layer(taps, bias, 2 if "down" in name else 1)
 
 
-def convolve(name: str, *inputs: np.ndarray) -> list[np.ndarray]:
-    """The outputs of one of `training.network.Network.stages`."""
-    with _loading:
-        session = _session(name)
-    return [each[0] for each in session.run(None, {f"input{k}": each[None] for k, each in enumerate(inputs)})]
+def _block(name: str, x: np.ndarray) -> np.ndarray:
+    """Residual convolutions."""
+    for k in takewhile(lambda k: f"{name}.layers.{k}.bias" in weights(), count()):
+        x = convolve(_layer(f"{name}.layers.{k}"), x, True, x)
+    return x
 
 
-def banded(
-    stage: Callable[..., Sequence[np.ndarray]], inputs: Sequence[np.ndarray], reach: int
-) -> list[np.ndarray]:
-    """``stage(*inputs)``, a band at a time. Its outputs may depend on rows up to `reach` away.
-
-    Rows are those of the first input. Other arrays may have half as many, if `reach` is even.
-    """
-    height, width = inputs[0].shape[-2:]
-    outputs: list[np.ndarray] = []
-    first = threading.Lock()
-
-    def work(band: tuple[int, int]) -> None:
-        start, stop = max(band[0] - reach, 0), min(band[1] + reach, height)
-        parts = stage(*(np.ascontiguousarray(_rows(each, start, stop, height)) for each in inputs))
-        with first:
-            if not outputs:
-                shapes = [
-                    (len(part), part.shape[1] * height // (stop - start), part.shape[2]) for part in parts
-                ]
-                outputs.extend(np.empty(shape, part.dtype) for shape, part in zip(shapes, parts, strict=True))
-        for output, part in zip(outputs, parts, strict=True):
-            _rows(output, *band, height)[:] = _rows(part, band[0] - start, band[1] - start, stop - start)
-
-    rows = max(_ROWS, 4 * reach, _PIXELS // width)
-    count = 2 * -(-height // (2 * rows)) if height * width > _LEAST_PIXELS else 1  # even, for two cores
-    thread_map(work, bands(height, 4 * -(-height // (4 * count))))
-    return outputs
+def _down(name: str, x: np.ndarray) -> np.ndarray:
+    return convolve(_layer(name), x, True)
 
 
-def _rows(array: np.ndarray, start: int, stop: int, height: int) -> np.ndarray:
-    own = array.shape[-2]
-    return array[..., start * own // height : stop * own // height, :]
+def descend(scale: int, features: np.ndarray, carried: np.ndarray | None = None) -> list[np.ndarray]:
+    """What the way up takes at this scale, and what is carried to the next."""
+    x = _block(f"before.{scale}", convolve(_layer(f"read.{scale}"), features, False, carried))
+    return [x, _down(f"down.{scale}", x)]
+
+
+def turn(carried: np.ndarray) -> np.ndarray:
+    """The two scales below the last that is matched."""
+    x = _block(f"before.{SCALES}", carried)
+    return ascend(SCALES, x, _block(f"before.{SCALES + 1}", _down(f"down.{SCALES}", x)))
+
+
+def ascend(scale: int, skip: np.ndarray, coarser: np.ndarray, told: np.ndarray | None = None) -> np.ndarray:
+    """The state at a scale, from that of the next coarser and what was found there."""
+    if told is not None:
+        skip = convolve(_layer(f"lift.{scale}", len(coarser)), told, False, skip)
+    return _block(f"after.{scale}", convolve(_layer(f"lift.{scale}", 0, len(coarser)), coarser, True, skip))
+
+
+def fine_descend(features: np.ndarray, state: np.ndarray) -> list[np.ndarray]:
+    """Like `descend`, in the network's second part."""
+    x = convolve(_layer("fine_read"), features, False, 0.5 * state)
+    return [x, _down("fine_down.0", x)]
+
+
+def fine_turn(carried: np.ndarray) -> list[np.ndarray]:
+    """Its two coarsest scales."""
+    x = _down("fine_down.1", carried)
+    return fine_ascend(2, x, _block("fine_after.3", _down("fine_down.2", x)))
+
+
+def fine_ascend(scale: int, skip: np.ndarray, coarser: np.ndarray) -> list[np.ndarray]:
+    """Its state at a scale, from that of the next coarser."""
+    return [_block(f"fine_after.{scale}", convolve(_layer(f"fine_lift.{scale}"), coarser, True, skip))]

@@ -18,9 +18,9 @@ import numpy as np
 
 from lfseg.core.kernels import bare_kernel, inline
 from lfseg.core.threads import bands, thread_map
-from lfseg.depth.lanes import FLOATS, LANES, Vector, floats, full, load, log, store, weighed
-from lfseg.depth.stack import BAND, BLUE, FINE, GREY, LEVEL, NO_RAY, PAD, RED, RIM, Stack
-from lfseg.geometry.cameras import project
+from lfseg.depth.lanes import FLOATS, LANES, Vector, aligned, fetch, floats, full, load, log, store, weighed
+from lfseg.depth.shifting import ACROSS, ROWS, UNIT, WHOLE, between, bilinear, by_spline, shifts_for, start_of
+from lfseg.depth.stack import BAND, BLUE, FINE, GREY, NO_RAY, PAD, RED, RIM, Stack
 
 KINDS = 5
 LEAST = np.array([math.log(0.4), math.log(0.4), 0, math.log(0.005) / 2, math.log(0.1)], np.float32)
@@ -28,21 +28,26 @@ STEP = (np.array([math.log(24.4), math.log(24.4), 3, 4.5, math.log(12.1)], np.fl
 #: The most views besides the reference whose sums fit in 16 bits.
 MOST_VIEWS = 16
 
-UNIT = LEVEL // 2  # a grey level, once a plane has been sampled
-_HALVES, _BAND = 8, 8
-# The rows of sums: the count, colour and fine band of all views, then of each half; and then the rest.
-_VOTES, _MEAN, _BANDS = range(3 * (1 + _HALVES), 3 * (1 + _HALVES) + 3)
+_HALVES = 8
+# Running sums over the views, in the order of their directions, so that a half is a difference of two.
+_COUNT, _COLOUR, _FINE = range(3)
 
 
-class Shifts(NamedTuple):
-    """How to sample each view at each level; the first two axes of each."""
+class _Room(NamedTuple):
+    """Tiles of int16 for `_sweep` to work in."""
 
-    #: The ``(y, x)`` of the nearest pixel, and of the pixel above and to the left.
-    nearest: np.ndarray
-    corner: np.ndarray
-    #: Weights over 32,768: of a quadratic spline about the nearest pixel, and bilinear ones from the corner.
-    spline: np.ndarray
-    linear: np.ndarray
+    #: The reference's planes, and those of another view.
+    own: np.ndarray
+    other: np.ndarray
+    #: ``(views, 3)``: the running sums.
+    sums: np.ndarray
+    #: Each view's difference in the band.
+    bands: np.ndarray
+    #: Over all views: the votes, and the differences in brightness.
+    totals: np.ndarray
+    #: Of one row and not a tile: the three sums of each half, and the costs as uint8.
+    halves: np.ndarray
+    costs: np.ndarray
 
 
 def sweep(stack: Stack, levels: np.ndarray, defocus: float = 0) -> np.ndarray:
@@ -50,16 +55,29 @@ def sweep(stack: Stack, levels: np.ndarray, defocus: float = 0) -> np.ndarray:
 
     By the share `defocus`, the reference is compared with the mean of the views rather than with each.
     """
-    height, width = stack.size
+    (height, width), count = stack.size, len(stack.poses)
     costs, shifts = np.empty((KINDS * len(levels), height, width), np.uint8), shifts_for(stack, levels)
-    halves = halves_of(stack.poses)
+    order = np.concatenate([[0], 1 + np.argsort(np.arctan2(*stack.poses[1:, :2].T), kind="stable")])
+    arcs = _arcs(halves_of(stack.poses[order[1:]]).T)
 
     def work(rows: tuple[int, int]) -> None:
-        sums = np.zeros((_BANDS + len(stack.poses), LANES), np.int16)
-        _sweep(stack, shifts, halves, np.float32(defocus), *rows, sums, costs)
+        tiles = (aligned((*shape, ROWS, LANES), np.int16) for shape in [[5], [5], [count, 3], [count], [2]])
+        room = _Room._make(
+            [*tiles, aligned((_HALVES, 3, LANES), np.int16), np.empty((KINDS, LANES), np.uint8)]
+        )
+        room.sums[0] = 0
+        _sweep(stack, shifts, order, arcs, np.float32(defocus), rows[0], room, costs)
 
-    thread_map(work, bands(height, _BAND))
+    thread_map(work, bands(height, ROWS))
     return costs
+
+
+def _arcs(inside: np.ndarray) -> np.ndarray:
+    """Each half as three running sums: the second less the first, plus the third if it wraps round."""
+    first, count = (inside & ~np.roll(inside, 1, 1)).argmax(axis=1), inside.shape[1]
+    last = first + inside.sum(axis=1)
+    wraps = (last > count) * count
+    return np.stack([first, last - wraps, wraps], 1)
 
 
 def halves_of(poses: np.ndarray) -> np.ndarray:
@@ -68,146 +86,110 @@ def halves_of(poses: np.ndarray) -> np.ndarray:
     return y * np.sin(angles) + x * np.cos(angles) > 0.3 * np.hypot(y, x)
 
 
-def shifts_for(stack: Stack, levels: np.ndarray) -> Shifts:
-    moves = np.stack(project(stack.poses.T.astype(float), 0, 0, levels[:, None]), axis=-1)
-    nearest, corner = np.floor(moves + 0.5), np.floor(moves)
-    off, part = moves - nearest, moves - corner
-    taps = (
-        np.stack([(0.5 - off) ** 2 / 2, 0.75 - off**2, (0.5 + off) ** 2 / 2], -1),
-        np.stack([1 - part, part], -1),
-    )
-    products = (
-        (each[..., 0, :, None] * each[..., 1, None, :]).reshape(*moves.shape[:2], -1) for each in taps
-    )
-    weights = (np.minimum(each * 32768 + 0.5, 32767).astype(np.int16) for each in products)
-    return Shifts(nearest.astype(np.int64), corner.astype(np.int64), *weights)
-
-
-@inline
-def _three(planes: np.ndarray, at: int, weights: np.ndarray, k: int) -> Vector:
-    first, last = weighed(load(planes, at), weights[k]), weighed(load(planes, at + 2), weights[k + 2])
-    return first + weighed(load(planes, at + 1), weights[k + 1]) + last
-
-
-@inline
-def by_spline(planes: np.ndarray, at: int, weights: np.ndarray) -> Vector:
-    """In `UNIT`, from the 3x3 pixels whose first is `at`. The 4 is what rounding down takes, on average."""
-    pitch = planes.shape[3]
-    upper, lower = _three(planes, at, weights, 0), _three(planes, at + 2 * pitch, weights, 6)
-    return upper + _three(planes, at + pitch, weights, 3) + lower + 4
-
-
-@inline
-def bilinear(planes: np.ndarray, at: int, weights: np.ndarray) -> Vector:
-    """Likewise from 2x2 pixels."""
-    below = at + planes.shape[3]
-    upper = weighed(load(planes, at), weights[0]) + weighed(load(planes, at + 1), weights[1])
-    return upper + weighed(load(planes, below), weights[2]) + weighed(load(planes, below + 1), weights[3]) + 2
-
-
-@inline
-def _add(sums: np.ndarray, row: int, values: Vector) -> None:
-    store(sums[row], 0, load(sums[row], 0) + values)
-
-
 @inline
 def _compare(
-    stack: Stack, shifts: Shifts, halves: np.ndarray, level: int, y: int, x: int, sums: np.ndarray
+    cover: np.ndarray, y: int, x: int, ahead: int, place: int, defocus: np.float32, room: _Room
 ) -> None:
-    """Sum the differences of all views from the 64 pixels that start at ``(y, x)`` of the planes."""
-    planes, (rows, pitch) = stack.planes, stack.cover.shape[1:]
-    size, here = rows * pitch, y * pitch + x
-    for row in range(len(sums)):
-        store(sums[row], 0, full(0))
-    own_grey, own_red, own_blue = (
-        load(planes, here) >> 1,
-        load(planes, RED * size + here) >> 1,
-        load(planes, BLUE * size + here) >> 1,
-    )
-    own_band = by_spline(planes, BAND * size + here - pitch - 1, shifts.spline[level, 0])
-    own_fine = by_spline(planes, FINE * size + here - pitch - 1, shifts.spline[level, 0])
-    for view in range(1, len(planes)):
-        row, col = y + shifts.nearest[level, view, 0], x + shifts.nearest[level, view, 1]
-        if not (1 <= row < rows - 1 and 1 <= col < pitch - LANES):
-            continue
-        seen = load(stack.cover[view], row * pitch + col) <= NO_RAY - 1
-        first, spline, linear = (
-            view * planes.shape[1] * size,
-            shifts.spline[level, view],
-            shifts.linear[level, view],
-        )
-        about = first + (row - 1) * pitch + col - 1
-        store(sums[_BANDS + view], 0, by_spline(planes, about + BAND * size, spline) - own_band & seen)
-        fine = min(abs(by_spline(planes, about + FINE * size, spline) - own_fine), 12 * UNIT) & seen
+    """Add the differences of the other view, which is the next in order and lands at ``(y, x)``."""
+    own, other, before, after = room.own, room.other, room.sums[place - 1], room.sums[place]
+    for row in range(ROWS):
+        at, there = row * LANES, start_of(cover, y + row, x)
+        seen = load(cover, there) <= NO_RAY - 1
+        fetch(cover, there + ahead)
+        store(after[_COUNT], at, load(before[_COUNT], at) - seen)
+        store(room.bands[place], at, load(other[BAND], at) - load(own[BAND], at) & seen)
+        fine = min(abs(load(other[FINE], at) - load(own[FINE], at)), 12 * UNIT) & seen
+        store(after[_FINE], at, load(before[_FINE], at) + fine)
 
-        corner = first + here + shifts.corner[level, view, 0] * pitch + shifts.corner[level, view, 1]
-        grey = bilinear(planes, corner + GREY * size, linear) - own_grey >> 1
-        red = bilinear(planes, corner + RED * size, linear) - own_red >> 1
-        blue = bilinear(planes, corner + BLUE * size, linear) - own_blue >> 1
+        grey = load(other[GREY], at) - load(own[GREY], at) >> 1
+        red = load(other[RED], at) - load(own[RED], at) >> 1
+        blue = load(other[BLUE], at) - load(own[BLUE], at) >> 1
         thrice = abs(red) + abs(grey + grey - (red + blue >> 1)) + abs(blue)  # in halves of the unit
         colour = weighed(min(thrice, 36 * UNIT) * 2, 65536 // 3 + 1) & seen
-        _add(sums, _VOTES, min(colour, 3 * UNIT))
-        _add(sums, _MEAN, min(max(grey, -24 * UNIT), 24 * UNIT) & seen)
-        for half in range(1 + _HALVES):
-            if not half or halves[view, half - 1]:
-                _add(sums, 3 * half, seen)
-                _add(sums, 3 * half + 1, colour)
-                _add(sums, 3 * half + 2, fine)
+        store(after[_COLOUR], at, load(before[_COLOUR], at) + colour)
+        store(room.totals[0], at, load(room.totals[0], at) + min(colour, 3 * UNIT))
+        if defocus:
+            grey = min(max(grey, -24 * UNIT), 24 * UNIT) & seen
+            store(room.totals[1], at, load(room.totals[1], at) + grey)
 
 
 @inline
-def _costs(sums: np.ndarray, at: int, defocus: np.float32) -> tuple[Vector, Vector, Vector, Vector, Vector]:
+def _costs(
+    room: _Room, at: int, lane: int, defocus: np.float32
+) -> tuple[Vector, Vector, Vector, Vector, Vector]:
     """Each mean is drawn a little toward a usual value, which it takes where no view sees the point."""
-    count = abs(floats(sums[0], at))
+    sums, at = room.sums[-1], at + lane
+    count = floats(sums[_COUNT], at)
     share = full(1 / UNIT) / (count + 0.03)
-    colour, fine = (floats(sums[1], at) + 0.18 * UNIT) * share, (floats(sums[2], at) + 0.06 * UNIT) * share
+    colour = (floats(sums[_COLOUR], at) + 0.18 * UNIT) * share
+    fine = (floats(sums[_FINE], at) + 0.06 * UNIT) * share
     best_colour, best_fine = colour, fine
-    for half in range(3, _VOTES, 3):
-        part = full(1 / UNIT) / (full(0.05) - floats(sums[half], at))
-        best_colour = min(best_colour, (floats(sums[half + 1], at) + colour * (0.05 * UNIT)) * part)
-        best_fine = min(best_fine, (floats(sums[half + 2], at) + fine * (0.05 * UNIT)) * part)
+    for half in range(lane, 3 * _HALVES * LANES, 3 * LANES):
+        part = full(1 / UNIT) / (floats(room.halves, half) + 0.05)
+        best_colour = min(best_colour, (floats(room.halves, half + LANES) + colour * (0.05 * UNIT)) * part)
+        best_fine = min(best_fine, (floats(room.halves, half + 2 * LANES) + fine * (0.05 * UNIT)) * part)
     total = squares = full(0.0)
-    for view in range(_BANDS + 1, len(sums)):
-        band = floats(sums[view], at)
+    for view in range(1, len(room.bands)):
+        band = floats(room.bands[view], at)
         total, squares = total + band, squares + band * band
     variance = (max(squares - total * total / (count + 1), 0) * (1 / UNIT) + 0.06 * UNIT) * share
     if defocus:
-        blurred = min((abs(floats(sums[_MEAN], at)) * 2 + 0.18 * UNIT) * share, 24)
+        blurred = min((abs(floats(room.totals[1], at)) * 2 + 0.18 * UNIT) * share, 24)
         colour, best_colour = (
             colour + (blurred - colour) * defocus,
             best_colour + (blurred - best_colour) * defocus,
         )
-    votes = (floats(sums[_VOTES], at) + 0.06 * UNIT) * share
+    votes = (floats(room.totals[0], at) + 0.06 * UNIT) * share
     return log(colour + 0.4), log(best_colour + 0.4), votes, log(variance + 0.005) * 0.5, log(best_fine + 0.1)
 
 
 @bare_kernel
 def _sweep(
     stack: Stack,
-    shifts: Shifts,
-    halves: np.ndarray,
+    shifts: np.ndarray,
+    order: np.ndarray,
+    arcs: np.ndarray,
     defocus: np.float32,
     top: int,
-    bottom: int,
-    sums: np.ndarray,
+    room: _Room,
     costs: np.ndarray,
 ) -> None:
     """A tile at a time, so that what its levels read stays in the processor's cache."""
-    levels, width = len(shifts.nearest), costs.shape[2]
-    for x in range(0, width, LANES):
-        count = min(LANES, width - x)
+    levels, width, y = len(shifts), costs.shape[2], top + RIM
+    for x in range(PAD, PAD + width, LANES):
         for level in range(levels):
-            for y in range(top, bottom):
-                _compare(stack, shifts, halves, level, y + RIM, x + PAD, sums)
-                for at in range(0, count, FLOATS):
-                    found = _costs(sums, at, defocus)
+            for at in range(0, 2 * ROWS * LANES, LANES):
+                store(room.totals, at, full(0))
+            for place in range(min(level, 1), len(order)):
+                view = order[place]
+                shift, tiles = shifts[level, view], room.other if place else room.own
+                ahead, covers = between(stack, shifts[level], view, order[place % (len(order) - 1) + 1])
+                for k in range(BAND):
+                    bilinear(stack.planes[view, k], y, x, shift, ahead, tiles[k])
+                for k in range(BAND, FINE + 1):
+                    by_spline(stack.planes[view, k], y, x, shift, ahead, tiles[k])
+                if place:
+                    _compare(
+                        stack.cover[view], y + shift[WHOLE], x + shift[ACROSS], covers, place, defocus, room
+                    )
+            for row in range(min(ROWS, costs.shape[1] - top)):
+                at, sums = row * LANES, room.sums
+                for half in range(_HALVES):
+                    for k in range(3):
+                        arc = load(sums[arcs[half, 1], k], at) - load(sums[arcs[half, 0], k], at)
+                        store(room.halves, (3 * half + k) * LANES, arc + load(sums[arcs[half, 2], k], at))
+                for lane in range(0, min(LANES, PAD + width - x), FLOATS):
+                    found = _costs(room, at, lane, defocus)
                     for kind in range(KINDS):
-                        byte = (found[kind] - LEAST[kind]) * (1 / STEP[kind]) + 0.5
-                        store(sums[kind], at, min(max(byte, 0), 255))
+                        byte = found[kind] * (1 / STEP[kind]) + (0.5 - LEAST[kind] / STEP[kind])
+                        store(room.costs[kind], lane, min(max(byte, 0), 255))
                 for kind in range(KINDS):
-                    line = costs[kind * levels + level, y, x:]
-                    for i in range(count):
-                        line[i] = sums[kind, i]
+                    line = costs[kind * levels + level, top + row, x - PAD :]
+                    if len(line) >= LANES:
+                        store(line, 0, load(room.costs[kind], 0))
+                        continue
+                    for i in range(len(line)):
+                        line[i] = room.costs[kind, i]
 
 
 def summarise(costs: np.ndarray, out: np.ndarray) -> None:

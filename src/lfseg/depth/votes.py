@@ -14,12 +14,13 @@ from lfseg.core.kernels import bare_kernel, inline
 from lfseg.core.threads import bands, thread_map
 from lfseg.depth.filters import grown
 from lfseg.depth.heads import room, spread
-from lfseg.depth.lanes import FLOATS, LANES, Vector, floats, full, load, log, store, weighed
+from lfseg.depth.lanes import FLOATS, LANES, Vector, aligned, fetch, floats, full, load, log, store, weighed
+from lfseg.depth.shifting import ACROSS, ROWS, UNIT, WHOLE, between, bilinear, by_spline, shifts_for, start_of
 from lfseg.depth.stack import BLUE, FINE, GREY, LEVEL, NO_RAY, PAD, RED, RIM, Stack
-from lfseg.depth.sweep import MOST_VIEWS, UNIT, Shifts, bilinear, by_spline, shifts_for
+from lfseg.depth.sweep import MOST_VIEWS
 from lfseg.depth.visibility import Ranks, draw_cover
 
-_BAND, _GAPS = 64, (1, 2)  # votes are pooled by 3x3 filters with these gaps between taps
+_BAND, _GAPS = 66, (1, 2)  # votes are pooled by 3x3 filters with these gaps between taps
 _VOTE, _FOR_BRIGHTNESS = 1024, 300  # a whole vote, and the part of it that a wrong brightness loses
 # Grey levels of a clean picture: a neighbour of another surface, and the mismatches that lose a vote's parts.
 _OTHER_SURFACE, _OTHER_IN_POOL, _DETAIL, _BRIGHTNESS = 3.0, 12.0, 0.6, 4.0
@@ -29,13 +30,17 @@ _STEP, _OTHER, _HIDDEN_FROM, _HANGING = 0.6, 0.75, 0.8, 0.4
 _CLEAR, _LIKELY, _SPREAD = 0.1, 0.04, 3
 _LEAST_PIECE = 16  # pixels; smaller ones are mostly chance
 
+# Tiles: the reference's brightness and detail, another view's, and the most that brightness can cost. Then
+# the sum and the count of all votes, and of those that do not abstain.
+_OWN_GREY, _OWN_DETAIL, _GREY, _DETAILS, _MOST_UNLIKE, _SUM, _COUNT, _SIGHTED_SUM, _SIGHTED = range(9)
+
 
 class _Ballot(NamedTuple):
-    shifts: Shifts
+    shifts: np.ndarray
     #: For each level and view, the last rank of a cover that does not hide the level.
     limits: np.ndarray
-    #: What a difference in brightness costs, over 16,384.
-    brightness: int
+    #: What a difference in brightness costs, over 16,384; in an array, as `weighed` needs.
+    brightness: np.ndarray
 
 
 def overrule(
@@ -57,14 +62,14 @@ def overrule(
     ballot = _Ballot(
         shifts_for(stack, levels),
         ranks.of(levels[:, None] + _STEP + _HIDDEN_FROM / baselines).astype(np.int16),
-        int(16384 * _FOR_BRIGHTNESS / (_BRIGHTNESS * noise**0.7 * UNIT)),
+        np.array([16384 * _FOR_BRIGHTNESS / (_BRIGHTNESS * noise**0.7 * UNIT)], np.int16),
     )
     winner, lead = np.empty((2, *stack.size), np.float32)
 
     def count(band: tuple[int, int]) -> None:
         top, bottom = max(band[0] - sum(_GAPS), 0), min(band[1] + sum(_GAPS), stack.size[0])
         votes, likeness = room(len(levels), bottom - top, stack.size[1]), room(9, bottom - top, stack.size[1])
-        _vote(stack, ballot, top, np.empty((4, LANES), np.int16), votes)
+        _vote(stack, ballot, top, aligned((9, ROWS, LANES), np.int16), votes)
         for gap in _GAPS:
             _fill_likeness(
                 stack.planes[0], top, gap, np.float32(1 / (_OTHER_IN_POOL * LEVEL * noise**0.5)), likeness
@@ -154,45 +159,67 @@ def _weight_of_brightness(planes: np.ndarray, at: int, pitch: int) -> Vector:
     return max(full(_FOR_BRIGHTNESS) - ramp * 2, 0)
 
 
+@inline
+def _tally(
+    cover: np.ndarray, y: int, x: int, ahead: int, limit: int, brightness: np.ndarray, tiles: np.ndarray
+) -> None:
+    """Add the votes of the other view, which lands at ``(y, x)``."""
+    for row in range(ROWS):
+        at, there = row * LANES, start_of(cover, y + row, x)
+        fetch(cover, there + ahead)
+        rank, change = load(cover, there), abs(load(tiles[_GREY], at) - load(tiles[_OWN_GREY], at))
+        unlike = min(weighed(change, brightness[0]) * 4, _FOR_BRIGHTNESS)
+        lost = abs(load(tiles[_DETAILS], at) - load(tiles[_OWN_DETAIL], at)) + min(
+            unlike, load(tiles[_MOST_UNLIKE], at)
+        )
+        inside = rank <= NO_RAY - 1
+        vote, sees = (
+            max(full(_VOTE) - lost, 0) & inside,
+            min(rank <= limit, unlike <= _FOR_BRIGHTNESS - 1) & inside,
+        )
+        store(tiles[_SUM], at, load(tiles[_SUM], at) + vote)
+        store(tiles[_COUNT], at, load(tiles[_COUNT], at) - inside)
+        store(tiles[_SIGHTED_SUM], at, load(tiles[_SIGHTED_SUM], at) + (vote & sees))
+        store(tiles[_SIGHTED], at, load(tiles[_SIGHTED], at) - sees)
+
+
 @bare_kernel
-def _vote(stack: Stack, ballot: _Ballot, top: int, sums: np.ndarray, out: np.ndarray) -> None:
+def _vote(stack: Stack, ballot: _Ballot, top: int, tiles: np.ndarray, out: np.ndarray) -> None:
     """Each level's mean vote in 0..1: of all views, or of those that do not abstain if that is more."""
-    planes, shifts, (rows, pitch) = stack.planes, ballot.shifts, stack.cover.shape[1:]
-    size, (levels, height, width) = rows * pitch, out.shape
-    for x in range(PAD, PAD + width, LANES):
-        for y in range(top + RIM, top + RIM + height):
-            here = y * pitch + x
-            own_detail = by_spline(planes, FINE * size + here - pitch - 1, shifts.spline[0, 0])
-            own_grey, most_unlike = load(planes, here) >> 1, _weight_of_brightness(planes, here, pitch)
+    planes, shifts, (levels, height, width) = stack.planes, ballot.shifts, out.shape
+    for first in range(0, height, ROWS):
+        for x in range(PAD, PAD + width, LANES):
+            y = top + RIM + first
+            for row in range(ROWS):
+                here = start_of(planes[0, GREY], min(y + row, RIM + top + height - 1), x)
+                store(tiles[_MOST_UNLIKE], row * LANES, _weight_of_brightness(planes, here, planes.shape[3]))
             for level in range(levels):
-                total = count = sighted_total = sighted = full(0)
-                for view in range(1, len(planes)):
-                    row, col = y + shifts.nearest[level, view, 0], x + shifts.nearest[level, view, 1]
-                    if not (1 <= row < rows - 1 and 1 <= col < pitch - LANES):
-                        continue
-                    cover, first = load(stack.cover[view], row * pitch + col), view * planes.shape[1] * size
-                    detail = by_spline(
-                        planes,
-                        first + FINE * size + (row - 1) * pitch + col - 1,
-                        shifts.spline[level, view],
-                    )
-                    corner = (
-                        first + here + shifts.corner[level, view, 0] * pitch + shifts.corner[level, view, 1]
-                    )
-                    grey = bilinear(planes, corner, shifts.linear[level, view])
-                    unlike = min(weighed(abs(grey - own_grey), ballot.brightness) * 4, _FOR_BRIGHTNESS)
-                    inside = cover <= NO_RAY - 1
-                    vote = max(full(_VOTE) - abs(detail - own_detail) - min(unlike, most_unlike), 0) & inside
-                    sees = min(cover <= ballot.limits[level, view], unlike <= _FOR_BRIGHTNESS - 1) & inside
-                    total, count = total + vote, count - inside
-                    sighted_total, sighted = sighted_total + (vote & sees), sighted - sees
-                tallies = total, count, sighted_total, sighted
-                for k in range(4):
-                    store(sums[k], 0, tallies[k])
-                for k in range(0, min(LANES, PAD + width - x), FLOATS):
-                    overall = floats(sums[0], k) / (floats(sums[1], k) + 1)
-                    mean = max(overall, (floats(sums[2], k) + overall) / (floats(sums[3], k) + 2))
-                    store(out[level, y - top - RIM], x - PAD + k, mean * (1 / _VOTE))
+                for at in range(0, 4 * ROWS * LANES, LANES):
+                    store(tiles[_SUM], at, full(0))
+                for view in range(min(level, 1), len(planes)):
+                    shift, k = shifts[level, view], _GREY if view else _OWN_GREY
+                    ahead, covers = between(stack, shifts[level], view, view % (len(planes) - 1) + 1)
+                    bilinear(planes[view, GREY], y, x, shift, ahead, tiles[k])
+                    by_spline(planes[view, FINE], y, x, shift, ahead, tiles[k + 1])
+                    if view:
+                        limit, cover = ballot.limits[level, view], stack.cover[view]
+                        _tally(
+                            cover,
+                            y + shift[WHOLE],
+                            x + shift[ACROSS],
+                            covers,
+                            limit,
+                            ballot.brightness,
+                            tiles,
+                        )
+                for row in range(min(ROWS, height - first)):
+                    for lane in range(0, min(LANES, PAD + width - x), FLOATS):
+                        at = row * LANES + lane
+                        overall = floats(tiles[_SUM], at) / (floats(tiles[_COUNT], at) + 1)
+                        sighted = (floats(tiles[_SIGHTED_SUM], at) + overall) / (
+                            floats(tiles[_SIGHTED], at) + 2
+                        )
+                        store(out[level, first + row], x - PAD + lane, max(overall, sighted) * (1 / _VOTE))
 
 
 @bare_kernel
