@@ -128,6 +128,22 @@ def _nearer(depth: np.ndarray, y: int, x: int, dy: int, dx: int, than: np.float3
     return y, x
 
 
+@inline
+def _is_flanked(depth: np.ndarray, y: int, x: int, than: np.float32) -> bool:
+    """Whether a pixel may be in a crack. Most are not, which this tells with no branch to mispredict."""
+    if min(y, x, depth.shape[0] - 1 - y, depth.shape[1] - 1 - x) < _CRACK:
+        return True
+    most = NOTHING
+    for way in range(len(WAYS) // 2):
+        one = other = NOTHING
+        for steps in range(1, _CRACK + 1):
+            dy, dx = steps * WAYS[way, 0], steps * WAYS[way, 1]
+            one = max(one, depth[np.uint64(y + dy), np.uint64(x + dx)])
+            other = max(other, depth[np.uint64(y - dy), np.uint64(x - dx)])
+        most = max(most, min(one, other))
+    return most > than
+
+
 @bare_kernel
 def _close_cracks(
     points: Points, sight: Sight, step: np.float32, pixels: np.ndarray, index: np.ndarray, depth: np.ndarray
@@ -136,6 +152,8 @@ def _close_cracks(
     margin = _FOR_CLOSING * grain(points, sight, index)
     for pixel in pixels:
         y, x = divmod(pixel, index.shape[1])
+        if not _is_flanked(depth, y, x, depth[y, x] + step):
+            continue
         for way in range(len(WAYS) // 2):
             dy, dx, than = WAYS[way, 0], WAYS[way, 1], depth[y, x] + step
             one = _nearer(depth, y, x, dy, dx, than)
@@ -147,17 +165,21 @@ def _close_cracks(
                         index[y, x], depth[y, x] = index[at], depth[at]
 
 
+@inline
+def _is_edge(depth: np.ndarray, step: np.float32, y: int, x: int, left: int, right: int) -> bool:
+    above, row, below, own = depth[max(y - 1, 0)], depth[y], depth[min(y + 1, len(depth) - 1)], depth[y, x]
+    jump = max(abs(above[x] - own), abs(below[x] - own), abs(row[left] - own), abs(row[right] - own))
+    return (own == NOTHING) | (jump > step)
+
+
 @bare_kernel
-def _mark_edges(depth: np.ndarray, step: np.float32, doubtful: np.ndarray) -> None:
-    height, width = depth.shape
-    for y in range(height):
-        above, here, below, out = depth[max(y - 1, 0)], depth[y], depth[min(y + 1, height - 1)], doubtful[y]
-        for x in range(width):
-            out[x] = (here[x] == NOTHING) | (max(abs(above[x] - here[x]), abs(below[x] - here[x])) > step)
-        for x in range(width - 1):
-            out[x] |= abs(here[x + 1] - here[x]) > step
-        for x in range(width - 1):
-            out[x + 1] |= abs(here[x + 1] - here[x]) > step
+def _mark_edges(depth: np.ndarray, step: np.float32, edges: np.ndarray) -> None:
+    last = depth.shape[1] - 1
+    for y in range(len(depth)):
+        for x in range(1, last):
+            edges[y, x] = _is_edge(depth, step, y, x, x - 1, x + 1)
+        for x in 0, last:
+            edges[y, x] = _is_edge(depth, step, y, x, max(x - 1, 0), min(x + 1, last))
 
 
 @inline
