@@ -49,20 +49,20 @@ def evenness(labels):
 
 
 @pytest.mark.parametrize(
-    ("term", "graph", "measure"),
+    ("term", "graph", "measure", "level", "gain"),
     [
-        ("view_consistency", "rays", metrics.view_similarity),
-        ("compactness", "bundles", metrics.compactness),
-        ("balance", "bundles", evenness),
+        ("view_consistency", "rays", metrics.view_similarity, 1000, 1.06),  # at 200, chance hides its 3%
+        ("compactness", "bundles", metrics.compactness, 200, 1.02),
+        ("balance", "bundles", evenness, 200, 1.02),
     ],
 )
-def test_each_term_improves_its_measure(cluttered, term, graph, measure):
+def test_each_term_improves_its_measure(cluttered, term, graph, measure, level, gain):
     scene, disparity = cluttered
     default, without = (
-        measure(lfseg.segment(scene.field, disparity, graph=graph, **weights).labels(200))
+        measure(lfseg.segment(scene.field, disparity, graph=graph, **weights).labels(level))
         for weights in ({}, {term: 0})
     )
-    assert default > 1.02 * without
+    assert default > gain * without
 
 
 def test_a_blank_picture_falls_into_patches_and_not_rows():
