@@ -9,7 +9,8 @@ import numpy as np
 
 from lfseg.regions.graph import bundle_graph
 from lfseg.regions.graph.affinity import NETWORK, merge_distances
-from lfseg.regions.graph.cues import batches_of_cues
+from lfseg.regions.graph.cues import CONTEXT, map_cues
+from lfseg.regions.graph.network import compressed
 from lfseg.regions.graph.regions import region_graph
 from lfseg.regions.hierarchy import Hierarchy, Options
 from lfseg.regions.hierarchy.greedy import stake
@@ -21,6 +22,7 @@ from training.monotone import save, train
 HIDDEN, STEPS = (24, 12), 5000
 LEVELS = np.geomspace(3000, 10, 14).astype(int)
 _CASES = 400  # from each level of each scene, at most
+_SIGNS = (np.arange(CONTEXT.stop) < CONTEXT.start).astype(int)  # which way each input may move the odds
 
 
 def fit(examples, seed, tiny=None):
@@ -35,7 +37,7 @@ def fit(examples, seed, tiny=None):
     for distance, shown in rounds:
         found = [case for example in shown for case in _cases(example, distance, rng)]
         inputs, parts, weights = map(np.concatenate, zip(*found, strict=True))
-        save(path, train(inputs, parts, weights, HIDDEN, _signs(examples[0]), 20 if tiny else STEPS, seed))
+        save(path, train(inputs, parts, weights, HIDDEN, _SIGNS, 20 if tiny else STEPS, seed))
         print(f"Fitted regions on {len(inputs):,} boundaries of {len(shown)} scenes.")
 
 
@@ -67,12 +69,5 @@ def _cases(example, distance, rng):
         # Boundaries between things are rare, so more of them are drawn, each counting for less.
         drawn = np.minimum(_CASES * (likely := worth * (1 + 3 * parts)) / likely.sum(), 1)
         kept = rng.random(len(drawn)) < drawn
-        inputs = np.hstack([cues.inputs() for cues in batches_of_cues(graph)]).T
+        inputs = np.hstack(map_cues(compressed, graph)).T
         yield inputs[kept], parts[kept], min(level / 100, 1) * worth[kept] / drawn[kept] / worth.sum()
-
-
-def _signs(example):
-    """Which way each input may move the odds."""
-    points = bundle_graph(example.scene)
-    cues = next(batches_of_cues(region_graph(points, np.arange(len(points.points)) % 2)))
-    return np.repeat([1, 1, 0], [len(kind) for kind in cues])

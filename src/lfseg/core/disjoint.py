@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lfseg.core.kernels import inline
+from lfseg.core.kernels import bare_kernel, inline
 
 
 @inline
@@ -15,8 +15,17 @@ def find(roots: np.ndarray, node: int) -> int:
 
 
 def numbered(roots: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The set of every member, as int32 from 0, and the root of each set."""
-    while not np.array_equal(roots, higher := roots.take(roots)):
-        roots = higher
-    is_root = roots == np.arange(len(roots), dtype=roots.dtype)
-    return (np.cumsum(is_root, dtype=np.int32) - 1).take(roots), np.flatnonzero(is_root)
+    """The set of every member, and the root of each set, both as int32 from 0."""
+    sets, origins = np.empty(len(roots), np.int32), np.empty(len(roots), np.int32)
+    return sets, origins[: _number(np.array(roots, np.int32), sets, origins)]
+
+
+@bare_kernel
+def _number(roots: np.ndarray, sets: np.ndarray, origins: np.ndarray) -> int:
+    count = 0
+    for node in range(len(roots)):
+        sets[node], origins[count] = count, node
+        count += roots[node] == node
+    for node in range(len(roots)):
+        sets[node] = sets[find(roots, roots[roots[node]])]
+    return count

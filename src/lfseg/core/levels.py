@@ -51,9 +51,11 @@ class Levels(NamedTuple):
 
 def sample(view: np.ndarray, across: int = 32) -> np.ndarray:
     """``(4, n, C)``: the four pixels of 2x2 patches all over a view, about `across` each way."""
-    height, width = view.shape[:2]
-    y, x = (np.arange(0, max(side - 1, 1), side // across | 1) for side in (height, width))
-    corners = [view[np.ix_((y + dy) % height, (x + dx) % width)] for dy in (0, 1) for dx in (0, 1)]
+    down, along = (
+        [slice(k % side, k % side + max(side - 1, 1), side // across | 1) for k in (0, 1)]
+        for side in view.shape[:2]
+    )
+    corners = [view[y, x] for y in down for x in along]
     return np.reshape(corners, (4, -1, view.shape[2]))
 
 

@@ -35,12 +35,12 @@ def near_boundaries(labels: np.ndarray, radius: int) -> np.ndarray:
 
 
 def grown(mask: np.ndarray, pixels: int) -> np.ndarray:
-    """A mask with a square margin round it."""
+    """A mask with a square margin round it; or of numbers, the greatest in that square."""
     mask = mask.copy()
     for lines in (mask, mask.T):
         for _ in range(min(pixels, len(lines))):
-            lines[1:] |= lines[:-1]
-            lines[:-1] |= lines[1:]
+            np.maximum(lines[1:], lines[:-1], out=lines[1:])
+            np.maximum(lines[:-1], lines[1:], out=lines[:-1])
     return mask
 
 

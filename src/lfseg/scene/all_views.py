@@ -6,6 +6,7 @@ import numpy as np
 
 from lfseg.core.lazy import Array
 from lfseg.core.progress import Progress, span
+from lfseg.core.threads import thread_map
 from lfseg.depth.single_view import DEFAULT_CUE, Cue, ViewDepth, match_view
 from lfseg.lightfield import LightField, View, as_field
 from lfseg.scene.filling import NOTHING
@@ -62,7 +63,7 @@ def _outer_matches(
     def gaps_in(view: View) -> np.ndarray:
         return z_buffer(places, poses[view], field.size)[0] < 0
 
-    if not any(is_wide(gaps_in(view)) for view in views):
+    if not any(thread_map(lambda view: is_wide(gaps_in(view)), views)):
         return {}
     # With views on one side only, a search for the range can be far out.
     low, high = np.percentile(centre.disparity[::2, ::2], (0.1, 99.9)).tolist()

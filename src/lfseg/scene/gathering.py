@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from lfseg.core.lazy import Array, PerView
+from lfseg.core.masks import grown
 from lfseg.core.progress import Progress, report
 from lfseg.core.threads import thread_map
 from lfseg.lightfield import LightField, View
@@ -84,8 +85,6 @@ def _without_strays(points: Points, centre: np.ndarray, jump: float) -> Points:
 
     Such a pixel mixes both sides and often joins the region in front, of which it would be a stray speck.
     """
-    from scipy.ndimage import maximum_filter
-
     y = points.y.copy()
-    y[np.flatnonzero(maximum_filter(centre, 3) > centre + jump)] = np.nan
+    y[np.flatnonzero(grown(centre, 1) > centre + jump)] = np.nan
     return points._replace(y=y)

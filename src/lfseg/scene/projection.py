@@ -141,7 +141,7 @@ def _is_flanked(depth: np.ndarray, y: int, x: int, than: np.float32) -> bool:
             one = max(one, depth[np.uint64(y + dy), np.uint64(x + dx)])
             other = max(other, depth[np.uint64(y - dy), np.uint64(x - dx)])
         most = max(most, min(one, other))
-    return most > than
+    return bool(most > than)
 
 
 @bare_kernel

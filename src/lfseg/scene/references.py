@@ -43,10 +43,13 @@ def is_covered(gaps: np.ndarray) -> bool:
 
 
 def _has_depth(gaps: np.ndarray, rim: int) -> bool:
-    from scipy.ndimage import uniform_filter
-
-    deep = uniform_filter(np.float32(gaps[::2, ::2]), rim | 1, mode="nearest") > _EMPTY
-    return bool(deep.mean() > _ENOUGH)
+    """Counts the gaps in a square about each pixel. scipy's filter would take 0.3 s to import."""
+    side = rim | 1
+    counts = np.pad(gaps[::2, ::2], side // 2, "edge")
+    for _ in range(2):
+        sums = np.pad(counts.cumsum(axis=1, dtype=np.int32), ((0, 0), (1, 0)))
+        counts = (sums[:, side:] - sums[:, :-side]).T
+    return bool((counts > _EMPTY * side**2).mean() > _ENOUGH)
 
 
 def outermost(field: LightField, way: tuple[int, int]) -> View:

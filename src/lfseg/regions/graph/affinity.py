@@ -1,12 +1,13 @@
 """How likely it is that two neighbouring regions belong to different objects (equations 7 to 13)."""
 
+from functools import reduce
 from pathlib import Path
 
 import numpy as np
 
 from lfseg.core.logarithms import rough_exp2, rough_log2
-from lfseg.regions.graph.cues import Cues, batches_of_cues
-from lfseg.regions.graph.network import outputs
+from lfseg.regions.graph.cues import APPEARANCE, DEPTH, map_cues
+from lfseg.regions.graph.network import compressed, outputs
 from lfseg.regions.graph.regions import Graph
 
 #: Written by ``python -m training regions``.
@@ -20,11 +21,14 @@ def parting_odds(graph: Graph, product: bool = True, network: Path = NETWORK) ->
 
     Without `product`, being alike in either appearance or depth is enough.
     """
-    bits = [np.empty(0, np.float32)]
-    for cues in batches_of_cues(graph):
-        readings = [cues] if product else [_without(cues, "appearance"), _without(cues, "depth")]
-        bits.append(np.min([outputs(network, each.inputs()) for each in readings], axis=0))
-    return rough_exp2(np.concatenate(bits).clip(-_SUREST, _SUREST))
+
+    def bits(cues: np.ndarray) -> np.ndarray:
+        readings = [cues] if product else [_without(cues, APPEARANCE), _without(cues, DEPTH)]
+        return reduce(np.minimum, [outputs(network, compressed(each)) for each in readings])
+
+    return rough_exp2(
+        np.concatenate([np.empty(0, np.float32), *map_cues(bits, graph)]).clip(-_SUREST, _SUREST)
+    )
 
 
 def parting_chances(graph: Graph, product: bool = True) -> np.ndarray:
@@ -37,5 +41,7 @@ def merge_distances(graph: Graph, product: bool = True, network: Path = NETWORK)
     return rough_log2(1 + parting_odds(graph, product, network))
 
 
-def _without(cues: Cues, kind: str) -> Cues:
-    return cues._replace(**{kind: [np.zeros_like(cue) for cue in getattr(cues, kind)]})
+def _without(cues: np.ndarray, kind: slice) -> np.ndarray:
+    cues = cues.copy()
+    cues[kind] = 0
+    return cues

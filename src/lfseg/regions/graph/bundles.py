@@ -7,7 +7,7 @@ from lfseg.core.lazy import CACHE_BYTES
 from lfseg.core.progress import Progress
 from lfseg.core.threads import thread_map, together
 from lfseg.lightfield import View
-from lfseg.regions.graph.adjacency import bundle_adjacency, reference_views
+from lfseg.regions.graph.adjacency import Adjacency, bundle_adjacency, reference_views
 from lfseg.regions.graph.outlines import pair_outlines, point_outlines
 from lfseg.regions.graph.points import PointGraph, make_points
 from lfseg.regions.graph.regions import STAGE
@@ -21,10 +21,14 @@ _TALLIES = 8
 def bundle_graph(scene: Scene) -> PointGraph:
     """A node for each point of the scene, joined to those that it touches in a reference view."""
     views, positions = np.stack(reference_views(scene)), scene.field.positions[tuple(scene.references.T)]
-    points, adjacency = together(
-        lambda: make_points(scene.points, scene.step, views, positions), lambda: bundle_adjacency(scene)
+
+    def edges() -> tuple[Adjacency, np.ndarray]:
+        adjacency = bundle_adjacency(scene)
+        return adjacency, pair_outlines(point_outlines(scene), adjacency.pairs, adjacency.ways)
+
+    points, (adjacency, outlines) = together(
+        lambda: make_points(scene.points, scene.step, views, positions), edges
     )
-    outlines = pair_outlines(point_outlines(scene), adjacency.pairs, adjacency.ways)
     return PointGraph(points, views, adjacency, outlines)
 
 

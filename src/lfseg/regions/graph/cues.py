@@ -1,122 +1,141 @@
 """What speaks for and against a boundary between objects, along each edge of a graph of regions."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+import math
+from collections.abc import Callable
+from typing import Protocol
 
 import numpy as np
 
-from lfseg.regions.graph.network import compressed
-from lfseg.regions.graph.records import as_rows
-from lfseg.regions.graph.regions import Graph
+from lfseg.core.kernels import bare_kernel, inline
+from lfseg.core.threads import bands, thread_map
+from lfseg.regions.graph.records import record_type
+from lfseg.regions.graph.regions import Edge, Graph, Node
+
+#: The rows of cues. Appearance and depth can only speak for a boundary, and context may speak either way.
+APPEARANCE, DEPTH, CONTEXT = slice(0, 6), slice(6, 11), slice(11, 21)
 
 _SLOPE_PRIOR = 2.0  # square pixels; keeps small and thin regions from claiming a slope
-_BATCH = 4096  # edges, whose cues stay in a core's cache
+_BATCH = 4000  # edges, whose cues stay in a core's cache
 _TINY = 1e-9
 
 
-class Cues(NamedTuple):
-    """Lists of float32 arrays with a number for each edge, none below 0."""
+class _Region(Protocol):
+    """Means over a region, and what follows from them."""
 
-    #: Differences, which can only speak for a boundary.
-    appearance: list[np.ndarray]
-    depth: list[np.ndarray]
-    #: What may speak either way.
-    context: list[np.ndarray]
-
-    def inputs(self) -> np.ndarray:
-        return compressed([cue for kind in self for cue in kind])
-
-
-class _Region(NamedTuple):
-    """Means over regions, and what follows from them."""
-
-    mass: np.ndarray
-    perimeter: np.ndarray
-    y: np.ndarray
-    x: np.ndarray
-    lightness: np.ndarray
-    green_red: np.ndarray
-    blue_yellow: np.ndarray
+    mass: float
+    y: float
+    x: float
+    lightness: float
+    green_red: float
+    blue_yellow: float
     #: The best plane.
-    d: np.ndarray
-    slope_y: np.ndarray
-    slope_x: np.ndarray
-    #: The mean along the whole perimeter.
-    outline: np.ndarray
-    #: The standard deviation of depth in the whole scene. Where there is none, appearance has to decide.
-    relief: np.ndarray
+    d: float
+    slope_y: float
+    slope_x: float
+    #: Sums over its edges.
+    perimeter: float
+    seen: float
+    outline: float
 
 
-def batches_of_cues(graph: Graph) -> Iterator[Cues]:
-    """The cues of all edges in turn."""
-    regions = np.array(_regions(graph), np.float32)
-    for start in range(0, len(graph.pairs), _BATCH):
-        first, second = graph.pairs[start : start + _BATCH].T
-        turned = regions[0].take(first) > regions[0].take(second)
-        ends = np.where(turned, second, first), np.where(turned, first, second)
-        small, large = (_Region(*regions.take(end, axis=1)) for end in ends)
-        edges = graph.edges[start : start + _BATCH]
-        yield _cues(small, large, edges["length"].astype(np.float32), _means(edges, np.float32))
+_REGION = record_type(_Region, np.float32)
 
 
-def _cues(a: _Region, b: _Region, length: np.ndarray, edge: dict[str, np.ndarray]) -> Cues:
+def map_cues(work: Callable[[np.ndarray], np.ndarray], graph: Graph) -> list[np.ndarray]:
+    """What `work` makes of each batch of edges, given its ``(cues, n)`` float32 cues. None is below 0."""
+    regions = np.zeros(len(graph.nodes), _REGION)
+    relief = _describe(graph, regions)
+
+    def batch(band: tuple[int, int]) -> np.ndarray:
+        part = slice(*band)
+        cues = np.empty((CONTEXT.stop, part.stop - part.start), np.float32)
+        _fill_cues(regions, relief, graph.pairs[part], graph.edges[part], cues)
+        return work(cues)
+
+    return thread_map(batch, bands(len(graph.pairs), _BATCH))
+
+
+@bare_kernel
+def _describe(graph: Graph, regions: np.ndarray) -> float:
+    """Gives the standard deviation of depth in the scene. Where there is none, appearance has to decide."""
+    mass = d = dd = 0.0
+    for i in range(len(regions)):
+        node = graph.nodes[i]
+        mass, d, dd = mass + node.mass, d + node.d, dd + node.dd
+        _average(node, regions[i])
+    for i in range(len(graph.pairs)):
+        for end in range(2):
+            edge, region = graph.edges[i], regions[graph.pairs[i, end]]
+            region.perimeter += edge.length
+            region.seen += edge.seen
+            region.outline += edge.outline
+    return math.sqrt(max(dd / mass - (d / mass) ** 2, 0))
+
+
+@inline
+def _average(node: Node, region: _Region) -> None:
+    per = 1 / node.mass
+    y, x, d = per * node.y, per * node.x, per * node.d
+    yy, xx = per * node.yy - y * y + _SLOPE_PRIOR, per * node.xx - x * x + _SLOPE_PRIOR
+    yx, yd, xd = per * node.yx - y * x, per * node.yd - y * d, per * node.xd - x * d
+    region.mass, region.y, region.x, region.d = node.mass, y, x, d
+    region.slope_y = (xx * yd - yx * xd) / (yy * xx - yx * yx)
+    region.slope_x = (yy * xd - yx * yd) / (yy * xx - yx * yx)
+    region.lightness = per * node.lightness
+    region.green_red, region.blue_yellow = per * node.green_red, per * node.blue_yellow
+
+
+@bare_kernel
+def _fill_cues(
+    regions: np.ndarray, relief: float, pairs: np.ndarray, edges: np.ndarray, cues: np.ndarray
+) -> None:
+    for i in range(len(pairs)):
+        a, b = regions[pairs[i, 0]], regions[pairs[i, 1]]
+        values = _cues(b if a.mass > b.mass else a, a if a.mass > b.mass else b, edges[i], relief)
+        for k in range(len(values)):
+            cues[k, i] = values[k]
+
+
+@inline
+def _cues(a: _Region, b: _Region, edge: Edge, relief: float) -> tuple[float, ...]:
     """Each is scaled so that 1 is about the least that matters. Region `a` is the smaller."""
-    appearance = [
-        300 * (edge["outline"] / (edge["seen"] + _TINY)) ** 2,
-        30 * edge["contrast"],
-        np.abs(edge["lighter"]),
-        _norm(edge["redder"], edge["yellower"]),
-        np.abs(a.lightness - b.lightness) / 2,
+    per = 1 / edge.length
+    y, x = per * edge.y, per * edge.x
+    appearance = (
+        300 * _outline(edge),
+        30 * per * edge.contrast,
+        per * abs(edge.lighter),
+        per * _norm(edge.redder, edge.yellower),
+        abs(a.lightness - b.lightness) / 2,
         _norm(a.green_red - b.green_red, a.blue_yellow - b.blue_yellow),
-    ]
-    depth = [
-        200 * edge["step"],
-        100 * edge["wide_step"],
-        30 * np.abs(_plane(a, edge["y"], edge["x"]) - _plane(b, edge["y"], edge["x"])),
-        20 * np.abs(a.d - b.d),
+    )
+    depth = (
+        200 * per * edge.step,
+        100 * per * edge.wide_step,
+        30 * abs(_plane(a, y, x) - _plane(b, y, x)),
+        20 * abs(a.d - b.d),
         400 * _norm(a.slope_y - b.slope_y, a.slope_x - b.slope_x),
-    ]
-    context = [length, 3 * edge["seen"], np.minimum(a.relief, 3), 30 * (1 - edge["confidence"])]
-    for each in (a, b):
-        context += [each.mass, 30 * length / each.perimeter, 100 * each.outline**2]
-    return Cues(appearance, depth, context)
-
-
-def _regions(graph: Graph) -> _Region:
-    mean = _means(graph.nodes, np.float64)
-    y, x, d = mean["y"], mean["x"], mean["d"]
-    yy, xx, yx = mean["yy"] - y * y + _SLOPE_PRIOR, mean["xx"] - x * x + _SLOPE_PRIOR, mean["yx"] - y * x
-    yd, xd, determinant = mean["yd"] - y * d, mean["xd"] - x * d, yy * xx - yx * yx
-    ends = graph.pairs.ravel().astype(np.intp)
-    perimeter, seen, outline = (
-        np.bincount(ends, graph.edges[name].repeat(2), len(y)) for name in ("length", "seen", "outline")
     )
-    mass, sum_d, dd = (graph.nodes[name].sum() for name in ("mass", "d", "dd"))
-    return _Region(
-        graph.nodes["mass"],
-        perimeter,
-        y,
-        x,
-        mean["lightness"],
-        mean["green_red"],
-        mean["blue_yellow"],
-        d,
-        (xx * yd - yx * xd) / determinant,
-        (yy * xd - yx * yd) / determinant,
-        outline / (seen + _TINY),
-        np.full(len(y), np.sqrt(max(dd / mass - (sum_d / mass) * (sum_d / mass), 0))),
-    )
+    context = edge.length, 3 * per * edge.seen, min(relief, 3), 30 * (1 - per * edge.confidence)
+    return appearance + depth + context + _side(a, edge) + _side(b, edge)
 
 
-def _means(sums: np.ndarray, dtype: type) -> dict[str, np.ndarray]:
-    """Each field of some nodes or edges over the first, which is their size."""
-    columns: np.ndarray = as_rows(sums).T.astype(dtype, order="C")
-    return dict(zip(sums.dtype.names or (), columns / columns[0], strict=True))
+@inline
+def _side(region: _Region, edge: Edge) -> tuple[float, float, float]:
+    return 1.0 * region.mass, 30 * edge.length / region.perimeter, 100 * _outline(region)
 
 
-def _plane(region: _Region, y: np.ndarray, x: np.ndarray) -> np.ndarray:
+@inline
+def _outline(sums: Edge | _Region) -> float:
+    """The chance of an outline, over as much of a boundary as the centre view shows."""
+    return (sums.outline / (sums.seen + _TINY)) ** 2
+
+
+@inline
+def _plane(region: _Region, y: float, x: float) -> float:
     return region.d + region.slope_y * (y - region.y) + region.slope_x * (x - region.x)
 
 
-def _norm(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    return np.sqrt(a * a + b * b)
+@inline
+def _norm(a: float, b: float) -> float:
+    return math.sqrt(1.0 * a * a + b * b)

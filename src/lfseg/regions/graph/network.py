@@ -12,7 +12,7 @@ from lfseg.core.logarithms import rough_log2
 _LANES = 256  # cases that go through a layer together
 
 
-def compressed(cues: Sequence[np.ndarray]) -> np.ndarray:
+def compressed(cues: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
     """``(cues, n)`` float32 inputs, from cues of 0 or more in which 1 is about the least that matters."""
     inputs = np.array(cues, np.float32)
     inputs += 1

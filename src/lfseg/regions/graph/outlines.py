@@ -12,11 +12,8 @@ UNSEEN = -1
 
 def point_outlines(scene: Scene) -> np.ndarray:
     """``(points, 2, 2)``: for each way in a view, the chance of an outline after and before each point."""
-    (below, right), sides = scene.outlines(), np.zeros((*scene.field.size, 2, 2), np.float32)
-    sides[..., DOWN, 0], sides[1:, :, DOWN, 1] = below, below[:-1]
-    sides[..., ACROSS, 0], sides[:, 1:, ACROSS, 1] = right, right[:, :-1]
     of_points = np.full((len(scene), 2, 2), UNSEEN, np.float32)
-    of_points[scene.shown()] = sides
+    _beside(scene.shown(), scene.outlines(), of_points)
     return of_points
 
 
@@ -25,6 +22,16 @@ def pair_outlines(of_points: np.ndarray, pairs: np.ndarray, ways: np.ndarray) ->
     chances = np.full(len(pairs), UNSEEN, np.float32)
     _between(of_points, pairs, ways, chances)
     return chances
+
+
+@bare_kernel
+def _beside(shown: np.ndarray, outlines: np.ndarray, of_points: np.ndarray) -> None:
+    below, right = outlines[0], outlines[1]
+    for y in range(shown.shape[0]):
+        for x in range(shown.shape[1]):
+            sides = of_points[shown[y, x]]
+            sides[DOWN, 0], sides[DOWN, 1] = below[y, x], below[y - 1, x] if y else 0
+            sides[ACROSS, 0], sides[ACROSS, 1] = right[y, x], right[y, x - 1] if x else 0
 
 
 @bare_kernel

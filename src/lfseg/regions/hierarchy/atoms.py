@@ -4,12 +4,14 @@ The objective has next to nothing to say at that size, and would take most of th
 """
 
 import math
+from functools import partial
 
 import numpy as np
 
 from lfseg.core.disjoint import find
 from lfseg.core.kernels import bare_kernel
 from lfseg.core.progress import Progress, report
+from lfseg.core.threads import together
 from lfseg.regions.graph.adjacency import BETWEEN_VIEWS
 from lfseg.regions.graph.points import POINT, PointGraph, are_kin, unlikeness
 from lfseg.regions.graph.regions import STAGE
@@ -30,12 +32,11 @@ def find_atoms(
     graph: PointGraph, kinship: float, owners: np.ndarray, progress: Progress = None
 ) -> MergeState:
     """Link points in rounds. Rays of one scene point count as ``1 + kinship`` times more alike."""
-    points, views, (pairs, _, _, ways), outlines = graph
+    points, views, pairs = graph.points, graph.views, graph.adjacency.pairs
     level, means, for_kin = MergeState.finest(owners), points, np.float32(1 / (1 + kinship))
     while len(means) > max(views[0].size / _LEAST_MASS, _FEW):
         report(progress, STAGE, 1 - math.sqrt(len(means) / len(points)))
-        best = np.full(len(means), _NO_LINK)
-        _find_best(points, pairs, ways, outlines, level.groups, means, level.owners, for_kin, best)
+        best = _best_links(graph, level, means, for_kin)
         sample = np.sort(best[:: len(best) // _SAMPLE + 1])
         best = best[best <= min(sample[int(_LINKED * len(sample))], _NO_LINK - 1)]
         if not len(best):
@@ -46,9 +47,29 @@ def find_atoms(
         # The top bits of a cost are its rough logarithm, which sorts quickly.
         order = np.argsort((best >> 53).astype(np.uint16), kind="stable")
         step = MergeState.of(links.take(order.compress(made.take(order)), axis=0), roots, owners)
-        level, parts, means = level.then(step), means, np.zeros(len(step.origins), POINT)
-        _pool(parts, step.groups, means)
+        level, means = together(partial(level.then, step), partial(_pooled, means, step))
     return level
+
+
+def _best_links(graph: PointGraph, level: MergeState, means: np.ndarray, for_kin: np.float32) -> np.ndarray:
+    """For each atom, the bits of the least cost of a pair that leaves it, above that pair's number."""
+    points, _, (pairs, _, _, ways), outlines = graph
+
+    def among(start: int, stop: int) -> np.ndarray:
+        best = np.full(len(means), _NO_LINK)
+        _find_best(
+            points, pairs, ways, outlines, level.groups, means, level.owners, for_kin, start, stop, best
+        )
+        return best
+
+    one, other = together(partial(among, 0, len(pairs) // 2), partial(among, len(pairs) // 2, len(pairs)))
+    return np.minimum(one, other, out=one)
+
+
+def _pooled(parts: np.ndarray, step: MergeState) -> np.ndarray:
+    means = np.zeros(len(step.origins), POINT)
+    _pool(parts, step.groups, means)
+    return means
 
 
 @bare_kernel
@@ -61,10 +82,11 @@ def _find_best(
     means: np.ndarray,
     owners: np.ndarray,
     for_kin: np.float32,
+    start: int,
+    stop: int,
     best: np.ndarray,
 ) -> None:
-    """For each atom, the bits of the least cost of a pair that leaves it, above that pair's number."""
-    for i in range(len(pairs)):
+    for i in range(start, stop):
         p, q = np.uint32(pairs[i, 0]), np.uint32(pairs[i, 1])
         a, b = np.uint32(atoms[p]), np.uint32(atoms[q])
         cost = _LEAST_COST + unlikeness(means[a], means[b]) + _OUTLINE * max(outlines[i], np.float32(0))
