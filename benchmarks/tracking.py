@@ -10,7 +10,7 @@ import numpy as np
 import psutil
 
 import lfseg
-from benchmarks.common import SEEDS, table
+from benchmarks.common import SEEDS, data, table
 from lfseg.core.masks import grown
 from lfseg.labelling.clicks import model
 from lfseg.samples import render_moving_scene
@@ -109,11 +109,28 @@ def memory(count):
     )
 
 
+def along_rows():
+    """A real row of views as the video of a rig that glides. The truth is five regions of the whole row."""
+    rows = []
+    for name, shrink, cols in ("mansion/images", 1, range(4, 48, 3)), ("Banana", 3, range(2, 20)):
+        if path := data(f"linear_1xN/{name}"):
+            field = lfseg.read(path, shrink=shrink)
+            truth = np.asarray(lfseg.segment(field).labels(25))[0, cols]
+            areas = np.bincount(truth[0].ravel())
+            truth *= np.isin(truth, np.flatnonzero((areas > 300) & (areas < truth[0].size / 10))[::2][:5])
+            sequence = lfseg.Sequence.open([field.views[:, col - 1 : col + 2] for col in cols])
+            sequence[0].import_labels(truth[0])
+            sequence.track(model=False)
+            rows.append([name, iou(sequence.objects[:, 0, 1], truth)])
+    table(f"Real rows as videos, without the model, the last {SCORED} frames", ["", "IoU, centre"], rows)
+
+
 def run(quick=False):
     """``LFSEG_PEER=1`` adds the video tracker, on one scene. That takes over ten minutes on one core."""
     with tempfile.TemporaryDirectory() as folder:
         os.environ["LFSEG_STATE"] = folder
         accuracy(SEEDS[:1] if quick else (*SEEDS, SEEDS[-1] + 1))
+        along_rows()
         memory(100 if quick else 1000)
 
 

@@ -113,3 +113,16 @@ def test_the_model_mends_a_leak_only_where_it_is_sure_and_the_tracker_is_not(
     logits = {1: (np.s_[0:80, 0:96], np.where(leaked, logit, -9.0))}
     _, found = aid.aided("name", [1], moment_of(clip.fields[0]), logits)[1]
     assert np.array_equal(found > 0, true if mended else leaked)
+
+
+def test_an_object_with_no_edge_of_its_own_does_not_creep(clip):
+    """As a tree among others: nothing but the first mask tells it from what lies round it."""
+    rng, first, tracker = np.random.default_rng(0), clip.fields[0], Tracker()
+    patch = np.pad(np.ones((24, 24), np.int32), ((28, 28), (36, 36)))
+    wall = ndimage.gaussian_filter(rng.normal(128, 150, (80, 96, 3)), (1.5, 1.5, 0))
+    for time in range(16):
+        views = (wall + rng.normal(0, 6, first.views.shape)).clip(0, 255).astype(np.uint8)
+        depth = ndimage.gaussian_filter(rng.normal(0, 8, (80, 96)), 4).astype(np.float32)
+        moment = Moment(lfseg.LightField(views, cameras=first.cameras), depth, np.zeros_like(depth), 0.3)
+        tracker, (labels, doubts) = tracker.step(moment, patch, () if time else [1])
+    assert iou(labels, patch) > 0.7 and doubts[1][0] <= 1

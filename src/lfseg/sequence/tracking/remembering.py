@@ -20,6 +20,7 @@ from lfseg.sequence.tracking.moment import Moment
 from lfseg.sequence.tracking.motion import Forecast
 
 _KEPT = 0.85  # how much of its histogram a layer keeps in each frame
+_EMERGING = 8  # pixels that may come out from behind an object in one frame
 _ABOUT = 24  # pixels about the objects, whose colours are those of the rest
 
 
@@ -32,6 +33,8 @@ def object_layer(
     fixed: bool,
 ) -> Layer:
     """That of an object which is `shown` this surely at each pixel. `taken` is the mask of all objects."""
+    if foretold and foretold.found and not fixed:
+        shown = _believed(moment, shown, taken, foretold)
     mask = shown > 0.5
     hidden, extent = np.zeros(moment.size, bool), mask.copy()
     if foretold:
@@ -71,6 +74,18 @@ def coasted(layer: Layer, size: tuple[int, int]) -> Layer:
     half = np.array(layer.maps.shape[:2]) / 2
     corner = np.clip(layer.corner + layer.velocity[:2], -half, size - half)
     return layer._replace(corner=corner, velocity=layer.velocity * (1, 1, 0), lost=layer.lost + 1)
+
+
+def _believed(moment: Moment, shown: np.ndarray, taken: np.ndarray, foretold: Forecast) -> np.ndarray:
+    """The shape to remember: as it was foretold, as far as the judge is unsure. Or guesses would add up.
+
+    Beside a nearer object the forecast counts for nothing, since parts that were never seen come out there.
+    """
+    (box, maps), believed = foretold[:2], shown.copy()
+    own, nearer = believed[box], moment.disparity[box] - maps[..., DISPARITY] > moment.step
+    unsure = 2 * np.sqrt(own * (1 - own)) * ~grown(taken[box] & (own == 0) & nearer, _EMERGING)
+    own += unsure * (maps[..., EXTENT] - own)
+    return believed if (own > 0.5).any() else shown
 
 
 def _maps(moment: Moment, box: Crop, shown: np.ndarray, hidden: np.ndarray, before: np.ndarray) -> np.ndarray:

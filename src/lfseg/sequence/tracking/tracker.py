@@ -123,8 +123,9 @@ def _doubt(moment: Moment, foretold: Forecast, shown: np.ndarray) -> tuple[float
     box, maps = foretold[:2]
     due = maps[..., EXTENT] * (moment.disparity[box] - maps[..., DISPARITY] < moment.step)
     area = float(np.maximum(shown, due).sum()) + SMALL
-    return max(
+    doubt, reason = max(
         (float(2 * np.minimum(shown, 1 - shown).sum()) / area, "its outline is unsure"),
         (float(np.maximum(due - shown, 0).sum()) / area, "it has shrunk or gone, though nothing hides it"),
         (float(np.maximum(shown - maps[..., EXTENT], 0).sum()) / area, "it has grown suddenly"),
     )
+    return min(doubt, 1.0), reason
