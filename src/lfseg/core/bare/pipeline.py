@@ -6,6 +6,7 @@ counted. This reaches into numba, so a release that it was not tested on gets nu
 
 import operator
 from copy import copy
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numba
@@ -75,6 +76,19 @@ class _Target(CPUContext):
 class _Lower(Lower):
     """Operators are typed through `_Typing`, where numba would type each again up to four times."""
 
+    @cached_property
+    def _rolled(self) -> Any:
+        """Tells LLVM not to unroll loops of unknown length, which is slow to compile and gains nothing here."""
+        hint = self.module.add_metadata(["llvm.loop.unroll.runtime.disable"])
+        loop = self.module.add_metadata([hint, hint])
+        loop.operands = loop, hint  # it must name itself first
+        return loop
+
+    def post_block(self, block: Any) -> None:
+        super().post_block(block)
+        if block.terminator.get_targets():  # any jump may close a loop
+            self.builder.block.terminator.set_metadata("llvm.loop", self._rolled)
+
     def lower_binop(self, resty: Any, expr: Any, op: Any) -> Any:
         sig = self.fndesc.calltypes[expr]
         if op is operator.pow and getattr(self.typeof(expr.rhs.name), "literal_value", None) == 2:
@@ -117,7 +131,7 @@ class _Library(JITCodeLibrary):
 
     def _optimize_final_module(self) -> None:
         options = llvm.create_pipeline_tuning_options(speed_level=3)
-        options.loop_vectorization, options.slp_vectorization = True, False
+        options.loop_vectorization, options.loop_interleaving, options.slp_vectorization = True, False, False
         builder = llvm.create_pass_builder(self._codegen._tm, options)
         builder.getModulePassManager().run(self._final_module, builder)
 
@@ -157,6 +171,7 @@ class BareCompiler(Compiler):
         # Copies share numba's tables of functions, and leave the contexts of other packages as they are.
         state.typingctx, state.targetctx = copy(state.typingctx), copy(state.targetctx)
         state.typingctx.__class__, state.targetctx.__class__ = _Typing, _Target
+        state.targetctx.typing_context = state.typingctx
         library = _Inlined if state.flags.forceinline else _Library
         state.library = library(state.targetctx.codegen(), state.func_id.func_qualname)
         state.library.enable_object_caching()
