@@ -310,3 +310,11 @@ def test_the_range_holds_both_surfaces_in_harsh_grain():
         cover, picture = (np.roll(each, -2 * step, (0, 1)) for each in (near, front))
         views[at] = np.where(cover[..., None], picture, np.roll(back, step, (0, 1)))
     assert find_range(lfseg.LightField(views, cameras=cameras)) == pytest.approx((-1, 2), abs=0.3)
+
+
+def test_sparing_memory_on_large_views_changes_nothing(scene, monkeypatch):
+    expected = match_view(scene.field, scene.field.centre)
+    monkeypatch.setattr("lfseg.depth.network._MOST_COSTS", 0)
+    monkeypatch.setattr("lfseg.depth.matching._REBUILT_FROM", 0)
+    for found, same in zip(match_view(scene.field, scene.field.centre), expected, strict=True):
+        np.testing.assert_array_equal(found, same)

@@ -6,6 +6,7 @@ in between stays in the processor's cache.
 
 import threading
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -15,28 +16,28 @@ _ROWS, _PIXELS, _LEAST_PIXELS = 32, 1 << 15, 2048  # a band has at least so many
 
 
 def banded(
-    stage: Callable[..., Sequence[np.ndarray]], inputs: Sequence[np.ndarray], reach: int
+    stage: Callable[..., Sequence[np.ndarray]],
+    inputs: Sequence[Any],
+    reach: int,
+    into: Sequence[np.ndarray] = (),
 ) -> list[np.ndarray]:
     """``stage(*inputs)``, a band at a time. Its outputs may depend on rows up to `reach` away.
 
-    Arrays are ``(channels, H, W)``, in any order in memory.
-    Rows are those of the first input. Other arrays may have half as many, if `reach` is even.
+    Arrays are ``(channels, H, W)``, stored in any order. Rows are those of the first input; others may have
+    half as many, if `reach` is even. An input that is too large to hold is a function of ``(start, stop)``.
+    The first outputs go `into` given arrays, which may be inputs that the stage reads pixel by pixel.
     """
-    height, width = inputs[0].shape[-2:]
-    outputs: list[np.ndarray] = []
-    first = threading.Lock()
+    (height, width), outputs, first = inputs[0].shape[-2:], list(into), threading.Lock()
 
     def work(band: tuple[int, int]) -> None:
         start, stop = max(band[0] - reach, 0), min(band[1] + reach, height)
-        parts = stage(*(_rows(each, start, stop, height) for each in inputs))
+        parts = stage(
+            *(each(start, stop) if callable(each) else _rows(each, start, stop, height) for each in inputs)
+        )
         with first:
-            if not outputs:
-                shapes = [
-                    (len(part), part.shape[1] * height // (stop - start), part.shape[2]) for part in parts
-                ]
-                outputs.extend(
-                    np.empty_like(part, shape=shape) for shape, part in zip(shapes, parts, strict=True)
-                )
+            for part in parts[len(outputs) :]:
+                shape = len(part), part.shape[1] * height // (stop - start), part.shape[2]
+                outputs.append(np.empty_like(part, shape=shape))
         for output, part in zip(outputs, parts, strict=True):
             _rows(output, *band, height)[:] = _rows(part, band[0] - start, band[1] - start, stop - start)
 

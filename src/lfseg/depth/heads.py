@@ -47,13 +47,12 @@ def outputs(x: np.ndarray, head: np.ndarray) -> np.ndarray:
     return out
 
 
-def weigh(costs: np.ndarray, x: np.ndarray, head: np.ndarray, prior: np.ndarray, guesses: bool) -> np.ndarray:
+def weigh(costs: np.ndarray, x: np.ndarray, head: np.ndarray, prior: np.ndarray, guesses: bool) -> None:
     """Turn each level's `prior` chance into its logit, in place, by the `sweep`'s costs.
 
     If it `guesses`, the network's own guess counts too, which decides where nothing can be matched.
     """
     _weigh(costs, x, head, guesses, np.empty((len(head), FLOATS), np.float32), prior)
-    return prior
 
 
 def describe(logits: np.ndarray) -> np.ndarray:

@@ -22,7 +22,7 @@ _LEAST_PARALLAX = 3.0  # over the whole range, as in training
 _VOTED_ERROR, _JUMP = 0.1, 1.0
 _VOTED_OUTLINE, _ROUNDS, _VOTERS = 0.5, 2, 12
 _REBUILT_FROM = 1 << 20  # pixels; such planes are made again for each use, which spares a third of the memory
-_NEARER = 2  # while the range is sought, views are this much nearer, which calls for fewer levels
+_NEARER = 3  # while the range is sought, views are this much nearer, which calls for fewer levels
 
 
 class Match(NamedTuple):
@@ -61,8 +61,11 @@ def match(
     stacks = build_stacks(pyramid, views, shrink, light, progress=span(progress, 0, 0.05))
     kept = stacks[:1] if math.prod(stacks[0].size) < _REBUILT_FROM else []
 
-    def first_scale() -> Stack:
-        return (kept or build_stacks(pyramid, views, shrink, light, 1))[0]
+    def first_scale(count: int | None = None) -> Stack:
+        return (kept or build_stacks(pyramid, views, shrink, light, 1, count))[0]
+
+    del stacks[0]
+    stacks.insert(0, first_scale(network.FINEST_VIEWS))
 
     pixel, noise = shrink / pyramid.reach(views), 1 + (light.noise - 1) / shrink
     middle, parallax = sum(ends) / 2 / pixel, max((ends[1] - ends[0]) / pixel, _LEAST_PARALLAX)

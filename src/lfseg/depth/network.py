@@ -19,12 +19,14 @@ from lfseg.depth.banding import banded
 from lfseg.depth.convolution import planar
 from lfseg.depth.filters import blur
 from lfseg.depth.heads import describe, outputs, room, spread, weigh
+from lfseg.depth.lanes import FLOATS
 from lfseg.depth.stack import BAND, BLUE, GREY, LEVEL, RED, SCALES, Stack
 from lfseg.depth.stages import head
 from lfseg.depth.sweep import KINDS, MOST_VIEWS, summarise, sweep
 
 #: The views that are swept at the first scale. The others need all, to see through noise.
 FINEST_VIEWS = 8
+_MOST_COSTS = 1 << 27  # bytes
 
 
 class Estimate(NamedTuple):
@@ -48,23 +50,33 @@ class Estimate(NamedTuple):
 def match(stacks: list[Stack], levels: np.ndarray, defocus: float = 0, progress: Progress = None) -> Estimate:
     """Choose among evenly spaced `levels`. The list of `stacks` is emptied, so that their memory can go."""
     middle, half = float(levels[0] + levels[-1]) / 2, float(levels[-1] - levels[0]) / 2
-    facts, swept, matched = _facts(stacks[0].poses, half, len(levels)), [], []
+    facts, swept, matched = _facts(2 * stacks[1].poses, half, len(levels)), [], []
     while stacks:
-        count = MOST_VIEWS if len(stacks) > 1 else FINEST_VIEWS
-        swept.append((sweep(stacks[-1].first(count), levels, defocus), stacks.pop().own.copy()))
+        costs = _costs(stacks[-1].first(MOST_VIEWS if stacks[1:] else FINEST_VIEWS), levels, defocus)
+        swept.append((stacks.pop().own.copy(), costs))
         report(progress, "Matching", 0.4 * 0.25 ** len(stacks))
     carried: list[np.ndarray] = []
+    below: list[np.ndarray] = []
     for scale in range(SCALES):
-        costs, own = swept.pop()
-        skip, *carried = banded(partial(_descend, scale, facts), [costs, own, *carried], 4 + 2 * (scale > 1))
+        own, costs = swept.pop()
+        skip, *carried = banded(partial(_descend, scale, facts), [own, costs, *carried], 4 + 2 * (scale > 1))
         matched.append((skip, costs))
         report(progress, "Matching", 0.7 - 0.3 * 0.25 ** (scale + 1))
-    above = [stages.turn(*carried)]
+    state = stages.turn(*carried)
     for scale in reversed(range(SCALES)):
-        above = banded(partial(_ascend, scale, facts), [*matched.pop(), *above], 4)
+        skip, costs = matched.pop()
+        (state,) = banded(partial(_ascend, scale, facts), [skip, state, *below[:1]], 2)
+        del skip
+        below = banded(partial(_believe, scale), [state, costs, *below[1:]], 4)
         report(progress, "Matching", 0.7 + 0.3 * 0.25**scale)
-    state, (mode, _, _, mass) = above
+    mode, _, _, mass = below[0]
     return Estimate(middle + half * mode, mass.copy(), state)
+
+
+def _costs(stack: Stack, levels: np.ndarray, defocus: float) -> np.ndarray | Callable[..., np.ndarray]:
+    """The `sweep`, as `banded` takes it. A large one is made twice, a band at a time, and never held."""
+    swept = partial(sweep, stack, levels, defocus)
+    return swept if KINDS * len(levels) * math.prod(stack.size) > _MOST_COSTS else swept()
 
 
 def _facts(poses: np.ndarray, half: float, levels: int) -> np.ndarray:
@@ -80,56 +92,63 @@ def _facts(poses: np.ndarray, half: float, levels: int) -> np.ndarray:
 
 
 def _descend(
-    scale: int, facts: np.ndarray, costs: np.ndarray, own: np.ndarray, *carried: np.ndarray
+    scale: int, facts: np.ndarray, own: np.ndarray, costs: np.ndarray, *carried: np.ndarray
 ) -> list[np.ndarray]:
-    features = np.empty((3 * KINDS + 9, *own.shape[1:]), np.float32)
+    features = np.zeros((2 * FLOATS, *own.shape[1:]), np.float32)  # with room to spare, as `convolve` needs
     summarise(np.ascontiguousarray(costs), features)
     grey, red, blue, band = (own[k] * np.float32(1 / (255 * LEVEL)) for k in (GREY, RED, BLUE, BAND))
     green = np.maximum(2 * grey - (red + blue) / 2, 0)
     looks = 4 * red - 2, 4 * green - 2, 4 * blue - 2, np.log(green + 0.03) + 1, _asinh(150 * band) / 2
-    features[3 * KINDS : -4], features[-4:] = looks, facts
+    for k, values in enumerate([*looks, *facts], 3 * KINDS):
+        features[k] = values
     return stages.descend(scale, features, *carried)
 
 
 def _ascend(
-    scale: int, facts: np.ndarray, skip: np.ndarray, costs: np.ndarray, *coarser: np.ndarray
+    scale: int, facts: np.ndarray, skip: np.ndarray, state: np.ndarray, found: np.ndarray | None = None
 ) -> list[np.ndarray]:
-    """The state, the `describe`d belief and, for a finer scale, the belief itself; `coarser` is the same."""
-    weights, prior = head(f"heads.{scale}"), room(len(costs) // KINDS, *skip.shape[1:])
-    if len(coarser) == 1:
-        state, prior[:] = stages.ascend(scale, skip, *coarser), 1
-        x = planar(state)
-    else:
-        state, found, belief = coarser
+    """The state, from that of the coarser scale and the belief that was `describe`d there."""
+    told = None
+    if found is not None:
         told = np.concatenate([2 * found, np.broadcast_to(facts, found.shape)])
         told[3] -= 1
-        x = planar(state := stages.ascend(scale, skip, state, told))
-        prior[:, ::2, ::2] = prior[:, ::2, 1::2] = belief
-        prior[:, 1::2] = prior[:, ::2]
-        prior = spread(prior, x, weights[8:17], 2)
-    belief = spread(
-        weigh(np.ascontiguousarray(costs), x, weights[:8], prior, scale > 0), x, 2 * weights[17:26], 1
-    )
-    return [state, describe(belief), belief][: 3 if scale else 2]
+    return [stages.ascend(scale, skip, state, told)]
+
+
+def _believe(
+    scale: int, state: np.ndarray, costs: np.ndarray, coarser: np.ndarray | None = None
+) -> list[np.ndarray]:
+    """The `describe`d belief and, for a finer scale, the belief itself."""
+    x, weights, belief = planar(state), head(f"heads.{scale}"), room(len(costs) // KINDS, *state.shape[1:])
+    if coarser is None:
+        belief[:] = 1
+    else:
+        belief[:, ::2, ::2] = belief[:, ::2, 1::2] = coarser
+        belief[:, 1::2] = belief[:, ::2]
+        belief = spread(belief, x, weights[8:17], 2)
+    weigh(np.ascontiguousarray(costs), x, weights[:8], belief, scale > 0)
+    belief = spread(belief, x, 2 * weights[17:26], 1)
+    return [describe(belief), belief][: 2 if scale else 1]
+
+
+def _read(state: np.ndarray, measured: np.ndarray, *others: np.ndarray) -> list[np.ndarray]:
+    found, features = np.split(measured, [2 * residuals.KINDS])
+    return [stages.fine_read(np.concatenate([features, *others]), state), found]
 
 
 def refine(stack: Callable[[], Stack], estimate: Estimate) -> Estimate:
     """One round of measuring the shift that remains, pooling it, and smoothing the result.
 
-    The `stack` is asked for, and let go before the convolutions, which need as much memory again.
+    The `stack` is asked for and let go again, and the `estimate`'s state is overwritten, to spare memory.
     """
-    fixed, weights, kinds = estimate.disparity, head("fine_head"), residuals.KINDS
-    features = np.empty((3 * kinds + 4, *fixed.shape), np.float32)
-    found = residuals.measure_residuals(stack(), fixed, features)
-
-    features[-4:-1] = thread_map(partial(_shape, fixed), range(3))
-    features[-1] = 2 * estimate.mass - 1
-    skip, carried = banded(stages.fine_descend, [features, estimate.state], 2)
-    del features
-    (x,) = banded(stages.fine_turn, [carried], 20)
-    (x,) = banded(partial(stages.fine_ascend, 1), [carried, x], 2)
-    (x,) = banded(lambda *x: [planar(stages.fine_ascend(0, *x)[0])], [skip, x], 2)
-    del skip, carried
+    (fixed, mass, x), weights, kinds = estimate, head("fine_head"), residuals.KINDS
+    others = [each[None] for each in (*thread_map(partial(_shape, fixed), range(3)), 2 * mass - 1)]
+    _, found = banded(_read, [x, partial(residuals.measure_residuals, stack(), fixed), *others], 1, [x])
+    (carried,) = banded(stages.fine_descend, [x], 2)
+    (coarser,) = banded(stages.fine_turn, [carried], 20)
+    (coarser,) = banded(partial(stages.fine_ascend, 1), [carried, coarser], 2)
+    (x,) = banded(lambda *bands: [planar(*stages.fine_ascend(0, *bands))], [x, coarser], 2)
+    del others, carried, coarser
 
     told, sums = outputs(x, weights[: kinds + 2]), room(2, *fixed.shape)
     trust = found[kinds:] * _sigmoid(2 * told[:kinds] - 1)
@@ -148,7 +167,7 @@ def refine(stack: Callable[[], Stack], estimate: Estimate) -> Estimate:
         taps[4, -1] += 3
         surface = spread(surface, x, taps, gap)
     back = surface[1] * (places[0] - surface[3]) + surface[2] * (places[1] - surface[4])
-    return Estimate(surface[0] + back + 0.1 * told[kinds + 1], estimate.mass, x)
+    return Estimate(surface[0] + back + 0.1 * told[kinds + 1], mass, x)
 
 
 def _shape(values: np.ndarray, k: int) -> np.ndarray:

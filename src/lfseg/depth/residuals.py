@@ -7,8 +7,7 @@ second weigh each view by how well its colour agrees. Each gives a step, its inf
 import numpy as np
 
 from lfseg.core.kernels import bare_kernel, inline
-from lfseg.core.threads import bands, thread_map
-from lfseg.depth.lanes import FLOATS, Vector, floats, full, log, sqrt, store
+from lfseg.depth.lanes import FLOATS, Vector, aligned, floats, full, log, sqrt, store
 from lfseg.depth.sampling import landings, next_shift
 from lfseg.depth.stack import BAND, BLUE, FINE, GREY, LEVEL, NO_RAY, PAD, RED, RIM, Stack
 from lfseg.geometry.cameras import project
@@ -16,27 +15,15 @@ from lfseg.geometry.cameras import project
 #: The measurements, and the inverse variance of each at which it is trusted no further.
 KINDS, _MOST_INFORMATION = 4, 1e4
 
-_BAND = 16
 _PLANES, _SOURCES = (FINE, BAND, GREY), (0, 1, 2, 1)
 # What is sampled in each view: the value and two slopes of each of the planes, and then these.
 _COLOURS, _SEEN, _ERROR, _ROBUST, _SAMPLES = 9, 12, 13, 14, 15
 
 
-def measure_residuals(stack: Stack, estimate: np.ndarray, features: np.ndarray) -> np.ndarray:
-    """``(2 * KINDS, H, W)``: the steps, and their information. It also writes the first 12 `features`."""
-    found = np.empty((2 * KINDS, *stack.size), np.float32)
-
-    def work(rows: tuple[int, int]) -> None:
-        _measure(
-            stack,
-            estimate,
-            *rows,
-            np.empty((len(stack.poses), _SAMPLES, FLOATS), np.float32),
-            found,
-            features,
-        )
-
-    thread_map(work, bands(stack.size[0], _BAND))
+def measure_residuals(stack: Stack, estimate: np.ndarray, start: int, stop: int) -> np.ndarray:
+    """Some rows of ``(5 * KINDS, H, W)``: the steps, their information, and three features of each."""
+    found = np.empty((5 * KINDS, stop - start, stack.size[1]), np.float32)
+    _measure(stack, estimate, start, aligned((len(stack.poses), _SAMPLES, FLOATS)), found)
     return found
 
 
@@ -139,22 +126,20 @@ def _measure(
     stack: Stack,
     estimate: np.ndarray,
     top: int,
-    bottom: int,
     samples: np.ndarray,
     found: np.ndarray,
-    features: np.ndarray,
 ) -> None:
     width = estimate.shape[1]
-    for y in range(top, bottom):
+    for y in range(found.shape[1]):
         for x in range(0, width, FLOATS):
             at = y * width + x
             for view in range(len(samples)):
-                _look(stack, view, y + RIM, x + PAD, floats(estimate, at), samples[view])
+                _look(stack, view, top + y + RIM, x + PAD, floats(estimate[top], at), samples[view])
             _weigh_views(samples)
             for kind in range(KINDS):
                 step, information, left = _fit(samples, stack.poses, kind)
                 store(found[kind], at, step)
                 store(found[KINDS + kind], at, min(information, _MOST_INFORMATION))
-                store(features[kind], at, log(step * 8 + sqrt(step * step * 64 + 1)) * 0.5)
-                store(features[KINDS + kind], at, log(information + 0.01) * 0.25)
-                store(features[2 * KINDS + kind], at, log(left) * 0.25)
+                store(found[2 * KINDS + kind], at, log(step * 8 + sqrt(step * step * 64 + 1)) * 0.5)
+                store(found[3 * KINDS + kind], at, log(information + 0.01) * 0.25)
+                store(found[4 * KINDS + kind], at, log(left) * 0.25)

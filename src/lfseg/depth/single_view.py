@@ -28,7 +28,7 @@ DEFAULT_CUE: Cue = "correspondence"
 _DEFOCUS_SHARES = {"correspondence": 0.0, "both": 0.25, "defocus": 1.0}
 
 _WIDEN = 0.15  # of the range that was found, on each side: thin objects escape the range finder
-_BYTES_PER_PIXEL, _CHECKED_FROM = 600, 1 << 28
+_BYTES_PER_PIXEL, _CHECKED_FROM = 500, 1 << 28
 
 
 class ViewDepth(NamedTuple):

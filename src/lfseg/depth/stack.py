@@ -69,11 +69,16 @@ def build_stacks(
     shrink: int,
     light: Photometry,
     scales: int = SCALES,
+    count: int | None = None,
     progress: Progress = None,
 ) -> list[Stack]:
-    """The views at one brightness, at ``1 / shrink`` of their size and then halved for each further scale."""
+    """The views at one brightness, at ``1 / shrink`` of their size and then halved for each further scale.
+
+    With a `count`, it is as if each stack were cut to its `Stack.first` so many.
+    """
     field, size = pyramid.field, pyramid.size(shrink)
     units = np.repeat([pyramid.reach(views), shrink], 2).astype(np.float32)
+    views = views[: None if count is None else 1 + count]
     poses = pyramid.poses[*np.array(views).T] / units
     height, width = (-(-side // _TILE) * _TILE for side in size)
     stacks = []

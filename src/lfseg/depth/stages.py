@@ -64,10 +64,14 @@ def ascend(scale: int, skip: np.ndarray, coarser: np.ndarray, told: np.ndarray |
     return _block(f"after.{scale}", convolve(_layer(f"lift.{scale}", 0, len(coarser)), coarser, True, skip))
 
 
-def fine_descend(features: np.ndarray, state: np.ndarray) -> list[np.ndarray]:
-    """Like `descend`, in the network's second part."""
-    x = convolve(_layer("fine_read"), features, False, 0.5 * state)
-    return [x, _down("fine_down.0", x)]
+def fine_read(features: np.ndarray, state: np.ndarray) -> np.ndarray:
+    """The first state of the network's second part, which its way up takes too."""
+    return convolve(_layer("fine_read"), features, False, 0.5 * state)
+
+
+def fine_descend(x: np.ndarray) -> list[np.ndarray]:
+    """What is carried to its next scale."""
+    return [_down("fine_down.0", x)]
 
 
 def fine_turn(carried: np.ndarray) -> list[np.ndarray]:

@@ -50,12 +50,14 @@ class _Room(NamedTuple):
     costs: np.ndarray
 
 
-def sweep(stack: Stack, levels: np.ndarray, defocus: float = 0) -> np.ndarray:
-    """``(KINDS * levels, H, W)`` uint8.
+def sweep(
+    stack: Stack, levels: np.ndarray, defocus: float = 0, start: int = 0, stop: int | None = None
+) -> np.ndarray:
+    """``(KINDS * levels, H, W)`` uint8, or only its rows from `start` to `stop`.
 
     By the share `defocus`, the reference is compared with the mean of the views rather than with each.
     """
-    (height, width), count = stack.size, len(stack.poses)
+    height, width, count = (stop or stack.size[0]) - start, stack.size[1], len(stack.poses)
     costs, shifts = np.empty((KINDS * len(levels), height, width), np.uint8), shifts_for(stack, levels)
     order = np.concatenate([[0], 1 + np.argsort(np.arctan2(*stack.poses[1:, :2].T), kind="stable")])
     arcs = _arcs(halves_of(stack.poses[order[1:]]).T)
@@ -66,7 +68,7 @@ def sweep(stack: Stack, levels: np.ndarray, defocus: float = 0) -> np.ndarray:
             [*tiles, aligned((_HALVES, 3, LANES), np.int16), np.empty((KINDS, LANES), np.uint8)]
         )
         room.sums[0] = 0
-        _sweep(stack, shifts, order, arcs, np.float32(defocus), rows[0], room, costs)
+        _sweep(stack, shifts, order, arcs, np.float32(defocus), start + rows[0], rows[0], room, costs)
 
     thread_map(work, bands(height, ROWS))
     return costs
@@ -150,12 +152,13 @@ def _sweep(
     order: np.ndarray,
     arcs: np.ndarray,
     defocus: np.float32,
+    start: int,
     top: int,
     room: _Room,
     costs: np.ndarray,
 ) -> None:
-    """A tile at a time, so that what its levels read stays in the processor's cache."""
-    levels, width, y = len(shifts), costs.shape[2], top + RIM
+    """The tiles from row `start` of the view, into the `costs` from row `top`."""
+    levels, width, y = len(shifts), costs.shape[2], start + RIM
     for x in range(PAD, PAD + width, LANES):
         for level in range(levels):
             for at in range(0, 2 * ROWS * LANES, LANES):
