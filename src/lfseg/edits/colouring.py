@@ -1,8 +1,7 @@
 """Keep objects that lie side by side in colours that can be told apart."""
 
-import math
 from collections import defaultdict
-from functools import lru_cache, partial
+from functools import lru_cache
 
 import numpy as np
 
@@ -31,19 +30,20 @@ def told_apart(catalogue: Catalogue, objects: Labels, before: Labels) -> Catalog
     if not len(at := np.flatnonzero(edit.labels)):
         return catalogue
 
-    def nearest(colour: str, others: set[int]) -> float:
-        return min((_distance(colour, changed[other].colour) for other in others), default=math.inf)
+    def clashes(number: int, others: set[int]) -> bool:
+        colours = tuple(changed[other].colour for other in sorted(others))
+        return bool(colours) and _distances(changed[number].colour, colours).min() < _APART
 
     # Each dab of the brush comes here, so the whole view is searched only if its own rows have a clash.
     top, bottom = (edit.ends - edit.lengths)[at[0]] // width, edit.ends[at[-1]] // width
     near = _neighbours(objects[row, col, max(top - _REACHES[-1], 0) : bottom + _REACHES[-1] + 1])
-    if all(nearest(changed[number].colour, near[number]) >= _APART for number in free):
+    if not any(clashes(number, near[number]) for number in free):
         return catalogue
     neighbours = _neighbours(objects[row, col])
     for number in reversed(free):
-        if nearest(colour := changed[number].colour, neighbours[number]) < _APART:
-            best = max([colour, *COLOURS], key=partial(nearest, others=neighbours[number]))
-            changed[number] = changed[number]._replace(colour=best)
+        if clashes(number, neighbours[number]):
+            nearest = np.min([_distances(changed[other].colour, COLOURS) for other in neighbours[number]], 0)
+            changed[number] = changed[number]._replace(colour=COLOURS[nearest.argmax()])
     return changed
 
 
@@ -59,8 +59,9 @@ def _neighbours(view: np.ndarray) -> dict[int, set[int]]:
     return found
 
 
-@lru_cache(1 << 16)
-def _distance(one: str, other: str) -> float:
+@lru_cache(1 << 12)
+def _distances(one: str, others: tuple[str, ...]) -> np.ndarray:
     from skimage.color import deltaE_ciede2000, rgb2lab
 
-    return float(deltaE_ciede2000(*rgb2lab(np.array([[*bytes.fromhex(c[1:])] for c in (one, other)]) / 255)))
+    lab = rgb2lab(np.array([[*bytes.fromhex(colour[1:])] for colour in (one, *others)]) / 255)
+    return deltaE_ciede2000(np.broadcast_to(lab[0], lab[1:].shape), lab[1:])
