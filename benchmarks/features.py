@@ -161,9 +161,9 @@ def editing(folder, window, zoom=1.0):
 
 
 def wide(folder, window, zoom=1.0):
-    """A rig of 5x5 views of 160x224, whose disparity grows with its size."""
+    """A rig of 5x5 views of 160x224, with disparities of up to 12 pixels a step."""
     size = round(160 * zoom), round(224 * zoom)
-    scene = render_scene(SEED, (5, 5), size, 8, disparity=(-4 * zoom, 4 * zoom))
+    scene = render_scene(SEED, (5, 5), size, 8, disparity=(-12, 12))
     project = lfseg.Project(lfseg.LightField(scene.views, cameras=scene.field.cameras))
     yield "Depth with the outer views", project.estimate_depth
     yield "Labels carried to all views", partial(project.import_labels, scene.labels[2, 2])

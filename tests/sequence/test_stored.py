@@ -1,3 +1,4 @@
+from copy import copy
 from pathlib import Path
 
 import imagecodecs
@@ -39,6 +40,16 @@ def test_a_video_that_is_renamed_is_found_and_never_replaced(saved, clip, suffix
     file = video if suffix else video / "cam1/0004.png"
     assert main(["depth", str(saved / "a.lfseg"), "-o", str(file), "--overwrite"]) == 1
     assert "would replace the input" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("on_disk", [True, False])
+def test_a_video_that_fades_in_is_not_blown_out_by_its_first_frame(clip, tmp_path, on_disk):
+    faded = copy(clip)
+    faded.views = np.concatenate([clip.views[:1] // 8, clip.views[1:]])
+    faded.views[0, 0, 2] *= not on_disk  # a camera that starts late
+    Sequence.open(faded.rig(tmp_path / "rig") if on_disk else faded.views).save(tmp_path / "a.lfseg")
+    field = Sequence.open(tmp_path / "a.lfseg")[5].field
+    assert np.array_equal(field.picture(0, 1), clip.views[5, 0, 1]) and field.cameras.usable.all()
 
 
 def test_a_sequence_does_not_open_on_another_video(saved, clip):

@@ -3,8 +3,15 @@
 import operator
 import threading
 import weakref
+from collections.abc import Iterable
 from contextlib import ExitStack
+from copy import copy
 
+import numpy as np
+
+from lfseg.core.lazy import view_of
+from lfseg.core.levels import sample
+from lfseg.geometry import Cameras
 from lfseg.lightfield import LightField
 from lfseg.reading.assembling import load_views
 from lfseg.reading.formats.base import naming
@@ -12,15 +19,31 @@ from lfseg.reading.reader import opening, place_of
 from lfseg.source import Source
 
 
-class Frames:
-    """``frames[t]`` reads one frame of a `Source` as a light field. None is kept, and films stay open.
+def samples_of(count: int) -> list[int]:
+    """The first, the middle and the last of so many frames."""
+    return sorted({0, count // 2, count - 1})
 
-    All frames share the cameras, the levels and the centre view of `like`, which is by default the frame
-    that the source is at. Truth that came with the files is left out.
+
+def best_shown(frames: Iterable[LightField]) -> LightField:
+    """The brightest of those that lack the fewest views. A video may fade in, or a camera start late."""
+
+    def merit(field: LightField) -> tuple[int, float]:
+        return -int(field.missing.sum()), np.percentile(sample(view_of(field.views, *field.centre)) * 1.0, 99)
+
+    return max(frames, key=merit)
+
+
+class Frames:
+    """``frames[t]`` reads one frame of a `Source` as a light field. Few are kept, and films stay open.
+
+    All frames share the levels, the centre view and, unless those are given, the `cameras` of the best shown
+    of the first, the middle and the last. Truth that came with the files is left out.
     """
 
-    def __init__(self, source: Source, like: LightField | None = None) -> None:
-        self.source, self._like, self._lock = source, like, threading.RLock()
+    def __init__(self, source: Source, cameras: Cameras | None = None) -> None:
+        self.source, self._cameras, self._lock = source, cameras, threading.RLock()
+        self._like: LightField | None = None
+        self._samples: dict[int, LightField] = {}
         self._path, stack = place_of(source), ExitStack()
         self._opened = stack.enter_context(opening(self._path))
         #: Closes the files. That also happens once nothing refers to the frames.
@@ -33,13 +56,13 @@ class Frames:
         frame = range(len(self))[operator.index(frame)]
         with self._lock:
             if self._like is None:
-                self._like = self._read(self.source.frame)
-            like = self._like
-            field = like if like.source == self.source.at(frame) else self._read(frame)
+                self._samples = {at: self._read(at) for at in samples_of(len(self))}
+                self._like = copy(best_shown(self._samples.values()))
+            like, field = self._like, self._samples.pop(frame, None) or self._read(frame)
+            cameras = self._cameras or like.cameras
         field.white, field.levels, field.centre = like.white, like.levels, like.centre
-        field.depth_scale, field.focal_length = like.depth_scale, like.focal_length
         # A camera that dropped this frame is left out of it.
-        field.cameras = like.cameras._replace(usable=like.cameras.usable & ~field.missing)
+        field.cameras = cameras._replace(usable=cameras.usable & ~field.missing)
         return field
 
     def _read(self, frame: int) -> LightField:

@@ -14,11 +14,12 @@ import numpy as np
 from lfseg.core.errors import FormatError, InputError
 from lfseg.core.lazy import view_of
 from lfseg.core.progress import Progress, report
+from lfseg.geometry import Cameras
 from lfseg.lightfield import LightField, View, as_field
 from lfseg.project import parts
 from lfseg.project.container import SEQUENCE
 from lfseg.project.inputs import video_of
-from lfseg.reading.sequences import Frames
+from lfseg.reading.sequences import Frames, best_shown, samples_of
 from lfseg.sequence.store import Store
 from lfseg.source import Source
 
@@ -26,7 +27,7 @@ _RECODED = 3  # grey levels by which a frame may change in the mean when its fil
 
 
 class Fields(NamedTuple):
-    """Light fields that are read on demand, and share the cameras and the levels of the first."""
+    """Light fields that are read on demand, and share their cameras and their levels."""
 
     frames: int
     read: Callable[[int], LightField]
@@ -35,8 +36,8 @@ class Fields(NamedTuple):
     source: Source | None = None
 
     @classmethod
-    def of_source(cls, source: Source, like: LightField | None = None) -> "Fields":
-        frames = Frames(source, like)
+    def of_source(cls, source: Source, cameras: Cameras | None = None) -> "Fields":
+        frames = Frames(source, cameras)
         return cls(len(source), frames.__getitem__, frames[0], source)
 
     @classmethod
@@ -47,18 +48,23 @@ class Fields(NamedTuple):
                 "A sequence is a path, a list of light fields, or an array of shape "
                 "(frames, rows, cols, H, W[, channels])."
             )
-        first = as_field(items[0])
+        first = copy.copy(as_field(items[0]))
 
-        def read(index: int) -> LightField:
+        def checked(index: int) -> LightField:
             field = copy.copy(as_field(items[index])) if index else first
             if field.views.shape != first.views.shape:
                 raise InputError(
                     f"Frame {index} has shape {field.views.shape}, and frame 0 {first.views.shape}."
                 )
-            if index:
-                field.cameras, field.white, field.levels = first.cameras, first.white, first.levels
             return field
 
+        def read(index: int) -> LightField:
+            field = checked(index)
+            field.cameras, field.white, field.levels = first.cameras, first.white, first.levels
+            return field
+
+        like = best_shown(map(checked, samples_of(len(items))))
+        first.white, first.levels = like.white, like.levels
         return cls(len(items), read, first)
 
     @classmethod
@@ -73,8 +79,9 @@ class Fields(NamedTuple):
             return cls.of_list(_Lazy(facts["frames"], lambda index: read(index) if index else first))
         source = replace(Source.from_json(facts["source"]), prints=first.source.prints)
         source = video_of(source.at(0), store.saved, facts["path"])
-        fields = source.path and cls.of_source(source, first)
-        if fields and np.abs(_middle(fields.first) - _middle(first)).mean() <= _RECODED:
+        cameras = first.cameras._replace(usable=first.cameras.usable | first.missing)
+        fields = source.path and cls.of_source(source, cameras)
+        if fields and _looks_like(first, fields.first):
             return fields
         path = os.path.normpath(store.saved / facts["path"])
         fate = "has other pictures now" if fields else "is gone"
@@ -94,8 +101,8 @@ class Fields(NamedTuple):
     def key(self) -> str:
         """Tells these frames by their pixels, so that unsaved work follows files that are moved."""
         digest = hashlib.sha256(repr((self.frames, *map(int, self.first.views.shape))).encode())
-        for index in sorted({0, self.frames // 2, self.frames - 1}):
-            field = self.read(index)
+        for index in samples_of(self.frames):
+            field = self.read(index) if index else self.first
             for view in (field.centre, (0, 0), (0, field.grid[1] - 1)):  # corners tell orders of views apart
                 digest.update(np.ascontiguousarray(view_of(field.views, *view)).data)
         return digest.hexdigest()[:32]
@@ -134,8 +141,9 @@ class _Lazy:
         return self._read(index)
 
 
-def _middle(field: LightField) -> np.ndarray:
-    return field.picture(*field.centre).astype(np.int16)
+def _looks_like(old: LightField, new: LightField) -> bool:
+    pictures = [new.to_picture(view_of(each.views, *old.centre)) for each in (old, new)]
+    return bool(np.abs(pictures[0].astype(np.int16) - pictures[1]).mean() <= _RECODED)
 
 
 def _piece(key: str, index: int) -> str:

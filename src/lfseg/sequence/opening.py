@@ -43,6 +43,6 @@ def in_sequence(project: Project) -> Project:
         and saved.fields.source.at(0) == replace(source.at(0), path=saved.fields.source.path)
     ):
         return saved[source.frame]
-    frame = Sequence.of(Fields.of_source(source, project.field))[source.frame]
+    frame = Sequence.of(Fields.of_source(source))[source.frame]
     frame.classes = project.classes
     return frame
