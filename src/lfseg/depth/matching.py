@@ -22,7 +22,6 @@ _LEAST_PARALLAX = 3.0  # over the whole range, as in training
 _VOTED_ERROR, _JUMP = 0.1, 1.0
 _VOTED_OUTLINE, _ROUNDS, _VOTERS = 0.5, 2, 12
 _REBUILT_FROM = 1 << 20  # pixels; such planes are made again for each use, which spares a third of the memory
-_NEARER = 3  # while the range is sought, views are this much nearer, which calls for fewer levels
 
 
 class Match(NamedTuple):
@@ -53,7 +52,7 @@ def match(
 
     A `guess` at them shows the views' shading and noise.
     """
-    views = pyramid.views(MOST_VIEWS, (ends[1] - ends[0]) * (1 if final else _NEARER), shrink)
+    views = pyramid.views(MOST_VIEWS, ends[1] - ends[0], shrink)
     at, light = tuple(np.array(views).T), Photometry.even(len(views))
     if guess is not None:  # at the full size, since aliasing in a small copy would pass for noise
         pictures = [pyramid.picture(view, 1) for view in views]
@@ -69,7 +68,9 @@ def match(
 
     pixel, noise = shrink / pyramid.reach(views), 1 + (light.noise - 1) / shrink
     middle, parallax = sum(ends) / 2 / pixel, max((ends[1] - ends[0]) / pixel, _LEAST_PARALLAX)
-    count = math.ceil(max(np.clip(parallax / _STEP, *_LEVELS), parallax / _LONGEST_STEP))
+    count = math.ceil(
+        max(np.clip(parallax / (_STEP if final else _LONGEST_STEP), *_LEVELS), parallax / _LONGEST_STEP)
+    )
     levels = middle + parallax * np.linspace(-0.5, 0.5, count)
 
     estimate = network.match(stacks, levels, defocus, span(progress, 0.05, 0.55))
