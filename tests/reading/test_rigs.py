@@ -128,6 +128,13 @@ def test_a_grid_with_gaps_opens_and_says_what_is_missing(tmp_path, scene, patter
     assert (np.abs(found - scene.disparity[(1, 2) if pattern == "middle" else (2, 2)]) > 0.2).mean() < 0.08
 
 
+def test_a_folder_of_captures_is_not_taken_for_the_largest(tmp_path, scene):
+    for name, views in ("desk", scene.views[:3, :3]), ("garden", scene.views):
+        lfseg.io.write_views(tmp_path / name, views)
+    with pytest.raises(FormatError, match="no single light field, but desk, garden"):
+        lfseg.read(tmp_path)
+
+
 def test_missing_views_get_no_labels(tmp_path, scene):
     there = GAPS["cross"]
     project = lfseg.Project(scene.views * there[..., None, None, None])

@@ -187,7 +187,7 @@ def _are_views(arrays: Series) -> bool:
 def _likeliest(folder: Path, series: list[Series]) -> list[Path]:
     """The series of views: long, not named as depth or masks, near the top, large and in colour."""
     longest = max((len(each.files) for each in series), default=0)
-    series = [each for each in series if 2 * len(each.files) >= longest]
+    series = [each for each in series if 2 * len(each.files) >= longest or _is_capture(folder, each)]
     series = _least_companion(folder, series)
     series = [each for each in series if each.files[0].parent == folder] or series
     series = [each for each in series if _VIEWS_FOLDER.fullmatch(each.files[0].parent.name)] or series
@@ -208,6 +208,13 @@ def _likeliest(folder: Path, series: list[Series]) -> list[Path]:
             " if they are the frames of a rig's cameras.",
         )
     return best[0].files
+
+
+def _is_capture(folder: Path, series: Series) -> bool:
+    """Whether a series is a grid in a folder of its own, and so no mere extra of a longer one beside it."""
+    count, home = len(series.files), series.files[0].parent
+    is_grid = count > 2 * FEW and math.isqrt(count) ** 2 == count
+    return is_grid and home != folder and not _VIEWS_FOLDER.fullmatch(home.name)
 
 
 def _least_companion(folder: Path, series: list[Series]) -> list[Series]:
