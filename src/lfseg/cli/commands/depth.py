@@ -70,10 +70,7 @@ def write_depth(
 ) -> object:
     """Read one light field and write its disparity."""
     field = open_field(source, progress=span(progress, 0, 0.3), **reading)
-    project, target = (
-        lfseg.Project(field),
-        Target(output, view, overwrite, span(progress, 0.75, 1)),
-    )
+    project, target = lfseg.Project(field), Target(output, view, overwrite, span(progress, 0.75, 1))
     scale = Request(project, metres=metres).scale
     target.view_in(field)
     if given is None:

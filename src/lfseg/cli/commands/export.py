@@ -34,8 +34,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from lfseg.project import is_sequence
-    from lfseg.project.captures import capture_of
+    from lfseg.project import is_project, is_sequence
+    from lfseg.project.captures import capture_of, located
 
     kind = KINDS[args.what]
     for option in sorted({option for each in KINDS.values() for option in each.options} - {*kind.options}):
@@ -52,7 +52,9 @@ def run(args: argparse.Namespace) -> None:
         target = chosen_target(args, span(progress, 0.4, 1))
         path = export(kind, request, replace(target, layout=args.as_, choke=args.choke, feather=args.feather))
     if args.what in ("objects", "classes", "coco", "table") and project.objects.is_empty:
-        print(f"lfseg: {args.path} has no objects yet, so nothing is labelled.", file=sys.stderr)
+        beside = None if project.path else located(args.path)[1]
+        advice = f" To export your work, name {beside.name}." if beside and is_project(beside) else ""
+        print(f"lfseg: {args.path} has no objects yet, so nothing is labelled.{advice}", file=sys.stderr)
     if args.what == "cutouts" and project.field.source.shrink > 1 and capture_of(project) is None:
         print(
             f"lfseg: The photos are not beside {args.path}, so its smaller views were enlarged.",
@@ -62,6 +64,8 @@ def run(args: argparse.Namespace) -> None:
         print(f"Saved {path}. Its unit: {request.cloud().unit}.")
     elif args.as_ == "quilt":
         print(f"Saved {path}: the {project.field.grid[1]} views of the middle row.")
+    else:
+        print(f"Saved {path}.")
 
 
 def _export_sequence(args: argparse.Namespace) -> None:

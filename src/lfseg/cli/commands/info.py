@@ -72,10 +72,7 @@ def _text(facts: dict[str, Any]) -> str:
         ("Name", facts["name"]),
         ("Grid", "{}x{} views (rows x columns)".format(*facts["grid"])),
         ("Size", "{}x{} pixels (height x width)".format(*facts["size"])),
-        (
-            "Values",
-            f"{colours}, {facts['dtype']}, white at {facts['white']:g}",
-        ),
+        ("Values", f"{colours}, {facts['dtype']}, white at {facts['white']:g}"),
         (
             "Disparity",
             "{:.2f} to {:.2f} pixels per view step; larger is nearer".format(*facts["disparity_range"]),
