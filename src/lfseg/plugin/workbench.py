@@ -56,6 +56,8 @@ class Workbench(Display):
     def choose(self, document: Document | None) -> None:
         if document is not self.current:
             super().choose(document)
+            if document is not None and self.current_class not in document.project.classes:
+                self.current_class = None
             self.jobs.soon(self.arrange)  # napari may be in the middle of changing its list
 
     def start(self) -> None:

@@ -119,7 +119,7 @@ def _bind_layer(bench: Workbench, layer: Any) -> None:
         layer.help = ""  # napari's names the uses that the number keys had
 
     _bind_keys(bench, layer, LAYER_KEYS)
-    layer.events.mode.connect(silence)
+    layer.events.help.connect(silence)
     silence()
 
 

@@ -126,6 +126,13 @@ class ReviewWidget(Section):
             self.list.setIconSize(QSize(picture.width(), picture.height()))
             self.list.setFixedHeight(picture.height() + _ROOM)
             QListWidgetItem(self.list).setIcon(QIcon(picture))
+        if tiles:
+            self._scroll_to(self.bench.view)
+
+    def _scroll_to(self, view: View) -> None:
+        for at, tile in enumerate(self.tiles):
+            if tile.view == view:
+                self.list.scrollToItem(self.list.item(at))
 
     def _go_to(self, view: View, place: tuple[int, int]) -> None:
         """Show a view, and bring a place into sight if the user has zoomed in elsewhere."""
@@ -135,6 +142,7 @@ class ReviewWidget(Section):
         if turntable.orientation is not Orientation.VIEW:
             turntable.turn(Orientation.VIEW, views)
         turntable.go_to(views, ray)
+        self._scroll_to(view)
         viewer, wanted = self.bench.viewer, views.data_to_world(ray)[-2:]
         camera = viewer.scene.camera
         spans = zip(wanted, camera.center[-2:], viewer.canvas.size, strict=True)

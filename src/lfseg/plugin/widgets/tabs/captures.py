@@ -45,10 +45,7 @@ class CapturesWidget(Section):
             with reported():
                 self._captures = Captures.around(project) if project else None
         place, count = (self._captures.place + 1, len(self._captures.sources)) if self._captures else (1, 1)
-        self.previous.enabled, self.following.enabled = (
-            place > 1,
-            bool(self._captures),
-        )  # at the last it saves
-        self.training_set.enabled = bool(self._captures)
+        self.previous.enabled = place > 1
+        self.following.enabled = self.training_set.enabled = bool(self._captures)  # at the last, Next saves
         left = f"{math.ceil(100 * project.unlabelled())}% unlabelled" if project else ""
         self.status.value = f"{place} of {count}, {left}" if count > 1 else left

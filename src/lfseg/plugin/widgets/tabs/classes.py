@@ -32,7 +32,8 @@ class ClassesWidget(Section):
             "Show each object in the colour of its class, or in grey if it has none (C)",
             partial(perform, bench, classing.colour_by_class),
         )
-        self.remover = menu_button("Remove", "Remove a class from the list", self._fill_removal)
+        self.remover = menu_button("\N{MINUS SIGN}", "Remove a class", self._fill_removal)
+        self.remover.native.setFixedWidth(34)
         line = row("Class", self.remover, self.colour)
         line.native.layout().insertWidget(1, self.box, 1)
         self.append(line)

@@ -11,6 +11,7 @@ from lfseg.plugin.messages import tell
 from lfseg.plugin.widgets.saving import file_stem
 from lfseg.plugin.widgets.section import Section, ask_save, highlight, menu_button, row
 from lfseg.plugin.workbench import Workbench
+from lfseg.reading.mapping import place_in_input
 
 _ARRAYS = "NumPy (*.npy);;HDF5 (*.h5);;A folder for each frame (*)"
 #: Each entry of the menu: what it writes, the end of its name, and its forms.
@@ -51,9 +52,7 @@ def _export(what: str, ending: str, forms: str, bench: Workbench, document: Docu
     def ask() -> None:
         sequence, field = document.sequence, document.field
         if sequence and (path := ask_save("Export all frames", f"{file_stem(document)}-{ending}", forms)):
-            places = field.source.file_grid.ravel().tolist()
-            place = places.index(bench.view[0] * field.grid[1] + bench.view[1])
-            view = divmod(place, field.source.file_grid.shape[1]) if ending == "film" else None
+            view = place_in_input(field, bench.view) if ending == "film" else None
             write = partial(io.write_sequence, path, sequence, what, view=view, overwrite=True)
             bench.jobs.run(
                 "Exporting",
