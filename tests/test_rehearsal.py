@@ -57,10 +57,8 @@ def compile_something():
     return numba.njit(function)()
 
 
-@pytest.mark.parametrize(
-    ("threads", "expected"), [("1", []), ("2", [["surfaces", "regions"]]), ("8", [["surfaces"], ["regions"]])]
-)
-def test_commands_that_compile_share_the_later_stages_among_spare_cores(
+@pytest.mark.parametrize(("threads", "expected"), [("1", []), ("2", [["regions"]]), ("8", [["regions"]])])
+def test_commands_that_compile_leave_the_later_stages_to_a_spare_core(
     started, monkeypatch, threads, expected
 ):
     monkeypatch.setenv("LFSEG_THREADS", threads)

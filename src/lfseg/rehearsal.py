@@ -68,15 +68,20 @@ def _mask() -> np.ndarray:
     return mask
 
 
-def _project() -> "lfseg.Project":
+def _scene() -> "lfseg.Scene":
     """One with true cameras and depth, taken unchecked, so that no act needs the kernels of `_depth`."""
     from lfseg.geometry.cameras import Cameras
     from lfseg.scene.gathering import gather
 
     field = lfseg.LightField(_views(), cameras=Cameras.ideal(_GRID))
-    maps = {field.centre: (np.float32(2) * _mask(), np.ones(_SIZE, np.float32))}
-    project, scene = lfseg.Project(field), gather(field, maps.get)
+    scene = gather(field, {field.centre: (np.float32(2) * _mask(), np.ones(_SIZE, np.float32))}.get)
     scene.outlined[field.centre] = np.zeros((2, *_SIZE), np.uint8)
+    return scene
+
+
+def _project() -> "lfseg.Project":
+    scene = _scene()
+    project = lfseg.Project(scene.field)
     project.use_disparity(scene.disparity)
     return project
 
@@ -85,19 +90,9 @@ def _depth() -> None:
     lfseg.estimate_view_disparity(_views())
 
 
-def _surfaces() -> None:
-    """The later half of depth, on a blank stack, so that another core can compile it beside the first."""
-    from lfseg.depth import finishing, matching, stack, visibility, votes
-
-    shape, flat = (2, _SIZE[0] + 2 * stack.RIM, _SIZE[1] + 2 * stack.PAD), np.zeros(_SIZE, np.float32)
-    planes, ranks = np.zeros((2, 5, *shape[1:]), np.int16), visibility.Ranks(-1, 1)
-    blank = stack.Stack(planes, np.zeros(shape, np.uint8), np.eye(2, 4, -1, np.float32), _SIZE)
-    votes.overrule(blank, flat, ranks, 1, 1)
-    finishing.finish(matching.Match(flat, flat, np.stack([flat, flat]), blank, ranks, 1, 1))
-
-
 def _regions() -> None:
-    np.asarray(_project().segment().labels(20))
+    scene = _scene()
+    np.asarray(lfseg.segment(scene.field, scene).labels(20))
 
 
 def _objects() -> None:
@@ -137,7 +132,7 @@ def _inputs() -> None:
     from lfseg.depth.pyramid import Pyramid
     from lfseg.source import Lattice
 
-    pyramid = Pyramid(_project().field, (2, 2))
+    pyramid = Pyramid(_scene().field, (2, 2))
     brightest_focus(pyramid, (0, 2))
     pyramid.parents(1)
     resample(_views()[0, 0], Lattice((3, 3), (5.5, 0), (0, 5.5)))
@@ -148,7 +143,7 @@ def _tracking() -> None:
     from lfseg.sequence.tracking.moment import Moment
     from lfseg.sequence.tracking.tracker import Tracker
 
-    scene = _project().analysis.depth().scene
+    scene = _scene()
     moment = Moment(scene.field, scene.depth(), np.zeros(_SIZE, np.float32), float(scene.step))
     Tracker().step(moment, _mask(), [1])[0].step(moment, _mask())
 
@@ -156,7 +151,6 @@ def _tracking() -> None:
 #: In the order in which a user needs them.
 ACTS = {
     "depth": _depth,
-    "surfaces": _surfaces,
     "regions": _regions,
     "objects": _objects,
     "effects": _effects,

@@ -78,7 +78,7 @@ class _Lower(Lower):
 
     @cached_property
     def _rolled(self) -> Any:
-        """Tells LLVM not to unroll loops of unknown length, which is slow to compile and gains nothing here."""
+        """Tells LLVM not to unroll loops of unknown length, which takes long and gains nothing here."""
         hint = self.module.add_metadata(["llvm.loop.unroll.runtime.disable"])
         loop = self.module.add_metadata([hint, hint])
         loop.operands = loop, hint  # it must name itself first
