@@ -18,7 +18,10 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.compiler_machinery import PassManager, register_pass
 from numba.core.cpu import CPUContext
+from numba.core.ir import Assign
+from numba.core.ir_utils import build_definitions
 from numba.core.lowering import Lower
+from numba.core.ssa import reconstruct_ssa
 from numba.core.typing import Context, signature
 
 from lfseg.core.bare.shortcuts import SHAPE, result_of, shortcut
@@ -49,6 +52,8 @@ class _Typing(Context):
 
 class _Target(CPUContext):
     def get_function(self, fn: Any, sig: Any, _firstcall: bool = True) -> Any:
+        if fn in ("static_getitem", "static_setitem") and isinstance(sig.args[0], types.Array):
+            raise NotImplementedError  # numba finds that too, but only after a long search
         if write := shortcut(_behind(fn), sig, self.typing_context):
             return lambda builder, values, loc=None: write(self, builder, sig, values)
         return super().get_function(fn, sig, _firstcall)
@@ -75,6 +80,12 @@ class _Target(CPUContext):
 
 class _Lower(Lower):
     """Operators are typed through `_Typing`, where numba would type each again up to four times."""
+
+    def _find_singly_assigned_variable(self) -> None:
+        """Those of the first block are known in all the others, and need no place in memory either."""
+        super()._find_singly_assigned_variable()
+        first = {each.target.name for each in self.blocks[self.firstblk].find_insts(Assign)}
+        self._singly_assigned_vars |= {name for name in first if len(self.func_ir._definitions[name]) == 1}
 
     @cached_property
     def _rolled(self) -> Any:
@@ -111,9 +122,26 @@ class _Lower(Lower):
 
 
 @register_pass(mutates_CFG=True, analysis_only=False)
+class _SingleAssignment(untyped_passes.ReconstructSSA):
+    """This and `_Lowering` do not work out again how long each variable lives, as none is ever freed."""
+
+    _name = "lfseg_single_assignment"
+
+    def run_pass(self, state: Any) -> bool:
+        state.func_ir = reconstruct_ssa(state.func_ir)
+        state.func_ir._definitions = build_definitions(state.func_ir.blocks)
+        return True
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
 class _Lowering(typed_passes.NativeLowering):
     _name = "lfseg_lowering"
     lowering_class = _Lower
+
+    def run_pass(self, state: Any) -> bool:
+        state.func_ir = typed_passes.PreLowerStripPhis()._strip_phi_nodes(state.func_ir)
+        state.func_ir._definitions = build_definitions(state.func_ir.blocks)
+        return super().run_pass(state)
 
 
 class _Library(JITCodeLibrary):
@@ -149,13 +177,11 @@ class _Inlined(_Library):
 _PASSES = (
     untyped_passes.TranslateByteCode,
     untyped_passes.FixupArgs,
-    untyped_passes.IRProcessing,
     untyped_passes.RewriteSemanticConstants,
     untyped_passes.DeadBranchPrune,
     untyped_passes.GenericRewrites,
-    untyped_passes.ReconstructSSA,
+    _SingleAssignment,
     typed_passes.NopythonTypeInference,
-    typed_passes.PreLowerStripPhis,
     _Lowering,
     typed_passes.NoPythonBackend,
 )
