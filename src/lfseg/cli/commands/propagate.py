@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from lfseg.cli.labelling import add_labelling, run_labelling, write_labelling
 from lfseg.core.errors import InputError
-from lfseg.core.progress import Progress
+from lfseg.core.progress import Progress, span
 
 if TYPE_CHECKING:
     from lfseg.core.lazy import Array
@@ -29,12 +29,14 @@ def write_propagated(source: Path, output: Path, progress: Progress, **settings:
 def _propagate(
     project: "Project", labels: "Array | None", view: tuple[int, int], progress: Progress
 ) -> "Array":
+    from lfseg.edits.marks import is_smaller_copy
     from lfseg.labelling import propagate_labels
 
     field = project.field
     labels = field.true_labels if labels is None else labels
     if labels is None:
         raise InputError(f"No labels came with {field.name}. Name a picture of them with --labels.")
-    if labels.ndim == 4:
-        labels = field.check_rays(labels, "labels")[view]
-    return propagate_labels(field, labels, project.disparity, view=view, progress=progress)
+    if not is_smaller_copy(labels.shape, field.size) and field.check_rays(labels, "labels").ndim == 4:
+        labels = labels[view]
+    scene = project.analysis.depth(span(progress, 0, 0.9)).scene
+    return propagate_labels(field, labels, scene, view=view, progress=span(progress, 0.9, 1))

@@ -34,7 +34,6 @@ def _solve(
 ) -> "Array":
     from lfseg.edits.marks import sparse_scribbles
     from lfseg.labelling.scribbles import Scribbler, label_values
-    from lfseg.scene import build_scene
 
     if scribbles is None and project.scribbles.is_empty:
         raise InputError("There are no scribbles. Name a picture of them with --scribbles.")
@@ -42,6 +41,5 @@ def _solve(
         project.field, project.scribbles if scribbles is None else scribbles, view
     )
     label_values(labels)
-    bundles = build_scene(project.field, project.disparity, span(progress, 0, 0.45))
-    scribbler = Scribbler(bundles, project.hierarchy)
+    scribbler = Scribbler(project.analysis.depth(span(progress, 0, 0.45)).scene, project.hierarchy)
     return scribbler.solve(rays, labels, use_depth, span(progress, 0.45, 1))
