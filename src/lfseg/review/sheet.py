@@ -1,6 +1,6 @@
 """A contact sheet: close-ups of objects in the outer views, and in those that are in doubt."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -38,23 +38,41 @@ class Tile(NamedTuple):
 
 
 def tiles_of(
-    field: LightField, objects: Array, label: int, doubts: Sequence[Doubt], side: int = SIDE
+    field: LightField,
+    objects: Array,
+    label: int,
+    doubts: Sequence[Doubt],
+    side: int = SIDE,
+    place_of: Callable[[View], View] = lambda view: view,
 ) -> list[Tile]:
-    """An object in the centre view, in the views of its worst `doubts`, and in the outermost."""
+    """An object in the centre view, in the views of its worst `doubts`, and in the outermost.
+
+    Captions count the views as `place_of` does.
+    """
     own = {doubt.view: doubt for doubt in doubts if doubt.label == label}
     views = dict.fromkeys([field.centre, *list(own)[:_MOST_DOUBTS], *outermost_views(field)])
     return thread_map(
-        lambda view: _tile(field, view, view_of(objects, *view) == label, own.get(view), side), views
+        lambda view: _tile(
+            field, view, place_of(view), view_of(objects, *view) == label, own.get(view), side
+        ),
+        views,
     )
 
 
 def contact_sheet(
-    scene: Scene, objects: Array, names: dict[int, str], progress: Progress = None
+    scene: Scene,
+    objects: Array,
+    names: dict[int, str],
+    place_of: Callable[[View], View],
+    progress: Progress = None,
 ) -> np.ndarray:
     """An RGB picture with a row of tiles for each named object, the most doubtful first."""
     field, doubts = scene.field, find_doubts(scene, objects, progress)
     order = dict.fromkeys([*(doubt.label for doubt in doubts if doubt.label in names), *names])
-    rows = {label: tiles_of(field, objects, label, doubts) for label in list(order)[:_MOST_OBJECTS]}
+    rows = {
+        label: tiles_of(field, objects, label, doubts, SIDE, place_of)
+        for label in list(order)[:_MOST_OBJECTS]
+    }
     across, down = SIDE + _GAP, SIDE + 2 * _CAPTION
     sheet = Image.new("RGB", (_GAP + across * max(map(len, rows.values())), down * len(rows)), _PAPER)
     for row, (label, tiles) in enumerate(rows.items()):
@@ -65,7 +83,9 @@ def contact_sheet(
     return np.asarray(sheet)
 
 
-def _tile(field: LightField, view: View, mask: np.ndarray, doubt: Doubt | None, side: int) -> Tile:
+def _tile(
+    field: LightField, view: View, named: View, mask: np.ndarray, doubt: Doubt | None, side: int
+) -> Tile:
     framed = mask.copy()
     if doubt:
         framed[doubt.place] = True
@@ -85,7 +105,7 @@ def _tile(field: LightField, view: View, mask: np.ndarray, doubt: Doubt | None, 
     tile.paste(Image.fromarray(picture), tuple(margin.tolist()))
     pen, font = ImageDraw.Draw(tile), _font(13)
     where = "Centre view" if view == field.centre else "View"
-    pen.text((2, side + 2), f"{where} {view[0]}, {view[1]}", _INK, font)
+    pen.text((2, side + 2), f"{where} {named[0]}, {named[1]}", _INK, font)
     if doubt:
         x, y = (margin + zoom * (doubt.place - corner + 0.5)[::-1]).tolist()
         pen.ellipse((x - _RING, y - _RING, x + _RING, y + _RING), outline=_ALARM, width=2)

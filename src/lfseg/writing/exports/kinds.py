@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -169,12 +170,15 @@ def _overview(request: Request, target: Target) -> None:
 
 
 def _review(request: Request, target: Target) -> None:
+    from lfseg.reading.mapping import place_in_input
     from lfseg.review.sheet import contact_sheet
 
     request.mask()  # which refuses if there are no objects
     scene, objects = request.project.analysis.depth(span(target.progress, 0, 0.5)).scene, request.rays
     names = {number: entry.name for number, entry in request.legend.items()}
-    sheet = contact_sheet(scene, objects, names, span(target.progress, 0.5, 1))
+    sheet = contact_sheet(
+        scene, objects, names, partial(place_in_input, scene.field), span(target.progress, 0.5, 1)
+    )
     io.write_image(target.path, sheet, facts=target.facts, overwrite=target.overwrite)
 
 
