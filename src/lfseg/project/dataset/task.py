@@ -81,6 +81,10 @@ class Task(NamedTuple):
         record = read_record(path) or Record(str(self.source))
         if present is not None and (record.recipe, record.made) == (recipe, present):
             return Outcome(self.source, self.output, "skipped")
+        if is_sequence(self.output):
+            raise OutputError(
+                f"{self.output} is a saved sequence, so it is kept. Choose another output folder."
+            )
         if present not in (None, record.made, record.replaced):
             if record.recipe == recipe and (not self.overwrite or has_work(self.output)):
                 return Outcome(self.source, self.output, "kept")
