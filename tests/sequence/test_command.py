@@ -1,7 +1,9 @@
 import csv
+import gc
 import json
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import h5py
 import imagecodecs
@@ -54,6 +56,24 @@ def test_a_rig_is_tracked_saved_and_exported(rig, clip, tmp_path):
     found = json.loads((tmp_path / "set/train.json").read_text())
     assert [image["frame"] for image in found["images"]] == list(range(8))
     assert {each["attributes"]["track_id"] for each in found["annotations"]} == {2, 3, 4}
+
+
+def test_a_run_whose_output_failed_is_not_made_again(rig, clip, estimates, monkeypatch, state_folder):
+    words = ["track", *rig, "--no-model", "-o", "a.npy"]
+    with monkeypatch.context() as patch:
+        patch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=0))
+        assert main(words) == 1
+    gc.collect()
+    estimates.clear()
+    assert main(words) == 0 and estimates == [0] and clip.iou(np.load("a.npy")) > 0.85
+    assert not list(state_folder.rglob("sequence.json"))
+
+
+def test_a_run_over_captures_keeps_a_sequence_of_the_same_name(rig, clip, capsys):
+    clip.labelled().save("a.lfseg")
+    np.save("a.npy", clip.views[0])
+    assert main(["segment", "a.npy", "none.npy", "-o", ".", "--overwrite"]) == 1
+    assert "is a saved sequence" in capsys.readouterr().err and lfseg.Sequence.open("a.lfseg").objects.any()
 
 
 def test_a_film_shows_the_view_that_is_asked_for_also_after_a_swap(rig, clip):

@@ -271,12 +271,12 @@ class Sequence(abc.Sequence):
             self.store.save(path, manifest, present, overwrite, span(progress, 0.5, 1))
             self.keep()
 
-    def keep(self) -> None:
-        """Leave on disk what a later session needs: a run that is not finished, and autosaved work."""
+    def keep(self, finished: bool = False) -> None:
+        """Leave autosaved work on disk for a later session, and a run that is cut short or `finished`."""
         with self._writing:
             state = self.ledger.state
             is_due = state.wave or any(record.fresh and record.trails for record in state.records.values())
-            is_due = (self.is_autosaved or is_due) and state.revision != self.store.revision
+            is_due = (self.is_autosaved or finished or is_due) and state.revision != self.store.revision
             facts = {"run": self._run, "offered": self.is_autosaved}
             self.store.keep(self._manifest(state) | facts if is_due else None)
 

@@ -41,6 +41,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from lfseg import Sequence, io
     from lfseg.project import is_sequence
+    from lfseg.reading.objects import classes_in
     from lfseg.writing.sequences import check_sequence_output
 
     saves = args.output.suffix.lower() == ".lfseg"
@@ -68,15 +69,20 @@ def run(args: argparse.Namespace) -> None:
             view = io.view_from_input(frame.field, args.view or io.view_named(frame.field, args.labels))
             labels = io.read_labels(args.labels, view, frame.field, input_order=True)
             frame.import_labels(labels, view, progress=span(progress, 0.02, 0.04))
+            for number, name in classes_in(args.labels, frame.field, view).items():
+                if number in frame.catalogue:
+                    frame.classify(number, name)
         sequence.track(
             args.start if args.labels else None, model=args.model, progress=span(progress, 0.04, 0.95)
         )
+        sequence.keep(finished=True)  # until it is written, which may fail
         if saves:
             sequence.save(args.output, args.overwrite, span(progress, 0.95, 1))
         else:
             io.write_sequence(
                 args.output, sequence, overwrite=args.overwrite, progress=span(progress, 0.95, 1)
             )
+        sequence.keep()
     print(f"Saved {args.output}: the objects in all {len(sequence)} frames.")
     for doubt in sequence.review()[:_DOUBTS]:
         print(f"lfseg: Look at object {doubt.label} in frame {doubt.frame}: {doubt.reason}.", file=sys.stderr)
