@@ -14,7 +14,7 @@ from torch import nn
 from lfseg import LightField, build_scene
 from lfseg.samples import render_moving_scene
 from lfseg.sequence.tracking.cues import CUES
-from lfseg.sequence.tracking.judge import NETWORK
+from lfseg.sequence.tracking.judge import GAPS, NETWORK
 from lfseg.sequence.tracking.moment import Moment
 from lfseg.sequence.tracking.tracker import Tracker
 
@@ -27,7 +27,7 @@ class Judge(nn.Module):
     def __init__(self):
         super().__init__()
         self.first = nn.Sequential(nn.Conv2d(CUES, 32, 1), nn.ReLU(), nn.Conv2d(32, _WIDTH, 1))
-        self.blocks = nn.ModuleList(nn.Conv2d(_WIDTH, _WIDTH, 3, padding=n, dilation=n) for n in (1, 2, 4, 1))
+        self.blocks = nn.ModuleList(nn.Conv2d(_WIDTH, _WIDTH, 3, padding=n, dilation=n) for n in GAPS)
         self.last = nn.Sequential(nn.ReLU(), nn.Conv2d(_WIDTH, _WIDTH, 1), nn.ReLU(), nn.Conv2d(_WIDTH, 1, 1))
 
     def forward(self, cues):
@@ -125,9 +125,7 @@ def train(clips, steps, path=NETWORK, rounds=3):
         met = met * (turn > 1) + [example for each, _ in found for example in each]
         print(f"round {turn}: IoU {np.mean([score for _, each in found for score in each]):.3f}", flush=True)
         fit(judge, met, steps * (turn + 1), 6e-3, rng)
-    sides = {"cues": {2: "height", 3: "width"}}
-    example = (torch.zeros(1, CUES, 8, 8),)
-    torch.onnx.export(judge, example, path, input_names=["cues"], dynamic_axes=sides, dynamo=False)
+    np.savez(path, **{name: value.numpy() for name, value in judge.state_dict().items()})
     return judge
 
 

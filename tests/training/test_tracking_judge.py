@@ -2,19 +2,15 @@ import numpy as np
 import pytest
 
 torch = pytest.importorskip("torch")
-pytest.importorskip("onnx")
 
 from lfseg.sequence.tracking import judge  # noqa: E402
 from lfseg.sequence.tracking.cues import CUES  # noqa: E402
 from training import tracking  # noqa: E402
 
 
-@pytest.mark.filterwarnings(
-    "ignore::DeprecationWarning:training.tracking", "ignore::DeprecationWarning:torch"
-)
 def test_a_tiny_run_learns_a_judge_that_the_tracker_can_load(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(judge, "NETWORK", path := tmp_path / "judge.onnx")
-    monkeypatch.setattr(judge, "_session", judge._session.__wrapped__)
+    monkeypatch.setattr(judge, "NETWORK", path := tmp_path / "judge.npz")
+    monkeypatch.setattr(judge, "_layers", judge._layers.__wrapped__)
     clip = list(tracking.clip(tracking.FIRST_SEED + 3, 2))
     trained = tracking.train([clip], 15, path, rounds=2)
     assert float(capsys.readouterr().out.split()[-1]) > 0.3

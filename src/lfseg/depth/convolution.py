@@ -64,8 +64,8 @@ def planar(x: np.ndarray) -> np.ndarray:
 def _by_pixel(x: np.ndarray) -> np.ndarray:
     """``(H, W, channels)``, with zeros added until 16 divides the channels."""
     x = _filled(x)
-    if x.transpose(1, 2, 0).flags.c_contiguous:
-        return x.transpose(1, 2, 0)
+    if x.strides[0] == x.itemsize:
+        return np.ascontiguousarray(x.transpose(1, 2, 0))
     return _transposed(np.ascontiguousarray(x).reshape(len(x), -1)).reshape(*x.shape[1:], -1)
 
 

@@ -31,7 +31,7 @@ _LOADING = threading.Lock()
 
 def is_installed() -> bool:
     """Whether the extra ``model`` is there."""
-    return all(find_spec(name) for name in ("onnx", "safetensors", "huggingface_hub"))
+    return all(find_spec(name) for name in ("onnx", "onnxruntime", "safetensors", "huggingface_hub"))
 
 
 def model_name(model: str | Path | None = None) -> str:
