@@ -33,7 +33,7 @@ def ours(project):
 def alone(project):
     """The same by the model as it is usually run: its own score chooses, and our depth only carries."""
     field, network = project.field, model.load(model.DEFAULT)
-    encoding, last = network.encode(field.picture(*field.centre)), None
+    encoding, last = network.encode(field.picture(*field.centre), full=True), None
 
     def outline(marks):
         nonlocal last

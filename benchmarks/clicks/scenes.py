@@ -60,7 +60,8 @@ def boxed(name):
     field, network = lfseg.read(data(name)), model.load(model.DEFAULT)
     if max(field.size) > 1000:
         field = lfseg.LightField(np.asarray(field.views)[:, :, ::2, ::2])
-    encoding, labels = network.encode(field.picture(*field.centre)), np.zeros(field.size, np.uint8)
+    encoding = network.encode(field.picture(*field.centre), full=True)
+    labels = np.zeros(field.size, np.uint8)
     for label, box in enumerate(BOXES[name], 1):
         first, last = np.reshape(box, (2, 2)) * field.size // 1000
         masks = network.decode(

@@ -4,6 +4,7 @@ import numpy as np
 
 from lfseg.labelling.clicks import model
 from lfseg.labelling.clicks.choice import enlarged
+from lfseg.labelling.clicks.network import pixels
 
 
 def tracked(field, views, clicks):
@@ -13,13 +14,12 @@ def tracked(field, views, clicks):
 
     from lfseg.core.threads import thread_count
 
-    network = model.load(model.DEFAULT)
     tracker = Sam2VideoModel.from_pretrained(model.obtain(model.DEFAULT), use_safetensors=True)
     side = tracker.config.image_size
 
     def work():
         torch.set_num_threads(thread_count())
-        video = torch.tensor(np.stack([network.pixels(field.picture(*view)) for view in views]))
+        video = torch.tensor(np.stack([pixels(field.picture(*view), (side, side)) for view in views]))
         session = Sam2VideoInferenceSession(video, *field.size, dtype=torch.float32)
         for number, (y, x, _) in enumerate(clicks):
             place = torch.tensor([[[[side * x / field.size[1], side * y / field.size[0]]]]])

@@ -16,6 +16,8 @@ import pytest
 import lfseg
 from lfseg.edits.prompts import Mark
 from lfseg.labelling.clicks import model
+from lfseg.labelling.clicks.choice import enlarged
+from lfseg.labelling.clicks.evidence import iou
 
 TINY = np.random.default_rng(0).integers(0, 255, (3, 3, 32, 32, 3), np.uint8)
 
@@ -87,7 +89,7 @@ def test_the_masks_are_those_of_the_published_model(folder, scene):
     )
     spread, mean = torch.tensor([[0.229, 0.224, 0.225], [0.485, 0.456, 0.406]])[..., None, None]
     encoding, maps, earlier = (
-        ours.encode(picture),
+        ours.encode(picture, full=True),
         theirs.get_image_embeddings((pixels - mean) / spread),
         None,
     )
@@ -105,6 +107,15 @@ def test_the_masks_are_those_of_the_published_model(folder, scene):
         assert np.allclose(found.logits[1:], expected.pred_masks[0, 0], atol=0.01)
         assert np.allclose(found.scores[1:], expected.iou_scores[0, 0], atol=1e-3)
         earlier = found.logits[1]
+
+
+def test_a_small_upright_picture_is_studied_at_a_lesser_size(folder):
+    y, x = np.ogrid[:300, :200]
+    ball = np.hypot(y - 210, x - 60) < 40
+    network = model.load(model.DEFAULT)
+    encoding = network.encode(np.where(ball[..., None], np.uint8([200, 60, 40]), np.uint8([70, 110, 120])))
+    logits = network.decode(encoding, [Mark(210, 60, 1)]).logits[0]
+    assert logits.shape == (224, 168) and iou(enlarged(logits, ball.shape) > 0, ball) > 0.97
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only there does a variable name the cache")

@@ -16,7 +16,7 @@ from lfseg.lightfield import LightField, View
 if TYPE_CHECKING:
     from lfseg.labelling.clicks.network import Encoding, Network
 
-_MOST_BYTES = 768 << 20  # a view takes 16 MB
+_MOST_BYTES = 768 << 20  # a view takes up to 16 MB
 
 
 class Encodings:
@@ -28,8 +28,8 @@ class Encodings:
         self._lock = threading.Lock()
 
     def begin(self, name: str, view: View, progress: Progress) -> None:
-        """Load a model, which may be refused, and encode a whole view while the caller finds depth."""
-        model.load(name, progress)
+        """Get a model, which may be refused. Load it and encode a view while the caller finds depth."""
+        model.obtain(name, progress)
         height, width = self._field.size
 
         def encode() -> None:
@@ -45,7 +45,10 @@ class Encodings:
 
         def encode() -> "Encoding":
             report(progress, "Encoding the view", 0.5)
-            return network.encode(self._field.picture(*view)[crop])
+            picture = self._field.picture(*view)
+            return network.encode(
+                picture[crop], full=picture[crop].size < picture.size
+            )  # a crop is for detail
 
         with self._lock:
             return network, self._kept.get((name, view, *((part.start, part.stop) for part in crop)), encode)

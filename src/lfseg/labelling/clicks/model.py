@@ -25,7 +25,7 @@ INSTALL = 'pip install "napari-lfseg[model]"'
 #: What is downloaded of the default, so that a change on the hub cannot change anyone's results.
 _REVISIONS = {DEFAULT: "de431c4043854a71d8101e17995dfe596bf101a5"}
 _FILES = _SETTINGS, _WEIGHTS = "config.json", "model.safetensors"
-_CONVERSION = 2  # raise it with any change to the graphs, so that models are converted again
+_CONVERSION = 3  # raise it with any change to the graphs, so that models are converted again
 _LOADING = threading.Lock()
 
 

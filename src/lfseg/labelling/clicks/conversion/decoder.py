@@ -14,16 +14,15 @@ _SCORE, _FIRST_MASK = 1, 2  # the places of those tokens
 def decoder(graph: Graph, sizes: dict[str, Any]) -> dict[str, str]:
     """From the encoder's maps and the marks, to the ``logits`` and ``scores`` of four masks.
 
-    ``places`` are ``(x, y)`` from 0 to 1, and each row of ``kinds`` has a 1 at its mark's kind. The logits
-    of an ``earlier`` mask count if ``goes_on`` is 1, and not if it is 0.
+    The marks' ``places`` and the coarse map's ``centres`` are ``(x, y)`` from 0 to 1. Each row of ``kinds`` has
+    a 1 at its mark's kind. The logits of an ``earlier`` mask count if ``goes_on`` is 1, and not if it is 0.
     """
-    prompts, layers = sizes["prompt_encoder_config"], sizes["mask_decoder_config"]
-    side, width = prompts["image_size"] // prompts["patch_size"], prompts["hidden_size"]
-    image = graph("Add", graph.input("coarse", side, side, width), _earlier(graph, side))
-    tokens, image = _transformer(graph, _tokens(graph), graph("Reshape", image, [1, -1, width]), side, layers)
-    image = _doubled(graph, image, "upscale_conv1", side, "middle")
+    width, layers = sizes["prompt_encoder_config"]["hidden_size"], sizes["mask_decoder_config"]
+    coarse = graph("Add", graph.input("coarse", None, None, width), _earlier(graph))
+    tokens, image = _transformer(graph, _tokens(graph), graph("Reshape", coarse, [1, -1, width]), layers)
+    image = _doubled(graph, graph("Reshape", image, graph("Shape", coarse)), "upscale_conv1", "middle")
     image = graph("Gelu", graph.norm(image, "mask_decoder.upscale_layer_norm", _MAP_EPSILON))
-    image = graph("Gelu", _doubled(graph, image, "upscale_conv2", 2 * side, "fine"))
+    image = graph("Gelu", _doubled(graph, image, "upscale_conv2", "fine"))
 
     def answer(token: int, name: str) -> str:
         return graph.perceptron(graph("Gather", tokens, token, axis=1), f"mask_decoder.{name}", "Relu")
@@ -34,7 +33,7 @@ def decoder(graph: Graph, sizes: dict[str, Any]) -> dict[str, str]:
     )
     logits = graph("Gemm", filters, graph("Flatten", image, axis=2), transB=1)
     return {
-        "logits": graph("Reshape", logits, [-1, 4 * side, 4 * side]),
+        "logits": graph("Reshape", logits, graph("Concat", [-1], graph("Shape", image, end=2), axis=0)),
         "scores": graph("Reshape", graph("Sigmoid", answer(_SCORE, "iou_prediction_head")), [-1]),
     }
 
@@ -62,13 +61,13 @@ def _tokens(graph: Graph) -> str:
     return graph("Unsqueeze", graph("Concat", *answers, marks, end, axis=0), [0])
 
 
-def _earlier(graph: Graph, side: int) -> str:
+def _earlier(graph: Graph) -> str:
     """What an earlier mask adds to the coarse map, or else what says that there is none."""
-    x, name = graph.input("earlier", 4 * side, 4 * side), "prompt_encoder.mask_embed"
-    for turn, half in (1, 2 * side), (2, side):  # each a convolution of 2x2 blocks
-        blocks = graph("Transpose", graph("Reshape", x, [half, 2, half, 2, -1]), perm=[0, 2, 1, 3, 4])
-        weight, bias = graph.layer(f"{name}.conv{turn}")
-        x = graph.affine(graph("Reshape", blocks, [half, half, -1]), weight.transpose(0, 2, 3, 1), bias)
+    x, name = graph("Unsqueeze", graph.input("earlier", None, None), [2]), "prompt_encoder.mask_embed"
+    for turn in 1, 2:
+        planes = graph("Unsqueeze", graph("Transpose", x, perm=[2, 0, 1]), [0])
+        planes = graph("Conv", planes, *graph.layer(f"{name}.conv{turn}"), strides=[2, 2])
+        x = graph("Transpose", graph("Squeeze", planes, [0]), perm=[1, 2, 0])
         x = graph("Gelu", graph.norm(x, f"{name}.layer_norm{turn}", _MAP_EPSILON))
     (weight, bias), none = (
         graph.layer(f"{name}.conv3"),
@@ -79,8 +78,8 @@ def _earlier(graph: Graph, side: int) -> str:
     return graph("Add", graph("MatMul", graph("Mul", x, goes_on), weight.squeeze().T), shift)
 
 
-def _transformer(graph: Graph, marks: str, image: str, side: int, sizes: dict[str, Any]) -> tuple[str, str]:
-    centres = (np.indices((side, side))[::-1].reshape(2, -1).T[None] + 0.5) / side
+def _transformer(graph: Graph, marks: str, image: str, sizes: dict[str, Any]) -> tuple[str, str]:
+    centres = graph.input("centres", 1, None, 2)
     places, norm = _waves(graph, centres, "shared_image_embedding"), partial(graph.norm, epsilon=_EPSILON)
 
     def attended(name: str, *inputs: str) -> str:
@@ -113,10 +112,10 @@ def _transformer(graph: Graph, marks: str, image: str, side: int, sizes: dict[st
     return norm(tokens, f"{whole}.layer_norm_final_attn"), image
 
 
-def _doubled(graph: Graph, image: str, name: str, side: int, finer: str) -> str:
+def _doubled(graph: Graph, image: str, name: str, finer: str) -> str:
     """A transposed convolution, which makes a 2x2 block of each token, plus the encoder's `finer` map."""
     weight, bias = graph.layer(f"mask_decoder.{name}")
     blocks = graph.affine(image, weight.transpose(2, 3, 1, 0).reshape(-1, len(weight)), np.tile(bias, 4))
-    rows = graph("Transpose", graph("Reshape", blocks, [side, side, 2, -1]), perm=[0, 2, 1, 3])
-    shape = 2 * side, 2 * side, len(bias)
-    return graph("Add", graph("Reshape", rows, shape), graph.input(finer, *shape))
+    rows = graph("Transpose", graph("Reshape", blocks, [0, 0, 2, -1]), perm=[0, 2, 1, 3])
+    finer = graph.input(finer, None, None, len(bias))
+    return graph("Add", graph("Reshape", rows, graph("Shape", finer)), finer)

@@ -22,7 +22,7 @@ class Graph:
         self._names: dict[tuple[Any, ...], str] = {}
         self._constants: dict[str, np.ndarray] = {}
 
-    def input(self, name: str, *shape: int | str) -> str:
+    def input(self, name: str, *shape: int | str | None) -> str:
         self._inputs.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, shape))
         return name
 
