@@ -15,7 +15,7 @@ from lfseg.labelling.clicks.encodings import Encodings
 from lfseg.labelling.clicks.evidence import iou
 from training.hands import whole_things
 
-_EVERY, _THINGS = 4, 5  # the model is slow, so it sees only some scenes, and some things in each
+_EVERY, _THINGS = 4, 8  # the model is slow, so it sees only some scenes, and some things in each
 _SHRINKAGE = 0.1
 _MARGIN = 5  # in merit, for each unit of IoU
 _TIE = 0.01  # in IoU

@@ -25,5 +25,5 @@ def test_the_outline_of_a_card_at_the_frame():
     card[:10, 10:20] = True
     parts = Parts.of(np.int32(card))
     evidence = Evidence(np.float32(3 * card), np.float32(card / 4), parts, parts)
-    assert np.allclose(evidence.measure(card), (100, 30, 0.9, 0.5, 0))
-    assert np.allclose(evidence.measure(card | True), (600, 0, 0, 0, 30))
+    assert np.allclose(evidence.measure(card), (100, 30, 0.9, 9 / 9.25, 0.5, 0))
+    assert np.allclose(evidence.measure(card | True), (600, 0, 0, 0, 0, 30))

@@ -13,7 +13,7 @@ from scipy import ndimage
 from lfseg.core.masks import bounds
 from lfseg.edits.prompts import Mark, MarkKind
 from lfseg.labelling.clicks.evidence import Evidence, iou
-from lfseg.labelling.clicks.mending import box_of, forms
+from lfseg.labelling.clicks.mending import box_of, forms, with_surfaces
 
 if TYPE_CHECKING:
     from lfseg.labelling.clicks.network import Masks
@@ -22,16 +22,16 @@ if TYPE_CHECKING:
 class Traits(NamedTuple):
     """What speaks for a mask or against it, each from 0 to 1."""
 
-    #: Its mean IoU with the model's answers, and how little the area of its own depends on the threshold.
+    #: Its mean IoU with the answers, and how little the area of the likest depends on the threshold.
     consensus: float
     stable: float
     #: As in `Outline`.
+    sharp: float
+    front: float
     outlined: float
     inner: float
-    #: Whether depth or regions have mended it. If so: whether all its outline is sharp, and `inner` again.
+    #: Whether depth or regions have mended it.
     mended: float
-    mended_sharp: float
-    mended_inner: float
     #: Whether it is the form of that name.
     regional: float
     extended: float
@@ -51,15 +51,29 @@ _HALF_INNER = 0.3
 _SAMPLES = 8000  # pixels from which the middle of a mask is found
 
 
+class Answer(NamedTuple):
+    """A mask that the model, or a cut in its place, makes of some marks."""
+
+    mask: np.ndarray
+    #: As in `Traits`.
+    stable: float = 1
+    logits: np.ndarray | None = None
+
+
+def answers_in(masks: "Masks", size: tuple[int, ...]) -> list[Answer]:
+    """The model's, at the size of its picture."""
+    return [Answer(enlarged(each, size) > 0, iou(each > 1, each > -1), each) for each in masks.logits]
+
+
 class Candidate(NamedTuple):
     """A mask that the marks may mean."""
 
     mask: np.ndarray
-    #: Which of the model's answers it comes from, and its name among the `forms` of that.
+    #: Which answer it comes from, or -1 for none, and its name among the `forms` of that.
     source: int
     form: str
-    #: The answer that is most like it, from which the next turn goes on.
-    logits: np.ndarray
+    #: Of the answer that is most like it, from which the next turn goes on.
+    logits: np.ndarray | None
     traits: Traits
 
     def merit(self, weights: Traits) -> float:
@@ -72,40 +86,42 @@ def ranked(candidates: list[Candidate], lone: bool) -> list[Candidate]:
 
 
 def candidates(
-    evidence: Evidence, masks: "Masks", marks: Sequence[Mark], earlier: np.ndarray | None
+    evidence: Evidence, answers: Sequence[Answer], marks: Sequence[Mark], earlier: np.ndarray | None
 ) -> list[Candidate]:
-    """The forms of the model's `masks` that defy the fewest marks. The first few marks gave `earlier`."""
+    """The forms of some `answers` that defy the fewest marks. The first few marks gave `earlier`."""
     box, clicks = box_of(marks), [mark for mark in marks if mark.kind <= MarkKind.INSIDE]
-    answers = [enlarged(logits, evidence.depth.shape) > 0 for logits in masks.logits]
-    stable = [iou(each > 1, each > -1) for each in masks.logits]
-    offered = [] if earlier is None else [(0, "earlier", earlier)]
-    for source, given in enumerate(answers):
-        offered += [(source, *each) for each in forms(evidence, given, clicks, earlier).items()]
+    offered = []
+    for source, answer in enumerate(answers):
+        offered += [(source, *each) for each in forms(evidence, answer.mask, clicks, earlier).items()]
+    # The model may not see what depth shows plainly, so one more candidate owes nothing to it.
+    own = np.zeros(evidence.depth.shape, bool) if earlier is None else earlier
+    offered += [(-1, "earlier", own), (-1, "surface", with_surfaces(evidence, own, clicks))]
     offered = [each for each in offered if each[2].any()]
     defied = [sum(_defies(mask, click) for click in clicks) for _, _, mask in offered]
 
     def candidate(source: int, form: str, mask: np.ndarray) -> Candidate:
-        outline, mended = evidence.measure(mask), form not in ("given", "local", "earlier")
+        outline = evidence.measure(mask)
         central = _central(mask if earlier is None else mask ^ earlier, marks[-1])
         if earlier is None:
             steady = _fills(mask, box) if box else 0
         else:
             steady = 1 - (1 - iou(mask, earlier)) * (1 - central)
-        overlaps = np.array([iou(mask, other) for other in answers])
+        overlaps = np.array([iou(mask, other.mask) for other in answers])
+        likest = answers[overlaps.argmax()]
         traits = Traits(
             consensus=overlaps.mean(),
-            stable=stable[source],
+            stable=likest.stable,
+            sharp=outline.sharp,
+            front=outline.front,
             outlined=outline.outlined,
-            inner=(inner := outline.inner / (outline.inner + _HALF_INNER)),
-            mended=mended,
-            mended_sharp=mended * outline.sharp**4,
-            mended_inner=mended * inner,
+            inner=outline.inner / (outline.inner + _HALF_INNER),
+            mended=form not in ("given", "local", "earlier"),
             regional=form == "regional",
             extended=form == "extended",
             central=central,
             steady=steady,
         )
-        return Candidate(mask, source, form, masks.logits[overlaps.argmax()], traits)
+        return Candidate(mask, source, form, likest.logits, traits)
 
     return [candidate(*each) for each, count in zip(offered, defied, strict=True) if count == min(defied)]
 

@@ -17,7 +17,7 @@ from lfseg.labelling.clicks.choice import middle
 from lfseg.labelling.clicks.encodings import Encodings
 from lfseg.labelling.clicks.evidence import Evidence
 from lfseg.labelling.clicks.mending import changed_at
-from lfseg.labelling.clicks.outliner import Outliner, Start
+from lfseg.labelling.clicks.outliner import ModelOutliner, Outliner, Start
 from lfseg.labelling.clicks.unaided import UnaidedOutliner
 from lfseg.labelling.outlines.sharpen import sharpen
 from lfseg.labelling.scribbles import Scribbler
@@ -36,12 +36,12 @@ class Clicker:
     def __init__(self, scene: Scene, hierarchy: Hierarchy, encodings: Encodings, model: str | None) -> None:
         self.scene, self.hierarchy, self.model = scene, hierarchy, model
         self._encodings = encodings
-        self._outliners: dict[tuple[int, ...], Outliner | UnaidedOutliner] = {}
+        self._outliners: dict[tuple[int, ...], Outliner] = {}
         self._scribbler = Scribbler(scene, hierarchy)
 
     def outliner(
         self, view: View, crop: Crop | None = None, progress: Progress = None
-    ) -> Outliner | UnaidedOutliner:
+    ) -> Outliner:
         """For a view, or a crop of it. The last few are kept."""
         height, width = self.scene.field.size
         rows, cols = crop = crop or np.s_[0:height, 0:width]
@@ -49,13 +49,10 @@ class Clicker:
         if (found := self._outliners.pop(key, None)) is None:
             evidence = Evidence.of(self.scene, self.hierarchy, view, crop)
             if self.model is None:
-                found = UnaidedOutliner(self._scribbler, self.hierarchy, view, evidence)
+                found = UnaidedOutliner(evidence, self._scribbler, self.hierarchy, view)
             else:
-                found = Outliner(
-                    *self._encodings.of(self.model, view, crop, progress),
-                    evidence,
-                    partial(_placed, self.scene, view, crop),
-                )
+                studied = self._encodings.of(self.model, view, crop, progress)
+                found = ModelOutliner(evidence, *studied, partial(_placed, self.scene, view, crop))
         self._outliners = dict([*self._outliners.items(), (key, found)][-_ZOOM:])
         return found
 

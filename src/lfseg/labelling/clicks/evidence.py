@@ -37,6 +37,8 @@ class Outline(NamedTuple):
     length: float
     #: Exactly on a depth edge.
     sharp: float
+    #: In front of what lies beside it, if only by a little.
+    front: float
     #: On the network's outlines.
     outlined: float
     #: The depth edges within the mask.
@@ -89,7 +91,7 @@ def _sum_outline(
 ) -> None:
     """Add up the fields of `Outline` over each side of each pixel of a mask."""
     height, width = mask.shape
-    area = length = sharp = outlined = inner = 0.0
+    area = length = sharp = front = outlined = inner = 0.0
     for y in range(top, bottom):
         for x in range(left, right):
             if not mask[y, x]:
@@ -104,6 +106,7 @@ def _sum_outline(
                 else:
                     length += 1
                     sharp += jump * jump / (jump * jump + 1)
+                    front += (jump > 0) * jump * jump / (jump * jump + 0.25)
                     outlined += np.sqrt(max(outlines[y, x], outlines[row, col]))
-    for k, total in enumerate((area, length, sharp, outlined, inner)):
+    for k, total in enumerate((area, length, sharp, front, outlined, inner)):
         sums[k] = total

@@ -16,7 +16,7 @@ from lfseg.depth.search_range import look_over
 from lfseg.edits.prompts import Mark, MarkKind
 from lfseg.labelling.carry import carry_labels
 from lfseg.labelling.clicks.bright import bright_things
-from lfseg.labelling.clicks.choice import LEAST_MERIT, LONE, Candidate, candidates, inset, ranked
+from lfseg.labelling.clicks.choice import LEAST_MERIT, LONE, Candidate, answers_in, candidates, inset, ranked
 from lfseg.labelling.clicks.encodings import Encodings
 from lfseg.labelling.clicks.evidence import Evidence
 from lfseg.labelling.clicks.mending import cleaned
@@ -93,7 +93,7 @@ def found_in_centre(
         answers[click] = network.decode(encoding, [click])
 
     def propose(click: Mark) -> list[Proposal]:
-        return proposals(candidates(evidence, answers[click], [click], None), evidence)
+        return proposals(candidates(evidence, answers_in(answers[click], (height, width)), [click], None), evidence)
 
     found = thread_map(propose, clicks, span(progress, 0.7, 1), _STAGE)
     labels = arranged([each for some in found for each in some], (height, width))

@@ -29,6 +29,15 @@ def forms(
     return distinct
 
 
+def with_surfaces(evidence: Evidence, mask: np.ndarray, clicks: Sequence[Mark]) -> np.ndarray:
+    """A mask in which each click that it defies has its whole surface."""
+    changed, ids = mask.copy(), evidence.surfaces.ids
+    for y, x, side in clicks:
+        if mask[y, x] != side:
+            changed[ids == ids[y, x]] = side
+    return changed
+
+
 def _snapped(parts: Parts, mask: np.ndarray, clicks: Sequence[Mark]) -> tuple[np.ndarray, np.ndarray]:
     """With each part wholly on the side that most of it has, and then also with all of those clicked on.
 

@@ -14,8 +14,8 @@ _SCORE, _FIRST_MASK = 1, 2  # the places of those tokens
 def decoder(graph: Graph, sizes: dict[str, Any]) -> dict[str, str]:
     """From the encoder's maps and the marks, to the ``logits`` and ``scores`` of four masks.
 
-    The marks' ``places`` and the coarse map's ``centres`` are ``(x, y)`` from 0 to 1. Each row of ``kinds`` has
-    a 1 at its mark's kind. The logits of an ``earlier`` mask count if ``goes_on`` is 1, and not if it is 0.
+    The marks' ``places`` and the coarse map's ``centres`` are ``(x, y)`` from 0 to 1. Each row of ``kinds``
+    has a 1 at its mark's kind. The logits of an ``earlier`` mask count only if ``goes_on`` is 1.
     """
     width, layers = sizes["prompt_encoder_config"]["hidden_size"], sizes["mask_decoder_config"]
     coarse = graph("Add", graph.input("coarse", None, None, width), _earlier(graph))
