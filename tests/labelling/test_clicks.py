@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import lfseg
-from lfseg.core.masks import bounds
+from lfseg.core.masks import bounds, grown
 from lfseg.labelling.clicks.choice import middle
 from lfseg.labelling.clicks.evidence import iou
 from lfseg.samples import render_scene
@@ -59,6 +59,23 @@ def test_three_clicks_give_thin_and_camouflaged_objects_in_all_views(project, ma
         overlaps.append(iou(found, mask))
     assert len(overlaps) >= 5 and np.mean(overlaps) > 0.92
     assert project.objects.snapshot().is_empty
+
+
+@pytest.mark.parametrize("model", [None, False])
+def test_a_click_just_past_the_rim_does_not_take_the_background(project, masks, model):
+    for mask in masks[0], masks[-1]:
+        found = project.click([on(mask)], model=model)[CENTRE] == 1
+        rim = np.argwhere(grown(found, 1) & ~found & ~mask[CENTRE])
+        for y, x in rim[:: len(rim) // 2][:2]:
+            more = project.click([on(mask), (*CENTRE, y, x)], model=model)[CENTRE] == 1
+            assert more[y, x] and more.sum() < 1.3 * mask[CENTRE].sum()
+
+
+def test_grow_reaches_the_whole_of_a_camouflaged_ring(project, masks):
+    overlaps = [iou(project.click([on(masks[-1])])[CENTRE] == 1, masks[-1][CENTRE])]
+    while project.grow():
+        overlaps.append(iou(project.preview[CENTRE] == 1, masks[-1][CENTRE]))
+    assert max(overlaps) > 0.85
 
 
 @pytest.mark.parametrize("model", [None, False])

@@ -39,9 +39,7 @@ class Clicker:
         self._outliners: dict[tuple[int, ...], Outliner] = {}
         self._scribbler = Scribbler(scene, hierarchy)
 
-    def outliner(
-        self, view: View, crop: Crop | None = None, progress: Progress = None
-    ) -> Outliner:
+    def outliner(self, view: View, crop: Crop | None = None, progress: Progress = None) -> Outliner:
         """For a view, or a crop of it. The last few are kept."""
         height, width = self.scene.field.size
         rows, cols = crop = crop or np.s_[0:height, 0:width]

@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from lfseg.core.lazy import Array, PerView, view_of
 from lfseg.core.masks import Crop, bounds, near_boundaries
-from lfseg.core.progress import Progress, report, span
+from lfseg.core.progress import Progress, span
 from lfseg.core.threads import thread_map
 from lfseg.depth.glow import glows
 from lfseg.depth.pyramid import Pyramid
@@ -87,15 +87,13 @@ def found_in_centre(
         return _largest_first(bright_things(scene.field.picture(*view), MAX_OBJECTS))
     crop = np.s_[0:height, 0:width]
     network, encoding = encodings.of(model, view, crop, span(progress, 0, 0.3))
-    evidence, clicks, answers = Evidence.of(scene, hierarchy, view, crop), middles(hierarchy, view), {}
-    for turn, click in enumerate(clicks):
-        report(progress, _STAGE, 0.3 + 0.4 * turn / len(clicks))
-        answers[click] = network.decode(encoding, [click])
+    evidence = Evidence.of(scene, hierarchy, view, crop)
 
     def propose(click: Mark) -> list[Proposal]:
-        return proposals(candidates(evidence, answers_in(answers[click], (height, width)), [click], None), evidence)
+        answers = answers_in(network.decode(encoding, [click]), (height, width))
+        return proposals(candidates(evidence, answers, [click], None), evidence)
 
-    found = thread_map(propose, clicks, span(progress, 0.7, 1), _STAGE)
+    found = thread_map(propose, middles(hierarchy, view), span(progress, 0.3, 1), _STAGE)
     labels = arranged([each for some in found for each in some], (height, width))
     return sharpen(scene, labels.astype(np.int32), np.empty(0, int)).astype(np.uint8)
 
@@ -110,11 +108,13 @@ def middles(hierarchy: Hierarchy, view: tuple[int, int]) -> list[Mark]:
 
 
 def proposals(offered: list[Candidate], evidence: Evidence) -> list[Proposal]:
-    """The best form of each of the model's answers to one click, if it is likely enough to be an object."""
+    """The best form of each answer to one click, and its surface, if they are likely enough to be objects."""
     found, best = [], {each.source: each for each in reversed(ranked(offered, lone=True))}
     for each in best.values():
         merit = each.merit(LONE._replace(central=0))  # since nobody aimed this click at an object's middle
         if merit > LEAST_MERIT and (mask := cleaned(each.mask, evidence)).mean() > _LEAST_AREA:
+            # Of things that stand out in depth, a whole goes before its parts.
+            merit += each.traits.front * np.log(mask.mean() / _LEAST_AREA)
             found.append(Proposal(merit, crop := bounds(mask), mask[crop].copy()))
     return found
 
