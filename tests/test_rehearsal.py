@@ -1,6 +1,8 @@
 import functools
+import json
 import subprocess
 import sys
+from pathlib import Path
 from unittest import mock
 
 import numba
@@ -9,44 +11,54 @@ import pytest
 from lfseg import rehearsal
 from lfseg.cli.terminal import progress_bar
 
-#: Prints how many signatures each imported kernel has after some acts.
+LINES = rehearsal.KERNELS.read_text().splitlines()
+#: Prints the list as it should be, and each imported kernel that its line there does not describe alone.
 CENSUS = """
-import sys
+import json, sys
 from numba.extending import is_jitted
 import lfseg.writing.exports
-from lfseg import rehearsal
+from lfseg.rehearsal import type_of
+from training.rehearsal import listed
 
-for act in sys.argv[1:]:
-    rehearsal.ACTS[act]()
+lines, wrong = listed(), []
+types = {name: [tuple(map(type_of, arguments))] for _, name, arguments in map(json.loads, lines)}
 for name, module in list(sys.modules.items()):
     for each in vars(module).values() if name.startswith("lfseg.") else ():
         if is_jitted(each) and each.stats.cache_path:
-            print(f"{each.__module__}.{each.__name__}", len(each.signatures))
+            if each.signatures != types.get(f"{each.__module__}:{each.__name__}"):
+                wrong.append(each.__name__)
+print(json.dumps([lines, wrong]))
 """
 
 
-def signatures(*acts):
-    ran = subprocess.run([sys.executable, "-c", CENSUS, *acts], stdout=subprocess.PIPE, text=True, check=True)
-    return {name: int(count) for name, count in map(str.split, ran.stdout.splitlines())}
+def test_the_list_holds_every_kernel_with_its_one_signature():
+    root = Path(__file__).parents[1]
+    ran = subprocess.run([sys.executable, "-c", CENSUS], cwd=root, stdout=subprocess.PIPE, check=True)
+    lines, wrong = json.loads(ran.stdout)
+    assert wrong == []
+    assert set(map(str.strip, lines)) == set(LINES), "Run python -m training.rehearsal"
 
 
-def test_the_acts_reach_every_kernel_with_one_signature():
-    counts = signatures(*rehearsal.ACTS)
-    assert counts and {name: count for name, count in counts.items() if count != 1} == {}
-
-
-def test_regions_are_rehearsed_without_the_kernels_that_the_command_is_compiling():
-    stages = {name.split(".")[1] for name, count in signatures("regions").items() if count}
-    assert stages == {"core", "scene", "regions"}
+def test_a_rehearsed_kernel_is_found_in_the_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    line = next(line for line, text in enumerate(LINES) if "_fill_lab" in text)
+    subprocess.run([sys.executable, "-m", "lfseg.rehearsal", str(line)], check=True)
+    use = (
+        "import numpy; from lfseg.core import colour; colour.to_lab(numpy.zeros((1, 3), numpy.uint8)); "
+        "assert colour._fill_lab.stats.cache_hits"
+    )
+    subprocess.run([sys.executable, "-c", use], check=True)
 
 
 @pytest.fixture
 def started(monkeypatch):
-    """The acts of each process that is started."""
-    acts = []
+    """The lines of each process that is started."""
+    lines = []
     monkeypatch.setattr(rehearsal, "start", functools.cache(rehearsal.start.__wrapped__))
-    monkeypatch.setattr(rehearsal.psutil, "Popen", lambda words, **_: acts.append(words[4:]) or mock.Mock())
-    return acts
+    monkeypatch.setattr(
+        rehearsal.psutil, "Popen", lambda words, **_: lines.append(list(map(int, words[4:]))) or mock.Mock()
+    )
+    return lines
 
 
 def compile_something():
@@ -57,22 +69,21 @@ def compile_something():
     return numba.njit(function)()
 
 
-@pytest.mark.parametrize(("threads", "expected"), [("1", []), ("2", [["regions"]]), ("8", [["regions"]])])
-def test_commands_that_compile_leave_the_later_stages_to_a_spare_core(
-    started, monkeypatch, threads, expected
-):
-    monkeypatch.setenv("LFSEG_THREADS", threads)
+@pytest.mark.parametrize("threads", [1, 2, 4])
+def test_a_command_that_compiles_is_met_halfway_by_the_spare_cores(started, monkeypatch, threads):
+    monkeypatch.setenv("LFSEG_THREADS", str(threads))
     with progress_bar():
         assert started == []
     for _ in range(2):
         with progress_bar():
             compile_something()
-    assert started == expected
+    backwards = [line for line, text in enumerate(LINES) if text.startswith('["segment"')][::-1]
+    assert backwards and started == [backwards[first :: threads - 1] for first in range(threads - 1)]
 
 
-def test_each_act_goes_to_one_core(started):
+def test_each_kernel_goes_to_one_core(started):
     rehearsal.start(2)
-    assert len(started) == 2 and sorted(started[0] + started[1]) == sorted(rehearsal.ACTS)
+    assert len(started) == 2 and sorted(started[0] + started[1]) == list(range(len(LINES)))
 
 
 def test_nothing_starts_where_no_cache_can_be_written(started):

@@ -1,4 +1,4 @@
-"""Compile ahead: use each tool on a tiny scene, which leaves its kernels in numba's cache on disk.
+"""Compile kernels ahead, from a list of them, which leaves them in numba's cache on disk.
 
 This runs in processes of its own, at the lowest priority. A thread would gain nothing, since numba compiles
 under one lock, and could not be ended at once. Nothing waits for them: a kernel that is not in the cache yet
@@ -6,30 +6,42 @@ is compiled where it is needed.
 """
 
 import atexit
+import json
 import subprocess
 import sys
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
 
+import numba
 import numpy as np
 import psutil
 
-import lfseg
 from lfseg.core.compiling import sparing_the_collector
 from lfseg.core.kernels import can_cache
 
-_GRID, _SIZE, _SQUARE = (5, 5), (96, 128), np.s_[32:64, 48:80]
+#: Each kernel's task, name and types of arguments, in the order in which a user needs them.
+#: Written by ``python -m training.rehearsal``.
+KERNELS = Path(__file__).with_name("kernels.jsonl")
+
+_MOST_PROCESSES = 6  # each takes 0.3 GB, and a second to start
 _LOWEST_PRIORITY = getattr(psutil, "IDLE_PRIORITY_CLASS", 19)
 
 
 @cache
-def start(cores: int, *acts: str) -> list[psutil.Popen]:
-    """Share some of the `ACTS`, or all, among `cores`. They end with this process at the latest."""
-    acts, processes = acts or tuple(ACTS), []
+def start(cores: int, under_way: str | None = None) -> list[psutil.Popen]:
+    """Share all the kernels among `cores`. The processes end with this one at the latest.
+
+    For a task that is `under_way` here, they take only its kernels, from the last on, and so meet it halfway.
+    """
+    lines = [str(line) for line, (task, *_) in enumerate(_listed()) if under_way in (None, task)]
+    lines, count, processes = lines[::-1] if under_way else lines, min(cores, _MOST_PROCESSES), []
     with suppress(OSError, psutil.Error):  # such as a limit on processes
-        for first in range(min(cores, len(acts)) if can_cache() else 0):
+        for first in range(count if can_cache() else 0):
             process = psutil.Popen(
-                [sys.executable, "-P", "-m", __name__, *acts[first::cores]],
+                [sys.executable, "-P", "-m", __name__, *lines[first::count]],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
@@ -46,119 +58,23 @@ def _end(process: psutil.Popen) -> None:
         process.kill()
 
 
-def _views() -> np.ndarray:
-    """A square before a wall. They are not rendered, as that would be one more kernel."""
-    wall, square = (
-        np.random.default_rng(0).integers(0, 128, (2, 48, 64, 3), np.uint8).repeat(2, 1).repeat(2, 2)
-    )
-    views = np.tile(wall, (*_GRID, 1, 1, 1))
-    for row, col in np.ndindex(_GRID):
-        shift = 4 - 2 * row, 4 - 2 * col
-        np.copyto(
-            views[row, col],
-            np.roll(square + 100, shift, (0, 1)),
-            where=np.roll(_mask(), shift, (0, 1))[..., None],
-        )
-    return views
+def _listed() -> list[Any]:
+    return [json.loads(line) for line in KERNELS.read_text().splitlines()]
 
 
-def _mask() -> np.ndarray:
-    mask = np.zeros(_SIZE, bool)
-    mask[_SQUARE] = True
-    return mask
+def type_of(described: Any) -> Any:
+    """numba's type for an argument in the list."""
+    if isinstance(described, str):
+        return numba.from_dtype(np.dtype(described))
+    if "tuple" in described:
+        parts = [type_of(each) for each in described["of"]]
+        return numba.types.BaseTuple.from_types(parts, resolve_name(described["tuple"]))
+    number = numba.from_dtype(np.lib.format.descr_to_dtype(described["dtype"]))
+    return numba.types.Array(number, described["axes"], "C", described["readonly"])
 
-
-def _scene() -> "lfseg.Scene":
-    """One with true cameras and depth, taken unchecked, so that no act needs the kernels of `_depth`."""
-    from lfseg.geometry.cameras import Cameras
-    from lfseg.scene.gathering import gather
-
-    field = lfseg.LightField(_views(), cameras=Cameras.ideal(_GRID))
-    scene = gather(field, {field.centre: (np.float32(2) * _mask(), np.ones(_SIZE, np.float32))}.get)
-    scene.outlined[field.centre] = np.zeros((2, *_SIZE), np.uint8)
-    return scene
-
-
-def _project() -> "lfseg.Project":
-    scene = _scene()
-    project = lfseg.Project(scene.field)
-    project.use_disparity(scene.disparity)
-    return project
-
-
-def _depth() -> None:
-    lfseg.estimate_view_disparity(_views())
-
-
-def _regions() -> None:
-    scene = _scene()
-    np.asarray(lfseg.segment(scene.field, scene).labels(20))
-
-
-def _objects() -> None:
-    from lfseg.labelling.clicks.evidence import Evidence
-
-    project, mask = _project(), _mask()
-    project.pick((0, 0, 0, 0), regions=20)
-    project.grow()
-    project.paint(mask, label=2)
-    np.asarray(project.scribble(3 * mask + 4 * np.roll(mask, 40, 1)))
-    project.commit()
-    np.asarray(project.click([(2, 2, 48, 64)], label=5, model=False))
-    Evidence.of(project.analysis.depth().scene, project.segment(), (0, 0), np.s_[:, :]).measure(mask)
-    project.import_labels(6 * mask)
-    project.tidy(6, "snap")
-    project.fit_depth(6, "smooth")
-    np.asarray(project.objects)
-
-
-def _effects() -> None:
-    from lfseg.effects.viewpoints import MovingCamera
-
-    project, mask = _project(), _mask()
-    field, disparity = project.field, project.analysis.depth().disparity
-    lfseg.refocus(field, 0.5, mask=mask, blur=2, disparity=disparity)
-    lfseg.effects.Refocuser(field, without=mask, disparity=disparity).render(0.5)
-    np.asarray(lfseg.matte(field, mask, disparity))
-    labels = lfseg.propagate_labels(field, 1 + mask, disparity)
-    np.asarray(lfseg.sketch(field, labels, mask, disparity=disparity).views)
-    MovingCamera(field, lambda view: field.picture(*view), project.scene)(np.zeros(2))
-    np.asarray(lfseg.refine_disparity(disparity, labels))
-
-
-def _inputs() -> None:
-    from lfseg.capture.lenslets.resampling import resample
-    from lfseg.depth.glow import brightest_focus
-    from lfseg.depth.pyramid import Pyramid
-    from lfseg.source import Lattice
-
-    pyramid = Pyramid(_scene().field, (2, 2))
-    brightest_focus(pyramid, (0, 2))
-    pyramid.parents(1)
-    resample(_views()[0, 0], Lattice((3, 3), (5.5, 0), (0, 5.5)))
-    np.asarray(lfseg.samples.sample(_GRID, _SIZE).views)
-
-
-def _tracking() -> None:
-    from lfseg.sequence.tracking.moment import Moment
-    from lfseg.sequence.tracking.tracker import Tracker
-
-    scene = _scene()
-    moment = Moment(scene.field, scene.depth(), np.zeros(_SIZE, np.float32), float(scene.step))
-    Tracker().step(moment, _mask(), [1])[0].step(moment, _mask())
-
-
-#: In the order in which a user needs them.
-ACTS = {
-    "depth": _depth,
-    "regions": _regions,
-    "objects": _objects,
-    "effects": _effects,
-    "inputs": _inputs,
-    "tracking": _tracking,
-}
 
 if __name__ == "__main__":
+    kernels = _listed()
     with sparing_the_collector():
-        for act in sys.argv[1:]:
-            ACTS[act]()
+        for _, name, arguments in (kernels[int(line)] for line in sys.argv[1:]):
+            resolve_name(name).compile(tuple(map(type_of, arguments)))

@@ -9,9 +9,9 @@ import numpy as np
 from numba.extending import is_jitted
 
 import lfseg
-from lfseg import rehearsal
 from lfseg.plugin import files
 from lfseg.plugin.widgets.status import StatusWidget
+from training.rehearsal import ACTS
 
 PATIENCE = 60_000  # ms, for a busy machine
 
@@ -79,7 +79,7 @@ def test_the_rehearsal_leaves_the_tools_nothing_to_compile(window, scene, tmp_pa
         kernels = [each for module in modules for each in vars(module).values() if is_jitted(each)]
         return {(each.py_func.__name__, signature) for each in kernels for signature in each.signatures}
 
-    for act in rehearsal.ACTS.values():
+    for act in ACTS.values():
         act()
     known = signatures()
     np.save(tmp_path / "scene.npy", scene.views)

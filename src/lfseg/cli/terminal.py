@@ -57,7 +57,7 @@ def warn_of(source: str | Path, notes: Iterable[Note]) -> None:
 def progress_bar() -> Iterator[Progress]:
     """A progress callback that draws a bar on a terminal.
 
-    A first run says that it compiles, and has another core compile the stages after depth.
+    A first run says that it compiles, and has the other cores compile the later stages.
     """
     from tqdm import tqdm
 
@@ -68,7 +68,7 @@ def progress_bar() -> Iterator[Progress]:
     unsaid, spare_cores = [COMPILE_NOTICE], thread_count() - 1
 
     def compiling(seconds: float) -> None:
-        rehearsal.start(spare_cores, "regions")
+        rehearsal.start(spare_cores, "segment")
         if unsaid and seconds >= _NOTICEABLE:
             bar.write(unsaid.pop(), file=sys.stderr)
 
