@@ -48,6 +48,18 @@ def lenslets(image):
     return image.reshape(40, 9, 48, 9).transpose(1, 3, 0, 2)
 
 
+@pytest.mark.parametrize("kind", ["pictures", "film of mosaics"])
+def test_a_video_that_fades_in_has_the_grid_and_order_of_its_later_frames(tmp_path, takes, kind):
+    stored, path = takes[:3, ::-1] * np.uint8([0, 1, 1]).reshape(3, 1, 1, 1, 1, 1), tmp_path
+    for frame, camera in np.ndindex(3, 9) if kind == "pictures" else ():
+        saved(path / f"cam{camera}/{frame:03}.png", stored[frame, *divmod(camera, 3)])
+    if kind != "pictures":
+        path = filmed(path / "rig.mkv", stored.transpose(0, 1, 3, 2, 4, 5).reshape(3, 288, 384, 3))
+    source = lfseg.inspect(path)
+    assert (source.frame, source.grid, str(source.order)) == (0, (3, 3), "flip-rows")
+    assert not lfseg.read(path).views.any()
+
+
 @pytest.mark.parametrize("kind", ["pictures", "films", "film of mosaics", "mosaics"])
 def test_frames_are_read_in_any_order_with_what_was_found_once(tmp_path, takes, kind, monkeypatch):
     stored, path, options = takes[:, ::-1], tmp_path / "rig", {}

@@ -194,7 +194,7 @@ class Workbench(Display):
 
         def closed(_: None) -> None:
             if document.project.unsaved:
-                tell(f"The unsaved work on {document.field.name} will be offered when you open it again.")
+                tell(f"The unsaved work on {document.name} will be offered when you open it again.")
 
         self.jobs.soon(tidy)
         self._close_autosave(document, closed)

@@ -120,7 +120,7 @@ def _frames_hold_views(film: StoredArray, name: str, options: ReadOptions) -> bo
     """Whether each frame of a film is a quilt, a mosaic or lenslets, and not one view."""
     if options.layout or options.frame is not None or QUILT.search(name):
         return True
-    return options.frames is None and layout_of(np.asarray(film.at(0).open())) is not None
+    return options.frames is None and layout_of(np.asarray(film.at(film.shape[0] // 2).open())) is not None
 
 
 def _in_image(opened: Opened, source: Source, options: ReadOptions) -> Draft:

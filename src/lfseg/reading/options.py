@@ -87,13 +87,16 @@ class ReadOptions:
         return range(first, last + 1)
 
     def sequence(self, source: Source, numbers: list[int]) -> Source:
-        """A source as a sequence of frames with these numbers, at the frame that is wanted."""
+        """A source as a sequence of frames with these numbers, at the frame on which to infer the rest.
+
+        That is the one that is wanted, or else the middle one, since a video may fade in.
+        """
         if self.frames is not None:
             raise InputError("Each frame holds all views, so leave out ", Option("frames"), ".")
         among = self.among(len(numbers))
         kept = slice(among.start, among.stop)
         numbers, files = numbers[kept], source.files[kept] if len(source.files) > 1 else source.files
-        frame = numbers[0] if self.frame is None else self.frame
+        frame = numbers[len(numbers) // 2] if self.frame is None else self.frame
         held = f"{len(numbers)} frames, {numbers[0]} to {numbers[-1]}"
         if frame not in numbers:
             raise InputError(f"There is no frame {frame} among the {held}.")

@@ -155,6 +155,8 @@ def _place(path: str | Path, options: ReadOptions) -> tuple[Path, ReadOptions]:
 
 def _inspect(opened: Opened, path: Path, options: ReadOptions, progress: Progress) -> Source:
     source = settle(opened, _drafts(opened, path, options, progress), options, progress)
+    if options.frame is None and source.frame:
+        opened.forget(keep=(source := source.at(0)).frame_files)
     part = options.cut(source)
     if part.shape != source.shape:
         text = "Only a part was read: {}x{} views of {}x{} pixels.".format(*part.shape)

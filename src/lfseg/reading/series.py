@@ -79,6 +79,8 @@ def _draft(opened: Opened, takes: rigs.Takes, options: ReadOptions) -> Draft:
         source = _of_films(opened, source, options)
     elif -1 not in takes:
         source = options.sequence(source, list(takes))
+        if options.frame is None and opened.entry(source).shape != opened.entry(source.at(0)).shape:
+            source = source.at(0)  # the frames are separate shots
     elif named is None and options.grid is None and not tag:
         _check_not_whole(opened.folder, paths)
     entry = opened.entry(source)
