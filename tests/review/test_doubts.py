@@ -4,6 +4,7 @@ from PIL import Image
 
 import lfseg
 from lfseg.cli.main import main
+from lfseg.geometry import Cameras
 from lfseg.review.sheet import SIDE, tiles_of
 from lfseg.samples import render_scene
 
@@ -73,3 +74,14 @@ def test_the_command_writes_the_sheet(project, tmp_path):
     )
     with Image.open(tmp_path / "a.png") as sheet:
         assert (sheet.width // SIDE, sheet.height // SIDE) == (5, 2)
+
+
+def test_a_highlight_in_the_middle_of_an_object_raises_no_doubt():
+    rng = np.random.default_rng(0)
+    views = np.tile(rng.integers(0, 60, (64, 64, 3), np.uint8), (1, 3, 1, 1, 1))
+    views[:, :, 12:52, 12:52] += 100
+    views[0, 0, 22:42, 22:42] = 255
+    project = lfseg.Project(lfseg.LightField(views, cameras=Cameras.ideal((1, 3))))
+    project.use_disparity(np.zeros((64, 64), np.float32))
+    project.import_labels(np.pad(np.ones((40, 40), int), 12))
+    assert project.review() == []

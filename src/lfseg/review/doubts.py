@@ -27,6 +27,7 @@ _SMALL = 100  # pixels added to each area, so that the last sliver of an object 
 _SPECK = 8  # pixels
 _CELL = 16  # pixels
 _NEAR = 2  # pixels by which an outline may miss an edge
+_RIM = 4  # pixels about an outline
 _PLAIN_EDGE = 6.0  # grey levels for each pixel
 
 
@@ -110,11 +111,13 @@ def _doubts(scene: Scene, known: _Known, objects: Array, view: View) -> list[Dou
     depth, outline, unseen = points.disparity.take(index), on_boundaries(labels), index >= index.size
     differs = (labels != expected) & (labels != known.label.take(index)) & ~on_boundaries(expected)
     edged = known.edged.take(index) | grown(depth_edges(depth, scene.step), _NEAR)
+    # Far inside an object, as on a highlight, a wrong depth changes no label.
+    unlike = unlike_rays(points, Sight.of(scene.field, view), index) & grown(outline, _RIM)
     # Each with about how many wrong rays one of its own stands for, and the objects that it counts against.
     marks = [
         (_DIFFERS, 1.0, differs, expected),
         (_DIFFERS, 1.0, differs, labels),
-        (_UNLIKE, 0.5, unlike_rays(points, Sight.of(scene.field, view), index), labels),
+        (_UNLIKE, 0.5, unlike, labels),
         (_NO_EDGE, 0.7, outline & ~edged, labels),
         (_UNSURE, 0.1, np.abs(depth - scene.depth(view)) > scene.step, labels),
         (_UNSEEN, 0.15, unseen, labels),
