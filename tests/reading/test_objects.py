@@ -95,6 +95,7 @@ def test_coco_of_one_photo_is_taken_for_that_view_alone_and_brings_its_classes(t
     assert main(words) == 1 and main([*words, "--view", "0", "2"]) == 0
     project = lfseg.Project.open(tmp_path / "a.lfseg")
     assert project.class_of == {1: "cup"} and project.objects[0, 2].sum() == 40 * 60
+    assert project.scene is not None  # so that no export has to find depth again
 
 
 def test_a_small_object_that_parallax_carries_far_is_one_object_in_all_views(tmp_path, scene):

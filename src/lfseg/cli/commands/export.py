@@ -78,3 +78,5 @@ def _export_sequence(args: argparse.Namespace) -> None:
         options = {"view": args.view, "overwrite": args.overwrite, "progress": progress}
         io.write_sequence(args.output, sequence, args.what, **options, **rate)
     print(f"Saved {args.output}: all {len(sequence)} frames.")
+    if sequence.is_due and args.what != "disparity":
+        print(f"lfseg: {args.path} has objects that were not tracked yet. Use lfseg track.", file=sys.stderr)
