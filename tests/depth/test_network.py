@@ -7,6 +7,7 @@ import lfseg
 from lfseg.depth import network
 from lfseg.depth.photometry import Photometry
 from lfseg.depth.pyramid import Pyramid
+from lfseg.depth.refining import refine
 from lfseg.depth.stack import build_stacks
 
 torch = pytest.importorskip("torch")
@@ -22,7 +23,7 @@ def test_the_shipped_network_is_the_one_that_is_trained(grid, size, count):
     stacks = build_stacks(pyramid, views, 1, Photometry.even(len(views)))
     found = [network.match(stacks.copy(), np.linspace(-5, 5, count))]
     for _ in range(2):
-        found.append(network.refine(lambda: stacks[0], found[-1]))
+        found.append(refine(lambda: stacks[0], found[-1]))
 
     poses, angles = np.ones((len(views), 4), np.float32), np.arange(8) * np.pi / 4
     places = poses[:, :2] = stacks[0].poses[:, :2]

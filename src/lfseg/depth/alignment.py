@@ -12,7 +12,7 @@ import numpy as np
 from lfseg.core.kernels import bare_kernel, inline
 from lfseg.core.threads import bands, thread_map, together
 from lfseg.depth.filters import blur, grown
-from lfseg.depth.lanes import FLOATS, Vector, floats, full, store
+from lfseg.depth.lanes import FLOATS, Vector, fetch, floats, full, store
 from lfseg.depth.sampling import landings, next_shift
 from lfseg.depth.stack import GREY, LEVEL, NO_RAY, PAD, RIM, Stack
 from lfseg.depth.visibility import Ranks
@@ -115,6 +115,8 @@ def _look(
         if not (1 <= y + dy < rows - 2 and 1 <= x + dx < pitch - FLOATS - 2):
             continue
         here = (y + dy) * pitch + x + dx
+        fetch(grey, here + 3 * pitch)
+        fetch(covers, here + 2 * pitch)
         for k in range(4):
             at = here + (k - 1) * pitch
             line = floats(grey, at - 1) * wide[0] + floats(grey, at) * wide[1]

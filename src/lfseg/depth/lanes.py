@@ -194,8 +194,7 @@ def _fetch(typing: Any, array: Any, start: Any) -> Any:
         first = builder.bitcast(_address(context, builder, array, args[0], args[1], 1), cgutils.voidptr_t)
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INDEX, _INDEX, _INDEX])
         prefetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        for byte in range(0, LANES * array.dtype.bitwidth // 8 + 1, 64):
-            builder.call(prefetch, [builder.gep(first, [_INDEX(byte)]), _INDEX(0), _INDEX(3), _INDEX(1)])
+        builder.call(prefetch, [first, _INDEX(0), _INDEX(3), _INDEX(1)])  # data to read, into every cache
 
     return types.void(array, types.intp), emit
 
@@ -229,7 +228,7 @@ floats: Any = _loader(_floats)
 store: Any = intrinsic(_store)
 #: ``transpose(array, start, step, out, start, step)``: copy 16 rows of 16 floats, turned into columns.
 transpose: Any = intrinsic(_transpose)
-#: ``fetch(array, start)``: ask for what a later `load` will read, so that it need not wait.
+#: ``fetch(array, start)``: ask for the line of the cache with that value, so that a later read need not wait.
 fetch: Any = intrinsic(_fetch)
 #: ``full(value)``: the same integer or float in every lane.
 full: Any = intrinsic(_full)
@@ -238,6 +237,13 @@ lowest: Any = intrinsic(_lowest)
 sqrt: Any = _unary(lambda builder, a: _call(builder, f"llvm.sqrt.v{FLOATS}f32", a.type, a))
 _bits: Any = _unary(lambda builder, a: builder.sitofp(builder.bitcast(a, _WHOLE), a.type))
 _from_bits: Any = _unary(lambda builder, a: builder.bitcast(builder.fptosi(a, _WHOLE), a.type))
+
+
+@inline
+def fetch_lanes(array: np.ndarray, start: int) -> None:
+    """`fetch` all that a `load` reads."""
+    for at in range(0, LANES + 1, LANES // 2):
+        fetch(array, start + at)
 
 
 @inline

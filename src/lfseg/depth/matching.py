@@ -10,6 +10,7 @@ from lfseg.depth import network
 from lfseg.depth.filters import NEIGHBOURS
 from lfseg.depth.photometry import Photometry, compare
 from lfseg.depth.pyramid import Pyramid
+from lfseg.depth.refining import refine
 from lfseg.depth.stack import Stack, build_stacks
 from lfseg.depth.sweep import MOST_VIEWS
 from lfseg.depth.visibility import Ranks
@@ -63,20 +64,18 @@ def match(
     def first_scale(count: int | None = None) -> Stack:
         return (kept or build_stacks(pyramid, views, shrink, light, 1, count))[0]
 
-    del stacks[0]
+    del stacks[0]  # before a smaller one is built in its place
     stacks.insert(0, first_scale(network.FINEST_VIEWS))
 
     pixel, noise = shrink / pyramid.reach(views), 1 + (light.noise - 1) / shrink
     middle, parallax = sum(ends) / 2 / pixel, max((ends[1] - ends[0]) / pixel, _LEAST_PARALLAX)
-    count = math.ceil(
-        max(np.clip(parallax / (_STEP if final else _LONGEST_STEP), *_LEVELS), parallax / _LONGEST_STEP)
-    )
-    levels = middle + parallax * np.linspace(-0.5, 0.5, count)
+    wanted = np.clip(parallax / _STEP, *_LEVELS) if final else _LEVELS[0]
+    levels = middle + parallax * np.linspace(-0.5, 0.5, math.ceil(max(wanted, parallax / _LONGEST_STEP)))
 
     estimate = network.match(stacks, levels, defocus, span(progress, 0.05, 0.55))
     rounds = _ROUNDS if final else 1
     for turn in range(rounds):
-        estimate = network.refine(first_scale, estimate)
+        estimate = refine(first_scale, estimate)
         report(progress, "Measuring", 0.55 + 0.35 * (turn + 1) / rounds)
     disparity, error, outlines = estimate.disparity, estimate.error(), estimate.outlines()
     del estimate

@@ -7,7 +7,7 @@ second weigh each view by how well its colour agrees. Each gives a step, its inf
 import numpy as np
 
 from lfseg.core.kernels import bare_kernel, inline
-from lfseg.depth.lanes import FLOATS, Vector, aligned, floats, full, log, sqrt, store
+from lfseg.depth.lanes import FLOATS, Vector, aligned, fetch, floats, full, log, sqrt, store
 from lfseg.depth.sampling import landings, next_shift
 from lfseg.depth.stack import BAND, BLUE, FINE, GREY, LEVEL, NO_RAY, PAD, RED, RIM, Stack
 from lfseg.geometry.cameras import project
@@ -58,10 +58,13 @@ def _look(stack: Stack, view: int, y: int, x: int, disparity: Vector, samples: n
         if not (1 <= y + dy < rows - 1 and 1 <= x + dx < pitch - FLOATS - 1):
             continue
         at = (y + dy) * pitch + x + dx
+        fetch(stack.cover[view], at + pitch)
         _add(samples, _SEEN, these * (floats(stack.cover[view], at) <= NO_RAY - 1))
         these = these * (1 / LEVEL)
         for k in range(3):
             plane, colours = planes[_PLANES[k]], planes[k]
+            fetch(plane, at + 2 * pitch)
+            fetch(colours, at + 2 * pitch)
             value = along_y = along_x = colour = full(0.0)
             for i in range(3):
                 start = at + (i - 1) * pitch - 1

@@ -8,7 +8,7 @@ While one view is read, the same tile of the next is fetched from `ahead`, as `b
 import numpy as np
 
 from lfseg.core.kernels import inline
-from lfseg.depth.lanes import LANES, fetch, full, load, store, weighed
+from lfseg.depth.lanes import LANES, fetch_lanes, full, load, store, weighed
 from lfseg.depth.stack import LEVEL, Stack
 from lfseg.geometry.cameras import project
 
@@ -51,7 +51,7 @@ def by_spline(plane: np.ndarray, y: int, x: int, shift: np.ndarray, ahead: int, 
     y, x, upper, middle = y + shift[WHOLE], x + shift[ACROSS + WHOLE], full(0), full(0)
     for row in range(-2, ROWS):
         at, taps = start_of(plane, y + row + 1, x), ACROSS + _TAPS
-        fetch(plane, at + ahead)
+        fetch_lanes(plane, at + ahead)
         line = weighed(load(plane, at - 1), shift[taps]) + weighed(load(plane, at), shift[taps + 1])
         line = (line + weighed(load(plane, at + 1), shift[taps + 2])) * 2
         store(out, max(row, 0) * LANES, upper + weighed(line, shift[_TAPS + 2]))
@@ -65,7 +65,7 @@ def bilinear(plane: np.ndarray, y: int, x: int, shift: np.ndarray, ahead: int, o
     upper = full(0)
     for row in range(-1, ROWS):
         at = start_of(plane, y + row, x)
-        fetch(plane, at + ahead)
+        fetch_lanes(plane, at + ahead)
         line = load(plane, at)
         line += weighed(load(plane, at + side) - line, shift[ACROSS + _REST])
         store(out, max(row, 0) * LANES, weighed(upper, shift[_LINEAR]) + weighed(line, shift[_LINEAR + 1]))

@@ -18,7 +18,19 @@ import numpy as np
 
 from lfseg.core.kernels import bare_kernel, inline
 from lfseg.core.threads import bands, thread_map
-from lfseg.depth.lanes import FLOATS, LANES, Vector, aligned, fetch, floats, full, load, log, store, weighed
+from lfseg.depth.lanes import (
+    FLOATS,
+    LANES,
+    Vector,
+    aligned,
+    fetch_lanes,
+    floats,
+    full,
+    load,
+    log,
+    store,
+    weighed,
+)
 from lfseg.depth.shifting import ACROSS, ROWS, UNIT, WHOLE, between, bilinear, by_spline, shifts_for, start_of
 from lfseg.depth.stack import BAND, BLUE, FINE, GREY, NO_RAY, PAD, RED, RIM, Stack
 
@@ -97,7 +109,7 @@ def _compare(
     for row in range(ROWS):
         at, there = row * LANES, start_of(cover, y + row, x)
         seen = load(cover, there) <= NO_RAY - 1
-        fetch(cover, there + ahead)
+        fetch_lanes(cover, there + ahead)
         store(after[_COUNT], at, load(before[_COUNT], at) - seen)
         store(room.bands[place], at, load(other[BAND], at) - load(own[BAND], at) & seen)
         fine = min(abs(load(other[FINE], at) - load(own[FINE], at)), 12 * UNIT) & seen

@@ -11,16 +11,29 @@ from typing import NamedTuple
 import numpy as np
 
 from lfseg.core.kernels import bare_kernel, inline
-from lfseg.core.threads import bands, thread_map
+from lfseg.core.threads import thread_map
+from lfseg.depth.banding import banded
 from lfseg.depth.filters import grown
 from lfseg.depth.heads import room, spread
-from lfseg.depth.lanes import FLOATS, LANES, Vector, aligned, fetch, floats, full, load, log, store, weighed
+from lfseg.depth.lanes import (
+    FLOATS,
+    LANES,
+    Vector,
+    aligned,
+    fetch_lanes,
+    floats,
+    full,
+    load,
+    log,
+    store,
+    weighed,
+)
 from lfseg.depth.shifting import ACROSS, ROWS, UNIT, WHOLE, between, bilinear, by_spline, shifts_for, start_of
 from lfseg.depth.stack import BLUE, FINE, GREY, LEVEL, NO_RAY, PAD, RED, RIM, Stack
 from lfseg.depth.sweep import MOST_VIEWS
 from lfseg.depth.visibility import Ranks, draw_cover
 
-_BAND, _GAPS = 66, (1, 2)  # votes are pooled by 3x3 filters with these gaps between taps
+_GAPS = (1, 2)  # votes are pooled by 3x3 filters with these gaps between taps
 _VOTE, _FOR_BRIGHTNESS = 1024, 300  # a whole vote, and the part of it that a wrong brightness loses
 # Grey levels of a clean picture: a neighbour of another surface, and the mismatches that lose a vote's parts.
 _OTHER_SURFACE, _OTHER_IN_POOL, _DETAIL, _BRIGHTNESS = 3.0, 12.0, 0.6, 4.0
@@ -64,24 +77,23 @@ def overrule(
         ranks.of(levels[:, None] + _STEP + _HIDDEN_FROM / baselines).astype(np.int16),
         np.array([16384 * _FOR_BRIGHTNESS / (_BRIGHTNESS * noise**0.7 * UNIT)], np.int16),
     )
-    winner, lead = np.empty((2, *stack.size), np.float32)
+    scale = np.float32(1 / (_OTHER_IN_POOL * LEVEL * noise**0.5))
+    first, step = np.float32(levels[0]), np.float32(levels[1] - levels[0])
 
-    def count(band: tuple[int, int]) -> None:
-        top, bottom = max(band[0] - sum(_GAPS), 0), min(band[1] + sum(_GAPS), stack.size[0])
+    def pooled(top: int, bottom: int) -> np.ndarray:
         votes, likeness = room(len(levels), bottom - top, stack.size[1]), room(9, bottom - top, stack.size[1])
         _vote(stack, ballot, top, aligned((9, ROWS, LANES), np.int16), votes)
         for gap in _GAPS:
-            _fill_likeness(
-                stack.planes[0], top, gap, np.float32(1 / (_OTHER_IN_POOL * LEVEL * noise**0.5)), likeness
-            )
+            _fill_likeness(stack.planes[0], top, gap, scale, likeness)
             votes = spread(votes, likeness, np.eye(9, 10, dtype=np.float32), gap)
-        place = (disparity[top:bottom] - np.float32(levels[0])) / np.float32(levels[1] - levels[0])
-        found = np.empty((2, *place.shape), np.float32)
-        _elect(votes, place, found)
-        winner[slice(*band)], lead[slice(*band)] = found[:, band[0] - top : band[1] - top]
+        return votes
 
-    thread_map(count, bands(stack.size[0], _BAND))
-    winner = winner * np.float32(levels[1] - levels[0]) + np.float32(levels[0])
+    def elect(own: np.ndarray, votes: np.ndarray) -> list[np.ndarray]:
+        _elect(votes, (own[0] - first) / step, found := np.empty((2, *own.shape[1:]), np.float32))
+        return [found]
+
+    winner, lead = banded(elect, [disparity[None], pooled], sum(_GAPS))[0]
+    winner = winner * step + first
     # What is fixed to the sensor votes for no parallax, and near the frame some views cannot vote.
     lead *= (np.abs(winner - disparity) > _OTHER) & (np.abs(winner) > _STEP) & _in_all_views(stack, disparity)
     lead *= np.float32(math.sqrt((len(stack.poses) - 1) / MOST_VIEWS) / caution)
@@ -166,7 +178,7 @@ def _tally(
     """Add the votes of the other view, which lands at ``(y, x)``."""
     for row in range(ROWS):
         at, there = row * LANES, start_of(cover, y + row, x)
-        fetch(cover, there + ahead)
+        fetch_lanes(cover, there + ahead)
         rank, change = load(cover, there), abs(load(tiles[_GREY], at) - load(tiles[_OWN_GREY], at))
         unlike = min(weighed(change, brightness[0]) * 4, _FOR_BRIGHTNESS)
         lost = abs(load(tiles[_DETAILS], at) - load(tiles[_OWN_DETAIL], at)) + min(
