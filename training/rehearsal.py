@@ -25,7 +25,7 @@ def listed():
     lines, compile_or_load = [], Dispatcher.compile
 
     def noting(kernel, signature):
-        if kernel.stats.cache_path:  # it is no `inline` function
+        if kernel.stats.cache_path and signature not in kernel.signatures:  # an `inline` one has no cache
             name = f"{kernel.__module__}:{kernel.__name__}"
             lines.append(json.dumps([act, name, list(map(described, signature))]) + "\n")
         return compile_or_load(kernel, signature)

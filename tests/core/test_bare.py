@@ -1,11 +1,12 @@
 import itertools
+import subprocess
+import sys
 
 import numba
 import numpy as np
 import pytest
 
-from lfseg.core.bare import pipeline
-from lfseg.core.kernels import bare_kernel, formula, inline
+from lfseg.core.kernels import NEWEST_TESTED, bare_kernel, formula, inline
 
 
 @pytest.fixture(autouse=True)
@@ -78,7 +79,7 @@ def calls(values):
 
 def test_an_inline_function_is_compiled_once_and_serves_every_kind_of_kernel():
     assert bare_kernel(calls)(np.array([3.0, 5.0])) == 4
-    assert len(shifted.signatures) == 1 or numba.version_info.short > pipeline.NEWEST_TESTED
+    assert len(shifted.signatures) == 1 or numba.version_info.short > NEWEST_TESTED
     assert bare_kernel(calls)(np.array([1.0, 5.0])) == 3  # from the cache
     assert numba.njit(lambda values: shifted(values + 1, len(values) - 1))(np.array([3.0, 5.0])) == 6
 
@@ -89,7 +90,11 @@ def test_bounds_are_checked_where_numba_is_set_to(monkeypatch):
         bare_kernel(loops)(0, 3, 1, np.zeros(30))
 
 
-def test_a_newer_numba_uses_its_own_compiler(monkeypatch):
-    monkeypatch.setattr(pipeline, "NEWEST_TESTED", (0, 1))
-    monkeypatch.setattr(pipeline, "_PASSES", None)
-    assert bare_kernel(lambda value: 2 * value)(3) == 6
+def test_a_newer_numba_gives_the_same_without_the_shorter_way(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    code = (
+        "import numba, numpy, sys; numba.version_info = numba.version_info._replace(short=(99, 0)); "
+        "from lfseg.core.disjoint import numbered; "
+        "print(numbered(numpy.int32([0, 0, 1, 4, 4]))[0], 'lfseg.core.bare' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[0 0 0 1 1] False\n"

@@ -12,12 +12,17 @@ from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.runtime import rtsys
 from numba.extending import register_jitable
 
-from lfseg.core.bare.pipeline import BareCompiler
+#: `lfseg.core.bare` reaches into numba, so any release after this one gets numba's own compiler.
+NEWEST_TESTED = (0, 68)
+if numba.version_info.short <= NEWEST_TESTED:
+    from lfseg.core.bare.pipeline import BareCompiler as Compiler
+else:
+    from numba.core.compiler import Compiler  # type: ignore[assignment]
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # No fastmath: reordered sums and fused multiplications give other bits on other processors.
-_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "pipeline_class": BareCompiler}
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "pipeline_class": Compiler}
 _jit: Any = partial(numba.njit, nogil=True, **_OPTIONS)
 
 
@@ -48,8 +53,11 @@ class _SharedFiles(IndexDataCacheFile):
 class _QuickCache(FunctionCache):
     """Loads a kernel without setting up the compiler, which would take half a second in each process."""
 
+    allocates: bool
+
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        rtsys.initialize(target_context)
+        if self.allocates:  # the allocator is compiled in each process, which takes 20 MB
+            rtsys.initialize(target_context)
         with self._guard_against_spurious_io_errors():
             return self._load_overload(sig, target_context)
 
@@ -59,11 +67,12 @@ def _release() -> str:
     return version("napari-lfseg")
 
 
-def _cached(function: Function, **options: Any) -> Function:
-    compiled = _jit(**options)(function)
+def _cached(function: Function, allocates: bool) -> Function:
+    compiled = _jit(_nrt=allocates)(function)
     with suppress(RuntimeError):  # neither the install nor the home can be written to: compile in each run
         compiled.enable_caching()
         compiled._cache.__class__, compiled._cache._cache_file.__class__ = _QuickCache, _SharedFiles
+        compiled._cache.allocates = allocates
     return compiled
 
 
@@ -75,7 +84,7 @@ def can_cache() -> bool:
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. Each new mix of argument types costs another compile."""
-    return _cached(function)
+    return _cached(function, allocates=True)
 
 
 def bare_kernel(function: Function) -> Function:
@@ -84,12 +93,12 @@ def bare_kernel(function: Function) -> Function:
     That counting is atomic, and doubles the time of a loop that hands arrays to `inline` functions.
     It also compiles in half the time, by `lfseg.core.bare`, which knows no closures or comprehensions.
     """
-    return _cached(function, _nrt=False)
+    return _cached(function, allocates=False)
 
 
 def inline(function: Function) -> Function:
-    """Compile a function that only kernels call, into the body of each caller."""
-    return _jit(forceinline=True, no_cpython_wrapper=True)(function)
+    """Compile a function that only kernels call, into the body of each caller. It is bare too."""
+    return _jit(forceinline=True, _nrt=False, no_cpython_wrapper=True)(function)
 
 
 def formula(function: Function) -> Function:

@@ -1,7 +1,7 @@
 """The compiler's steps. They are numba's own, less the work that a bare kernel does not need.
 
 Each call is typed once, an `inline` function is optimised only within its callers, and no references are
-counted. This reaches into numba, so a release that it was not tested on gets numba's whole compiler.
+counted.
 """
 
 import operator
@@ -9,7 +9,6 @@ from copy import copy
 from functools import cached_property
 from typing import Any, ClassVar
 
-import numba
 from llvmlite import binding as llvm
 from numba import types
 from numba._dynfunc import make_function
@@ -25,8 +24,6 @@ from numba.core.ssa import reconstruct_ssa
 from numba.core.typing import Context, signature
 
 from lfseg.core.bare.shortcuts import SHAPE, result_of, shortcut
-
-NEWEST_TESTED = (0, 68)
 
 
 def _behind(function: Any) -> Any:
@@ -192,7 +189,7 @@ class BareCompiler(Compiler):
 
     def define_pipelines(self) -> list[PassManager]:
         state = self.state
-        if state.flags.nrt or state.targetctx.enable_boundscheck or numba.version_info.short > NEWEST_TESTED:
+        if state.flags.nrt or state.targetctx.enable_boundscheck:
             return super().define_pipelines()
         # Copies share numba's tables of functions, and leave the contexts of other packages as they are.
         state.typingctx, state.targetctx = copy(state.typingctx), copy(state.targetctx)
