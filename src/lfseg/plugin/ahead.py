@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from importlib import import_module
 
 from lfseg.core.errors import Cancelled, ModelError
 from lfseg.core.progress import Progress
@@ -24,7 +25,7 @@ def model_at_hand() -> str | None:
 
 
 def head_start(project: Project) -> None:
-    """Let the model study the centre view while napari starts, which takes only one core."""
+    """Let the model study the centre view while napari starts or adds layers, which takes one core."""
     if name := model_at_hand():
         with suppress(ModelError):
             project.clicking.study(project.field.centre, name)
@@ -40,6 +41,7 @@ class Ahead:
         self._after: Project | None = None
         #: Once it is read: that project, its successor, and the errors of what was passed over.
         self._next: tuple[Project, Project, list[Exception]] | None = None
+        self._worker.submit(import_module, "pandas")  # or napari would, for its first labels layer
 
     def load_model(self, name: str) -> None:
         """Load a model that is on this computer. Any fault is named once a click needs it."""

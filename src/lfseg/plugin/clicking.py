@@ -1,6 +1,6 @@
 """The Click tool and Find objects: getting the model ready, and turning the mouse into prompts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Literal
 
@@ -15,6 +15,7 @@ from lfseg.plugin.messages import tell
 from lfseg.plugin.workbench import Workbench
 
 PREPARING = "Getting ready for clicks"
+_ADDING = "Adding layers"
 _UNAIDED = "Click works from regions and scribbles"
 _WITHOUT_EXTRA = f"{_UNAIDED}. With the extra 'model', one click gives a whole object: {model.INSTALL}"
 
@@ -40,15 +41,18 @@ def prepare(bench: Workbench, document: Document) -> None:
     view = bench.view if document is bench.current else document.field.centre
     work = partial(document.project.clicking.prepare, view, bench.model or None)
 
-    def show() -> None:
-        """Adding a layer takes napari longer than a click should."""
-        bench.layer(document, "guides")
+    def add_layers(_: None) -> Iterator[None]:
+        """While depth is found, since adding a layer takes napari longer than a click should."""
+        for role in "objects", "guides":
+            bench.layer(document, role)
+            yield
         bench.set_visible(document, "preview", document.preview is not None)
         if bench.viewer.layers.selection.active is document.layers["views"]:
             bench.viewer.layers.selection.active = document.layers["objects"]
         bench.redraw(document)
 
-    results.compute(bench, document, PREPARING, work, show)
+    bench.jobs.run(_ADDING, lambda _: None, add_layers, owner=document, quiet=True)
+    results.compute(bench, document, PREPARING, work, lambda: None)
 
 
 def click(bench: Workbench, document: Document, ray: Ray, mode: Literal["new", "add", "remove"]) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from functools import cache
-from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -17,8 +16,6 @@ from lfseg.plugin.messages import tell
 from lfseg.plugin.workbench import Workbench
 from lfseg.project import Project
 from lfseg.scene.refine import refine_disparity
-
-_NAPARI_NEEDS = ("pandas", "scipy.ndimage")  # it imports these for its first labels layer
 
 
 def segment(bench: Workbench, document: Document, **weights: Any) -> None:
@@ -111,8 +108,6 @@ def refine_depth(bench: Workbench, document: Document) -> None:
 def prepare(document: Document, progress: Progress) -> None:
     """Do on the worker what would otherwise hold up the first slide, pick or stroke."""
     project, field = document.project, document.field
-    for module in _NAPARI_NEEDS:
-        import_module(module)
     if (scene := project.scene) is None:
         return
     views = list(np.ndindex(field.grid))

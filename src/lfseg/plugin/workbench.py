@@ -11,7 +11,7 @@ from napari.utils.events import Event
 from psygnal import Signal
 
 from lfseg.lightfield import LightField
-from lfseg.plugin.ahead import Ahead
+from lfseg.plugin.ahead import Ahead, head_start
 from lfseg.plugin.canvas import layers
 from lfseg.plugin.canvas.display import Display
 from lfseg.plugin.canvas.orientation import AXES, Ray
@@ -75,6 +75,8 @@ class Workbench(Display):
         document, self.unopened = Document(project), None
         if like is not None:
             document.take_looks(like)
+        elif self.eager and self.model is not False:
+            head_start(project)
         for role in layers.saved_roles(document):
             self.viewer.add_layer(Layer.create(*layers.layer_data(document, role)))
             yield

@@ -107,7 +107,7 @@ def candidates(
         else:
             steady = 1 - (1 - iou(mask, earlier)) * (1 - central)
         overlaps = np.array([iou(mask, other.mask) for other in answers])
-        likest = answers[overlaps.argmax()]
+        likest = answers[int(overlaps.argmax())]
         traits = Traits(
             consensus=overlaps.mean(),
             stable=likest.stable,

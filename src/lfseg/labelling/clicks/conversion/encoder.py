@@ -65,8 +65,8 @@ def _stage(graph: Graph, x: str, trunk: dict[str, Any], stage: int) -> str:
             x = _halved(graph, graph.linear(normed, f"{name}.proj"))
         window = trunk["window_size_per_stage"][stage - halves]
         if block in trunk["global_attention_blocks"]:
-            seen = graph.attention(*_projected(graph, normed, name, 1, -1), heads)
-            seen = graph("Reshape", seen, graph("Shape", x))
+            query, key, value = _projected(graph, normed, name, 1, -1)
+            seen = graph("Reshape", graph.attention(query, key, value, heads), graph("Shape", x))
         elif (_TILE >> stage - halves) % window:
             padding = graph("Mod", graph("Neg", graph("Shape", normed, end=2)), window)
             padded = graph("Pad", normed, graph("Concat", [0, 0, 0], padding, [0], axis=0))
