@@ -62,3 +62,11 @@ def test_no_help_imports_the_numeric_stack():
     script = "import sys, lfseg.cli.main as m; m.make_parser(); print({'numpy', 'numba'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
     assert {"view", "segment", "export"} <= set(COMMANDS)
+
+
+def test_projects_and_readers_load_no_part_of_scipy_before_it_is_used():
+    script = (
+        "import sys, lfseg.project, lfseg.reading.reader; "
+        "print([name for name in ('ndimage', 'sparse', 'spatial', 'fft') if f'scipy.{name}' in sys.modules])"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"

@@ -8,8 +8,7 @@ depth of what is beside it, so a path may climb a jump, at a price, where the co
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components, dijkstra
+import scipy
 
 from lfseg.core.threads import thread_map
 from lfseg.lightfield import View
@@ -57,18 +56,24 @@ def continued(scene: Scene, points: Points, ids: np.ndarray, rim: np.ndarray, vi
     nodes, numbers = np.flatnonzero(is_linked), is_linked.cumsum(dtype=np.int32) - 1
     cost += _PER_RIM * ((first < len(ids)) & rim.take(first, mode="clip"))
     graph, times = (
-        csr_array((each, (numbers[first], numbers[second])), (len(nodes), len(nodes)))
+        scipy.sparse.csr_array((each, (numbers[first], numbers[second])), (len(nodes), len(nodes)))
         for each in (cost, np.ones_like(cost))
     )
     # A link that several views show has their mean cost, and so any of them can cut it.
     graph.data = np.nan_to_num(graph.data / times.data, posinf=0)
     graph.eliminate_zeros()
     seeds = np.flatnonzero(nodes < len(ids))
-    source = dijkstra(graph, True, seeds, True, min_only=True)[2] if len(seeds) else np.full(len(nodes), -1)
+    source = (
+        scipy.sparse.csgraph.dijkstra(graph, True, seeds, True, min_only=True)[2]
+        if len(seeds)
+        else np.full(len(nodes), -1)
+    )
     result[nodes[source >= 0]] = ids[nodes[source[source >= 0]]]
 
     pieces = np.full(count, -1)
-    pieces[nodes[source < 0]] = connected_components(graph[source < 0][:, source < 0], False)[1]
+    pieces[nodes[source < 0]] = scipy.sparse.csgraph.connected_components(
+        graph[source < 0][:, source < 0], False
+    )[1]
     pieces[np.bincount(pieces + 1).take(pieces + 1) < _LEAST_PIECE] = -1
     if (loose := pieces >= 0).any():
         result[loose] = _past_occluders(scene, points, result, pieces, drawn).take(pieces[loose])

@@ -10,7 +10,7 @@ level ``l`` with the least::
 from typing import NamedTuple
 
 import numpy as np
-from skimage.measure import label as pieces_of
+import skimage
 
 from lfseg.core.kernels import bare_kernel, inline
 from lfseg.core.masks import on_boundaries
@@ -105,7 +105,7 @@ def _patches(ids: np.ndarray, steps: np.ndarray, wanted: np.ndarray) -> np.ndarr
     y, x = np.arange(len(ids))[:, None], np.arange(ids.shape[1])
     layer = (steps - steps.min()).astype(np.int64)
     key = (ids * (layer.max() + 1) + layer) * 4 + y // _CELL % 2 * 2 + x // _CELL % 2
-    return pieces_of((key + 1) * wanted, connectivity=1) - 1
+    return skimage.measure.label((key + 1) * wanted, connectivity=1) - 1
 
 
 def _sampled(

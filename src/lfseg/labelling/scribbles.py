@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.spatial import KDTree
+import scipy
 
 from lfseg.core.errors import InputError, LimitError
 from lfseg.core.lazy import Array, PerView
@@ -176,7 +176,7 @@ def _share_regions(
         return np.column_stack([apart, points.y, points.x, points.colour / _GREY_LEVELS])
 
     asked, among = np.flatnonzero(shared.take(level.of_point)), shared.take(level.of_point.take(seeds))
-    of_point[asked] = ids[among].take(KDTree(where(seeds[among])).query(where(asked))[1])
+    of_point[asked] = ids[among].take(scipy.spatial.KDTree(where(seeds[among])).query(where(asked))[1])
 
 
 def label_values(labels: np.ndarray) -> np.ndarray:

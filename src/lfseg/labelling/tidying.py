@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import Literal, TypeAlias, get_args
 
 import numpy as np
-from scipy import ndimage
-from skimage.morphology import skeletonize
+import scipy
+import skimage
 
 from lfseg.core.errors import InputError
 from lfseg.core.lazy import view_of
@@ -58,7 +58,9 @@ def tidied(
             elif how == "smooth":
                 wanted = _smoothed(mask, reach)
             elif how == "fill_holes":
-                wanted = mask | (_small(ndimage.binary_fill_holes(mask) & ~mask, mask, size, 1) & (old == 0))
+                wanted = mask | (
+                    _small(scipy.ndimage.binary_fill_holes(mask) & ~mask, mask, size, 1) & (old == 0)
+                )
             else:
                 wanted = mask & ~_small(mask, mask, size, 2)
             new[crop] = np.where(
@@ -74,7 +76,7 @@ def tidied(
 
 def _small(parts: np.ndarray, mask: np.ndarray, size: float | None, connectivity: int) -> np.ndarray:
     """The pieces of `parts` of at most `size` pixels, or else small beside `mask`, but for its largest."""
-    pieces = ndimage.label(parts, ndimage.generate_binary_structure(2, connectivity))[0]
+    pieces = scipy.ndimage.label(parts, scipy.ndimage.generate_binary_structure(2, connectivity))[0]
     areas = np.bincount(pieces.ravel(), parts.ravel())
     small = areas <= (size or _SMALL * np.count_nonzero(mask))
     if parts is mask:
@@ -84,15 +86,17 @@ def _small(parts: np.ndarray, mask: np.ndarray, size: float | None, connectivity
 
 def _smoothed(mask: np.ndarray, sigma: float) -> np.ndarray:
     """Twice the blur less the blur of the blur, which neither shrinks a curve nor wipes out a thin part."""
-    blurred = ndimage.gaussian_filter(mask.astype(np.float32), sigma, mode="nearest")
-    return 2 * blurred - ndimage.gaussian_filter(blurred, sigma, mode="nearest") > 0.5
+    blurred = scipy.ndimage.gaussian_filter(mask.astype(np.float32), sigma, mode="nearest")
+    return 2 * blurred - scipy.ndimage.gaussian_filter(blurred, sigma, mode="nearest") > 0.5
 
 
 def _surroundings(labels: np.ndarray, mask: np.ndarray, wanted: np.ndarray) -> np.ndarray | int:
     """The nearest label outside a mask, which takes what the object gives up."""
     if mask.all() or not (mask & ~wanted).any():
         return 0
-    return labels[tuple(ndimage.distance_transform_edt(mask, return_distances=False, return_indices=True))]
+    return labels[
+        tuple(scipy.ndimage.distance_transform_edt(mask, return_distances=False, return_indices=True))
+    ]
 
 
 def _snapper(
@@ -109,7 +113,7 @@ def _snapper(
     mask = view_of(objects, row, col) == label
     # A part that is thinner than the band keeps its middle line. Thinning the rest too would take long.
     bulk = grown(mask & ~band(mask), reach)
-    thin = skeletonize(mask & ~bulk) & ~grown(bulk, reach)
+    thin = skimage.morphology.skeletonize(mask & ~bulk) & ~grown(bulk, reach)
     pixels = np.flatnonzero(~band(mask) | thin)
     found = scribbler.solve(pixels + (row * field.grid[1] + col) * mask.size, 2 - mask.take(pixels))
     return lambda view, crop, held: np.where(band(held), view_of(found, *view)[crop] == 1, held)

@@ -6,7 +6,7 @@ Each kind of disagreement marks rays, and an object's doubt in a view is about t
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from lfseg.core.lazy import Array, view_of
 from lfseg.core.masks import grown, on_boundaries, specks
@@ -98,7 +98,7 @@ class _Known(NamedTuple):
             index = carried.drawn(scene, view)[1]
             hidden = index >= index.size
             label[index[hidden]] = view_of(objects, *view)[hidden]
-        slopes = ndimage.gaussian_gradient_magnitude(
+        slopes = scipy.ndimage.gaussian_gradient_magnitude(
             np.float32(scene.field.picture(*centre)), 1.5, axes=(0, 1)
         )
         edged = grown(slopes.max(axis=-1) > _PLAIN_EDGE, _NEAR).ravel()

@@ -1,7 +1,7 @@
 """Tell the white and the dark frame that calibrate a raw lenslet image by their pixels."""
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from lfseg.capture.lenslets.lattice import find_lattices, to_grey
 from lfseg.core.levels import without_outliers
@@ -34,8 +34,8 @@ def is_even(image: np.ndarray, lattice: Lattice | None) -> bool:
     inside = (y > 0) & (y < grey.shape[0] - 1) & (x > 0) & (x < grey.shape[1] - 1)
     y, x = y.clip(1, grey.shape[0] - 2), x.clip(1, grey.shape[1] - 2)
     middles = sum(grey[y + dy, x + dx] for dy in (-1, 0, 1) for dx in (-1, 0, 1)) / 9
-    detail = np.abs(middles - ndimage.uniform_filter(middles, 9))[
-        ndimage.binary_erosion(inside, iterations=4)
+    detail = np.abs(middles - scipy.ndimage.uniform_filter(middles, 9))[
+        scipy.ndimage.binary_erosion(inside, iterations=4)
     ]
     return bool(
         detail.size and np.percentile(detail, 99) < _EVEN * (np.median(middles) - grey[::7, ::7].min())
@@ -45,4 +45,4 @@ def is_even(image: np.ndarray, lattice: Lattice | None) -> bool:
 def is_blank(image: np.ndarray) -> bool:
     """Whether an image holds nothing but noise about one level."""
     grey = to_grey(image)
-    return bool(ndimage.uniform_filter(grey, 8).std() <= np.diff(grey).std() / 2)
+    return bool(scipy.ndimage.uniform_filter(grey, 8).std() <= np.diff(grey).std() / 2)

@@ -8,7 +8,7 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import fft, ndimage
+import scipy
 
 from lfseg.source import Lattice
 
@@ -76,7 +76,7 @@ def has_round_cells(image: np.ndarray, lattice: Lattice) -> bool:
 def _share(sign: np.ndarray, lattice: Lattice) -> float:
     """How much of the variance within lenslets the weaker of the two waves explains."""
     part = middle_of(sign)
-    fine = sign[part] - ndimage.uniform_filter(sign[part], lattice.grid)
+    fine = sign[part] - scipy.ndimage.uniform_filter(sign[part], lattice.grid)
     places = lattice.places(*(np.arange(side)[cut] for side, cut in zip(sign.shape, part, strict=True)))
     return float(min(2 * np.mean(fine * np.cos(math.tau * each)) ** 2 for each in places) / (fine.var() or 1))
 
@@ -118,14 +118,14 @@ def _peaks(sign: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The waves that stand out of the spectrum, in cycles for each pixel, and their amplitudes."""
     middle = sign[middle_of(sign)]
     down, across = (np.hanning(side).astype(np.float32) for side in middle.shape)
-    amplitude = np.abs(fft.fft2((middle - middle.mean()) * down[:, None] * across))
-    peaks = amplitude == ndimage.maximum_filter(amplitude, 5, mode="wrap")
+    amplitude = np.abs(scipy.fft.fft2((middle - middle.mean()) * down[:, None] * across))
+    peaks = amplitude == scipy.ndimage.maximum_filter(amplitude, 5, mode="wrap")
     # Straight edges put ridges into the spectrum, so a peak must stand out along each axis too.
     for patch in (_AROUND, (1, 3 * _AROUND), (3 * _AROUND, 1)):
         least = _PROMINENT if patch == _AROUND else _PROMINENT / 1.5
-        peaks &= amplitude > least * ndimage.uniform_filter(amplitude, patch, mode="wrap")
+        peaks &= amplitude > least * scipy.ndimage.uniform_filter(amplitude, patch, mode="wrap")
     waves = np.column_stack(
-        [fft.fftfreq(n)[at] for n, at in zip(middle.shape, np.nonzero(peaks), strict=True)]
+        [scipy.fft.fftfreq(n)[at] for n, at in zip(middle.shape, np.nonzero(peaks), strict=True)]
     )
     amplitudes = amplitude[peaks] * (np.hypot(*waves.T) > 1 / WIDEST)
     kept = np.argsort(-amplitudes)[: min(np.count_nonzero(amplitudes), _MOST_PEAKS)]

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from lfseg.capture.lenslets.lattice import middle_of, to_grey
 from lfseg.core.kernels import bare_kernel, inline
@@ -105,7 +105,7 @@ def _black_level(values: np.ndarray) -> float:
 def without_colour_filter(values: np.ndarray) -> np.ndarray:
     """Floats that lie under a Bayer filter, averaged to grey."""
     for axis in (0, 1):
-        values = ndimage.correlate1d(values, [0.25, 0.5, 0.25], axis, mode="mirror")
+        values = scipy.ndimage.correlate1d(values, [0.25, 0.5, 0.25], axis, mode="mirror")
     return values
 
 
@@ -168,10 +168,10 @@ def _mean_lenslets(grey: np.ndarray, lattice: Lattice) -> np.ndarray:
     part = middle_of(grey, 48 * lattice.grid[1])
     at = phases(y[part[0]], x[part[1]]).ravel()
     own, around = (
-        ndimage.gaussian_filter(
+        scipy.ndimage.gaussian_filter(
             np.bincount(at, each.ravel(), count**2).reshape(count, count), 0.7, mode="wrap"
         )
-        for each in (grey[part], ndimage.uniform_filter(grey[part], round(4 * lattice.pitch[1])))
+        for each in (grey[part], scipy.ndimage.uniform_filter(grey[part], round(4 * lattice.pitch[1])))
     )
     profile = np.float32(own / np.maximum(around, 1e-30))
     return np.concatenate(

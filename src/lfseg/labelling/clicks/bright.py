@@ -1,7 +1,7 @@
 """The objects of a scene that glows: its bright things. The model would outline the dark too."""
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 _BLUR = 0.7  # pixels
 _FAINTEST = 0.1  # the share of the brightest light that a thing must reach
@@ -16,14 +16,14 @@ def bright_things(picture: np.ndarray, most: int) -> np.ndarray:
     from skimage.segmentation import watershed
 
     grey = picture.max(axis=-1).astype(np.float32)
-    light = ndimage.gaussian_filter(grey, _BLUR)
+    light = scipy.ndimage.gaussian_filter(grey, _BLUR)
     noise = _ABOVE_NOISE * max(np.median(np.abs(grey - light)), 0.25)
     light = np.maximum(light - np.quantile(light, 0.25), 0)
     # Each peak is cut down, and what is left floods the picture. Only a peak that stands alone stays dry.
     lowered = np.minimum(_DIP * light, light - noise)
     flooded = reconstruction(lowered, light)
     least = max(_FAINTEST * np.quantile(light, 0.999), noise)
-    peaks, count = ndimage.label((flooded == lowered) & (light > least), np.ones((3, 3)))
+    peaks, count = scipy.ndimage.label((flooded == lowered) & (light > least), np.ones((3, 3)))
     things = watershed(-light, peaks, mask=light > _RIM * least)
     heights = np.zeros(count + 1)
     np.maximum.at(heights, things, light)

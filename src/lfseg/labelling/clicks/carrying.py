@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cache
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from lfseg.core.lazy import Array, PerView
 from lfseg.edits.clicked import ADDED, REMOVED, Clicked
@@ -33,7 +33,7 @@ def carry_clicks(
                 (shown := scene.shown(ray[:2]))[ray[2:]]
             ]:
                 surfaces = find_surfaces(scene.depth(ray[:2]) / scene.step)
-                pieces = ndimage.label((surfaces == surfaces[ray[2:]]) & hidden.take(shown))[0]
+                pieces = scipy.ndimage.label((surfaces == surfaces[ray[2:]]) & hidden.take(shown))[0]
                 changes[shown[pieces == pieces[ray[2:]]]] = change
         return changes
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+import scipy
 from PIL import Image
-from scipy import ndimage
 
 from lfseg.core.masks import bounds
 from lfseg.edits.prompts import Mark, MarkKind
@@ -148,7 +148,7 @@ def _fills(mask: np.ndarray, box: tuple[slice, slice]) -> float:
 
 def inset(mask: np.ndarray) -> np.ndarray:
     """How far each pixel is inside a mask."""
-    return ndimage.distance_transform_edt(np.pad(mask, 1))[1:-1, 1:-1]
+    return scipy.ndimage.distance_transform_edt(np.pad(mask, 1))[1:-1, 1:-1]
 
 
 def middle(mask: np.ndarray) -> tuple[int, int]:

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from lfseg.core.lazy import Array, PerView, view_of
 from lfseg.core.masks import Crop, bounds, near_boundaries
@@ -103,7 +103,7 @@ def middles(hierarchy: Hierarchy, view: tuple[int, int]) -> list[Mark]:
     regions = hierarchy.table(min(_REGIONS, hierarchy.n_leaves)).take(view_of(hierarchy.index, *view))
     within = np.ones(regions.shape, bool)
     within.put(near_boundaries(regions, 1), False)
-    places = ndimage.maximum_position(inset(within), regions, np.unique(regions))
+    places = scipy.ndimage.maximum_position(inset(within), regions, np.unique(regions))
     return [Mark(int(y), int(x), MarkKind.INSIDE) for y, x in places]
 
 

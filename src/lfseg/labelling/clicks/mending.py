@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from lfseg.core.masks import bounds, grown
 from lfseg.edits.prompts import Mark, MarkKind
@@ -61,7 +61,7 @@ def _extended(mask: np.ndarray, snapped: np.ndarray) -> np.ndarray:
         return mask
     crop, mask = bounds(limbs := grown(limbs, 1)), mask.copy()
     pieces = np.zeros(mask.shape, np.int32)
-    pieces[crop] = ndimage.label(limbs[crop])[0]
+    pieces[crop] = scipy.ndimage.label(limbs[crop])[0]
     ground = np.concatenate([[0], pieces[0], pieces[-1], pieces[:, 0], pieces[:, -1]])
     mask[crop] |= ~np.isin(pieces[crop], ground, kind="table")
     return mask
@@ -74,7 +74,7 @@ def changed_at(clicks: Sequence[Mark], earlier: np.ndarray, later: np.ndarray) -
         if mask[y, x] != side == later[y, x]:
             change = later & ~mask if side else mask & ~later
             rows, cols = crop = bounds(change)
-            pieces = ndimage.label(change[crop])[0]
+            pieces = scipy.ndimage.label(change[crop])[0]
             mask[crop][pieces == pieces[y - rows.start, x - cols.start]] = side
     return mask
 
@@ -89,7 +89,7 @@ def cleaned(mask: np.ndarray, evidence: Evidence) -> np.ndarray:
     held = np.bincount(ids[part], minlength=len(areas))
     most, least = 2 * held > areas, _SPECK * held.sum()
     for side, belongs in (True, ~most), (False, most | (held > least)):
-        pieces = ndimage.label(np.pad(part == side, 1, constant_values=not side))[0]
+        pieces = scipy.ndimage.label(np.pad(part == side, 1, constant_values=not side))[0]
         small = np.bincount(pieces.ravel()) < least
         small[[0, pieces[0, 0]]] = False
         part[small.take(pieces[1:-1, 1:-1]) & belongs.take(ids)] = not side

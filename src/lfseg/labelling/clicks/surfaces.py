@@ -1,8 +1,7 @@
 """The surfaces of one view: what hangs together in depth, whatever its colours."""
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
+import scipy
 
 from lfseg.core.disjoint import find
 from lfseg.core.kernels import bare_kernel
@@ -47,8 +46,8 @@ def find_surfaces(depth: np.ndarray) -> np.ndarray:
             return surface.take(patches)
         whole = whole[shares[whole].argsort(kind="stable")]
         best = whole[np.unique(np.stack([a[whole], b[whole]], 1), return_index=True)[1] // 2]
-        count, joined = connected_components(
-            coo_array((length[best], (a[best], b[best])), (count, count)), False
+        count, joined = scipy.sparse.csgraph.connected_components(
+            scipy.sparse.coo_array((length[best], (a[best], b[best])), (count, count)), False
         )
         surface, a, b = joined[surface], joined[a], joined[b]
         a, b, broken, length = (each[a != b] for each in (a, b, broken, length))

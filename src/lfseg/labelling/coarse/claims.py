@@ -7,7 +7,7 @@ so a second network weighs them again, knowing each label from what the first on
 from pathlib import Path
 
 import numpy as np
-from scipy.special import expit
+import scipy
 
 from lfseg.core.progress import Progress, report
 from lfseg.labelling.coarse import cues
@@ -25,7 +25,7 @@ def claims(level: Level, strokes: np.ndarray, progress: Progress = None) -> np.n
     for turn, network in enumerate(NETWORKS, 1):
         report(progress, STAGE, turn / (len(NETWORKS) + 1))
         odds.append(weigh(network, cues.inputs(connection, cues.likeness(level, held))[0]))
-        held = strokes + expit(odds[-1]) * level.area
+        held = strokes + scipy.special.expit(odds[-1]) * level.area
     return np.mean(odds, axis=0)
 
 

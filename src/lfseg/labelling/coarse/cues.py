@@ -3,8 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage
-from scipy.sparse.csgraph import dijkstra
+import scipy
 
 from lfseg.labelling.coarse.level import BINS, Level
 
@@ -51,7 +50,7 @@ def likeness(level: Level, held: np.ndarray) -> ClaimCues:
 
     # How much commoner a region's colours are in the label than in the scene.
     counts = (np.vstack([shares, level.area]) @ level.colours).reshape(-1, BINS, BINS, BINS)
-    counts = ndimage.gaussian_filter(counts, (0, *_BLUR), radius=2).reshape(len(counts), -1)
+    counts = scipy.ndimage.gaussian_filter(counts, (0, *_BLUR), radius=2).reshape(len(counts), -1)
     colour = np.log(counts[:-1] / (counts[-1] + 1e-12) + 0.02) @ level.colours.T
 
     # How far it is from the ellipse and from the plane in depth that fit the label best.
@@ -93,7 +92,7 @@ def inputs(first: ClaimCues, second: ClaimCues) -> tuple[np.ndarray, list[int]]:
 
 def _nearness(level: Level, costs: np.ndarray, sources: np.ndarray) -> np.ndarray:
     """Minus the logarithm of the cheapest way to each region from a mask of them, given each edge's cost."""
-    ways = dijkstra(level.matrix(costs), indices=np.flatnonzero(sources), min_only=True)
+    ways = scipy.sparse.csgraph.dijkstra(level.matrix(costs), indices=np.flatnonzero(sources), min_only=True)
     return -np.log(np.minimum(ways, 10) + 0.002)
 
 

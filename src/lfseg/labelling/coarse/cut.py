@@ -3,9 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
-from scipy.spatial import KDTree
-from scipy.special import expit
+import scipy
 
 from lfseg.core.progress import Progress, report, span
 from lfseg.labelling.coarse.claims import claims
@@ -26,12 +24,12 @@ def cut_regions(level: Level, strokes: np.ndarray, progress: Progress = None) ->
     What no label claims goes to the one on the background, if there is one among several.
     """
     odds, count = claims(level, strokes, span(progress, 0, 0.7)).clip(-_SURE, _SURE), len(strokes)
-    frames = expit(odds) @ level.frame
+    frames = scipy.special.expit(odds) @ level.frame
     rest = int(frames.argmax()) if count > 1 and frames.max() > _BACKDROP else count
     if rest < count:
         costs = -odds  # the background's own claim shows where each object ends
         # What is unlike the background is unscribbled, or a part of some label, most likely of a large one.
-        areas = (expit(odds) * level.area).sum(axis=1)
+        areas = (scipy.special.expit(odds) * level.area).sum(axis=1)
         costs -= np.minimum(areas / areas[rest], 1)[:, None] * np.maximum(-odds[rest], 0)
         costs[rest] = np.minimum(-odds[rest], 0)
     else:
@@ -52,7 +50,7 @@ def _strays(level: Level, labels: np.ndarray, strokes: np.ndarray) -> Iterator[n
     """The regions of each piece that holds none of its label's strokes, nor continues one that does."""
     joined = level.matrix(np.equal(*labels.take(level.pairs.T)))
     joined.eliminate_zeros()
-    piece = connected_components(joined, directed=False)[1]
+    piece = scipy.sparse.csgraph.connected_components(joined, directed=False)[1]
     spacing = np.sqrt(np.ptp(level.place[:2], axis=1).prod() / len(level.area))
     for label, covered in enumerate(strokes):
         own = labels == label
@@ -60,7 +58,7 @@ def _strays(level: Level, labels: np.ndarray, strokes: np.ndarray) -> Iterator[n
         asked = [np.flatnonzero(piece == each) for each in np.unique(piece[own & ~known])]
         while asked and known.any():
             near = np.flatnonzero(known)
-            tree, left = KDTree(level.place[:2, near].T), []
+            tree, left = scipy.spatial.KDTree(level.place[:2, near].T), []
             for regions in asked:
                 gaps, nearest = tree.query(level.place[:2, regions].T)
                 ends = regions[gaps.argmin()], near[nearest[gaps.argmin()]]

@@ -4,8 +4,7 @@ from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.linalg import splu
+import scipy
 
 from lfseg.regions.graph import Graph, PointGraph, parting_chances, region_graph
 from lfseg.regions.graph.contraction import join_pairs
@@ -48,7 +47,7 @@ class Level:
         self.wall = _walls(regions, hierarchy).astype(float).clip(0.01, 0.99)
 
         ends = np.concatenate([self.pairs, self.pairs[:, ::-1]])
-        self._arcs = sparse.csr_array((np.arange(len(ends)), tuple(ends.T)), (count, count))
+        self._arcs = scipy.sparse.csr_array((np.arange(len(ends)), tuple(ends.T)), (count, count))
 
     def at(self, y: np.ndarray, x: np.ndarray) -> np.ndarray:
         """The regions that the centre view shows at, or nearest to, some `place`."""
@@ -66,10 +65,10 @@ class Level:
         beyond = (2 * np.bincount(self.of_point, outside) > np.bincount(self.of_point)) & ~strokes.any(axis=0)
         return np.vstack([strokes, beyond * self.area]) if beyond.any() else strokes
 
-    def matrix(self, weights: np.ndarray) -> sparse.csr_array:
+    def matrix(self, weights: np.ndarray) -> "scipy.sparse.csr_array":
         """The symmetric ``(regions, regions)`` matrix with a weight for each edge."""
         arcs = self._arcs
-        return sparse.csr_array(
+        return scipy.sparse.csr_array(
             (np.tile(weights, 2).take(arcs.data), arcs.indices, arcs.indptr), arcs.shape, copy=True
         )
 
@@ -79,8 +78,10 @@ class Level:
         The result takes ``(k, regions)`` parts of those rates, and gives the chance of ending by each.
         """
         flow = self.matrix(self.length * (1 / self.wall - 1) ** 2)
-        system = sparse.diags_array(flow.sum(axis=0) + stops, format="csr") - flow
-        factors = splu(system.T, "MMD_AT_PLUS_A", diag_pivot_thresh=0, relax=1, panel_size=1)
+        system = scipy.sparse.diags_array(flow.sum(axis=0) + stops, format="csr") - flow
+        factors = scipy.sparse.linalg.splu(
+            system.T, "MMD_AT_PLUS_A", diag_pivot_thresh=0, relax=1, panel_size=1
+        )
         return lambda parts: factors.solve(parts.T).T
 
     @cached_property
@@ -102,10 +103,10 @@ def _walls(regions: Graph, hierarchy: Hierarchy) -> np.ndarray:
     return walls
 
 
-def _colours(points: np.ndarray, of_point: np.ndarray) -> sparse.csr_array:
+def _colours(points: np.ndarray, of_point: np.ndarray) -> "scipy.sparse.csr_array":
     """Bins are finest near grey, where most surfaces are."""
     chroma = (points[name] for name in ("green_red", "blue_yellow"))
     axes = points["lightness"] / 100, *(0.5 + each / (2 * np.abs(each) + 50) for each in chroma)
     bins = np.ravel_multi_index([(BINS * each).astype(np.int32) for each in axes], (BINS,) * 3, "clip")
     sizes = np.bincount(of_point)
-    return sparse.csr_array((1 / sizes.take(of_point), (of_point, bins)), (len(sizes), BINS**3))
+    return scipy.sparse.csr_array((1 / sizes.take(of_point), (of_point, bins)), (len(sizes), BINS**3))

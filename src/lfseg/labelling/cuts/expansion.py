@@ -1,8 +1,7 @@
 """Alpha-expansion (Boykov, Veksler and Zabih) for a Potts energy with any number of labels."""
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import breadth_first_order, maximum_flow
+import scipy
 
 from lfseg.core.progress import Progress, report
 
@@ -48,6 +47,8 @@ def _cut(tails: np.ndarray, heads: np.ndarray, capacities: np.ndarray, prices: n
     heads = np.concatenate([heads, np.where(prices < 0, nodes, sink)], dtype=np.int32)
     capacities = np.concatenate([capacities, np.abs(prices)])
     capacities = np.rint(capacities / (capacities.sum() or 1) * _UNITS).astype(np.int32)
-    network = sparse.csr_array((capacities, (tails, heads)), (sink + 1, sink + 1))
-    unfilled = network - maximum_flow(network, source, sink).flow
-    return np.isin(nodes, breadth_first_order(unfilled > 0, source, return_predecessors=False))
+    network = scipy.sparse.csr_array((capacities, (tails, heads)), (sink + 1, sink + 1))
+    unfilled = network - scipy.sparse.csgraph.maximum_flow(network, source, sink).flow
+    return np.isin(
+        nodes, scipy.sparse.csgraph.breadth_first_order(unfilled > 0, source, return_predecessors=False)
+    )

@@ -3,8 +3,8 @@
 import math
 
 import numpy as np
+import scipy
 from PIL import Image
-from scipy import fft, ndimage
 
 from lfseg.capture.lenslets.lattice import middle_of, to_grey
 
@@ -147,15 +147,17 @@ def is_pattern(view: np.ndarray) -> bool:
 
 def _copies(small: np.ndarray) -> np.ndarray:
     """The lengths of the moves at which a grey picture matches itself, shortest first."""
-    detail = ndimage.gaussian_filter(small, 1, output=float) - ndimage.gaussian_filter(small, 3)
+    detail = scipy.ndimage.gaussian_filter(small, 1, output=float) - scipy.ndimage.gaussian_filter(small, 3)
     energy, ones = np.square(detail), np.ones_like(detail)
     padded = [2 * side - 1 for side in small.shape]
     same, own = (
-        fft.fftshift(fft.irfft2(fft.rfft2(a, padded) * fft.rfft2(b, padded).conj(), padded))
+        scipy.fft.fftshift(
+            scipy.fft.irfft2(scipy.fft.rfft2(a, padded) * scipy.fft.rfft2(b, padded).conj(), padded)
+        )
         for a, b in ((detail, detail), (energy, ones))
     )
     likeness = same / np.sqrt(np.maximum(own * own[::-1, ::-1], (_OVERLAP * energy.sum()) ** 2) + 1e-30)
-    peaks = np.argwhere((likeness > _COPY) & (likeness == ndimage.maximum_filter(likeness, 3)))
+    peaks = np.argwhere((likeness > _COPY) & (likeness == scipy.ndimage.maximum_filter(likeness, 3)))
     return np.sort(np.hypot(*(peaks + 1 - small.shape).T))[1:]
 
 
