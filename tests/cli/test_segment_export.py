@@ -119,6 +119,17 @@ def test_no_export_replaces_a_view_of_its_input(source, tmp_path, capsys, output
         assert call("export", tmp_path / "set", "objects", "-o", tmp_path / "set/labels", "--overwrite") == 0
 
 
+def test_a_run_passes_over_what_labelling_has_left_beside_the_captures(project, source, tmp_path):
+    (folder := tmp_path / "scenes").mkdir()
+    for name in "a.npy", "b.npy":
+        shutil.copy(source, folder / name)
+    shutil.copytree(source.with_suffix(".lfseg"), folder / "a.lfseg")
+    (folder / "classes.json").write_text("[]")
+    assert call("dataset", folder, "-o", folder / "set", "--views", "centre") == 0
+    assert call("depth", folder / "*", "-o", tmp_path / "out", "--format", "pfm") == 0
+    assert sorted(each.name for each in tmp_path.glob("out/*.pfm")) == ["a.pfm", "b.pfm"]
+
+
 def test_a_run_over_a_folder_spares_objects_made_since(source, tmp_path, capsys):
     assert call("segment", source, "-o", tmp_path) == 0
     edited = Project.open(tmp_path / "scene.lfseg")

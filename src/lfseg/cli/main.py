@@ -68,7 +68,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if args.command is None:
         parser.error("name a command; lfseg --help lists them")
     if hasattr(args, "paths"):
-        args.paths = [path for pattern in args.paths for path in _expanded(pattern)]
+        args.paths = _captures([path for pattern in args.paths for path in _expanded(pattern)])
     elif getattr(args, "path", None):
         args.path, *others = _expanded(args.path)
         if others:
@@ -83,6 +83,19 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("lfseg: interrupted", file=sys.stderr)
         return 130
+
+
+def _captures(paths: list[Path]) -> list[Path]:
+    """Without what labelling has left beside them, and ``scenes/*`` takes in: projects, classes and sets."""
+    stems = {
+        path.parent / name for path in paths if path.suffix != ".lfseg" for name in (path.stem, path.name)
+    }
+
+    def is_ours(path: Path) -> bool:
+        is_project = path.suffix == ".lfseg" and path.with_suffix("") in stems
+        return is_project or path.name.lower() == "classes.json" or (path / "dataset.lfseg.json").is_file()
+
+    return [path for path in paths if not is_ours(path)] or paths
 
 
 def _expanded(pattern: Path) -> list[Path]:
