@@ -91,6 +91,17 @@ def test_a_refusal_names_the_options_of_import_which_then_opens_on_that_file(win
     dialog.close()
 
 
+def test_import_opens_on_the_capture_whose_project_is_shown(window, scene, tmp_path):
+    np.save(tmp_path / "a.npy", scene.views[:2, :2])
+    lfseg.Project(lfseg.read(tmp_path / "a.npy")).save(tmp_path / "a.lfseg")
+    files.open_path(window.bench, tmp_path / "a.npy")
+    window.settle()
+    window.choose(window.part(SourceWidget).open, "With options")
+    dialog = window.panel.native.findChild(QDialog)
+    assert "views of" in dialog.findChild(QPlainTextEdit).toPlainText()
+    dialog.close()
+
+
 def test_import_previews_and_takes_overrides(window, scene, tmp_path):
     np.save(tmp_path / "scene.npy", scene.views)
     widget = ImportWidget(window.bench)

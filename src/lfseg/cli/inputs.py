@@ -46,7 +46,7 @@ def add_input(parser: argparse.ArgumentParser, many: bool = False, optional: boo
     add("--shrink", type=int, metavar="N", help="divide the height and the width by N")
     add("--linear", action=argparse.BooleanOptionalAction, help="whether the values are linear light")
     add("--channels", metavar="N,N,...", help="the channels to use, counted from 0")
-    add("--frame", type=int, metavar="N", help="which of a rig's frames, by the number in its names")
+    add("--frame", type=int, metavar="N", help="which frame of a video, by its number in the files")
     add("--stretch", type=pair, metavar="FIRST,LAST", help="the part of a film or burst to use, from frame 0")
     add("--frames", type=_frames, metavar="N[,N...]", help="how many of its frames to take, or which")
     add("--rectify", action=argparse.BooleanOptionalAction, help="whether to turn views to face one way")

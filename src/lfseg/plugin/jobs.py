@@ -161,12 +161,14 @@ class Jobs:
 
     def poll(self) -> None:
         """Take one step of handing over the next result, if that is there."""
-        if self._soon and not self._polling:
+        if self._polling:
+            return
+        if self._soon:
             self._soon.popleft()()
             self.ended.emit()
-        elif not self._polling and self._queue and self._queue[0].future.done():
+        elif self._queue and self._queue[0].future.done():
             self._step()
-        elif not self._polling and not self._queue and self._waiting:
+        elif not self._queue and self._waiting:
             with reported():
                 self._waiting.popleft()[0]()
             self.ended.emit()

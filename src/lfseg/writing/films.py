@@ -31,7 +31,7 @@ def frame_count(path: str | Path, seconds: float, fps: float, overwrite: bool) -
             import av  # noqa: F401
         except ImportError:
             raise OutputError(
-                f"Cannot write {path}: MP4 needs the extra 'video': pip install 'napari-lfseg[video]'. "
+                f"Cannot write {path}: MP4 needs the extra 'video': pip install \"napari-lfseg[video]\". "
                 "WebP and GIF need none."
             ) from None
     check_output(path, overwrite)

@@ -18,6 +18,7 @@ from lfseg.plugin.widgets.preview import Offer, Preview, Readings
 from lfseg.plugin.widgets.section import Section, ask_folder, ask_open, button, form, row
 from lfseg.plugin.workbench import Workbench
 from lfseg.project import Project
+from lfseg.project.captures import capture_of
 from lfseg.reading.reader import lenslets_of
 from lfseg.sequence.opening import in_sequence
 from lfseg.source import ViewOrder
@@ -161,7 +162,7 @@ def show_import(bench: Workbench, parent: QWidget) -> None:
     QVBoxLayout(dialog).addWidget(widget.native)
     widget.add.changed.connect(lambda _: dialog.accept())
     dialog.show()
-    widget.set_path(bench.unopened or (bench.current.field.source.path if bench.current else None))
+    widget.set_path(bench.unopened or (capture_of(bench.current.project) if bench.current else None))
 
 
 def _offers(path: str, typed: dict[str, Any], readings: list[Reading], progress: Progress) -> list[Offer]:

@@ -161,7 +161,7 @@ def _opened(path: Path) -> Iterator[tuple[Any, Any]]:
         import av
     except ImportError:
         raise FormatError(
-            f"{path} is a film, which needs the extra 'video': pip install 'napari-lfseg[video]'."
+            f"{path} is a film, which needs the extra 'video': pip install \"napari-lfseg[video]\""
         ) from None
     # A title need not be UTF-8. PyAV 19, which needs Python 3.12, allows for that itself.
     lenient: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
