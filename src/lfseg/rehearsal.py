@@ -26,7 +26,7 @@ from lfseg.core.kernels import can_cache
 #: Written by ``python -m training.rehearsal``.
 KERNELS = Path(__file__).with_name("kernels.jsonl")
 
-_MOST_PROCESSES = 6  # each takes 0.3 GB, and a second to start
+_MOST_PROCESSES = 6  # each takes over 0.2 GB, and a second to start
 _LOWEST_PRIORITY = getattr(psutil, "IDLE_PRIORITY_CLASS", 19)
 
 

@@ -2,14 +2,16 @@
 
 import numpy as np
 
-from lfseg.core.kernels import inline, kernel
+from lfseg.core.kernels import bare_kernel, inline
 
 
 def sampled(maps: np.ndarray, y: np.ndarray, x: np.ndarray) -> np.ndarray:
     """``(H, W, C)`` maps at some places, as float32, by Catmull-Rom. Past the rim, the rim continues."""
     y, x = np.broadcast_arrays(y, x)
     maps, rows, cols = (np.require(each, np.float32, ["C", "W"]) for each in (maps, y.ravel(), x.ravel()))
-    return _sampled(maps, rows, cols).reshape(*y.shape, maps.shape[2])
+    result = np.empty((y.size, maps.shape[2]), np.float32)
+    _sample(maps, rows, cols, result)
+    return result.reshape(*y.shape, maps.shape[2])
 
 
 @inline
@@ -33,10 +35,9 @@ def _taps(place: float, length: int) -> tuple[tuple[int, int, int, int], tuple[f
     return (max(at - 1, 0), at, min(at + 1, last), min(at + 2, last)), weights
 
 
-@kernel
-def _sampled(maps: np.ndarray, y: np.ndarray, x: np.ndarray) -> np.ndarray:
+@bare_kernel
+def _sample(maps: np.ndarray, y: np.ndarray, x: np.ndarray, result: np.ndarray) -> None:
     height, width, channels = maps.shape
-    result = np.zeros((len(y), channels), np.float32)
     for i in range(len(y)):
         (rows, down), ((a, b, c, d), across) = _taps(y[i], height), _taps(x[i], width)
         for k in range(channels):
@@ -50,4 +51,3 @@ def _sampled(maps: np.ndarray, y: np.ndarray, x: np.ndarray) -> np.ndarray:
                     + across[3] * maps[row, d, k]
                 )
             result[i, k] = total
-    return result
