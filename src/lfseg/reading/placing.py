@@ -64,7 +64,7 @@ def _fits(readings: list[Array], field: LightField, view: tuple[int, int]) -> li
     contrast, fits = _steps(field.picture(*view)).sum(axis=2), []
     for each in readings:
         steps = _steps(view_of(each, *view) if each.ndim == 4 else np.asarray(each))
-        edges = steps if each.dtype.kind == "f" else steps > 0
+        edges = np.square(steps, dtype=float) if each.dtype.kind == "f" else steps > 0  # jumps, not slopes
         fits.append(float((edges * contrast).sum() / (edges.sum() * contrast.mean() or 1)))
     return fits
 
