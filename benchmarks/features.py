@@ -14,6 +14,7 @@ import sys
 import tempfile
 import threading
 import time
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -34,7 +35,7 @@ TEN = 10**0.5  # times the side
 
 
 def measured(job):
-    """The cost of a function, or of the ``lfseg`` command with a list of words."""
+    """The cost of a function, or of the ``lfseg`` command with some words."""
     gc.collect()
     if platform.libc_ver()[0] == "glibc":  # which would keep freed memory, and hide the next rise
         ctypes.CDLL(None).malloc_trim(0)
@@ -47,8 +48,9 @@ def measured(job):
         process, before = psutil.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL), 0
 
     def watch():
-        while not ended.wait(0.02) and process.is_running():
-            used.append(process.memory_info().rss - before)
+        with suppress(psutil.NoSuchProcess):
+            while not ended.wait(0.02):
+                used.append(process.memory_info().rss - before)
 
     (watcher := threading.Thread(target=watch)).start()
     try:
@@ -117,6 +119,8 @@ def still(folder, window, zoom=1.0, objects=6):
     yield "Table", exporting("table", "a.csv")
     yield "COCO", exporting("coco", "a.json")
     yield "Labels from COCO", partial(take, "a.json")
+    words = "propagate", path, "--labels", folder / "a.json", "-o", folder / "a.npy"
+    yield "`lfseg propagate`, from COCO", words
     for form in "coco", "yolo":
         found = io.TrainingSet({"a": project})
         yield f"Training set, {form}", partial(found.write, folder / form, form)
@@ -134,19 +138,26 @@ def still(folder, window, zoom=1.0, objects=6):
     if window:
         from lfseg.plugin import editing, files
         from lfseg.plugin.widgets.review import next_doubt
+        from lfseg.plugin.widgets.tabs.effects import EffectsWidget
 
         yield "Viewer: open", lambda: (files.open_path(window.bench, path), window.wait())
         yield "Viewer: review and sheet", in_viewer(window, next_doubt)
         yield "Viewer: the next doubt", in_viewer(window, next_doubt)
         masks = partial(io.read_labels, folder / "masks", field=project.field)
         yield "Viewer: labels from masks", in_viewer(window, editing.take_labels, masks)
+        effects = window.panel.parts[EffectsWidget]
+        window.bench.current.chosen = list(project.catalogue)
+        effects.effect.value, effects.controls.choke.value = "cut-out", 1
+        window.wait()
+        choke = partial(setattr, effects.controls.choke, "value", soft["choke"])
+        yield "Viewer: a cut-out's new choke", lambda: (choke(), window.wait())
         yield "Viewer: autosave", in_viewer(window, lambda bench, _: files.autosave(bench))
         yield "Viewer: save", in_viewer(window, files.save)
         window.clear()
 
 
-def editing(folder, window, zoom=1.0):
-    """The tools that came before clicks, on 5x5 views of 376x540."""
+def tools(folder, window, zoom=1.0):
+    """Scribbles, tidying and corrections of depth, on 5x5 views of 376x540."""
     scene = render_scene(SEED, (5, 5), (round(376 * zoom), round(540 * zoom)), 6)
     project, labels = lfseg.Project(scene.views), scene.labels[2, 2]
     project.use_disparity(scene.disparity[2, 2])
@@ -192,7 +203,7 @@ def video(folder, window, zoom=1.0, objects=3, frames=6):
 
         files.open_path(window.bench, untracked)
         window.wait()
-        yield "Viewer: Track", in_viewer(window, lambda bench, each: timing.track(bench, each))
+        yield "Viewer: Track", in_viewer(window, timing.track)
         yield "Viewer: a step in time", in_viewer(window, timing.go_to_frame, frames // 2)
         window.clear()
 
@@ -224,7 +235,7 @@ def folder_of(folder, window, count=30):
 #: For each kind of input, its larger forms.
 CASES = {
     still: {"pixels": {"zoom": TEN}, "objects": {"objects": 60}},
-    editing: {"pixels": {"zoom": TEN}},
+    tools: {"pixels": {"zoom": TEN}},
     wide: {"pixels": {"zoom": TEN}},
     video: {"pixels": {"zoom": TEN}, "objects": {"objects": 30}, "frames": {"frames": 60}},
     folder_of: {"captures": {"count": 300}},
