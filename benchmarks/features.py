@@ -151,6 +151,7 @@ def still(folder, window, zoom=1.0, objects=6):
         window.wait()
         choke = partial(setattr, effects.controls.choke, "value", soft["choke"])
         yield "Viewer: a cut-out's new choke", lambda: (choke(), window.wait())
+        window.bench.current.project.new_object()
         yield "Viewer: autosave", in_viewer(window, lambda bench, _: files.autosave(bench))
         yield "Viewer: save", in_viewer(window, files.save)
         window.clear()

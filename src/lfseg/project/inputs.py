@@ -105,7 +105,11 @@ def _showing(field: LightField, place: Path) -> list[Path]:
         is_export = "settings" in tag and place.stem != field.name
         if can_read(place) and tag.get("content", "views") == "views" and not is_export:
             layout = source.layout if source.layout in LAYOUTS else None
-            options: dict[str, Any] = source.settings | {"frames": None, "layout": layout, "grid": source.grid}
+            options: dict[str, Any] = source.settings | {
+                "frames": None,
+                "layout": layout,
+                "grid": source.grid,
+            }
             found = read(place.parent if source.layout == "views" and place.is_file() else place, **options)
             old = view_of(field.views, *field.centre)
             if found.shape == field.shape and np.array_equal(view_of(found.views, *field.centre), old):

@@ -90,10 +90,11 @@ class ReviewWidget(Section):
         if scene is None or same(self._shown, shown := (objects, scene, label, self._doubts)):
             return
         self._shown, views = shown, [doubt.view for doubt in self._doubts if doubt.label == label]
+        known = self._doubts if same(self._reviewed, (objects, scene)) else None
 
         def work(progress: Progress) -> list[Tile]:
             """A doubt that the user has mended leaves the sheet at once."""
-            doubts = [doubt for doubt in doubts_in(scene, objects, views, progress) if doubt.matters]
+            doubts = known or [doubt for doubt in doubts_in(scene, objects, views, progress) if doubt.matters]
             return tiles_of(scene.field, objects, label, doubts, _SIDE)
 
         self.bench.jobs.run("Drawing the sheet", work, self._show, owner=self, quiet=True)
