@@ -4,6 +4,7 @@ import pytest
 from lfseg.geometry import Cameras
 from lfseg.lightfield import LightField
 from lfseg.regions.graph import bundle_graph, parting_chances, region_graph
+from lfseg.regions.graph.cues import APPEARANCE, CONTEXT, DEPTH, map_cues
 from lfseg.regions.graph.network import _layer
 from lfseg.regions.graph.outlines import UNSEEN
 from lfseg.regions.graph.rays import ray_graph
@@ -102,3 +103,15 @@ def test_rays_are_joined_along_four_axes_and_follow_the_disparity():
     inside = (first[2:] >= 2).all(axis=0)
     steps = set(map(tuple, (second - first).T[inside].tolist()))
     assert steps == {(0, 0, 0, 1), (0, 0, 1, 0), (0, 1, 0, -2), (1, 0, -2, 0)}
+
+
+def test_the_cues_of_two_halves_are_what_can_be_read_off_them():
+    graph = halves(disparity=np.where(RIGHT, 2 + Y / 100, 0), outline=0.25)
+    (cues,) = np.hstack(map_cues(np.copy, graph)).T
+    left, right = graph.nodes["d"] / graph.nodes["mass"]
+    rise = right - left
+    np.testing.assert_allclose(cues[APPEARANCE], [300 * 0.25, 0, 0, 0, 0, 0], rtol=0.01, atol=1e-3)
+    np.testing.assert_allclose(cues[DEPTH][2:], [30 * rise, 20 * rise, 400 * rise / 229.5], rtol=0.01)
+    np.testing.assert_allclose(
+        cues[CONTEXT], [60, 3, 3, 0, *[2400, 30, 100 * 0.25] * 2], rtol=0.01, atol=1e-3
+    )
