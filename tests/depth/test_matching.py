@@ -7,7 +7,7 @@ from PIL import Image
 from scipy import ndimage
 
 from lfseg.depth.alignment import measure
-from lfseg.depth.filters import blur
+from lfseg.depth.filters import blur, without_specks
 from lfseg.depth.lanes import FLOATS, LANES, exp, floats, full, load, log, lowest, store, weighed
 from lfseg.depth.photometry import Photometry, compare
 from lfseg.depth.pyramid import Pyramid
@@ -88,6 +88,13 @@ def test_blur_against_scipy(size):
     )
     np.testing.assert_allclose(blur(values, 1.5), total / weight, atol=1e-3)
     np.testing.assert_allclose(blur(values > 0.5, 1.5, 2 * (values > 0.5)), values > 0.5, atol=1e-6)
+
+
+@pytest.mark.parametrize("share", [0, 0.2, 0.35, 1])
+def test_specks_against_scipy(share):
+    mask = np.random.default_rng(0).random((40, 33)) < share
+    pieces = ndimage.label(mask, np.ones((3, 3)))[0]
+    np.testing.assert_array_equal(without_specks(mask, 6), mask & (np.bincount(pieces.ravel()) >= 6)[pieces])
 
 
 @pytest.mark.parametrize("grain", [0, 1])

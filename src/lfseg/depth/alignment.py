@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from lfseg.core.kernels import bare_kernel, inline
+from lfseg.core.masks import grown
 from lfseg.core.threads import bands, thread_map, together
-from lfseg.depth.filters import blur, grown
+from lfseg.depth.filters import blur
 from lfseg.depth.lanes import FLOATS, Vector, fetch, floats, full, store
 from lfseg.depth.sampling import landings, next_shift
 from lfseg.depth.stack import GREY, LEVEL, NO_RAY, PAD, RIM, Stack
@@ -65,8 +66,8 @@ def measure(stack: Stack, ranks: Ranks, estimate: np.ndarray, noise: float) -> M
 
     # A pixel on an edge mixes two surfaces, and its gradient belongs to the nearer.
     behind, before = (
-        grown(np.maximum, surfaces, 1) > surfaces + 1,
-        grown(np.minimum, surfaces, 1) < surfaces - 1,
+        grown(surfaces, 1) > surfaces + 1,
+        -grown(-surfaces, 1) < surfaces - 1,
     )
     damping = _DAMPING + np.float32(_EDGE_DAMPING) * (behind | before)
     step = _GAIN * (gy * sy + gx * sx) / variance / (weight + damping)

@@ -6,7 +6,8 @@ square of the tolerance over that median. It is too sure of blank and glossy sur
 
 import numpy as np
 
-from lfseg.depth.filters import blur, grown
+from lfseg.core.masks import grown
+from lfseg.depth.filters import blur
 from lfseg.depth.search_range import CoarseDepth
 
 _RIGHT_WITHIN, _RIGHT_SHARE = 0.07, 0.02
@@ -24,9 +25,7 @@ def confidence_in(
     """From the `error` that is expected, the weight of the `evidence`, and what the `coarse` match found."""
     tolerance = max(_RIGHT_WITHIN, _RIGHT_SHARE * float(np.ptp(np.percentile(disparity[::4, ::4], (1, 99)))))
     slack = np.minimum(coarse.error, _MOST_SLACK) * np.float32(coarse.pixel)
-    ends = np.stack(
-        [grown(np.minimum, coarse.disparity, 1) - slack, grown(np.maximum, coarse.disparity, 1) + slack]
-    )
+    ends = np.stack([-grown(-coarse.disparity, 1) - slack, grown(coarse.disparity, 1) + slack])
     for axis, side in enumerate(disparity.shape, 1):
         ends = ends.take(np.arange(side) * ends.shape[axis] // side, axis)
     other = np.clip(disparity, *ends)

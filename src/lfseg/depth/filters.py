@@ -28,13 +28,29 @@ def blur(values: np.ndarray, sigma: float, surfaces: np.ndarray | None = None) -
     return out[:, :width]
 
 
-def grown(combine: np.ufunc, values: np.ndarray, reach: int) -> np.ndarray:
-    """Each value combined with all those within `reach` of it."""
-    values = values.copy()
-    for lines in (values, values.T) * reach:
-        lines[1:] = combine(lines[1:], lines[:-1])
-        lines[:-1] = combine(lines[:-1], lines[1:])
-    return values
+def without_specks(mask: np.ndarray, least: int) -> np.ndarray:
+    """A mask without its pieces of fewer than `least` pixels. Importing scipy for it would take 0.2 s."""
+    state = np.pad(mask, 1).astype(np.uint8)
+    _flood(state.ravel(), state.shape[1], least, np.empty(np.count_nonzero(mask), np.int64))
+    return state[1:-1, 1:-1] > 0
+
+
+@bare_kernel
+def _flood(state: np.ndarray, pitch: int, least: int, piece: np.ndarray) -> None:
+    """A pixel's state is 1 until it is reached. Pixels that touch at a corner are of one piece."""
+    for seed in range(len(state)):
+        if state[seed] != 1:
+            continue
+        piece[0], state[seed], done, count = seed, 2, 0, 1
+        while done < count:
+            for k in range(9):
+                near = piece[done] + (k // 3 - 1) * pitch + k % 3 - 1
+                if state[near] == 1:
+                    piece[count], state[near] = near, 2
+                    count += 1
+            done += 1
+        for k in range(count if count < least else 0):
+            state[piece[k]] = 0
 
 
 @inline

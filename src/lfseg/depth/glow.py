@@ -32,13 +32,13 @@ _BRIGHTEST, _SUREST = 0.999, 0.85
 
 def glows(pyramid: Pyramid, coarse: CoarseDepth) -> bool:
     """Whether a view is bright things of one or two colours, in a dark that shows no surface."""
-    from scipy import ndimage
-
     picture = pyramid.picture(pyramid.view, coarse.shrink)
     colours = picture[::4, ::4].reshape(-1, 3)
     is_dyed = (colours.max(axis=0) == colours.min(axis=0)).any() or (colours == colours[:, :1]).all()
     if pyramid.field.views.shape[4] == 3 and not is_dyed:
         return False
+    from scipy import ndimage
+
     grey = blur(picture.mean(axis=-1), 1)
     small = grey[:: max(len(grey) // _SIDE, 1), :: max(grey.shape[1] // _SIDE, 1)]
     rise = small - ndimage.median_filter(small, _WINDOW)

@@ -34,6 +34,10 @@ class Pyramid:
             )
         return self._pictures[view, shrink]
 
+    def forget(self) -> None:
+        """Free the smaller copies."""
+        self._pictures = {key: picture for key, picture in self._pictures.items() if key[1] == 1}
+
     def size(self, shrink: int) -> tuple[int, int]:
         """The ``(H, W)`` of a `picture`."""
         return -(-self.field.size[0] // shrink), -(-self.field.size[1] // shrink)

@@ -96,6 +96,8 @@ def _surfaces(
     pyramid: Pyramid, ends: tuple[float, float], coarse: CoarseDepth, defocus: float, progress: Progress
 ) -> ViewDepth:
     shrink = _shrink_for(pyramid, ends)
+    if shrink == 1:
+        pyramid.forget()
     found = voted(match(pyramid, ends, shrink, coarse.disparity, True, defocus, span(progress, 0, 0.9)))
     parallax, evidence, error, outlines = map(
         found.stack.framed, (*finish(found), found.error, found.outlines)

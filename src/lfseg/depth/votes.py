@@ -11,9 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from lfseg.core.kernels import bare_kernel, inline
+from lfseg.core.masks import grown
 from lfseg.core.threads import thread_map
 from lfseg.depth.banding import banded
-from lfseg.depth.filters import grown
+from lfseg.depth.filters import without_specks
 from lfseg.depth.heads import room, spread
 from lfseg.depth.lanes import (
     FLOATS,
@@ -63,8 +64,6 @@ def overrule(
 
     Leads count for less by the factor `caution`. Returns the disparity that results, and where it is new.
     """
-    from scipy import ndimage
-
     levels = np.linspace(*ranks, math.ceil((ranks.high - ranks.low) / _STEP) + 1)
     draw_cover(stack, disparity, ranks)
     edge, gain = _OTHER_SURFACE * noise**0.8 * LEVEL, _VOTE / UNIT / (_DETAIL * noise**0.7)
@@ -99,12 +98,11 @@ def overrule(
     lead *= np.float32(math.sqrt((len(stack.poses) - 1) / MOST_VIEWS) / caution)
 
     # Votes widen near things, so a surface that the network has close by is no news: its edge is better.
-    farthest, nearest = grown(np.minimum, disparity, 1), grown(np.maximum, disparity, 2)
+    farthest, nearest = -grown(-disparity, 1), grown(disparity, 2)
     overruled = (lead > _CLEAR) & ((winner > nearest + _OTHER) | (winner < farthest - _OTHER))
     for _ in range(_SPREAD):
-        overruled = grown(np.maximum, overruled, 1) & (lead > _LIKELY)
-    pieces = ndimage.label(overruled, np.ones((3, 3)))[0]
-    overruled &= (np.bincount(pieces.ravel()) >= _LEAST_PIECE).take(pieces)
+        overruled = grown(overruled, 1) & (lead > _LIKELY)
+    overruled = without_specks(overruled, _LEAST_PIECE)
     # Where the network hangs between two surfaces, it has no edge to lose.
     hangs = np.minimum(disparity - farthest, nearest - disparity) > _HANGING
     overruled |= hangs & (lead > _LIKELY) & (winner > farthest - _OTHER) & (winner < nearest + _OTHER)
