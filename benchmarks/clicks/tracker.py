@@ -19,7 +19,7 @@ def tracked(field, views, clicks):
 
     def work():
         torch.set_num_threads(thread_count())
-        video = torch.tensor(np.stack([pixels(field.picture(*view), (side, side)) for view in views]))
+        video = torch.tensor(np.stack([pixels(field.picture(*view), side) for view in views]))
         session = Sam2VideoInferenceSession(video, *field.size, dtype=torch.float32)
         for number, (y, x, _) in enumerate(clicks):
             place = torch.tensor([[[[side * x / field.size[1], side * y / field.size[0]]]]])

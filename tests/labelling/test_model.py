@@ -109,13 +109,13 @@ def test_the_masks_are_those_of_the_published_model(folder, scene):
         earlier = found.logits[1]
 
 
-def test_a_small_upright_picture_is_studied_at_a_lesser_size(folder):
+def test_a_small_picture_is_studied_at_a_lesser_size(folder):
     y, x = np.ogrid[:300, :200]
     ball = np.hypot(y - 210, x - 60) < 40
     network = model.load(model.DEFAULT)
     encoding = network.encode(np.where(ball[..., None], np.uint8([200, 60, 40]), np.uint8([70, 110, 120])))
     logits = network.decode(encoding, [Mark(210, 60, 1)]).logits[0]
-    assert logits.shape == (224, 168) and iou(enlarged(logits, ball.shape) > 0, ball) > 0.97
+    assert logits.shape == (224, 224) and iou(enlarged(logits, ball.shape) > 0, ball) > 0.97
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only there does a variable name the cache")

@@ -46,9 +46,8 @@ class Encodings:
         def encode() -> "Encoding":
             report(progress, "Encoding the view", 0.5)
             picture = self._field.picture(*view)
-            return network.encode(
-                picture[crop], full=picture[crop].size < picture.size
-            )  # a crop is for detail
+            is_close_up = picture[crop].size < picture.size  # which is there for its detail
+            return network.encode(picture[crop], full=is_close_up)
 
         with self._lock:
             return network, self._kept.get((name, view, *((part.start, part.stop) for part in crop)), encode)

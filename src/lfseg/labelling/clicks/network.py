@@ -12,9 +12,10 @@ from lfseg.core.threads import thread_count
 from lfseg.edits.prompts import Mark, MarkKind
 
 _MEAN, _SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # of the pictures that it was trained on
-_FULL_SIZE = 1024, 1024  # which it was trained on
-_LESSER_SIZE = 672, 896  # half the work, and a whole number of the model's windows
-_SMALL = 480, 640  # up to which a picture's masks are as good at the lesser size
+_FULL_SIDE = 1024  # which it was trained on
+# Three quarters of the work, and a whole number of the model's windows. At 768, first clicks are worse.
+_LESSER_SIDE = 896
+_SMALL = 640  # pixels: the longest side of a picture that is studied at the lesser one
 _SURE = 4.0  # the logit of a mask that the model did not make
 _MAPS = ["fine", "middle", "coarse"]
 _PROVIDERS = "CUDAExecutionProvider", "CPUExecutionProvider"
@@ -31,7 +32,7 @@ class Encoding(NamedTuple):
 class Masks(NamedTuple):
     """The model's four answers: its own choice, then a small, a middling and a large reading of the marks."""
 
-    #: Four float32 maps of the whole picture, up to 256 high and wide. Above 0 is inside.
+    #: ``(4, side, side)`` float32 over the whole picture, above 0 inside.
     logits: np.ndarray
     #: ``(4,)``: the IoU that it expects of each.
     scores: np.ndarray
@@ -44,41 +45,34 @@ class Network:
         self._encoder, self._decoder = _session(folder / "encoder.onnx"), _session(folder / "decoder.onnx")
 
     def encode(self, picture: np.ndarray, full: bool = False) -> Encoding:
-        """Nearly all of the model's work. A small picture takes half as long, unless `full`."""
-        own = len(picture), picture.shape[1]
-        size = _FULL_SIZE if full else _input_size(own)
+        """Nearly all of the model's work. A small picture is stretched less, unless `full`."""
+        size = len(picture), picture.shape[1]
+        side = _FULL_SIDE if full or max(size) > _SMALL else _LESSER_SIDE
         options = onnxruntime.RunOptions()
         options.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")  # or it keeps 400 MB
-        maps = self._encoder.run(_MAPS, {"pixels": pixels(picture, size)[None]}, options)
+        maps = self._encoder.run(_MAPS, {"pixels": pixels(picture, side)[None]}, options)
         maps = [each.copy() for each in maps]  # which would hold on to that memory too
-        return Encoding(own, dict(zip(_MAPS, maps, strict=True)), sum(each.nbytes for each in maps))
+        return Encoding(size, dict(zip(_MAPS, maps, strict=True)), sum(each.nbytes for each in maps))
 
     def decode(self, encoding: Encoding, marks: Sequence[Mark], earlier: np.ndarray | None = None) -> Masks:
         """The masks for some marks, going on from the logits of an `earlier` answer, or from any mask."""
-        size, grid = encoding.maps["fine"].shape[:2], encoding.maps["coarse"].shape[:2]
-        hint = np.zeros(size) if earlier is None else earlier
+        side, cells = len(encoding.maps["fine"]), len(encoding.maps["coarse"])
+        hint = np.zeros((side, side)) if earlier is None else earlier
         prompts = {
             "places": (np.reshape([(x, y) for y, x, _ in marks], (-1, 2)) + 0.5) / encoding.size[::-1],
-            "centres": (np.indices(grid)[::-1].reshape(2, -1).T[None] + 0.5) / grid[::-1],
+            "centres": (np.indices((cells, cells))[::-1].reshape(2, -1).T[None] + 0.5) / cells,
             "kinds": np.eye(len(MarkKind))[[int(mark.kind) for mark in marks]],
-            "earlier": _SURE * (2 * _resized(hint, size) - 1) if hint.dtype == bool else hint,
+            "earlier": _SURE * (2 * _resized(hint, side) - 1) if hint.dtype == bool else hint,
             "goes_on": [earlier is not None],
         }
         inputs = {name: np.asarray(values, np.float32) for name, values in prompts.items()}
         return Masks(*self._decoder.run(Masks._fields, inputs | encoding.maps))
 
 
-def _input_size(size: tuple[int, ...]) -> tuple[int, ...]:
-    """The height and width to which a picture of some size is stretched for the model."""
-    if min(size) > min(_SMALL) or max(size) > max(_SMALL):
-        return _FULL_SIZE
-    return _LESSER_SIZE if size[0] <= size[1] else _LESSER_SIZE[::-1]
-
-
-def pixels(picture: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
-    """An ``(H, W, 3)`` uint8 picture as the model takes it: ``(3, *size)`` float32."""
+def pixels(picture: np.ndarray, side: int) -> np.ndarray:
+    """An ``(H, W, 3)`` uint8 picture as the model takes it: ``(3, side, side)`` float32."""
     planes = zip(np.moveaxis(picture, 2, 0), _MEAN, _SPREAD, strict=True)
-    return np.stack([_resized((plane / 255 - mean) / spread, size) for plane, mean, spread in planes])
+    return np.stack([_resized((plane / 255 - mean) / spread, side) for plane, mean, spread in planes])
 
 
 def _session(path: Path) -> Any:
@@ -91,7 +85,7 @@ def _session(path: Path) -> Any:
     return onnxruntime.InferenceSession(path, options, providers)
 
 
-def _resized(plane: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
+def _resized(plane: np.ndarray, side: int) -> np.ndarray:
     return np.asarray(
-        Image.fromarray(plane.astype(np.float32)).resize((size[1], size[0]), Image.Resampling.BILINEAR)
+        Image.fromarray(plane.astype(np.float32)).resize((side, side), Image.Resampling.BILINEAR)
     )
