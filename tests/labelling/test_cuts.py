@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 import pytest
 
-from lfseg.labelling.cuts.expansion import minimise
+from lfseg.labelling.coarse.expansion import minimise
 
 
 def potts(rng, nodes, kinds):

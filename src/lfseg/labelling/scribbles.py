@@ -14,8 +14,8 @@ from lfseg.edits.prompts import checked_box
 from lfseg.geometry.cameras import project
 from lfseg.labelling.carry import carry_labels
 from lfseg.labelling.coarse.cut import cut_regions
+from lfseg.labelling.coarse.expansion import STAGE
 from lfseg.labelling.coarse.level import Level
-from lfseg.labelling.cuts.expansion import STAGE
 from lfseg.labelling.outlines.sharpen import sharpen
 from lfseg.lightfield import LightField, as_field
 from lfseg.regions.graph import bundle_graph

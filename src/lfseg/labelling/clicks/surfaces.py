@@ -12,7 +12,7 @@ _MOST_BROKEN = 0.2  # the share of the border of two patches that may break, for
 _ROUNDS = 10  # in which that share doubles up to its limit, so that the smoothest patches join first
 
 
-def neighbours(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _neighbours(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The values on the two sides of each pair of neighbouring pixels."""
     return (
         np.concatenate([values[:-1].ravel(), values[:, :-1].ravel()]),
@@ -27,9 +27,9 @@ def find_surfaces(depth: np.ndarray) -> np.ndarray:
     """
     patches = np.empty(depth.shape, np.int32)
     count = _fill_patches(depth, patches.ravel())
-    a, b = neighbours(patches)
+    a, b = _neighbours(patches)
     apart = a != b
-    jumps = np.square(np.subtract(*neighbours(depth))[apart])
+    jumps = np.square(np.subtract(*_neighbours(depth))[apart])
     a, b, broken = a[apart], b[apart], jumps / (jumps + _HALF_BREAK**2)
     length: np.ndarray = np.ones(len(jumps))
     surface, limit = np.arange(count, dtype=np.int32), _MOST_BROKEN / 2**_ROUNDS

@@ -11,8 +11,8 @@ import scipy
 
 from lfseg.core.progress import Progress, report
 from lfseg.labelling.coarse import cues
+from lfseg.labelling.coarse.expansion import STAGE
 from lfseg.labelling.coarse.level import Level
-from lfseg.labelling.cuts.expansion import STAGE
 from lfseg.regions.graph.network import outputs
 
 #: Written by ``python -m training scribbles``.

@@ -7,8 +7,8 @@ import scipy
 
 from lfseg.core.progress import Progress, report, span
 from lfseg.labelling.coarse.claims import claims
+from lfseg.labelling.coarse.expansion import STAGE, minimise
 from lfseg.labelling.coarse.level import Level
-from lfseg.labelling.cuts.expansion import STAGE, minimise
 
 _SURE = 8.0  # nats, past which a claim is no stronger
 _BENEFIT = 0.7  # nats: the benefit of the doubt that a label has against none
