@@ -38,8 +38,9 @@ def load_model(bench: Workbench) -> None:
 
 def prepare(bench: Workbench, document: Document) -> None:
     """Compute depth and regions, and have the model look at the view that is shown."""
-    view = bench.view if document is bench.current else document.field.centre
-    work = partial(document.project.clicking.prepare, view, bench.model or None)
+    work = partial(
+        document.project.clicking.prepare, editing.shown_view(bench, document), bench.model or None
+    )
 
     def add_layers(_: None) -> Iterator[None]:
         """While depth is found, since adding a layer takes napari longer than a click should."""
@@ -51,8 +52,13 @@ def prepare(bench: Workbench, document: Document) -> None:
             bench.viewer.layers.selection.active = document.layers["objects"]
         bench.redraw(document)
 
+    def show_results(_: None) -> None:
+        """A click that waits needs none of that, and so goes first."""
+        rest = partial(results.compute, bench, document, PREPARING, lambda _: None, lambda: None)
+        bench.jobs.after(rest, document)
+
     bench.jobs.run(_ADDING, lambda _: None, add_layers, owner=document, quiet=True)
-    results.compute(bench, document, PREPARING, work, lambda: None)
+    bench.jobs.run(PREPARING, work, show_results, owner=document)
 
 
 def click(bench: Workbench, document: Document, ray: Ray, mode: Literal["new", "add", "remove"]) -> None:
@@ -131,12 +137,16 @@ def _new_label(document: Document, view: tuple[int, ...]) -> int:
 
 
 def _outline(bench: Workbench, document: Document, prompts: Prompts, label: int) -> None:
+    view = editing.shown_view(bench, document)
+
     def work(progress: Progress) -> None:
         inside, outside, box = prompts
         document.project.click(inside, label, outside, box, model=bench.model or False, progress=progress)
+        editing.make_preview(document, view, None)  # in this job, so that the window is drawn only once
 
     def show(_: None) -> None:
         editing.choose(bench, document, [label])
+        bench.set_visible(document, "preview", document.preview is not None)
 
     _with_model(
         bench,

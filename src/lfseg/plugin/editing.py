@@ -9,6 +9,7 @@ from lfseg.core.errors import InputError
 from lfseg.core.progress import Progress
 from lfseg.edits.picking import Mode
 from lfseg.labelling.tidying import Tidying
+from lfseg.lightfield import View
 from lfseg.plugin.canvas.arrays import Change
 from lfseg.plugin.canvas.layers import EDITABLE
 from lfseg.plugin.canvas.orientation import Ray
@@ -265,15 +266,21 @@ def _end_scribbles(bench: Workbench, document: Document, end: Callable[[], objec
 
 
 def _solve(bench: Workbench, document: Document, title: str, done: Callable[[None], None]) -> None:
-    project, view = document.project, bench.view if document is bench.current else document.field.centre
+    bench.jobs.run(title, partial(make_preview, document, shown_view(bench, document)), done, owner=document)
 
-    def work(progress: Progress) -> None:
-        preview = project.update_preview(use_depth=document.use_depth, progress=progress)
-        objects, numbers = project.objects.snapshot(), document.scribbled
-        if preview is None or preview is not project.preview:  # the user has drawn on, so another job follows
-            return
-        change = Change(project.proposed(numbers), objects, document.cleared)
-        change[view]  # made here, so that the main thread finds it ready
-        document.preview, document.previewed = change, (preview, objects)
 
-    bench.jobs.run(title, work, done, owner=document)
+def shown_view(bench: Workbench, document: Document) -> View:
+    """The view of a light field that is shown, or will be."""
+    return bench.view if document is bench.current else document.field.centre
+
+
+def make_preview(document: Document, view: View, progress: Progress) -> None:
+    """The worker's part of a preview."""
+    project = document.project
+    preview = project.update_preview(use_depth=document.use_depth, progress=progress)
+    objects, numbers = project.objects.snapshot(), document.scribbled
+    if preview is None or preview is not project.preview:  # the user has drawn on, so another job follows
+        return
+    change = Change(project.proposed(numbers), objects, document.cleared)
+    change[view]  # made here, so that the main thread finds it ready
+    document.preview, document.previewed = change, (preview, objects)

@@ -37,6 +37,8 @@ def open_path(bench: Workbench, path: Path) -> None:
         return project and bench.open(project)
 
     bench.unopened = path
+    if bench.eager:
+        clicking.load_model(bench)
     bench.jobs.run(f"Opening {path.name}", work, show, overtakes=False)
 
 
