@@ -168,7 +168,7 @@ def test_a_pattern_is_expanded_and_any_name_can_be_printed(source, tmp_path, mon
     [
         ("segment {source} -o {project}", "exists"),
         ("segment {project} -o {project} --overwrite", "replace the input"),
-        ("segment {source} {project} -o {out}/a.lfseg", "names a folder"),
+        ("segment {source} {out}/other.npy -o {out}/a.lfseg", "names a folder"),
         ("segment {source} -o {out}/many --scheduler 127.0.0.1:port", "No dask scheduler"),
         ("segment {out}/missing -o {out}/a.lfseg", "missing"),
         ("segment {source} -o {out}/a.lfseg --balance -1", "balance"),
