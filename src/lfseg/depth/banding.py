@@ -1,4 +1,4 @@
-"""How a stage of the network is shared among the cores.
+"""How a stage of depth is shared among the cores.
 
 Each call gets a fixed band of rows, so results do not depend on the number of threads, and what a stage holds
 in between stays in the processor's cache.
@@ -23,8 +23,8 @@ def banded(
 ) -> list[np.ndarray]:
     """``stage(*inputs)``, a band at a time. Its outputs may depend on rows up to `reach` away.
 
-    Arrays are ``(channels, H, W)``, stored in any order. Rows are those of the first input; others may have
-    half as many, if `reach` is even. An input that is too large to hold is a function of ``(start, stop)``.
+    Arrays end in ``(H, W)``, and outputs have channels before that. Rows are those of the first input; others
+    may have half as many, if `reach` is even. One too large to hold is a function of ``(start, stop)``.
     The first outputs go `into` given arrays, which may be inputs that the stage reads pixel by pixel.
     """
     (height, width), outputs, first = inputs[0].shape[-2:], list(into), threading.Lock()

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from lfseg.core.kernels import bare_kernel
-from lfseg.core.threads import bands, thread_map
+from lfseg.depth.banding import banded
 from lfseg.depth.filters import blur
 from lfseg.depth.lanes import FLOATS, LANES, floats, store
 from lfseg.depth.photometry import Photometry
@@ -22,7 +22,7 @@ _SIDE, _WINDOW = 64, 9  # about the size of the copy that is judged, and the pix
 _SKEW = 2.0  # how many times more the picture rises above its surroundings than it falls below them
 _PLAIN_SKEW = 20.0  # that which leaves no doubt, though the dark takes on the parallax of the spots in it
 _SEEN_IN_THE_DARK = 0.2  # the share of the darker half with parallax that shows it to be a surface
-_VIEWS, _BAND = 32, 64
+_VIEWS = 32
 _POOLING, _HAZE = 1.2, 5.0  # pixels; what is smoother than the second is haze
 # Pixels of parallax in the farthest view: between levels, the most, and the width of one peak.
 _STEP, _FARTHEST, _NEAR = 0.5, 32, 1.5
@@ -63,16 +63,18 @@ def brightest_focus(pyramid: Pyramid, bounds: tuple[float, float] | None) -> tup
     own = blur(stack.own[GREY] / np.float32(2 * UNIT), 1)
     haze, shifts, margin = blur(own, _HAZE), shifts_for(stack, levels), math.ceil(2 * _POOLING)
 
-    def focus(band: tuple[int, int]) -> np.ndarray:
-        top, bottom = max(band[0] - margin, 0), min(band[1] + margin, height)
+    def refocused(top: int, bottom: int) -> np.ndarray:
         light = np.zeros((len(levels), bottom - top, stack.size[1]), np.float32)
         _refocus(stack, shifts, top, np.empty((ROWS, LANES), np.int16), light)
+        return light
+
+    def focus(haze: np.ndarray, light: np.ndarray) -> list[np.ndarray]:
         # Squares let the middle of a thing decide for its rim, which is brighter out of focus.
         for level in light:
-            level[:] = blur(np.square(np.maximum(level - haze[top:bottom], 0)), _POOLING)
-        return _peaks(np.sqrt(light[:, band[0] - top : band[1] - top, :width]), levels)
+            level[:] = blur(np.square(np.maximum(level - haze, 0)), _POOLING)
+        return [_peaks(np.sqrt(light[..., :width]), levels)]
 
-    parallax, peak, rival = np.concatenate(thread_map(focus, bands(height, _BAND)), axis=1)
+    parallax, peak, rival = banded(focus, [haze[:height], refocused], margin)[0]
     own, rise = stack.framed(own), stack.framed(own - haze)
     things = rise >= _LIT * np.quantile(rise, _BRIGHTEST)
     nearest = tuple(ndimage.distance_transform_edt(~things, return_distances=False, return_indices=True))

@@ -88,10 +88,11 @@ def overrule(
         return votes
 
     def elect(own: np.ndarray, votes: np.ndarray) -> list[np.ndarray]:
-        _elect(votes, (own[0] - first) / step, found := np.empty((2, *own.shape[1:]), np.float32))
+        found = np.empty((2, *own.shape), np.float32)
+        _elect(votes, (own - first) / step, found)
         return [found]
 
-    winner, lead = banded(elect, [disparity[None], pooled], sum(_GAPS))[0]
+    winner, lead = banded(elect, [disparity, pooled], sum(_GAPS))[0]
     winner = winner * step + first
     # What is fixed to the sensor votes for no parallax, and near the frame some views cannot vote.
     lead *= (np.abs(winner - disparity) > _OTHER) & (np.abs(winner) > _STEP) & _in_all_views(stack, disparity)
